@@ -1,0 +1,61 @@
+"""CuPy with its default memory pool, as operators and as kernels written for it."""
+
+import cupy
+
+import formulas
+import inputs
+from peer import AbsentError, Address, Forms, Peer, Tensor
+
+
+def upload(source: Tensor, target: Tensor) -> Tensor:
+    target.set(source)
+    return target
+
+
+def download(source: Tensor, target: Tensor) -> Tensor:
+    source.get(out=target)
+    return target
+
+
+def operand(number: int, length: int, dtype: str) -> Tensor:
+    return inputs.from_indices(cupy.arange(length, dtype=cupy.uint32), number, dtype)
+
+
+def parameters(names: str) -> str:
+    return ", ".join(f"float32 {name}" for name in names.split())
+
+
+def kernels() -> Forms:
+    def elementwise(name: str, names: str, value: str) -> Tensor:
+        return cupy.ElementwiseKernel(parameters(names), "float32 out", f"out = {value}", name)
+
+    stencil = elementwise(
+        "stencil", "centre up down left right", "(centre + up + down + left + right) * 0.2f"
+    )
+    return {
+        "axpy": elementwise("axpy", "x y", "2.0f * x + y"),
+        "chain": elementwise("chain", "x y z", "expf(-x * x) * sinf(y) + sqrtf(z) * 0.5f"),
+        "dist2": cupy.ReductionKernel(
+            parameters("x y"), "float32 out", "(x - y) * (x - y)", "a + b", "out = a", "0", "dist2"
+        ),
+        "stencil": lambda g: stencil(*formulas.neighbours(g)),
+        "tiny_add": elementwise("tiny_add", "s", "s + s"),
+    }
+
+
+def connect(address: Address) -> Peer:
+    if not cupy.cuda.is_available():
+        raise AbsentError("this CuPy cannot use CUDA")
+    device = cupy.cuda.Device(address.ordinal)
+    device.use()
+    operators: Forms = {
+        **formulas.operators(cupy, lambda g: cupy.ascontiguousarray(g.T)),
+        "upload": upload,
+        "download": download,
+    }
+    return Peer(
+        {"CuPy": operators, "CuPy kernel": kernels()},
+        operand,
+        to_host=cupy.asnumpy,
+        wait=lambda _result: device.synchronize(),
+    )

@@ -1,0 +1,41 @@
+"""JAX on CUDA or the CPU, with every operation under `jit`."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import formulas
+import inputs
+from peer import AbsentError, Address, Forms, Peer, Tensor
+
+
+def download(source: Tensor, target: Tensor) -> Tensor:
+    # An array remembers its host value once read, so each call reads a new copy.
+    np.copyto(target, np.asarray(jnp.copy(source)))
+    return target
+
+
+def flat_operand(number: int, length: int, dtype: str) -> Tensor:
+    return inputs.from_indices(jnp.arange(length, dtype=jnp.uint32), number, dtype)
+
+
+def connect(address: Address) -> Peer:
+    try:
+        device = jax.devices("cpu")[0] if address.host else jax.devices("gpu")[address.ordinal]
+    except RuntimeError as error:
+        raise AbsentError(f"this JAX cannot use the device: {error}") from error
+    jax.config.update("jax_default_device", device)
+
+    forms: Forms = {
+        # A result of `jit` is always row-major, so the transpose is carried out.
+        **formulas.operators(jnp, lambda g: g.T, jax.jit),
+        # Arrays cannot be written to. Uploads may overlap and end in any order, so each is awaited.
+        "upload": lambda source, _target: jax.device_put(source, device).block_until_ready(),
+        "download": download,
+    }
+    return Peer(
+        {"JAX": forms, "JAX product and sum": {"dot": jax.jit(formulas.dot_as_sum)}},
+        jax.jit(flat_operand, static_argnums=(0, 1, 2)),
+        to_host=np.asarray,
+        wait=jax.block_until_ready,
+    )

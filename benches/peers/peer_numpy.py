@@ -1,0 +1,38 @@
+"""NumPy, the peer of every group on the CPU backend."""
+
+import numpy as np
+
+import formulas
+import inputs
+from peer import Address, Forms, Peer, Tensor
+
+
+def copy(source: Tensor, target: Tensor) -> Tensor:
+    np.copyto(target, source)
+    return target
+
+
+def connect(_address: Address) -> Peer:
+    operators: Forms = {
+        **formulas.operators(np, lambda g: np.ascontiguousarray(g.T)),
+        "upload": copy,
+        "download": copy,
+        "axpy_offset": lambda x, y: 2 * x[1:] + y[1:],
+        "broadcast_row": np.add,
+        "broadcast_column": np.add,
+        "add_transposed": lambda a, b: a + b.T,
+        "exp": np.exp,
+        "exp2": np.exp2,
+        "exp10": lambda x: 10**x,
+        "exp_m1": np.expm1,
+        "ln": np.log,
+        "log2": np.log2,
+        "log10": np.log10,
+        "ln_1p": np.log1p,
+        "sin": np.sin,
+        "cos": np.cos,
+        "tan": np.tan,
+        "tanh": np.tanh,
+        "pow": np.power,
+    }
+    return Peer({"NumPy": operators, "NumPy dot": {"dist2": formulas.dist2_as_dot}}, inputs.on_host)

@@ -1,0 +1,72 @@
+"""PyTorch on CUDA or the CPU, eager and through `torch.compile`."""
+
+from collections.abc import Callable
+
+import torch
+
+import formulas
+import inputs
+from peer import AbsentError, Address, Forms, Peer, Tensor
+
+
+def transpose(g: Tensor) -> Tensor:
+    return g.t().contiguous()
+
+
+def download(source: Tensor, target: Tensor) -> Tensor:
+    torch.from_numpy(target).copy_(source)
+    return target
+
+
+def compiled(form: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Compiles on the first call, so a form that is filtered out costs nothing."""
+    lazy: Callable[..., Tensor] = torch.compile(form, dynamic=False, fullgraph=True)
+    return lazy
+
+
+def compiled_forms() -> Forms:
+    # The eager runner already times the BLAS form of `dot`.
+    return {**formulas.operators(torch, transpose, compiled), "dot": compiled(formulas.dot_as_sum)}
+
+
+def connect(address: Address) -> Peer:
+    if address.host:
+        device = torch.device("cpu")
+    elif torch.cuda.is_available():
+        device = torch.device("cuda", address.ordinal)
+        torch.cuda.set_device(device)
+    else:
+        raise AbsentError("this PyTorch cannot use CUDA")
+    torch.set_grad_enabled(False)
+
+    def operand(number: int, length: int, dtype: str) -> Tensor:
+        indices = torch.arange(length, dtype=torch.int64, device=device)
+        return inputs.from_indices(indices, number, dtype, lambda a, to: a.to(getattr(torch, to)))
+
+    eager: Forms = {
+        **formulas.operators(torch, transpose),
+        "upload": lambda source, target: target.copy_(torch.from_numpy(source)),
+        "download": download,
+    }
+    fused: Forms = {"axpy": lambda x, y: torch.add(y, x, alpha=2), "dist2": formulas.dist2_as_dot}
+    runners = {"PyTorch": eager, "PyTorch fused calls": fused}
+    try:
+        runners["torch.compile"] = compiled_forms()
+    except Exception as error:
+        # Some builds refuse to compile at all, which must not cost the eager times.
+        runners["torch.compile"] = dict.fromkeys(
+            formulas.operators(torch, transpose), raising(error)
+        )
+    return Peer(
+        runners,
+        operand,
+        to_host=lambda result: result.cpu().numpy(),
+        wait=lambda _result: None if address.host else torch.cuda.synchronize(),
+    )
+
+
+def raising(error: Exception) -> Callable[..., Tensor]:
+    def form(*_operands: Tensor) -> Tensor:
+        raise error
+
+    return form

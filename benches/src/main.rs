@@ -1,0 +1,118 @@
+//! The `clarray-bench` command.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand};
+use clarray_benches::{
+    Group, Options, Record, Report, chart, choose_devices, run_device, select, table,
+};
+
+/// Times clarray's workloads, each checked first, and compares them with other array libraries.
+///
+/// A ratio is clarray's time over the other's. The exit status is 1 if one of clarray's own
+/// workloads fails.
+#[derive(Parser)]
+#[command(name = "clarray-bench", args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A device as CLARRAY_DEVICE names it; may be repeated [default: all but simulators]
+    #[arg(long, value_name = "TEXT")]
+    device: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+    /// Also write every runner's times to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Comma-separated parts of the names of workloads, or of the groups core, latency, transfer,
+    /// cliffs, math and limits
+    filter: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Draw clarray's time relative to the best peer
+    Chart {
+        /// A file written by --peers --json
+        json: PathBuf,
+        /// The picture to write
+        svg: PathBuf,
+    },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match &arguments.command {
+        Some(Command::Chart { json, svg }) => draw(json, svg),
+        None => benchmark(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn benchmark(arguments: &Arguments) -> Result<()> {
+    let workloads = select(arguments.filter.as_deref())?;
+    let mut devices = choose_devices(&arguments.device)?;
+    let asked_for: Vec<_> = workloads
+        .iter()
+        .filter(|workload| workload.group != Group::Baseline)
+        .collect();
+    devices.retain(|device| {
+        asked_for.is_empty() || asked_for.iter().any(|workload| workload.applies_to(device))
+    });
+    ensure!(
+        !devices.is_empty(),
+        "the chosen workloads run only on the CPU backend, which is not among the devices"
+    );
+    if let Some(path) = &arguments.json {
+        // Opened for appending, so that an earlier file survives until there are new results.
+        let opened = OpenOptions::new().create(true).append(true).open(path);
+        opened.with_context(|| cannot_write(path))?;
+    }
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build, so its times mean little");
+    }
+
+    let mut report = Report::default();
+    let mut saved = Ok(());
+    for device in &devices {
+        run_device(device, &workloads, arguments.options, &mut report);
+        // Saved after each device, in case the next one's driver takes the process down.
+        if let Some(path) = &arguments.json {
+            saved = write(
+                path,
+                &(serde_json::to_string_pretty(&report.records)? + "\n"),
+            );
+        }
+    }
+    io::stdout().write_all(table::render(&report).as_bytes())?;
+    saved?;
+    let failed = report.failures.len();
+    ensure!(failed == 0, "{failed} of clarray's workloads failed");
+    Ok(())
+}
+
+fn draw(json: &Path, svg: &Path) -> Result<()> {
+    let text =
+        fs::read_to_string(json).with_context(|| format!("cannot read {}", json.display()))?;
+    let records: Vec<Record> = serde_json::from_str(&text)
+        .with_context(|| format!("{} is not a file written by --json", json.display()))?;
+    write(svg, &chart::render(&records)?)
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

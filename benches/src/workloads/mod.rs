@@ -1,0 +1,24 @@
+//! Every workload, one file a group, each written as a user would write it.
+
+pub mod bandwidth;
+mod cliffs;
+pub mod latency;
+pub mod limits;
+mod math;
+mod transfer;
+
+use crate::workload::Workload;
+
+/// All workloads in the order that they run and are shown.
+pub fn all() -> Vec<Workload> {
+    [
+        vec![transfer::baseline()],
+        bandwidth::workloads(),
+        latency::workloads(),
+        transfer::workloads(),
+        cliffs::workloads(),
+        math::workloads(),
+        limits::workloads(),
+    ]
+    .concat()
+}
