@@ -1,0 +1,108 @@
+//! Making arrays, from host data or from a rule.
+
+use ndarray::{ArrayRef, Dimension};
+
+use super::Array;
+use crate::device::Device;
+use crate::element::{Element, Float, Primitive, Real};
+use crate::engine::Node;
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::layout::Layout;
+use crate::shape::IntoShape;
+
+impl<T: Element> Array<T> {
+    /// A 1-d array that holds a copy of `data`.
+    #[doc(alias = "asarray")]
+    pub fn from_slice(device: &Device, data: &[T]) -> Result<Array<T>> {
+        Node::upload(device, &[data.len()], data).map(Array::new)
+    }
+
+    /// A copy of an `ndarray` array or view, in any layout.
+    ///
+    /// Memory without gaps is sent as it lies and keeps its order, such as Fortran's.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let host = clarray::ndarray::array![[1, 2, 3], [4, 5, 6]];
+    /// let a = Array::from_ndarray(&device, &host.t())?;
+    /// assert_eq!(a.to_ndarray()?, host.t().into_dyn());
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn from_ndarray<D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Result<Array<T>> {
+        let Some(memory) = array.as_slice_memory_order().filter(|_| !array.is_empty()) else {
+            // The room is claimed first, since a broadcast view can stand for any size.
+            let copy = Node::allocate(device, T::DTYPE, array.shape())?;
+            let mut elements = super::read::host_buffer(array.len())?;
+            array.iter().for_each(|&element| elements.push(element));
+            // SAFETY: nobody else has seen the storage.
+            unsafe { copy.storage()?.write(0, &elements) }?;
+            return Ok(Array::new(copy));
+        };
+        let (shape, strides) = (array.shape().into(), array.strides().into());
+        let mut layout = Layout { shape, strides, offset: 0 };
+        layout.offset = -layout.extent().start;
+        Ok(Array::from_slice(device, memory)?.with_layout(layout))
+    }
+
+    /// An array with `value` everywhere. [`Expr::full`] is the form that takes no memory.
+    pub fn full(device: &Device, shape: impl IntoShape, value: T) -> Result<Array<T>> {
+        Expr::full(device, shape, value).eval()
+    }
+}
+
+impl<T: Primitive> Array<T> {
+    /// An array of zeros, or of `false`.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let a = Array::<f32>::zeros(&device, [2, 3])?;
+    /// assert_eq!((a.shape(), a.to_vec()?), (&[2, 3][..], vec![0.0; 6]));
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn zeros(device: &Device, shape: impl IntoShape) -> Result<Array<T>> {
+        Array::full(device, shape, T::default())
+    }
+
+    /// An array of ones, or of `true`.
+    pub fn ones(device: &Device, shape: impl IntoShape) -> Result<Array<T>> {
+        Array::full(device, shape, T::UNIT)
+    }
+
+    /// The identity matrix of `n` rows. [`Expr::eye`] is the form that takes no memory.
+    #[doc(alias = "identity")]
+    pub fn eye(device: &Device, n: usize) -> Result<Array<T>> {
+        Expr::eye(device, n).eval()
+    }
+}
+
+impl<T: Real> Array<T> {
+    /// [`Expr::arange`], evaluated.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// assert_eq!(Array::arange(&device, 10, 0, -3)?.to_vec()?, [10, 7, 4, 1]);
+    /// # clarray::Result::Ok(())
+    /// ```
+    #[doc(alias = "range")]
+    pub fn arange(device: &Device, start: T, stop: T, step: T) -> Result<Array<T>> {
+        Expr::arange(device, start, stop, step).eval()
+    }
+}
+
+impl<T: Float> Array<T> {
+    /// [`Expr::linspace`], evaluated.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// assert_eq!(Array::linspace(&device, 0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn linspace(device: &Device, start: T, end: T, n: usize) -> Result<Array<T>> {
+        Expr::linspace(device, start, end, n).eval()
+    }
+}

@@ -1,0 +1,88 @@
+//! New arrays that hold an array's elements in another order, or more than once.
+
+use super::Array;
+use crate::element::{Element, Number};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::layout::Layout;
+use crate::shape::{Dims, IntoAxis, IntoShape, check_axis, checked_size};
+
+impl<T: Element> Array<T> {
+    /// The array shifted by `shift` along `axis`, with what leaves one end entering the other.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::from_slice(&device, &[1, 2, 3])?;
+    /// assert_eq!(x.roll(0, 1)?.to_vec()?, [3, 1, 2]);
+    /// assert_eq!(x.repeat(0, 2)?.to_vec()?, [1, 1, 2, 2, 3, 3]);
+    /// assert_eq!(x.tile(2)?.to_vec()?, [1, 2, 3, 1, 2, 3]);
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
+        let axis = check_axis("roll", axis.axis(), self.shape())?;
+        let len = self.shape()[axis];
+        match shift.checked_rem_euclid(len as isize) {
+            None | Some(0) => Ok(self.clone()),
+            Some(shift) => {
+                let (front, back) = self.split_at(axis, len - shift as usize)?;
+                super::concatenate(axis, [back, front])
+            }
+        }
+    }
+
+    /// Each element `count` times in a row along `axis`.
+    pub fn repeat(&self, axis: impl IntoAxis, count: usize) -> Result<Array<T>> {
+        let axis = check_axis("repeat", axis.axis(), self.shape())?;
+        let mut shape = Dims::from_slice(self.shape());
+        shape[axis] = shape[axis].saturating_mul(count);
+        self.stretched(self.layout().with_axis(axis + 1, count), &shape)
+    }
+
+    /// The whole array `counts[i]` times along each axis `i`. The shorter of the shape and
+    /// `counts` gets ones in front.
+    pub fn tile(&self, counts: impl IntoShape) -> Result<Array<T>> {
+        let (counts, mut layout) = (counts.dims(), self.layout().clone());
+        while layout.shape.len() < counts.len() {
+            layout = layout.with_axis(0, 1);
+        }
+        let mut shape = layout.shape.clone();
+        for (axis, &count) in (0..shape.len()).rev().zip(counts.iter().rev()) {
+            shape[axis] = shape[axis].saturating_mul(count);
+            layout = layout.with_axis(axis, count);
+        }
+        self.stretched(layout, &shape)
+    }
+
+    /// The elements of a layout that repeats them, under the shape that merges its new axes.
+    fn stretched(&self, layout: Layout, shape: &[usize]) -> Result<Array<T>> {
+        checked_size(&layout.shape, 1)?;
+        self.with_layout(layout).reshape(shape)
+    }
+}
+
+impl<T: Number> Array<T> {
+    /// The differences between neighbours along `axis`, taken `n` times. It is lazy.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let squares = Array::from_slice(&device, &[1, 4, 9, 16])?;
+    /// assert_eq!(squares.diff(0, 2).eval()?.to_vec()?, [2, 2]);
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
+        let axis = match check_axis("diff", axis.axis(), self.shape()) {
+            Ok(axis) => axis,
+            Err(error) => return Expr::or_failed(Err(error)),
+        };
+        let len = self.shape()[axis].saturating_sub(n);
+        let window =
+            |start| self.with_layout(self.layout().narrow(axis, start..start + len)).into();
+        let mut terms: Vec<Expr<T>> = (0..=if len == 0 { 0 } else { n }).map(window).collect();
+        while terms.len() > 1 {
+            terms = terms.windows(2).map(|pair| &pair[1] - &pair[0]).collect();
+        }
+        terms.swap_remove(0)
+    }
+}

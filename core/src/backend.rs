@@ -1,0 +1,140 @@
+//! What core asks of a backend: memory, transfers, and programs compiled from verified IR.
+//!
+//! A backend has one queue, which runs commands in the order they were given, whatever thread
+//! gave them. Input is validated above these traits, so a backend trusts what it is passed.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+
+use crate::device::DeviceInfo;
+use crate::dtype::Literal;
+use crate::error::Result;
+use crate::geometry::{Geometry, LayoutClass};
+use crate::ir::Verified;
+
+/// One device.
+pub trait Backend: Any + Send + Sync {
+    /// Describes the device, without opening it.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Allocates `bytes` of uninitialised memory, aligned for any vector type, or returns
+    /// `None` if there is too little. `bytes` is neither 0 nor above the device's limit.
+    fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Buffer>>>;
+
+    /// Copies `data`, which is not empty, into `buffer` from byte `offset` on. The data may
+    /// hold padding, and is not used after the call.
+    ///
+    /// # Safety
+    /// The buffer must be this backend's, hold the range, and be in use on no other thread.
+    unsafe fn write(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &[MaybeUninit<u8>],
+    ) -> Result<Progress>;
+
+    /// Waits for every earlier command, then fills `data`, which is not empty, from `buffer`.
+    ///
+    /// # Safety
+    /// The buffer must be this backend's and hold the range, which no thread may be writing.
+    unsafe fn read(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &mut [MaybeUninit<u8>],
+    ) -> Result<()>;
+
+    /// Compiles a kernel for every geometry of a class, whatever its lengths.
+    fn compile(&self, kernel: &Verified, class: &LayoutClass) -> Result<Box<dyn Program>>;
+
+    /// Waits for every earlier command. An error means that any of them may have failed.
+    fn synchronize(&self) -> Result<()>;
+}
+
+/// How far a command has got when the call that gave it returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It has succeeded.
+    Done,
+    /// It is in the queue.
+    Queued,
+}
+
+/// Memory on a device. It may be dropped while queued commands still use it.
+pub trait Buffer: Any + Send + Sync {
+    /// The size in bytes.
+    fn size(&self) -> usize;
+}
+
+/// The kernels compiled for one piece of IR.
+pub trait Program: Send + Sync {
+    /// What was compiled, for people to read.
+    fn source(&self) -> &str;
+
+    /// Chooses the kernels for a geometry of the program's class that has something to write.
+    fn schedule(&self, geometry: &Geometry) -> Schedule<'_>;
+}
+
+/// The launches that make up one run of a [`Program`].
+pub struct Schedule<'a> {
+    /// The kernels, to be launched in order with the same [`Launch`].
+    pub kernels: SmallVec<[&'a dyn Kernel; 2]>,
+    /// The bytes of scratch memory that they share.
+    pub scratch: usize,
+}
+
+/// One launchable step of a [`Program`].
+pub trait Kernel: Send + Sync {
+    /// The name of the step within its program.
+    fn name(&self) -> &str;
+
+    /// Queues the kernel, or runs it at once.
+    ///
+    /// # Safety
+    /// The launch must match the IR and the schedule, its buffers must be the backend's, and
+    /// every position of a stream must lie inside its buffer. What is read must be initialised.
+    /// What is written must be in use on no other thread, and may be read in the same launch
+    /// only by a stream at the same positions.
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()>;
+}
+
+/// The arguments of a launch.
+pub struct Launch<'a> {
+    /// The index space, and each stream's position in it.
+    pub geometry: &'a Geometry,
+    /// The buffer of each stream. Streams of positions have none.
+    pub streams: &'a [Option<&'a dyn Buffer>],
+    /// The value of each uniform.
+    pub uniforms: &'a [Literal],
+    /// The buffer of each table, and its length in elements.
+    pub tables: &'a [(&'a dyn Buffer, usize)],
+    /// A zeroed [`FaultLog`], if the IR can report a fault.
+    pub faults: Option<&'a dyn Buffer>,
+    /// The scratch memory, if the schedule asked for any.
+    pub scratch: Option<&'a dyn Buffer>,
+}
+
+/// Where a kernel reports an index out of bounds.
+///
+/// The work-item that first swaps `kind` from 0 writes the other fields.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FaultLog {
+    /// 0, [`UNSIGNED_INDEX`](Self::UNSIGNED_INDEX) or [`SIGNED_INDEX`](Self::SIGNED_INDEX).
+    pub kind: u32,
+    /// Aligns the next field on every host.
+    pub unused: u32,
+    /// The bits of the index.
+    pub index: u64,
+    /// The length that it was checked against.
+    pub len: u64,
+}
+
+impl FaultLog {
+    /// The index is a `u64`.
+    pub const UNSIGNED_INDEX: u32 = 1;
+    /// The index is an `i64`.
+    pub const SIGNED_INDEX: u32 = 2;
+}

@@ -1,0 +1,70 @@
+//! The programs that a device has compiled, by the structure they were compiled from.
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::lock;
+use crate::backend::Program;
+use crate::error::Result;
+
+/// Beyond this many programs, the one used longest ago is dropped.
+const CAPACITY: usize = 2048;
+
+/// A program, with what a launch needs to know about its IR.
+pub(crate) struct Compiled {
+    pub name: String,
+    pub program: Box<dyn Program>,
+    pub can_fault: bool,
+}
+
+/// Filled outside the cache's lock, so that a build delays only those who want the same program.
+type Slot = Arc<OnceLock<Result<Compiled>>>;
+
+pub(crate) struct Cache<K>(Mutex<Entries<K>>);
+
+struct Entries<K> {
+    slots: FxHashMap<K, (Slot, u64)>,
+    clock: u64,
+}
+
+impl<K> Default for Cache<K> {
+    fn default() -> Self {
+        Cache(Mutex::new(Entries { slots: FxHashMap::default(), clock: 0 }))
+    }
+}
+
+impl<K: Clone + Eq + Hash> Cache<K> {
+    /// Calls `run` with the program for `key`, which is built first if it is not here.
+    pub fn with(
+        &self,
+        key: &K,
+        build: impl FnOnce() -> Result<Compiled>,
+        run: impl FnOnce(&Compiled) -> Result<()>,
+    ) -> Result<()> {
+        let slot = self.slot(key);
+        match slot.get_or_init(build) {
+            Ok(compiled) => run(compiled),
+            Err(error) => {
+                // The cause may pass, as a lack of memory does.
+                lock(&self.0).slots.remove(key);
+                Err(error.clone())
+            }
+        }
+    }
+
+    fn slot(&self, key: &K) -> Slot {
+        let Entries { slots, clock } = &mut *lock(&self.0);
+        *clock += 1;
+        if let Some((slot, used)) = slots.get_mut(key) {
+            *used = *clock;
+            return slot.clone();
+        }
+        if slots.len() >= CAPACITY {
+            let oldest = slots.values().map(|&(_, used)| used).min();
+            slots.retain(|_, &mut (_, used)| Some(used) != oldest);
+        }
+        slots.entry(key.clone()).or_insert((Slot::default(), *clock)).0.clone()
+    }
+}

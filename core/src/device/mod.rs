@@ -1,0 +1,204 @@
+//! A device as users hold it, and the state that core keeps for it.
+
+mod cache;
+mod info;
+mod pool;
+mod profile;
+mod status;
+mod storage;
+mod timeline;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use cache::Compiled;
+pub use info::{DeviceInfo, DeviceKind};
+pub use profile::{KernelProfile, Profile, Stats};
+pub(crate) use status::Status;
+pub(crate) use storage::Storage;
+
+use crate::backend::Backend;
+use crate::dtype::{DType, Prim};
+use crate::element::Element;
+use crate::engine::Key;
+use crate::error::{Result, unsupported};
+
+/// Where arrays live and kernels run: an OpenCL device, or the CPU backend.
+///
+/// Handles are cheap to clone, and equal when they stand for the same device. A device runs
+/// its work in the order it was given, and is opened when it is first used.
+///
+/// ```
+/// let device = clarray::device("cpu")?;
+/// assert!(device.supports::<f64>());
+/// assert_eq!(device, clarray::device("CPU")?);
+/// # clarray::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Device {
+    // Devices last as long as the process, so no operation counts references to one.
+    pub(crate) state: &'static State,
+    reason: &'static &'static str,
+}
+
+pub(crate) struct State {
+    pub backend: Arc<dyn Backend>,
+    pub info: DeviceInfo,
+    pub cache: cache::Cache<Key>,
+    pub timeline: timeline::Timeline,
+    pub profiler: profile::Profiler,
+    pub launches: AtomicU64,
+    pub compiles: AtomicU64,
+    pool: Mutex<pool::Pool>,
+}
+
+/// Makes a device of a backend, with a pool, a cache and counters of its own.
+pub fn open(backend: Arc<dyn Backend>) -> Device {
+    let info = backend.info().clone();
+    let state = State {
+        timeline: timeline::Timeline::new(info.kind != DeviceKind::Host),
+        backend,
+        info,
+        cache: cache::Cache::default(),
+        profiler: profile::Profiler::default(),
+        launches: AtomicU64::new(0),
+        compiles: AtomicU64::new(0),
+        pool: Mutex::default(),
+    };
+    Device { state: Box::leak(Box::new(state)), reason: &"it was taken from the list of devices" }
+}
+
+/// The backend behind a device.
+pub fn backend(device: &Device) -> &Arc<dyn Backend> {
+    &device.state.backend
+}
+
+/// The same device, with another answer to [`Device::selection_reason`].
+pub fn selected(device: &Device, reason: &'static &'static str) -> Device {
+    Device { state: device.state, reason }
+}
+
+/// Locks a mutex whose data stays consistent even if a holder panicked.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Device {
+    /// The name that the device gives itself.
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    /// The text that selects this device: `cpu`, or `opencl:` and its index.
+    pub fn id(&self) -> &str {
+        &self.info().id
+    }
+
+    /// What the device is, and its limits.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.state.info
+    }
+
+    /// Why the call that returned this handle chose this device.
+    pub fn selection_reason(&self) -> &str {
+        self.reason
+    }
+
+    /// Whether arrays of `T` can live here. Only `f64`, and types made of it, can be missing.
+    pub fn supports<T: Element>(&self) -> bool {
+        self.check_dtype(T::DTYPE).is_ok()
+    }
+
+    /// Waits until all the work given so far is done.
+    ///
+    /// Reading an array waits by itself, so this is mostly for timing.
+    #[doc(alias = "finish")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.state.timeline.wait(|| self.state.backend.synchronize())
+    }
+
+    /// Counts of what the device has done, and of the memory it holds.
+    pub fn stats(&self) -> Stats {
+        let pool = lock(&self.state.pool);
+        Stats {
+            launches: self.state.launches.load(Relaxed),
+            compiles: self.state.compiles.load(Relaxed),
+            allocations: pool.allocations,
+            bytes_in_use: pool.in_use as u64,
+            bytes_pooled: pool.pooled as u64,
+            peak_bytes_in_use: pool.peak as u64,
+        }
+    }
+
+    /// Restarts [`Stats::peak_bytes_in_use`] from the bytes now in use.
+    pub fn reset_peak(&self) {
+        let mut pool = lock(&self.state.pool);
+        pool.peak = pool.in_use;
+    }
+
+    /// Gives the pooled buffers, which no array uses, back to the driver or the system.
+    #[doc(alias = "free_held")]
+    pub fn trim(&self) {
+        let freed = lock(&self.state.pool).shrink_to(0);
+        drop(freed);
+    }
+
+    /// Turns profiling on or off.
+    ///
+    /// While it is on, the host waits for the device before and after each kernel and times it
+    /// by its own clock. A time therefore includes some microseconds for the launch.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::<f32>::ones(&device, 1000)?;
+    /// device.set_profiling(true);
+    /// (&x * 2.0).eval()?;
+    /// let profile = device.take_profile();
+    /// assert_eq!((profile.kernels[0].launches, profile.kernels[0].bytes), (1, 8000));
+    /// println!("{profile}");
+    /// # clarray::Result::Ok(())
+    /// ```
+    pub fn set_profiling(&self, on: bool) {
+        self.state.profiler.set(on);
+    }
+
+    /// Returns what profiling has recorded, and forgets it.
+    pub fn take_profile(&self) -> Profile {
+        self.state.profiler.take()
+    }
+
+    pub(crate) fn check_dtype(&self, dtype: DType) -> Result<()> {
+        if !self.info().f64 && dtype.fields().iter().any(|field| field.prim == Prim::F64) {
+            return Err(unsupported(self.to_string(), dtype.to_string()));
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Device) -> bool {
+        std::ptr::eq(self.state, other.state)
+    }
+}
+
+impl Eq for Device {}
+
+impl std::hash::Hash for Device {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self.state, hasher);
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.info().to_string())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

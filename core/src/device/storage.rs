@@ -1,0 +1,185 @@
+//! A pooled buffer with its status, and transfers between it and the host.
+
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::pool::size_class;
+use super::{Device, Status, lock};
+use crate::backend::{Buffer, Progress};
+use crate::error::{Error, Result};
+
+/// The memory behind an array and its views.
+///
+/// It is written only by a thread that has the sole use of it, which is why its fields need no
+/// ordering among themselves.
+pub(crate) struct Storage {
+    pub device: Device,
+    /// The bytes asked for. The buffer may be larger.
+    pub bytes: usize,
+    /// Empty only while it is dropped.
+    buffer: Option<Box<dyn Buffer>>,
+    /// The last command that used it, and the last that wrote it.
+    last_use: AtomicU64,
+    last_write: AtomicU64,
+    /// Whether `status` is other than good, so that the common case takes no lock.
+    flagged: AtomicBool,
+    status: Mutex<Status>,
+}
+
+impl Storage {
+    /// Uninitialised memory.
+    pub fn new(device: &Device, bytes: usize) -> Result<Storage> {
+        let limit = usize::try_from(device.info().max_allocation).unwrap_or(usize::MAX);
+        let size = size_class(bytes).min(limit);
+        let buffer = if bytes > limit { None } else { obtain(device, size)? };
+        if buffer.is_none() {
+            return Err(Error::OutOfMemory {
+                device: device.to_string(),
+                wanted: bytes as u64,
+                in_use: device.stats().bytes_in_use,
+                limit: limit as u64,
+            });
+        }
+        Ok(Storage {
+            device: device.clone(),
+            bytes,
+            buffer,
+            last_use: AtomicU64::new(0),
+            last_write: AtomicU64::new(0),
+            flagged: AtomicBool::new(false),
+            status: Mutex::default(),
+        })
+    }
+
+    pub fn buffer(&self) -> &dyn Buffer {
+        self.buffer.as_deref().expect("the buffer stays until the storage is dropped")
+    }
+
+    /// What is known about the contents, without waiting.
+    pub fn status(&self) -> Status {
+        match self.device.state.timeline.failure_of(self.last_write.load(Relaxed)) {
+            Some(error) => Status::failed(error),
+            None if self.flagged.load(Relaxed) => lock(&self.status).clone(),
+            None => Status::Good,
+        }
+    }
+
+    pub fn set_status(&self, status: &Status) {
+        let flagged = !matches!(status, Status::Good);
+        if flagged || self.flagged.load(Relaxed) {
+            *lock(&self.status) = status.clone();
+            self.flagged.store(flagged, Relaxed);
+        }
+    }
+
+    /// Records that a command reads the buffer.
+    pub fn used_by(&self, command: u64) {
+        self.last_use.store(command, Relaxed);
+    }
+
+    /// Records that a command writes the buffer.
+    pub fn written_by(&self, command: u64) {
+        self.used_by(command);
+        self.last_write.store(command, Relaxed);
+    }
+
+    /// Copies `data` here, from element `offset` on.
+    ///
+    /// # Safety
+    /// The caller must have the sole use of the storage.
+    pub unsafe fn write<T: Copy>(&self, offset: usize, data: &[T]) -> Result<()> {
+        let (offset, bytes) = (offset * size_of::<T>(), size_of_val(data));
+        if bytes == 0 {
+            return Ok(());
+        }
+        assert!(offset + bytes <= self.bytes);
+        let state = self.device.state;
+        let mark = state.timeline.mark();
+        let mut status = self.status();
+        // SAFETY: any memory can be seen as maybe-uninitialised bytes. The range was checked,
+        // and the caller has the sole use of it.
+        let progress = unsafe {
+            let data = std::slice::from_raw_parts(data.as_ptr().cast(), bytes);
+            state.backend.write(self.buffer(), offset, data)
+        };
+        match &progress {
+            Ok(Progress::Done) => {}
+            Ok(Progress::Queued) => {
+                let (command, failure) = state.timeline.stamp(mark);
+                self.written_by(command);
+                status.merge(failure.map_or(Status::Good, Status::failed));
+            }
+            Err(error) => {
+                // Part of the data may have arrived, and a write that waited may have heard of
+                // an earlier command's failure.
+                status = Status::failed(error.clone());
+                let _ = state.timeline.wait(|| Err(error.clone()));
+            }
+        }
+        self.set_status(&status);
+        progress.map(drop)
+    }
+
+    /// Waits for the contents, and fills `data` from element `offset` on if they are good.
+    pub fn read<T>(&self, offset: usize, data: &mut [MaybeUninit<T>]) -> Result<()> {
+        self.status().outcome()?;
+        let (offset, bytes) = (offset * size_of::<T>(), size_of_val(data));
+        if bytes == 0 {
+            return Ok(());
+        }
+        assert!(offset + bytes <= self.bytes);
+        let state = self.device.state;
+        // SAFETY: the memory is maybe-uninitialised already. The range was checked, and nobody
+        // writes a storage that another can see.
+        state.timeline.wait(|| unsafe {
+            let data = std::slice::from_raw_parts_mut(data.as_mut_ptr().cast(), bytes);
+            state.backend.read(self.buffer(), offset, data)
+        })?;
+        // Another thread's wait may have been the one to hear of a failure.
+        state.timeline.failure_of(self.last_write.load(Relaxed)).map_or(Ok(()), Err)
+    }
+
+    /// As [`Self::read`], into memory that is initialised already.
+    ///
+    /// # Safety
+    /// Whatever bytes the range holds, even after a failed command, must be valid values of `T`.
+    pub unsafe fn read_into<T: Copy>(&self, offset: usize, data: &mut [T]) -> Result<()> {
+        // SAFETY: the caller vouches that only valid values are written.
+        self.read(offset, unsafe { &mut *(std::ptr::from_mut(data) as *mut [MaybeUninit<T>]) })
+    }
+}
+
+/// A buffer from the pool, or else from the backend, which gets a second try with an empty pool.
+fn obtain(device: &Device, size: usize) -> Result<Option<Box<dyn Buffer>>> {
+    let state = device.state;
+    let mut pool = lock(&state.pool);
+    if let Some(buffer) = pool.take(size) {
+        return Ok(Some(buffer));
+    }
+    // Some drivers promise more than they have, and fail only when the buffer is first used.
+    let memory = state.info.memory.map_or(usize::MAX, |m| m.try_into().unwrap_or(usize::MAX));
+    let room = (memory - memory / 8).saturating_sub(pool.in_use).saturating_sub(size);
+    let freed = pool.shrink_to(room);
+    drop(pool);
+    drop(freed);
+
+    let mut buffer = state.backend.allocate(size)?;
+    if buffer.is_none() {
+        device.trim();
+        buffer = state.backend.allocate(size)?;
+    }
+    if buffer.is_some() {
+        lock(&state.pool).adopt(size);
+    }
+    Ok(buffer)
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            let freed = lock(&self.device.state.pool).put(buffer, *self.last_use.get_mut());
+            drop(freed);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The traits that say which Rust types an array can hold, and what each kind can do.
+
+use std::fmt::{Debug, Display};
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use num_complex::Complex;
+use smallvec::SmallVec;
+
+use crate::dtype::{DType, Literal, Prim};
+use crate::expr::operators::LeftOperand;
+use crate::promote::{Absorbs, Promote};
+use crate::sealed::Sealed;
+
+/// A type that an array can hold: `bool`, `i8` to `i64`, `u8` to `u64`, `f32`, `f64`,
+/// `Complex<f32>` or `Complex<f64>`.
+///
+/// # Safety
+/// The hidden description must match the type's size and fields exactly, and every value of
+/// those fields must make a valid value of the type. Do not implement it by hand.
+#[diagnostic::on_unimplemented(
+    message = "an array cannot hold `{Self}`",
+    note = "elements are bool, i8 to i64, u8 to u64, f32, f64, Complex32 and Complex64"
+)]
+pub unsafe trait Element: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const DTYPE: DType;
+}
+
+/// `bool` or a [`Number`].
+pub trait Primitive: Element + Sealed + Debug + Display + Default + PartialEq {
+    /// The type of a sum or product: 64 bits for integers, `u64` for `bool`, otherwise `Self`.
+    type Sum: Number;
+
+    /// One, or `true`.
+    #[doc(hidden)]
+    const UNIT: Self;
+}
+
+/// `bool` or a [`Real`]: the types that have an order.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no order",
+    note = "of a complex array, take `re()`, `im()` or `abs()` first"
+)]
+pub trait Ordered: Primitive + PartialOrd {}
+
+/// `bool` or an [`Integer`]: the types that `&`, `|`, `^` and `!` work on.
+pub trait Bits: Ordered + Ord {}
+
+/// An integer, a float or a complex number.
+#[diagnostic::on_unimplemented(
+    message = "arithmetic needs numbers, and `{Self}` is not one",
+    note = "convert the array first, for instance with `.cast::<i32>()`"
+)]
+pub trait Number:
+    Primitive
+    + LeftOperand
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+{
+    /// The type of a complex number's parts, otherwise `Self`.
+    type Real: Real;
+
+    /// The type that an integer literal takes on the left of an operator.
+    #[doc(hidden)]
+    type Whole;
+
+    /// Converts as `as` does. It is how generic code writes a constant.
+    ///
+    /// ```
+    /// use clarray::prelude::*;
+    ///
+    /// fn average<T: Float>(a: &Array<T>, b: &Array<T>) -> Expr<T> {
+    ///     T::of(0.5) * (a + b)
+    /// }
+    /// ```
+    fn of(value: f64) -> Self;
+}
+
+/// An integer or a float.
+pub trait Real: Number<Real = Self> + Ordered {}
+
+/// `i8` to `i64`, or `u8` to `u64`.
+pub trait Integer: Real + Bits {}
+
+/// A float or a complex number.
+#[diagnostic::on_unimplemented(
+    message = "this needs floats or complex numbers, not `{Self}`",
+    note = "convert the array first, for instance with `.cast::<f64>()`"
+)]
+pub trait Inexact:
+    Number<Sum = Self, Whole = i32>
+    + Neg<Output = Self>
+    + Absorbs<i32, Output = Self>
+    + Absorbs<<Self as Number>::Real, Output = Self>
+    + Promote<<Self as Number>::Real, Output = Self>
+{
+}
+
+/// `f32` or `f64`.
+#[diagnostic::on_unimplemented(
+    message = "this needs `f32` or `f64`, not `{Self}`",
+    note = "convert the array first, for instance with `.cast::<f64>()`"
+)]
+pub trait Float: Real + Inexact + num_traits::Float + num_traits::NumAssign {
+    /// The complex number with parts of this type.
+    type Complex: Inexact<Real = Self>;
+}
+
+/// The fields of a value, as the engine passes them to a kernel.
+pub(crate) fn literals<T: Element>(value: T) -> SmallVec<[Literal; 2]> {
+    let start = (&raw const value).cast::<u8>();
+    let fields = T::DTYPE.fields().iter();
+    // SAFETY: `Element` promises an initialised value of each field's type at its offset.
+    fields.map(|field| unsafe { Literal::read(field.prim, start.add(field.offset)) }).collect()
+}
+
+macro_rules! primitive {
+    ($type:ty, $dtype:expr, $sum:ty, $unit:expr $(, $marker:ident)*) => {
+        // SAFETY: the description is that of the Rust type; `Complex` is `repr(C)`. Kernels
+        // store only 0 and 1 in a `bool`.
+        unsafe impl Element for $type {
+            const DTYPE: DType = $dtype;
+        }
+        impl Sealed for $type {}
+        impl Primitive for $type {
+            type Sum = $sum;
+            const UNIT: Self = $unit;
+        }
+        $(impl $marker for $type {})*
+    };
+}
+
+macro_rules! number {
+    ($type:ty, $real:ty, $whole:ty) => {
+        impl Number for $type {
+            type Real = $real;
+            type Whole = $whole;
+
+            fn of(value: f64) -> Self {
+                Self::from(value as $real)
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($sum:ty: $($type:ty => $prim:ident),*) => {$(
+        primitive!($type, DType::Prim(Prim::$prim), $sum, 1, Ordered, Bits, Real, Integer);
+        number!($type, $type, $type);
+    )*};
+}
+
+macro_rules! floats {
+    ($($type:ty => $prim:ident),*) => {$(
+        primitive!($type, DType::Prim(Prim::$prim), $type, 1.0, Ordered, Real);
+        primitive!(Complex<$type>, DType::Complex(Prim::$prim), Complex<$type>, Complex::new(1.0, 0.0));
+        number!($type, $type, i32);
+        number!(Complex<$type>, $type, i32);
+        impl Inexact for $type {}
+        impl Inexact for Complex<$type> {}
+        impl Float for $type {
+            type Complex = Complex<$type>;
+        }
+    )*};
+}
+
+primitive!(bool, DType::BOOL, u64, true, Ordered, Bits);
+integers!(i64: i8 => I8, i16 => I16, i32 => I32, i64 => I64);
+integers!(u64: u8 => U8, u16 => U16, u32 => U32, u64 => U64);
+floats!(f32 => F32, f64 => F64);

@@ -1,0 +1,216 @@
+//! Writes to arrays, which are values: in place when nobody could notice, otherwise to a copy.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{Ordering::Acquire, fence};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::job::Job;
+use super::{Graph, Kind, Node, copy, store};
+use crate::device::Status;
+use crate::element::Element;
+use crate::error::{Error, Result, invalid, shape_mismatch};
+use crate::layout::Layout;
+use crate::shape::broadcasts_to;
+
+/// An array that is about to be written, whole or in part.
+pub struct Target<'a> {
+    pub(crate) array: &'a mut Graph,
+    /// Each is a part of the one before, and the last is what is written.
+    pub(crate) windows: Vec<Window<'a>>,
+}
+
+/// A part of an array.
+pub(crate) struct Window<'a> {
+    /// A view of the array's memory.
+    pub view: &'a mut Graph,
+    /// Where the same part lies in a copy of the array in C order.
+    pub in_copy: &'a Layout,
+}
+
+impl Window<'_> {
+    pub fn reborrow(&mut self) -> Window<'_> {
+        Window { view: self.view, in_copy: self.in_copy }
+    }
+}
+
+impl Target<'_> {
+    pub(crate) fn reborrow(&mut self) -> Target<'_> {
+        Target {
+            array: self.array,
+            windows: self.windows.iter_mut().map(Window::reborrow).collect(),
+        }
+    }
+
+    /// The elements that are written, as they are now.
+    pub(crate) fn current(&self) -> &Graph {
+        self.windows.last().map_or(self.array, |window| window.view)
+    }
+
+    /// Checks that `source` is on this device and broadcasts to `shape`.
+    #[track_caller]
+    pub(crate) fn check_source(
+        &self,
+        operation: &'static str,
+        shape: &[usize],
+        source: &Node,
+    ) -> Result<()> {
+        self.array.check_beside(operation, source)?;
+        if !broadcasts_to(source.shape(), shape) {
+            return Err(shape_mismatch(operation, shape, source.shape()));
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    pub(crate) fn assign(mut self, operation: &'static str, source: Graph) -> Result<()> {
+        let part = self.current();
+        self.check_source(operation, part.shape(), &source)?;
+        let device = self.array.device.clone().expect("an array has a device");
+        let sole = self.is_sole_user(Some(&source));
+        let tangled = sole && overlaps_elsewhere(part, &source);
+        if self.is_whole() && (!sole || tangled || !self.is_good()) {
+            let fresh = copy(&device, part.shape(), &source)?;
+            self.replace_whole(fresh);
+            return Ok(());
+        }
+        let source = if tangled { copy(&device, source.shape(), &source)? } else { source };
+        if !sole {
+            self.detach()?;
+        }
+        store(self.current(), &self.current().layout, &source)
+    }
+
+    pub(crate) fn copy_from_slice<T: Element>(self, data: &[T]) -> Result<()> {
+        let part = self.current();
+        if data.len() != part.layout.len() {
+            let reason = format!("{} elements do not fill shape {:?}", data.len(), part.shape());
+            return Err(invalid("copy_from_slice", reason));
+        }
+        if part.layout.is_contiguous() && self.is_sole_user(None) && self.is_good() {
+            // SAFETY: nobody else can see the storage.
+            return unsafe { part.storage()?.write(part.layout.offset as usize, data) };
+        }
+        let device = part.device.as_ref().expect("an array has a device");
+        let uploaded = Node::upload(device, part.shape(), data)?;
+        if self.is_whole() {
+            self.replace_whole(uploaded);
+            return Ok(());
+        }
+        self.assign("copy_from_slice", uploaded)
+    }
+
+    /// Runs a graph that scatters to the view that `build` is given.
+    pub(crate) fn scatter(mut self, build: impl FnOnce(&Node) -> Result<Graph>) -> Result<()> {
+        // Anything that the scatter reads from this memory counts as another user.
+        if !self.is_sole_user(None) {
+            self.detach()?;
+        }
+        let scatter = build(self.current())?;
+        let (device, shape) = (scatter.checked_device()?, scatter.shape());
+        Job { device, shape, roots: &[&scatter], outputs: &[], reduction: None }.run()
+    }
+
+    /// Makes the array report `error` from now on, without touching memory that others share.
+    pub(crate) fn spoil(mut self, error: Error) {
+        self.replace(self.array.spoiled(error));
+    }
+
+    fn is_whole(&self) -> bool {
+        self.windows.last().is_none_or(|window| {
+            window.in_copy.is_contiguous() && window.in_copy.len() == self.array.layout.len()
+        })
+    }
+
+    fn is_good(&self) -> bool {
+        self.array.memory().is_some_and(|storage| matches!(storage.status(), Status::Good))
+    }
+
+    /// Takes `fresh`, which is in C order and has every element of the array.
+    fn replace_whole(mut self, fresh: Graph) {
+        if self.windows.is_empty() {
+            *self.array = fresh;
+        } else {
+            self.replace(fresh.view(Layout::contiguous(self.array.shape())));
+        }
+    }
+
+    fn replace(&mut self, fresh: Graph) {
+        for window in &mut self.windows {
+            *window.view = fresh.view(window.in_copy.clone());
+        }
+        *self.array = fresh;
+    }
+
+    /// Moves the array to memory of its own.
+    fn detach(&mut self) -> Result<()> {
+        let fresh = copy(self.array.checked_device()?, self.array.shape(), self.array)?;
+        self.replace(fresh);
+        Ok(())
+    }
+
+    /// Whether the array's memory can be written in place: each element has one index, and it
+    /// can be reached only through this target, or through `source`, which is about to go.
+    fn is_sole_user(&self, source: Option<&Graph>) -> bool {
+        let Some(storage) = self.array.memory() else { return false };
+        let mut pending: SmallVec<[&Graph; 8]> = smallvec![&*self.array];
+        pending.extend(self.windows.iter().map(|window| &*window.view));
+        pending.extend(source);
+        // A node is ours once every reference to it has come from us or from a node of ours.
+        let mut references: FxHashMap<*const Node, usize> = FxHashMap::default();
+        let mut views = 0;
+        while let Some(node) = pending.pop() {
+            if Arc::strong_count(node) > 1 {
+                let ours = references.entry(Arc::as_ptr(node)).or_default();
+                *ours += 1;
+                if *ours != Arc::strong_count(node) {
+                    continue;
+                }
+                // Once is enough, and no count can reach this mark again.
+                *ours = usize::MAX / 2;
+            }
+            views += usize::from(node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)));
+            pending.extend(node.args());
+        }
+        let sole = views == Arc::strong_count(storage) && !self.array.layout.is_broadcast();
+        // Orders our writes after the reads of a thread that has just let go of the memory.
+        fence(Acquire);
+        sole
+    }
+}
+
+/// Whether `source` reads memory of `part` for an element other than the one that lies there.
+fn overlaps_elsewhere(part: &Node, source: &Graph) -> bool {
+    let Some(storage) = part.memory() else { return false };
+    let bytes = |node: &Node| {
+        let (Range { start, end }, size) = (node.layout.extent(), node.dtype.size() as isize);
+        start * size..end * size
+    };
+    let (written, rank) = (bytes(part), part.shape().len());
+    let mut seen = FxHashSet::default();
+    let mut pending: SmallVec<[&Graph; 8]> = smallvec![source];
+    while let Some(node) = pending.pop() {
+        if node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)) {
+            let same_stride =
+                |axis| node.layout.stride_in(rank, axis) == part.layout.stride_in(rank, axis);
+            let harmless = matches!(node.kind, Kind::View(_)) && {
+                let read = bytes(node);
+                let in_step = node.dtype.size() == part.dtype.size()
+                    && node.layout.offset == part.layout.offset
+                    && (0..rank).all(same_stride);
+                in_step || read.end <= written.start || written.end <= read.start
+            };
+            if !harmless {
+                return true;
+            }
+        }
+        if !node.args().is_empty()
+            && (Arc::strong_count(node) == 1 || seen.insert(Arc::as_ptr(node)))
+        {
+            pending.extend(node.args());
+        }
+    }
+    false
+}

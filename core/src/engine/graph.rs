@@ -1,0 +1,237 @@
+//! The graph of an expression. An array is a graph of one node.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::device::{Device, Storage};
+use crate::dtype::{DType, Literal};
+use crate::element::{Element, literals};
+use crate::error::{Error, Result, shape_mismatch};
+use crate::layout::Layout;
+use crate::lower::Func;
+use crate::shape::{Dims, broadcast, checked_size};
+
+/// A node, and through it everything that it is computed from.
+pub type Graph = Arc<Node>;
+
+pub struct Node {
+    pub(crate) dtype: DType,
+    /// Absent on a bare scalar, which fits any device.
+    pub(crate) device: Option<Device>,
+    /// Only views and ramps have strides.
+    pub(crate) layout: Layout,
+    pub(crate) kind: Kind,
+}
+
+pub(crate) enum Kind {
+    /// Elements in memory.
+    View(Arc<Storage>),
+    /// One value, as its fields, at every index.
+    Scalar(SmallVec<[Literal; 2]>),
+    /// The position that the layout gives each index.
+    Ramp,
+    /// A whole buffer, for a gather or a scatter to index.
+    Table {
+        storage: Arc<Storage>,
+        written: bool,
+    },
+    Apply(Func, SmallVec<[Graph; 4]>),
+    /// What went wrong when the node was built, or when the array was last updated.
+    Failed(Box<Error>),
+}
+
+fn shape_only(shape: Dims) -> Layout {
+    Layout { shape, strides: SmallVec::new(), offset: 0 }
+}
+
+impl Node {
+    /// An array in C order whose elements are uninitialised, for a kernel or a transfer to fill.
+    pub(crate) fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
+        device.check_dtype(dtype)?;
+        let storage = Storage::new(device, checked_size(shape, dtype.size())?)?;
+        let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
+        Ok(Arc::new(Node { dtype, device, layout, kind: Kind::View(Arc::new(storage)) }))
+    }
+
+    /// An array in C order that holds `data`, which has the size of `shape`.
+    pub(crate) fn upload<T: Element>(
+        device: &Device,
+        shape: &[usize],
+        data: &[T],
+    ) -> Result<Graph> {
+        let array = Node::allocate(device, T::DTYPE, shape)?;
+        // SAFETY: nobody else has seen the storage.
+        unsafe { array.storage()?.write(0, data) }?;
+        Ok(array)
+    }
+
+    pub(crate) fn scalar<T: Element>(value: T) -> Graph {
+        let (layout, kind) = (shape_only(Dims::new()), Kind::Scalar(literals(value)));
+        Arc::new(Node { dtype: T::DTYPE, device: None, layout, kind })
+    }
+
+    /// A scalar of a float or complex type's parts.
+    pub(crate) fn real_scalar(dtype: DType, value: f64) -> Graph {
+        let kind = Kind::Scalar(SmallVec::from_slice(&[Literal::of(dtype.part(), value)]));
+        let (dtype, layout) = (DType::Prim(dtype.part()), shape_only(Dims::new()));
+        Arc::new(Node { dtype, device: None, layout, kind })
+    }
+
+    /// `value` at every index of `shape`.
+    pub(crate) fn constant<T: Element>(device: &Device, shape: Dims, value: T) -> Result<Graph> {
+        checked_size(&shape, 1)?;
+        let (layout, kind) = (shape_only(shape), Kind::Scalar(literals(value)));
+        Ok(Arc::new(Node { dtype: T::DTYPE, device: Some(device.clone()), layout, kind }))
+    }
+
+    pub(crate) fn ramp(device: &Device, layout: Layout) -> Graph {
+        let device = Some(device.clone());
+        Arc::new(Node { dtype: DType::INDEX, device, layout, kind: Kind::Ramp })
+    }
+
+    /// The index along `axis` at every index of `shape`, whose size has been checked.
+    pub(crate) fn coordinate(device: &Device, shape: &[usize], axis: usize) -> Graph {
+        let strides = (0..shape.len()).map(|other| (other == axis).into()).collect();
+        Node::ramp(device, Layout { shape: shape.into(), strides, offset: 0 })
+    }
+
+    pub(crate) fn failed(dtype: DType, error: Error) -> Graph {
+        let (layout, kind) = (shape_only(Dims::new()), Kind::Failed(Box::new(error)));
+        Arc::new(Node { dtype, device: None, layout, kind })
+    }
+
+    /// `func` of `args`, broadcast together. If they do not fit, the node holds the error.
+    #[track_caller]
+    pub(crate) fn apply(
+        operation: &'static str,
+        func: Func,
+        dtype: DType,
+        args: impl IntoIterator<Item = Graph>,
+    ) -> Graph {
+        let args: SmallVec<[Graph; 4]> = args.into_iter().collect();
+        match common(operation, &args) {
+            Ok((device, shape)) => {
+                let (layout, kind) = (shape_only(shape), Kind::Apply(func, args));
+                Arc::new(Node { dtype, device, layout, kind })
+            }
+            Err(error) => Node::failed(dtype, error),
+        }
+    }
+
+    pub(crate) fn cast(self: Graph, dtype: DType) -> Graph {
+        if self.dtype == dtype { self } else { Node::apply("cast", Func::Cast, dtype, [self]) }
+    }
+
+    /// This array's memory seen through another layout, as elements of `dtype`.
+    pub(crate) fn view_as(&self, dtype: DType, layout: Layout) -> Graph {
+        let kind = match self.storage() {
+            Ok(storage) => Kind::View(storage.clone()),
+            Err(error) => Kind::Failed(Box::new(error)),
+        };
+        Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
+    }
+
+    pub(crate) fn view(&self, layout: Layout) -> Graph {
+        self.view_as(self.dtype, layout)
+    }
+
+    /// This array's whole buffer, as an operand of a gather or a scatter.
+    pub(crate) fn table(&self, written: bool) -> Result<Graph> {
+        let kind = Kind::Table { storage: self.storage()?.clone(), written };
+        let (device, layout) = (self.device.clone(), shape_only(Dims::new()));
+        Ok(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
+    }
+
+    /// An array of the same shape that has lost its contents to `error`.
+    pub(crate) fn spoiled(&self, error: Error) -> Graph {
+        let (device, layout) = (self.device.clone(), self.layout.clone());
+        Arc::new(Node { dtype: self.dtype, device, layout, kind: Kind::Failed(Box::new(error)) })
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    pub(crate) fn args(&self) -> &[Graph] {
+        if let Kind::Apply(_, args) = &self.kind { args } else { &[] }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Kind::Failed(error) = &self.kind { Err(Error::clone(error)) } else { Ok(()) }
+    }
+
+    /// The device of anything but a bare scalar, or the error that the node holds.
+    pub(crate) fn checked_device(&self) -> Result<&Device> {
+        self.check()?;
+        Ok(self.device.as_ref().expect("an expression starts from a device"))
+    }
+
+    /// The memory that a view or a table refers to.
+    pub(crate) fn memory(&self) -> Option<&Arc<Storage>> {
+        match &self.kind {
+            Kind::View(storage) | Kind::Table { storage, .. } => Some(storage),
+            _ => None,
+        }
+    }
+
+    /// The memory of an array, or the error that it holds instead.
+    pub(crate) fn storage(&self) -> Result<&Arc<Storage>> {
+        self.check()?;
+        Ok(self.memory().expect("an array is a view"))
+    }
+
+    /// Checks that `other` holds no error and can be used on this node's device.
+    #[track_caller]
+    pub(crate) fn check_beside(&self, operation: &'static str, other: &Node) -> Result<()> {
+        other.check()?;
+        same_device(operation, self.device.as_ref(), other.device.as_ref())
+    }
+}
+
+#[track_caller]
+fn same_device(operation: &'static str, a: Option<&Device>, b: Option<&Device>) -> Result<()> {
+    match (a, b) {
+        (Some(a), Some(b)) if a != b => Err(Error::DeviceMismatch {
+            operation,
+            left: a.to_string(),
+            right: b.to_string(),
+            location: Location::caller(),
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// The device and the shape of a function of `args`.
+#[track_caller]
+fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
+    let (mut device, mut shape) = (None, Dims::from_slice(args[0].shape()));
+    for arg in args {
+        arg.check()?;
+        same_device(operation, device, arg.device.as_ref())?;
+        device = device.or(arg.device.as_ref());
+        if !shape.iter().eq(arg.shape()) {
+            let Some(both) = broadcast(&shape, arg.shape()) else {
+                return Err(shape_mismatch(operation, &shape, arg.shape()));
+            };
+            checked_size(&both, 1)?;
+            shape = both;
+        }
+    }
+    Ok((device.cloned(), shape))
+}
+
+impl Drop for Node {
+    /// Unlinks the graph in a loop, since recursion would overflow the stack on a deep one.
+    fn drop(&mut self) {
+        let Kind::Apply(_, args) = &mut self.kind else { return };
+        while let Some(arg) = args.pop() {
+            if matches!(arg.kind, Kind::Apply(..))
+                && let Some(Node { kind: Kind::Apply(_, more), .. }) = &mut Arc::into_inner(arg)
+            {
+                args.append(more);
+            }
+        }
+    }
+}

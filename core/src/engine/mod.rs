@@ -1,0 +1,13 @@
+//! The untyped engine behind `Array` and `Expr`: graphs, and how they become launches.
+
+pub(crate) mod assign;
+mod graph;
+mod job;
+pub(crate) mod reduce;
+mod split;
+mod submit;
+mod trace;
+
+pub(crate) use graph::{Graph, Kind, Node};
+pub(crate) use job::{copy, eval, eval_all, store};
+pub(crate) use trace::Key;

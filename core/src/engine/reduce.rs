@@ -1,0 +1,64 @@
+//! Sets up a reduction: its axes, its result, and the operands that its fold needs.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::job::Job;
+use super::{Graph, Node};
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::lower::Fold;
+use crate::shape::{Dims, Over, check_axes};
+
+/// A fold, with what users need to know it by.
+#[derive(Clone, Copy)]
+pub(crate) struct Reduction {
+    pub operation: &'static str,
+    pub fold: Fold,
+    /// What a mean or a variance takes from the count before it divides.
+    pub ddof: f64,
+}
+
+impl Reduction {
+    pub const fn new(operation: &'static str, fold: Fold) -> Reduction {
+        Reduction { operation, fold, ddof: 0.0 }
+    }
+
+    pub fn run(self, input: &Graph, over: Over) -> Result<Graph> {
+        let Reduction { operation, fold, ddof } = self;
+        let (device, shape) = (input.checked_device()?, input.shape());
+        let axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
+        check_axes(operation, &axes, shape)?;
+        let count: usize = axes.iter().map(|&axis| shape[axis]).product();
+        if count == 0 && !fold.takes_nothing() {
+            let (shape, axes) = (shape.to_vec(), axes.to_vec());
+            return Err(Error::EmptyReduction { operation, shape, axes });
+        }
+
+        let lengths = |reduced: bool| -> Dims {
+            let chosen = |axis| axes.contains(&axis) == reduced;
+            (0..shape.len()).map(|axis| if chosen(axis) { shape[axis] } else { 1 }).collect()
+        };
+        let in_place = Layout::contiguous(&lengths(false));
+        let mut result_shape = in_place.shape.clone();
+        if !over.keep {
+            let mut axis = 0..;
+            result_shape.retain(|_| !axis.next().is_some_and(|axis| axes.contains(&axis)));
+        }
+        let result = Node::allocate(device, fold.output(input.dtype), &result_shape)?;
+
+        let extra = match fold {
+            Fold::ArgMin | Fold::ArgMax => {
+                Some(Node::ramp(device, Layout::contiguous(&lengths(true))))
+            }
+            Fold::Mean | Fold::Var | Fold::Std => {
+                Some(Node::real_scalar(input.dtype, (count as f64 - ddof).max(0.0)))
+            }
+            _ => None,
+        };
+        let mut roots: SmallVec<[&Graph; 2]> = smallvec![input];
+        roots.extend(&extra);
+        let outputs = &[(&**result.storage()?, &in_place)];
+        Job { device, shape, roots: &roots, outputs, reduction: Some((fold, &axes)) }.run()?;
+        Ok(result)
+    }
+}

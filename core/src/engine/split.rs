@@ -1,0 +1,156 @@
+//! Cuts a graph that is too large for one kernel, by evaluating parts of it first.
+
+use std::ops::Add;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::trace::{MAX_WORK, Trace, work};
+use super::{Graph, Kind, Node, copy};
+use crate::device::Device;
+use crate::error::Result;
+
+/// The bytes that a backend may need for each number or pointer it passes to a kernel.
+const WORD: usize = 8;
+
+/// The words that a backend may need for its schedule, scratch memory and fault log.
+const SCHEDULE_WORDS: usize = 10;
+
+/// What a graph asks of a kernel.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    work: usize,
+    words: usize,
+}
+
+impl Add for Cost {
+    type Output = Cost;
+
+    fn add(self, other: Cost) -> Cost {
+        Cost { work: self.work + other.work, words: self.words + other.words }
+    }
+}
+
+/// What one kernel can give to its inputs.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    words: usize,
+    /// A pointer, an offset and the strides.
+    stream_words: usize,
+}
+
+impl Budget {
+    /// The budget of a kernel over `rank` axes, which has `reserved` other streams.
+    pub fn new(device: &Device, rank: usize, reserved: usize) -> Budget {
+        let stream_words = 2 + rank;
+        let fixed = SCHEDULE_WORDS + rank + reserved * stream_words;
+        let words = (device.info().max_parameter_bytes / WORD).saturating_sub(fixed);
+        Budget { words, stream_words }
+    }
+
+    pub fn admits(self, trace: &Trace<'_>) -> bool {
+        let streams = trace.streams.len() * self.stream_words;
+        let words = streams + trace.uniforms.len() + 2 * trace.tables.len();
+        self.covers(Cost { work: trace.work, words })
+    }
+
+    fn covers(self, cost: Cost) -> bool {
+        cost.work <= MAX_WORK && cost.words <= self.words
+    }
+
+    fn own_cost(self, node: &Node) -> Cost {
+        let words = match &node.kind {
+            Kind::View(_) | Kind::Ramp => self.stream_words,
+            Kind::Scalar(fields) => fields.len(),
+            Kind::Table { .. } => 2,
+            Kind::Apply(..) | Kind::Failed(_) => 0,
+        };
+        Cost { work: work(node), words }
+    }
+
+    /// The cost of some graphs together, with each shared node counted once.
+    fn measure(self, graphs: &[Graph]) -> Cost {
+        let mut seen = FxHashSet::default();
+        let mut pending: Vec<&Graph> = graphs.iter().collect();
+        let mut cost = Cost::default();
+        while let Some(node) = pending.pop() {
+            if seen.insert(Arc::as_ptr(node)) {
+                cost = cost + self.own_cost(node);
+                pending.extend(node.args());
+            }
+        }
+        cost
+    }
+}
+
+/// What has become of a node of the original graph.
+#[derive(Default)]
+struct Part {
+    /// The uses by nodes that have not been rebuilt yet. At 0, a temporary array can be freed.
+    uses: usize,
+    /// The node that stands for it, and a bound on that node's cost.
+    rebuilt: Option<(Graph, Cost)>,
+}
+
+/// A graph with the same values that fits the budget, unless a single operation does not.
+pub(super) fn cut(device: &Device, root: &Graph, budget: Budget) -> Result<Graph> {
+    let mut parts: FxHashMap<*const Node, Part> = FxHashMap::default();
+    let mut order = Vec::new();
+    let mut path = vec![(root, 0)];
+    while let Some((node, visited)) = path.pop() {
+        let Some(arg) = node.args().get(visited) else {
+            order.push(node);
+            continue;
+        };
+        path.push((node, visited + 1));
+        let part = parts.entry(Arc::as_ptr(arg)).or_default();
+        part.uses += 1;
+        if part.uses == 1 {
+            path.push((arg, 0));
+        }
+    }
+    for node in order {
+        let rebuilt = rebuild(device, node, &mut parts, budget)?;
+        parts.entry(Arc::as_ptr(node)).or_default().rebuilt = Some(rebuilt);
+    }
+    Ok(rebuilt(&parts, root).0.clone())
+}
+
+fn rebuilt<'p>(parts: &'p FxHashMap<*const Node, Part>, node: &Graph) -> &'p (Graph, Cost) {
+    parts[&Arc::as_ptr(node)].rebuilt.as_ref().expect("operands come before their users")
+}
+
+/// Rebuilds one node on its rebuilt operands, evaluating the largest of them until it fits.
+fn rebuild(
+    device: &Device,
+    node: &Graph,
+    parts: &mut FxHashMap<*const Node, Part>,
+    budget: Budget,
+) -> Result<(Graph, Cost)> {
+    let own = budget.own_cost(node);
+    let Kind::Apply(func, originals) = &node.kind else { return Ok((node.clone(), own)) };
+    let (args, cost) = loop {
+        let args: Vec<Graph> = originals.iter().map(|arg| rebuilt(parts, arg).0.clone()).collect();
+        // The sum counts shared nodes twice, so it is only a cheap first test.
+        let mut cost = originals.iter().fold(own, |cost, arg| cost + rebuilt(parts, arg).1);
+        if !budget.covers(cost) {
+            cost = own + budget.measure(&args);
+        }
+        let largest = originals
+            .iter()
+            .filter(|arg| rebuilt(parts, arg).1.work > 0)
+            .max_by_key(|arg| rebuilt(parts, arg).1.work + rebuilt(parts, arg).1.words);
+        let Some(largest) = largest.filter(|_| !budget.covers(cost)) else { break (args, cost) };
+        let array = copy(device, largest.shape(), &rebuilt(parts, largest).0)?;
+        let cost = budget.own_cost(&array);
+        parts.entry(Arc::as_ptr(largest)).or_default().rebuilt = Some((array, cost));
+    };
+    for arg in originals {
+        let part = parts.entry(Arc::as_ptr(arg)).or_default();
+        part.uses -= 1;
+        if part.uses == 0 {
+            part.rebuilt = None;
+        }
+    }
+    Ok((Node::apply("split", *func, node.dtype, args), cost))
+}

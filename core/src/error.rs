@@ -1,0 +1,231 @@
+//! The one error type.
+
+use std::fmt;
+use std::panic::Location;
+
+/// The result of anything in clarray that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed.
+///
+/// `Debug` prints the same text as `Display`, because that is what `main` shows.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two shapes do not fit together.
+    #[error("{operation}: shapes {left:?} and {right:?} do not match, at {location}")]
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// The operation that was given them.
+        operation: &'static str,
+        /// The shape of the first operand, or of the destination.
+        left: Vec<usize>,
+        /// The other shape.
+        right: Vec<usize>,
+        /// Where the operation was written.
+        location: &'static Location<'static>,
+    },
+
+    /// Two operands live on different devices.
+    #[error(
+        "{operation}: the operands are on different devices, {left} and {right}, at {location}; \
+         move one with `to_device`"
+    )]
+    #[non_exhaustive]
+    DeviceMismatch {
+        /// The operation that was given them.
+        operation: &'static str,
+        /// The device of the first operand, or of the destination.
+        left: String,
+        /// The other device.
+        right: String,
+        /// Where the operation was written.
+        location: &'static Location<'static>,
+    },
+
+    /// An axis does not exist.
+    #[error("{operation}: axis {axis} is out of range for shape {shape:?}")]
+    #[non_exhaustive]
+    InvalidAxis {
+        /// The operation that was given it.
+        operation: &'static str,
+        /// The axis.
+        axis: usize,
+        /// The array's shape.
+        shape: Vec<usize>,
+    },
+
+    /// A slice does not fit the array.
+    #[error("cannot slice shape {shape:?} by {slice}: {reason}")]
+    #[non_exhaustive]
+    InvalidSlice {
+        /// The slice, as it would be written in `s![..]`.
+        slice: String,
+        /// The array's shape.
+        shape: Vec<usize>,
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// An argument has a value that the operation cannot take.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// The operation that was given it.
+        operation: &'static str,
+        /// What is wrong, with the values involved.
+        reason: String,
+    },
+
+    /// A reduction that has no answer for no elements, such as `max`, was given none.
+    #[error("{operation}: nothing to reduce, since shape {shape:?} is empty along axes {axes:?}")]
+    #[non_exhaustive]
+    EmptyReduction {
+        /// The reduction.
+        operation: &'static str,
+        /// The array's shape.
+        shape: Vec<usize>,
+        /// The axes that were to be reduced.
+        axes: Vec<usize>,
+    },
+
+    /// An index held in an array lies outside the array that it indexes.
+    #[error("index {index} is out of bounds for length {len}")]
+    #[non_exhaustive]
+    IndexOutOfBounds {
+        /// One of the offending indices.
+        index: i128,
+        /// The length of what was indexed.
+        len: u64,
+    },
+
+    /// A shape holds more elements or bytes than an address can count.
+    #[error("shape {shape:?} is too large: its size overflows")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The shape.
+        shape: Vec<usize>,
+    },
+
+    /// Memory could not be allocated.
+    #[error(
+        "out of memory on {device}: {wanted} bytes wanted, {in_use} in use, and at most {limit} \
+         in one allocation"
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device, or the host.
+        device: String,
+        /// The bytes asked for.
+        wanted: u64,
+        /// The bytes that arrays hold there already.
+        in_use: u64,
+        /// The largest allocation that the device allows.
+        limit: u64,
+    },
+
+    /// No device matches a choice, or there is none to be the default.
+    #[error("no device matches {choice:?}; {available}")]
+    #[non_exhaustive]
+    NoDevice {
+        /// What was asked for.
+        choice: String,
+        /// The devices that exist, as text.
+        available: String,
+    },
+
+    /// The device lacks something that the operation needs.
+    #[error("{device} does not support {feature}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The device.
+        device: String,
+        /// What it lacks.
+        feature: String,
+    },
+
+    /// A call into the OpenCL driver failed.
+    #[error("{call} failed with {name} ({code}) on {device}")]
+    #[non_exhaustive]
+    Driver {
+        /// The device.
+        device: String,
+        /// The OpenCL function.
+        call: &'static str,
+        /// The OpenCL error code.
+        code: i32,
+        /// The name of that code.
+        name: &'static str,
+    },
+
+    /// The driver's compiler rejected a kernel.
+    #[error("clBuildProgram failed with {name} on {device}:\n{log}\nThe source was:\n{text}")]
+    #[non_exhaustive]
+    Build {
+        /// The device.
+        device: String,
+        /// The name of the OpenCL error code.
+        name: &'static str,
+        /// The whole build log.
+        log: String,
+        /// The source that was built.
+        text: String,
+    },
+
+    /// clarray caught a fault of its own.
+    #[error("internal error in clarray, please report it: {reason}")]
+    #[non_exhaustive]
+    Internal {
+        /// What was found.
+        reason: String,
+    },
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Makes an [`Error::ShapeMismatch`] at the caller's location.
+#[track_caller]
+pub(crate) fn shape_mismatch(operation: &'static str, left: &[usize], right: &[usize]) -> Error {
+    Error::ShapeMismatch {
+        operation,
+        left: left.to_vec(),
+        right: right.to_vec(),
+        location: Location::caller(),
+    }
+}
+
+/// Makes an [`Error::InvalidArgument`].
+pub(crate) fn invalid(operation: &'static str, reason: String) -> Error {
+    Error::InvalidArgument { operation, reason }
+}
+
+// The variants are `non_exhaustive`, so the other crates of the workspace need these.
+
+/// Makes an [`Error::NoDevice`].
+pub fn no_device(choice: String, available: String) -> Error {
+    Error::NoDevice { choice, available }
+}
+
+/// Makes an [`Error::Unsupported`].
+pub fn unsupported(device: String, feature: String) -> Error {
+    Error::Unsupported { device, feature }
+}
+
+/// Makes an [`Error::Driver`].
+pub fn driver(device: String, call: &'static str, code: i32, name: &'static str) -> Error {
+    Error::Driver { device, call, code, name }
+}
+
+/// Makes an [`Error::Build`].
+pub fn build(device: String, name: &'static str, log: String, text: String) -> Error {
+    Error::Build { device, name, log, text }
+}
+
+/// Makes an [`Error::Internal`].
+pub fn internal(reason: String) -> Error {
+    Error::Internal { reason }
+}

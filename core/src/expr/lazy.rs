@@ -1,0 +1,132 @@
+//! Expressions that are computed from their index, and so take no memory.
+
+use super::Expr;
+use crate::device::Device;
+use crate::dtype::{DType, Prim};
+use crate::element::{Element, Float, Primitive, Real, literals};
+use crate::engine::{Graph, Node};
+use crate::error::{Result, invalid};
+use crate::ir::BinaryOp;
+use crate::layout::Layout;
+use crate::shape::{IntoAxis, IntoShape, check_axis, checked_size};
+
+impl<T: Element> Expr<T> {
+    /// `value` at every index of `shape`.
+    pub fn full(device: &Device, shape: impl IntoShape, value: T) -> Expr<T> {
+        Expr::or_failed(Node::constant(device, shape.dims(), value))
+    }
+}
+
+impl Expr<u64> {
+    /// At every index of `shape`, that index's coordinate along `axis`.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let (row, column) = (Expr::indices(&device, [2, 3], 0), Expr::indices(&device, [2, 3], 1));
+    /// assert_eq!((row * 10 + column).eval()?.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # clarray::Result::Ok(())
+    /// ```
+    #[doc(alias = "iota")]
+    pub fn indices(device: &Device, shape: impl IntoShape, axis: impl IntoAxis) -> Expr<u64> {
+        let (shape, axis) = (shape.dims(), axis.axis());
+        let checked = checked_size(&shape, 1).and(check_axis("indices", axis, &shape));
+        Expr::or_failed(checked.map(|axis| Node::coordinate(device, &shape, axis)))
+    }
+}
+
+impl<T: Primitive> Expr<T> {
+    /// The identity matrix of `n` rows.
+    #[doc(alias = "identity")]
+    pub fn eye(device: &Device, n: usize) -> Expr<T> {
+        let on_diagonal = Expr::indices(device, [n, n], 0).equal(Expr::indices(device, [n, n], 1));
+        Expr::new(on_diagonal.graph.cast(T::DTYPE))
+    }
+}
+
+impl<T: Real> Expr<T> {
+    /// `start + i * step` for i from 0, for as long as that stays short of `stop`.
+    ///
+    /// A `step` of 0, or a bound that is not finite, is an error.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let squares = Expr::arange(&device, 1i64, 1001, 1).square();
+    /// assert_eq!(squares.sum()?.item()?, 333_833_500); // no array of 1000 is made
+    /// # clarray::Result::Ok(())
+    /// ```
+    #[doc(alias = "range")]
+    pub fn arange(device: &Device, start: T, stop: T, step: T) -> Expr<T> {
+        match arange_len(start, stop, step) {
+            Ok(len) => Expr::indices(device, len, 0).cast::<T>() * step + start,
+            Err(error) => Expr::or_failed(Err(error)),
+        }
+    }
+}
+
+fn arange_len<T: Real>(start: T, stop: T, step: T) -> Result<usize> {
+    let literal = |value: T| literals(value)[0];
+    let finite = [start, stop, step].iter().all(|&value| literal(value).to_f64().is_finite());
+    if !finite || step == T::of(0.0) {
+        return Err(invalid("arange", format!("cannot step from {start} to {stop} by {step}")));
+    }
+    if T::DTYPE.part().is_float() {
+        // The cast saturates, and a length that large is refused later.
+        return Ok(literal((stop - start) / step).to_f64().ceil() as usize);
+    }
+    let [start, stop, step] = [start, stop, step].map(|value| literal(value).to_integer());
+    let len = (stop - start + step - step.signum()) / step;
+    Ok(usize::try_from(len.max(0)).unwrap_or(usize::MAX))
+}
+
+impl<T: Float> Expr<T> {
+    /// `n` evenly spaced values, of which the first is `start` and the last is exactly `end`.
+    pub fn linspace(device: &Device, start: T, end: T, n: usize) -> Expr<T> {
+        let [from, to] = [start, end].map(|value| literals(value)[0].to_f64());
+        let steps = n.max(2) - 1;
+        let step = T::of((to - from) / steps as f64);
+        let index = Expr::indices(device, n, 0);
+        index.equal(steps as u64).select(end, index.cast::<T>() * step + start)
+    }
+}
+
+on_both!(
+    impl<T: Primitive> Both<T> {
+        /// The lower triangle of the last two axes, with zeros above diagonal `k`.
+        ///
+        /// Diagonal 0 is the main one, and a positive `k` lies above it.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let a = Array::from_slice(&device, &[1, 2, 3, 4])?.reshape([2, 2])?;
+        /// assert_eq!(a.tril(0).eval()?.to_vec()?, [1, 0, 3, 4]);
+        /// assert_eq!(a.triu(1).eval()?.to_vec()?, [0, 2, 0, 0]);
+        /// # clarray::Result::Ok(())
+        /// ```
+        pub fn tril(&self, k: isize) -> Expr<T> {
+            diagonals("tril", &self.graph).less_equal(k as i64).select(self, T::default())
+        }
+
+        /// The upper triangle of the last two axes, with zeros below diagonal `k`.
+        pub fn triu(&self, k: isize) -> Expr<T> {
+            diagonals("triu", &self.graph).greater_equal(k as i64).select(self, T::default())
+        }
+    }
+);
+
+/// The number of the diagonal that each element of the last two axes lies on.
+fn diagonals(operation: &'static str, x: &Graph) -> Expr<i64> {
+    let numbers = x.checked_device().and_then(|device| {
+        let &[.., rows, columns] = x.shape() else {
+            return Err(invalid(operation, format!("shape {:?} has fewer than 2 axes", x.shape())));
+        };
+        // A ramp is never negative, so it starts from the bottom row.
+        let (shape, strides) = ([rows, columns][..].into(), [-1, 1][..].into());
+        let ramp = Node::ramp(device, Layout { shape, strides, offset: rows as isize });
+        let ramp = ramp.cast(DType::Prim(Prim::I64));
+        Ok(Expr::<i64>::binary(BinaryOp::Sub, ramp, Node::scalar(rows as i64)).graph)
+    });
+    Expr::or_failed(numbers)
+}

@@ -1,0 +1,254 @@
+//! The index space of one launch, in the simplest form that visits the same elements.
+//!
+//! Axes of length 1 are dropped, the rest are ordered so that memory is walked forwards, and
+//! neighbours that every stream crosses evenly are merged.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::layout::Layout;
+use crate::shape::Dims;
+
+/// The axes of a launch, and each stream's position along them.
+#[derive(Debug, Default)]
+pub struct Geometry {
+    /// The kept axes and then the reduced ones, outermost first. There is at least one kept
+    /// axis, and a reduction has at least one reduced axis.
+    dims: Dims,
+    kept: usize,
+    fast: usize,
+    /// One entry for each stream, axis after axis.
+    strides: SmallVec<[isize; 16]>,
+    offsets: SmallVec<[isize; 8]>,
+}
+
+/// How a stream moves along the fast axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// To the next element in memory.
+    Unit,
+    /// Not at all.
+    Fixed,
+    /// By a stride, while the axis outside the fast one leads to the next element.
+    Across,
+    /// By any other stride.
+    Strided,
+}
+
+/// What a backend may specialise a kernel on. It never depends on a length alone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LayoutClass {
+    /// The number of kept axes.
+    pub kept: usize,
+    /// The number of reduced axes, which is 0 for a map.
+    pub reduced: usize,
+    /// The axis along which memory is closest: the last kept one or the last reduced one.
+    pub fast: usize,
+    /// For each stream, how it moves along that axis.
+    pub access: SmallVec<[Access; 16]>,
+    /// Whether a position or a count reaches 2^30, so that 32 bits leave no room to spare.
+    pub wide: bool,
+}
+
+impl Geometry {
+    /// The geometry of a map over `shape`, in the memory order of stream `lead`.
+    pub(crate) fn map(shape: &[usize], streams: &[&Layout], lead: usize) -> Geometry {
+        let mut geometry = Geometry::start(streams);
+        geometry.push_axes(shape, streams, lead, |_| true);
+        geometry.kept = geometry.rank();
+        geometry.fast = geometry.kept - 1;
+        if geometry.kept > 2 {
+            geometry.bring_transposed_axis_inward();
+        }
+        geometry
+    }
+
+    /// The geometry of a reduction of `shape` over `axes`, in the memory order of stream `lead`.
+    pub(crate) fn reduce(
+        shape: &[usize],
+        streams: &[&Layout],
+        lead: usize,
+        axes: &[usize],
+    ) -> Geometry {
+        let mut geometry = Geometry::start(streams);
+        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
+        geometry.kept = geometry.rank();
+        geometry.push_axes(shape, streams, lead, |axis| axes.contains(&axis));
+        let (kept, reduced) = (geometry.kept - 1, geometry.rank() - 1);
+        let distance = |axis| (geometry.dims[axis] <= 1, order(geometry.stride(lead, axis)));
+        geometry.fast = if distance(kept) < distance(reduced) { kept } else { reduced };
+        geometry
+    }
+
+    fn start(streams: &[&Layout]) -> Geometry {
+        Geometry { offsets: streams.iter().map(|s| s.offset).collect(), ..Geometry::default() }
+    }
+
+    /// Appends the chosen axes of `shape`, or one short axis if they leave nothing to walk.
+    fn push_axes(
+        &mut self,
+        shape: &[usize],
+        streams: &[&Layout],
+        lead: usize,
+        chosen: impl Fn(usize) -> bool,
+    ) {
+        let (rank, first) = (shape.len(), self.rank());
+        let mut axes: Dims = (0..rank).filter(|&axis| chosen(axis) && shape[axis] != 1).collect();
+        if axes.is_empty() || axes.iter().any(|&axis| shape[axis] == 0) {
+            // Any stride would do. These keep the class that a longer axis would have.
+            self.dims.push(axes.is_empty().into());
+            let moves = |stream: &&Layout| rank == 0 || !stream.shape.is_empty();
+            self.strides.extend(streams.iter().map(|stream| isize::from(moves(stream))));
+            return;
+        }
+        let lead_stride = |axis| streams.get(lead).map_or(0, |s| s.stride_in(rank, axis));
+        axes.sort_by_key(|&axis| std::cmp::Reverse(order(lead_stride(axis))));
+        for axis in axes {
+            let (len, backwards, at) = (shape[axis], lead_stride(axis) < 0, self.strides.len());
+            for (stream, offset) in streams.iter().zip(&mut self.offsets) {
+                let stride = stream.stride_in(rank, axis);
+                if backwards {
+                    *offset += stride * (len as isize - 1);
+                }
+                self.strides.push(if backwards { -stride } else { stride });
+            }
+            let continues =
+                |(&outer, &inner): (&isize, &isize)| inner.checked_mul(len as isize) == Some(outer);
+            if self.rank() > first
+                && self.strides[at - streams.len()..].iter().zip(&self.strides[at..]).all(continues)
+            {
+                self.strides.drain(at - streams.len()..at);
+                *self.dims.last_mut().expect("an axis was pushed") *= len;
+            } else {
+                self.dims.push(len);
+            }
+        }
+    }
+
+    /// If a stream is contiguous along an outer axis, puts that axis next to the fast one, so
+    /// that a backend can work in tiles of the two.
+    fn bring_transposed_axis_inward(&mut self) {
+        let streams = self.streams();
+        let found = (0..streams)
+            .filter(|&stream| self.stride(stream, self.fast).abs() > 1)
+            .find_map(|stream| (0..self.fast).find(|&axis| self.stride(stream, axis).abs() == 1));
+        if let Some(axis) = found {
+            self.dims[axis..self.fast].rotate_left(1);
+            self.strides[axis * streams..self.fast * streams].rotate_left(streams);
+        }
+    }
+
+    /// The length of each axis.
+    pub fn dims(&self) -> &[usize] {
+        &self.dims
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.dims.len()
+    }
+
+    /// The kept axes.
+    pub fn kept(&self) -> Range<usize> {
+        0..self.kept
+    }
+
+    /// The reduced axes.
+    pub fn reduced(&self) -> Range<usize> {
+        self.kept..self.rank()
+    }
+
+    /// The axis along which memory is closest.
+    pub fn fast(&self) -> usize {
+        self.fast
+    }
+
+    /// The number of elements that some axes span.
+    pub fn size(&self, axes: Range<usize>) -> usize {
+        self.dims[axes].iter().product()
+    }
+
+    /// The number of streams.
+    pub fn streams(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// A stream's position at the first index, in elements.
+    pub fn offset(&self, stream: usize) -> isize {
+        self.offsets[stream]
+    }
+
+    /// How far a stream moves for a step along an axis, in elements.
+    pub fn stride(&self, stream: usize, axis: usize) -> isize {
+        self.strides[axis * self.streams() + stream]
+    }
+
+    /// Whether a stream of a map is [`Access::Across`].
+    pub fn is_across(&self, stream: usize) -> bool {
+        self.fast > 0
+            && self.stride(stream, self.fast).abs() > 1
+            && self.stride(stream, self.fast - 1).abs() == 1
+    }
+
+    /// The part of the geometry that a kernel is compiled for.
+    pub(crate) fn class(&self) -> LayoutClass {
+        const NARROW: usize = 1 << 30;
+        let is_map = self.kept == self.rank();
+        let mut class = LayoutClass {
+            kept: self.kept,
+            reduced: self.rank() - self.kept,
+            fast: self.fast,
+            access: SmallVec::new(),
+            wide: self.dims.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW,
+        };
+        for stream in 0..self.streams() {
+            class.access.push(match self.stride(stream, self.fast) {
+                // A reduction writes too little for its output's layout to matter.
+                _ if !is_map && stream + 1 == self.streams() => Access::Strided,
+                1 => Access::Unit,
+                0 => Access::Fixed,
+                _ if is_map && self.is_across(stream) => Access::Across,
+                _ => Access::Strided,
+            });
+            let spans = self.dims.iter().enumerate().map(|(axis, &len)| {
+                self.stride(stream, axis).max(0) as usize * len.saturating_sub(1)
+            });
+            class.wide |= self.offset(stream).unsigned_abs() + spans.sum::<usize>() >= NARROW;
+        }
+        class
+    }
+}
+
+/// Sorts strides by how far they move, with a stream that does not move at all as the farthest.
+fn order(stride: isize) -> usize {
+    stride.unsigned_abs().wrapping_sub(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn contiguous_axes_merge_into_one() {
+        let layout = Layout::contiguous(&[3, 1, 4, 5]);
+        let geometry = Geometry::map(&layout.shape, &[&layout, &layout], 1);
+        assert_eq!(geometry.dims(), [60]);
+    }
+
+    #[test]
+    fn a_transposed_axis_ends_next_to_the_fast_one() {
+        let input = Layout::contiguous(&[5, 4, 3]).select_axes((0..3).rev());
+        let output = Layout::contiguous(&[3, 4, 5]);
+        let geometry = Geometry::map(&output.shape, &[&input, &output], 1);
+        assert_eq!(geometry.dims(), [4, 3, 5]);
+        assert_eq!(geometry.class().access[..], [Access::Across, Access::Unit]);
+    }
+
+    #[test]
+    fn a_column_sum_runs_along_the_kept_axis() {
+        let (input, output) = (Layout::contiguous(&[7, 9]), Layout::contiguous(&[1, 9]));
+        let geometry = Geometry::reduce(&input.shape, &[&input, &output], 0, &[0]);
+        assert_eq!((geometry.dims(), geometry.fast()), (&[9, 7][..], 0));
+    }
+}

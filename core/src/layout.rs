@@ -1,0 +1,235 @@
+//! Where an array's elements lie in its buffer, and the views that only change that.
+
+use std::ops::Range;
+
+use ndarray::SliceInfoElem;
+use smallvec::{SmallVec, smallvec};
+
+use crate::error::{Error, Result};
+use crate::shape::Dims;
+
+pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+/// The element at `index` lies at `offset + Σ index[axis] * strides[axis]`, counted in elements.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub shape: Dims,
+    pub strides: Strides,
+    pub offset: isize,
+}
+
+impl Layout {
+    /// C order from the start of the buffer. The size of `shape` must have been checked.
+    pub fn contiguous(shape: &[usize]) -> Layout {
+        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut stride = 1;
+        for (slot, &len) in strides.iter_mut().zip(shape).rev() {
+            *slot = stride;
+            stride *= len.max(1) as isize;
+        }
+        Layout { shape: Dims::from_slice(shape), strides, offset: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
+    }
+
+    /// Whether the elements follow one another in C order.
+    pub fn is_contiguous(&self) -> bool {
+        let mut expected = 1;
+        self.len() == 0
+            || self.axes().rev().all(|(len, stride)| {
+                let fits = len == 1 || stride == expected;
+                expected *= len as isize;
+                fits
+            })
+    }
+
+    /// The number of different elements, which broadcasting does not add to.
+    pub fn distinct_len(&self) -> usize {
+        self.axes().map(|(len, stride)| if stride == 0 { len.min(1) } else { len }).product()
+    }
+
+    /// Whether several indices lead to one element.
+    pub fn is_broadcast(&self) -> bool {
+        self.distinct_len() != self.len()
+    }
+
+    /// The smallest range of positions that holds every element.
+    pub fn extent(&self) -> Range<isize> {
+        if self.len() == 0 {
+            return 0..0;
+        }
+        let spans = self.axes().map(|(len, stride)| (len as isize - 1) * stride);
+        spans.fold(self.offset..self.offset + 1, |extent, span| {
+            extent.start + span.min(0)..extent.end + span.max(0)
+        })
+    }
+
+    /// The stride along `axis` of a shape of `rank` axes that this layout is broadcast to.
+    pub fn stride_in(&self, rank: usize, axis: usize) -> isize {
+        match (axis + self.shape.len()).checked_sub(rank) {
+            Some(own) if self.shape[own] != 1 => self.strides[own],
+            _ => 0,
+        }
+    }
+
+    /// Stretches to `shape`, which this layout must broadcast to.
+    pub fn broadcast(&self, shape: &[usize]) -> Layout {
+        let strides = (0..shape.len()).map(|axis| self.stride_in(shape.len(), axis)).collect();
+        Layout { shape: Dims::from_slice(shape), strides, offset: self.offset }
+    }
+
+    /// The given axes in the given order. An axis that is left out is fixed at index 0.
+    pub fn select_axes(&self, axes: impl Iterator<Item = usize>) -> Layout {
+        let (shape, strides) = axes.map(|axis| (self.shape[axis], self.strides[axis])).unzip();
+        Layout { shape, strides, offset: self.offset }
+    }
+
+    /// With a new axis before `axis`, along which the same elements repeat `len` times.
+    pub fn with_axis(&self, axis: usize, len: usize) -> Layout {
+        let mut layout = self.clone();
+        layout.shape.insert(axis, len);
+        layout.strides.insert(axis, 0);
+        layout
+    }
+
+    /// Only the indices in `range`, which must be in bounds, along `axis`.
+    pub fn narrow(&self, axis: usize, range: Range<usize>) -> Layout {
+        let mut layout = self.clone();
+        layout.shape[axis] = range.len();
+        if !range.is_empty() {
+            layout.offset += range.start as isize * layout.strides[axis];
+        }
+        layout
+    }
+
+    /// The same bytes, with elements of `to` bytes in place of `from`, if strides can say so.
+    /// The last axis must hold a whole number of them.
+    pub fn resize_elements(&self, from: usize, to: usize) -> Option<Layout> {
+        if from == to {
+            return Some(self.clone());
+        }
+        let (&len, outer) = self.shape.split_last()?;
+        let mut layout = Layout::contiguous(&[outer, &[len * from / to]].concat());
+        if self.len() == 0 {
+            return Some(layout);
+        }
+        let scale = |distance: isize| {
+            let bytes = distance * from as isize;
+            (bytes % to as isize == 0).then_some(bytes / to as isize)
+        };
+        layout.offset = scale(self.offset)?;
+        for (axis, slot) in layout.strides[..outer.len()].iter_mut().enumerate() {
+            *slot = scale(self.stride_in(self.shape.len(), axis))?;
+        }
+        (len == 1 || self.strides[outer.len()] == 1).then_some(layout)
+    }
+
+    /// The elements that `s![..]` picks, with ndarray's meaning.
+    pub fn slice(&self, slice: &[SliceInfoElem]) -> Result<Layout> {
+        self.try_slice(slice).map_err(|reason| {
+            let parts: Vec<String> = slice.iter().map(ToString::to_string).collect();
+            let slice = format!("s![{}]", parts.join(", "));
+            Error::InvalidSlice { slice, shape: self.shape.to_vec(), reason }
+        })
+    }
+
+    fn try_slice(&self, slice: &[SliceInfoElem]) -> Result<Layout, String> {
+        let (named, rank) = (slice.iter().filter(|s| !s.is_new_axis()).count(), self.shape.len());
+        if named != rank {
+            return Err(format!("it has entries for {named} axes, and the array has {rank}"));
+        }
+        let mut view = Layout { offset: self.offset, ..Layout::contiguous(&[]) };
+        let mut axis = 0;
+        for part in slice {
+            // Indices below `limit` are in bounds, and negative ones count from the end.
+            let resolve = |index: isize, limit: usize| {
+                let len = self.shape[axis];
+                let from_start = if index < 0 { index + len as isize } else { index };
+                (from_start >= 0 && (from_start as usize) < limit).then_some(from_start).ok_or_else(
+                    || format!("{index} is out of bounds for axis {axis} of length {len}"),
+                )
+            };
+            match *part {
+                SliceInfoElem::NewAxis => {
+                    view.shape.push(1);
+                    view.strides.push(0);
+                    continue;
+                }
+                SliceInfoElem::Index(index) => {
+                    view.offset += resolve(index, self.shape[axis])? * self.strides[axis];
+                }
+                SliceInfoElem::Slice { step: 0, .. } => {
+                    return Err(format!("the step on axis {axis} is 0"));
+                }
+                SliceInfoElem::Slice { start, end, step } => {
+                    let (len, stride) = (self.shape[axis], self.strides[axis]);
+                    let start = resolve(start, len + 1)?;
+                    let end = resolve(end.unwrap_or(len as isize), len + 1)?.max(start);
+                    let count = ((end - start) as usize).div_ceil(step.unsigned_abs());
+                    if count > 0 {
+                        view.offset += if step > 0 { start } else { end - 1 } * stride;
+                    }
+                    view.shape.push(count);
+                    view.strides.push(if count > 1 { stride * step } else { stride });
+                }
+            }
+            axis += 1;
+        }
+        Ok(view)
+    }
+
+    /// The same elements in C order under another shape of the same size, if strides can say so.
+    pub fn reshape(&self, shape: &[usize]) -> Option<Layout> {
+        let mut view = Layout { offset: self.offset, ..Layout::contiguous(shape) };
+        if self.len() == 0 {
+            return Some(view);
+        }
+        // From the inside out, each new axis takes its length from a run: old axes that follow
+        // one another evenly, and so can be cut anywhere.
+        let mut old = self.axes().rev().filter(|&(len, _)| len != 1);
+        let (mut run, mut stride) = (1, 1);
+        for (slot, &len) in view.strides.iter_mut().zip(shape).rev() {
+            while run % len != 0 {
+                let (next_len, next_stride) = old.next()?;
+                if run == 1 {
+                    stride = next_stride;
+                } else if next_stride != stride * run as isize {
+                    return None;
+                }
+                run *= next_len;
+            }
+            *slot = stride;
+            stride *= len as isize;
+            run /= len;
+        }
+        Some(view)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::s;
+
+    use super::*;
+
+    #[test]
+    fn reshape_is_a_view_whenever_strides_allow() {
+        let columns = Layout::contiguous(&[4, 6, 10]).slice(s![.., .., ..4].as_ref()).unwrap();
+        assert_eq!(columns.reshape(&[24, 2, 2]).unwrap().strides[..], [10, 2, 1]);
+        assert_eq!(columns.reshape(&[3, 8, 4]).unwrap().strides[..], [80, 10, 1]);
+        assert_eq!(columns.reshape(&[4, 24]), None);
+    }
+
+    #[test]
+    fn a_negative_step_starts_from_the_end_of_the_range() {
+        let view = Layout::contiguous(&[6]).slice(s![1..5;-2].as_ref()).unwrap();
+        assert_eq!((view.offset, view.strides[0], view.len()), (4, -2, 2));
+        assert_eq!(view.extent(), 2..5);
+    }
+}

@@ -1,0 +1,28 @@
+//! Internals of [clarray](https://docs.rs/clarray). Depend on that crate: this one may change
+//! in any release.
+//!
+//! Data flows one way. [`array`](mod@array) and [`expr`] build a graph, the engine traces it,
+//! lowers it to the [`ir`] and hands that to a [`backend`].
+
+#[macro_use]
+mod macros;
+
+pub mod array;
+pub mod backend;
+pub mod device;
+pub mod dtype;
+pub mod element;
+mod engine;
+pub mod error;
+pub mod expr;
+pub mod geometry;
+pub mod ir;
+mod layout;
+mod lower;
+pub mod promote;
+pub mod shape;
+
+mod sealed {
+    /// Keeps a public trait from being implemented outside this crate.
+    pub trait Sealed {}
+}

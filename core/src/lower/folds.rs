@@ -1,0 +1,205 @@
+//! The built-in reductions, each as an accumulator with a way to combine two and to finish.
+
+use smallvec::smallvec;
+
+use super::{Fields, complex};
+use crate::dtype::{DType, Literal, Prim};
+use crate::ir::{BinaryOp, Builder, Op, Reducer, Val};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fold {
+    Sum,
+    Product,
+    Min,
+    Max,
+    All,
+    Any,
+    /// These two also take each element's position.
+    ArgMin,
+    ArgMax,
+    /// These three also take the divisor.
+    Mean,
+    Var,
+    Std,
+    NanMean,
+    NanMin,
+    NanMax,
+    /// The root of the sum of squares.
+    Norm,
+    /// The largest of values that are not negative, and so 0 of none.
+    Peak,
+}
+
+type Values<'b> = Vec<Val<'b>>;
+
+impl Fold {
+    /// The type of the result for elements of type `input`.
+    pub fn output(self, input: DType) -> DType {
+        match self {
+            Fold::ArgMin | Fold::ArgMax => DType::INDEX,
+            Fold::Var | Fold::Std | Fold::Norm => DType::Prim(input.part()),
+            _ => input,
+        }
+    }
+
+    /// Whether there is an answer for no elements.
+    pub fn takes_nothing(self) -> bool {
+        use Fold::*;
+        !matches!(self, Min | Max | ArgMin | ArgMax | NanMin | NanMax)
+    }
+
+    /// The accumulator of one element, and the reducer. `divisor` is a uniform's number.
+    pub(super) fn lower<'b>(self, roots: &[Fields<'b>], divisor: usize) -> (Values<'b>, Reducer) {
+        let item = self.item(roots);
+        let types: Vec<Prim> = item.iter().map(|value| value.ty()).collect();
+        fn accumulator<'b>(builder: &'b Builder, types: &[Prim]) -> Values<'b> {
+            types.iter().map(|&ty| builder.arg(ty)).collect()
+        }
+
+        let builder = Builder::default();
+        let (a, b) = (accumulator(&builder, &types), accumulator(&builder, &types));
+        let combine = builder.finish(&self.combine(&a, &b));
+
+        let builder = Builder::default();
+        let last = accumulator(&builder, &types);
+        let divisor = builder.emit(Op::Uniform(divisor), &[], types[0]);
+        let finish = builder.finish(&self.finish(&last, divisor));
+
+        let locates = match self {
+            Fold::ArgMin => Some(BinaryOp::Min),
+            Fold::ArgMax => Some(BinaryOp::Max),
+            _ => None,
+        };
+        (item, Reducer { neutral: self.neutral(&types), combine, finish, locates })
+    }
+
+    fn item<'b>(self, roots: &[Fields<'b>]) -> Values<'b> {
+        let parts = &roots[0];
+        let x = parts[0];
+        match self {
+            Fold::ArgMin | Fold::ArgMax => vec![x, roots[1][0]],
+            Fold::Var | Fold::Std => {
+                // Zero, or NaN for an element that leaves the variance undefined.
+                let spread = total(parts.iter().map(|&part| part * 0.0)).abs();
+                let moments = parts.iter().flat_map(|&part| [part, x.constant(0.0)]);
+                [x.constant(1.0), spread].into_iter().chain(moments).collect()
+            }
+            Fold::NanMean => {
+                let skip = super::formulas::any_nan(parts);
+                let kept = parts.iter().map(|&part| skip.select(0.0, part));
+                kept.chain([(!skip).cast(Prim::U64)]).collect()
+            }
+            Fold::Norm => {
+                // Squares are summed in three ranges, scaled so that none overflows or vanishes.
+                let (limit, scale) = norm_scales(x.ty());
+                let squares = |range: usize| {
+                    total(parts.iter().map(|&part| {
+                        let (small, large) = (part.abs().lt(1.0 / limit), part.abs().gt(limit));
+                        let scaled = match range {
+                            0 => small.select(part / scale, 0.0),
+                            1 => (small | large).select(0.0, part),
+                            _ => large.select(part * scale, 0.0),
+                        };
+                        scaled * scaled
+                    }))
+                };
+                (0..3).map(squares).collect()
+            }
+            _ => parts.to_vec(),
+        }
+    }
+
+    fn neutral(self, types: &[Prim]) -> Vec<Literal> {
+        let mut neutral: Vec<Literal> = types.iter().map(|&ty| Literal::of(ty, 0.0)).collect();
+        neutral[0] = match self {
+            Fold::Product => Literal::of(types[0], 1.0),
+            Fold::Min | Fold::All | Fold::ArgMin => Literal::highest(types[0]),
+            Fold::Max | Fold::Any | Fold::ArgMax => Literal::lowest(types[0]),
+            Fold::NanMin | Fold::NanMax => Literal::of(types[0], f64::NAN),
+            _ => neutral[0],
+        };
+        if matches!(self, Fold::ArgMin | Fold::ArgMax) {
+            neutral[1] = Literal::highest(Prim::U64);
+        }
+        neutral
+    }
+
+    fn combine<'b>(self, a: &[Val<'b>], b: &[Val<'b>]) -> Values<'b> {
+        let fieldwise = |op| a.iter().zip(b).map(|(&a, &b)| a.binary(op, b)).collect();
+        let (x, y) = (a[0], b[0]);
+        match self {
+            Fold::Sum | Fold::Mean | Fold::NanMean | Fold::Norm => fieldwise(BinaryOp::Add),
+            Fold::Product if a.len() == 2 => {
+                complex::binary(BinaryOp::Mul, &smallvec![x, a[1]], &smallvec![y, b[1]]).to_vec()
+            }
+            Fold::Product => fieldwise(BinaryOp::Mul),
+            Fold::Min | Fold::All => fieldwise(BinaryOp::Min),
+            Fold::Max | Fold::Any | Fold::Peak => fieldwise(BinaryOp::Max),
+            Fold::NanMin | Fold::NanMax => {
+                let extreme = if self == Fold::NanMin { x.min(y) } else { x.max(y) };
+                vec![x.is_nan().select(y, y.is_nan().select(x, extreme))]
+            }
+            Fold::ArgMin | Fold::ArgMax => {
+                let better = if self == Fold::ArgMin { y.lt(x) } else { y.gt(x) };
+                let earlier = b[1].lt(a[1]);
+                let mut take = better | (y.eq(x) & earlier);
+                if x.ty().is_float() {
+                    take = take | (y.is_nan() & (x.eq(x) | earlier));
+                }
+                vec![take.select(y, x), take.select(b[1], a[1])]
+            }
+            Fold::Var | Fold::Std => combine_moments(a, b),
+        }
+    }
+
+    fn finish<'b>(self, last: &[Val<'b>], divisor: Val<'b>) -> Values<'b> {
+        match self {
+            Fold::ArgMin | Fold::ArgMax => vec![last[1]],
+            Fold::Mean => last.iter().map(|&sum| sum / divisor).collect(),
+            Fold::Var => vec![last[1] / divisor],
+            Fold::Std => vec![(last[1] / divisor).sqrt()],
+            Fold::NanMean => {
+                let (sums, count) = last.split_at(last.len() - 1);
+                sums.iter().map(|&sum| sum / count[0].cast(sum.ty())).collect()
+            }
+            Fold::Norm => {
+                let (small, middle, large) = (last[0], last[1], last[2]);
+                let (_, scale) = norm_scales(middle.ty());
+                let if_large = (large + middle * scale * scale).sqrt() / scale;
+                let if_middle = (middle + small * scale * scale).sqrt();
+                let below = middle.eq(0.0).select(small.sqrt() * scale, if_middle);
+                vec![large.gt(0.0).select(if_large, below)]
+            }
+            _ => last.to_vec(),
+        }
+    }
+}
+
+fn total<'b>(terms: impl Iterator<Item = Val<'b>>) -> Val<'b> {
+    terms.reduce(|sum, term| sum + term).expect("an element has a part")
+}
+
+/// The magnitude above which a norm scales an element down, and the power of two it uses.
+fn norm_scales(ty: Prim) -> (f64, f64) {
+    let (limit, scale) = if ty == Prim::F32 { (40, -88) } else { (400, -600) };
+    (2f64.powi(limit), 2f64.powi(scale))
+}
+
+/// Chan's update of a count, a sum of squared deviations and, for each part, a mean.
+///
+/// The mean is held as a pivot, which is one of the elements, and an offset from it. A mean
+/// that is large beside the spread then loses no digits to rounding.
+fn combine_moments<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Values<'b> {
+    let count = a[0] + b[0];
+    let share = b[0] / count.eq(0.0).select(1.0, count);
+    let (weight, a_is_empty) = (a[0] * share, a[0].eq(0.0));
+    let mut moments = vec![count, a[1] + b[1]];
+    for (a, b) in a[2..].chunks(2).zip(b[2..].chunks(2)) {
+        let pivot = a_is_empty.select(b[0], a[0]);
+        let gap = (b[0] - pivot) + (b[1] - a[1]);
+        moments[1] = moments[1] + gap * weight * gap;
+        // If the gap overflows so does the variance, which an infinite mean would turn to NaN.
+        moments.extend([pivot, gap.is_finite().select(a[1] + gap * share, a[1])]);
+    }
+    moments
+}

@@ -1,0 +1,160 @@
+//! Functions that are written in the IR's own operations. Those made of bit operations and
+//! exact arithmetic give the same bits on every device, whatever its math library does.
+
+use smallvec::smallvec;
+
+use super::{Fields, Formula};
+use crate::dtype::{Literal, Prim};
+use crate::ir::{Op, Val};
+
+macro_rules! formulas {
+    ($($static:ident $name:literal |$($arg:ident),*| $body:expr;)*) => {$(
+        pub(crate) static $static: Formula = Formula {
+            name: $name,
+            lower: |args| {
+                let [$($arg),*] = args else { unreachable!("{} has other operands", $name) };
+                $body
+            },
+        };
+    )*};
+}
+
+formulas! {
+    RE "re" |z| smallvec![z[0]];
+    IM "im" |z| smallvec![z.get(1).copied().unwrap_or(z[0].constant(0.0))];
+    CONJ "conj" |z| z.iter().enumerate().map(|(i, &part)| if i == 0 { part } else { -part }).collect();
+    ARG "arg" |z| smallvec![z.get(1).copied().unwrap_or(z[0].constant(0.0)).atan2(z[0])];
+    FROM_PARTS "complex" |re, im| smallvec![re[0], im[0]];
+    IS_NAN "is_nan" |z| smallvec![any_nan(z)];
+    IS_INFINITE "is_infinite" |z| smallvec![any_part(z, Val::is_infinite)];
+    IS_FINITE "is_finite" |z| smallvec![!any_part(z, |part| !part.is_finite())];
+    IS_SIGN_NEGATIVE "is_sign_negative" |x| smallvec![x[0].is_sign_negative()];
+    SIGN "sign" |z| if z.len() == 2 { super::complex::sign(z) } else { smallvec![sign(z[0])] };
+    COPYSIGN "copysign" |x, y| smallvec![x[0].copysign(y[0])];
+    NEXTAFTER "nextafter" |x, y| smallvec![nextafter(x[0], y[0])];
+    FLOOR_DIVIDE "floor_divide" |x, y| smallvec![floor_divide(x[0], y[0])];
+    REMAINDER "remainder" |x, y| smallvec![remainder(x[0], y[0])];
+    LOGADDEXP "logaddexp" |x, y| smallvec![logaddexp(x[0], y[0])];
+    FRACT "fract" |x| smallvec![x[0].is_infinite().select(0.0, x[0] - x[0].trunc()).copysign(x[0])];
+    LDEXP "ldexp" |x, n| smallvec![ldexp(x[0], n[0])];
+    MANTISSA "frexp" |x| smallvec![frexp(x[0]).0];
+    EXPONENT "frexp" |x| smallvec![frexp(x[0]).1];
+    ILOGB "ilogb" |x| smallvec![ilogb(x[0])];
+    LOGB "logb" |x| smallvec![logb(x[0])];
+    POSITION "index" |index, len, base, stride| smallvec![position(index[0], len[0], base[0], stride[0])];
+}
+
+/// Whether a test holds for a part of a number. It holds for no integer.
+fn any_part<'b>(parts: &Fields<'b>, test: impl Fn(Val<'b>) -> Val<'b>) -> Val<'b> {
+    let floats = parts.iter().filter(|part| part.ty().is_float());
+    let never = parts[0].builder().literal(Literal::lowest(Prim::Bool));
+    floats.map(|&part| test(part)).reduce(|a, b| a | b).unwrap_or(never)
+}
+
+pub(super) fn any_nan<'b>(parts: &Fields<'b>) -> Val<'b> {
+    any_part(parts, Val::is_nan)
+}
+
+fn sign(x: Val<'_>) -> Val<'_> {
+    // What is left is NaN, or a zero whose sign goes.
+    x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x.abs()))
+}
+
+/// Whether a truncated remainder lies on the wrong side of zero for a floored one.
+fn wraps<'b>(truncated: Val<'b>, divisor: Val<'b>) -> Val<'b> {
+    truncated.ne(0.0) & truncated.lt(0.0).ne(divisor.lt(0.0))
+}
+
+fn remainder<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let truncated = x % y;
+    let floored = wraps(truncated, y).select(truncated + y, truncated);
+    if x.ty().is_float() {
+        truncated.eq(0.0).select(truncated.copysign(y), floored)
+    } else {
+        floored
+    }
+}
+
+fn floor_divide<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let truncated = x % y;
+    let step = wraps(truncated, y).cast(x.ty());
+    if !x.ty().is_float() {
+        return x / y - step;
+    }
+    // Flooring `x / y` would be wrong where that quotient rounds up to a whole number.
+    let nearly = (x - truncated) / y - step;
+    let whole = nearly.floor() + (nearly - nearly.floor()).gt(0.5).cast(x.ty());
+    y.eq(0.0).select(x / y, nearly.eq(0.0).select(nearly.copysign(x / y), whole))
+}
+
+fn logaddexp<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    // Equal infinities have no difference.
+    let gap = x.eq(y).select(0.0, (x - y).abs());
+    x.max(y) + (-gap).exp().ln_1p()
+}
+
+/// The bits of a float type's fraction, and the bias of its exponent.
+pub(super) fn format(ty: Prim) -> (f64, f64) {
+    if ty == Prim::F32 { (23.0, 127.0) } else { (52.0, 1023.0) }
+}
+
+fn nextafter<'b>(x: Val<'b>, toward: Val<'b>) -> Val<'b> {
+    let bits = x.bitcast(x.ty().signed());
+    let outward = x.lt(toward).eq(x.gt(0.0));
+    let stepped = outward.select(bits + 1.0, bits - 1.0).bitcast(x.ty());
+    let stepped = x.eq(0.0).select(x.with_bits(1).copysign(toward), stepped);
+    (x.is_nan() | toward.is_nan()).select(x + toward, x.eq(toward).select(toward, stepped))
+}
+
+/// 2 to the power of an `i32` that lies in the normal range of `ty`.
+pub(super) fn power_of_two(exponent: Val<'_>, ty: Prim) -> Val<'_> {
+    let (fraction, bias) = format(ty);
+    ((exponent + bias).cast(ty.signed()) << fraction).bitcast(ty)
+}
+
+/// A mantissa in [0.5, 1) and an `i32` exponent. Zero, infinity and NaN keep their value, and 0.
+pub(super) fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
+    let (ty, (fraction, bias)) = (x.ty(), format(x.ty()));
+    let subnormal = x.abs().lt(2f64.powf(1.0 - bias));
+    let bits = subnormal.select(x * 2f64.powf(fraction), x).bitcast(ty.unsigned());
+    let mask = bits.with_bits(((2.0 * bias + 1.0) as u64) << fraction as u32);
+    let stored = ((bits & mask) >> fraction).cast(Prim::I32) - (bias - 1.0);
+    let exponent = subnormal.select(stored - fraction, stored);
+    let mantissa = ((bits & !mask) | x.constant(0.5).bitcast(ty.unsigned())).bitcast(ty);
+    let ordinary = x.is_finite() & x.ne(0.0);
+    (ordinary.select(mantissa, x), ordinary.select(exponent, 0.0))
+}
+
+/// `x` times 2 to the power of an `i32`, rounded once.
+pub(super) fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
+    let (fraction, bias) = format(x.ty());
+    let (mantissa, exponent) = frexp(x);
+    let total = exponent + n.max(-4.0 * bias).min(4.0 * bias);
+    let total = total.max(-bias - fraction - 3.0).min(bias + 2.0);
+    // The first product is exact, so only the second can round.
+    let half = total >> 1.0;
+    mantissa * power_of_two(half, x.ty()) * power_of_two(total - half, x.ty())
+}
+
+fn ilogb(x: Val<'_>) -> Val<'_> {
+    let exponent = x.is_finite().select(frexp(x).1 - 1.0, f64::from(i32::MAX));
+    x.eq(0.0).select(f64::from(i32::MIN), exponent)
+}
+
+fn logb(x: Val<'_>) -> Val<'_> {
+    let exponent = x.is_finite().select((frexp(x).1 - 1.0).cast(x.ty()), x.abs());
+    x.eq(0.0).select(f64::NEG_INFINITY, exponent)
+}
+
+/// Where `index` leads along an axis of `len` elements, counting from the end if it is negative.
+/// One that is out of bounds reports a fault, and leads past the end of any table.
+fn position<'b>(index: Val<'b>, len: Val<'b>, base: Val<'b>, stride: Val<'b>) -> Val<'b> {
+    let index = index.cast(if index.ty().is_signed() { Prim::I64 } else { Prim::U64 });
+    let mut from_start = index.cast(Prim::U64);
+    if index.ty().is_signed() {
+        from_start = index.lt(0.0).select(from_start + len, from_start);
+    }
+    let outside = len.le(from_start);
+    index.builder().emit(Op::Fault, &[outside, index, len], Prim::Bool);
+    outside.select(len.with_bits(u64::MAX), base + from_start * stride)
+}

@@ -1,0 +1,26 @@
+//! Macros that give `Array` and `Expr` the same methods.
+
+/// Defines the methods of an `impl` block on both `Array<T>` and `Expr<T>`.
+///
+/// They are inherent methods and not a trait's, so that they need no import.
+macro_rules! on_both {
+    (impl<$t:ident: $bound:path> Both<$element:ty> { $($methods:tt)* }) => {
+        impl<$t: $bound> $crate::array::Array<$element> { $($methods)* }
+        impl<$t: $bound> $crate::expr::Expr<$element> { $($methods)* }
+    };
+    (impl Both<$element:ty> { $($methods:tt)* }) => {
+        impl $crate::array::Array<$element> { $($methods)* }
+        impl $crate::expr::Expr<$element> { $($methods)* }
+    };
+}
+
+/// Calls `$each!` with every way to pass an array or expression of `$t`.
+macro_rules! for_each_form {
+    ($each:ident, $t:ty $(, $extra:tt)*) => {
+        $each!($crate::array::Array<$t> $(, $extra)*);
+        $each!(&$crate::array::Array<$t> $(, $extra)*);
+        $each!($crate::expr::Expr<$t> $(, $extra)*);
+        $each!(&$crate::expr::Expr<$t> $(, $extra)*);
+        $each!(&$crate::array::ArrayViewMut<'_, $t> $(, $extra)*);
+    };
+}
