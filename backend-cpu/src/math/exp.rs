@@ -8,13 +8,7 @@ use super::poly::Poly;
 
 /// `(e^r - 1 - r) / r^2` for `|r| <= ln(2) / 2`. Error `2^-26` and `2^-55`, relative to `e^r - 1`.
 const EXP: Poly<5, 10> = Poly {
-    single: [
-        0.499_999_97,
-        0.166_665_46,
-        0.041_667_435,
-        0.008_366_272,
-        0.001_387_069_6,
-    ],
+    single: [0.499_999_97, 0.166_665_46, 0.041_667_435, 0.008_366_272, 0.001_387_069_6],
     double: [
         0.500_000_000_000_000_6,
         0.166_666_666_666_666_35,
@@ -56,14 +50,7 @@ const EXP2: Poly<6, 11> = Poly {
 
 /// `(10^r - 1) / r` for `|r| <= log10(2) / 2`. Error `2^-28` and `2^-57`.
 const EXP10: Poly<6, 11> = Poly {
-    single: [
-        std::f32::consts::LN_10,
-        2.650_948_8,
-        2.034_656,
-        1.171_295,
-        0.541_826,
-        0.206_171_5,
-    ],
+    single: [std::f32::consts::LN_10, 2.650_948_8, 2.034_656, 1.171_295, 0.541_826, 0.206_171_5],
     double: [
         std::f64::consts::LN_10,
         2.650_949_055_239_202,
@@ -110,10 +97,7 @@ impl<T: Float> Exponent<T> {
     pub(super) fn nearest(x: T) -> Self {
         let rounder = T::of(T::ROUNDER + 2.0 * T::BIAS as f64);
         let sum = x + rounder;
-        Self {
-            k: sum - rounder,
-            biased: sum.bits(),
-        }
+        Self { k: sum - rounder, biased: sum.bits() }
     }
 
     /// `x * 2^k` for `x` near 1, in two steps so that overflow and underflow round once.

@@ -10,12 +10,7 @@ use super::float::Float;
 fn reduce(x: f64) -> (u64, f64) {
     // Subtracting the nearest even integer is exact, and from 2^53 up that is `x` itself.
     let (size, even) = (x.abs(), 2.0 * f64::INTEGRAL);
-    let turn = size
-        - if size < even {
-            (size + even) - even
-        } else {
-            size
-        };
+    let turn = size - if size < even { (size + even) - even } else { size };
     let sum = 2.0 * turn + f64::ROUNDER;
     (sum.to_bits() % 4, turn - 0.5 * (sum - f64::ROUNDER))
 }
@@ -45,11 +40,7 @@ pub(super) fn tan_pi(x: f64) -> f64 {
         [0.0, f64::INFINITY, -0.0, f64::NEG_INFINITY][quadrant as usize]
     } else {
         // `PI` is a little short of pi, so the tangent of a quarter of it is short of 1.
-        let tan = if r.abs() == 0.25 {
-            4.0 * r
-        } else {
-            libm::tan(PI * r)
-        };
+        let tan = if r.abs() == 0.25 { 4.0 * r } else { libm::tan(PI * r) };
         if quadrant % 2 == 0 { tan } else { -1.0 / tan }
     };
     value.times_sign_of(x)

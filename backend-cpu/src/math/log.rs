@@ -28,10 +28,7 @@ pub(super) fn split<T: Float>(x: T) -> (T, T) {
     let shifted = x.bits() + (one.bits() - least);
     let biased = T::with_bits((shifted >> T::FRACTION_BITS) | T::of(T::INTEGRAL).bits());
     let fraction = shifted & T::int((1 << T::FRACTION_BITS) - 1);
-    (
-        biased - T::of(T::INTEGRAL + T::BIAS as f64),
-        T::with_bits(fraction + least) - one,
-    )
+    (biased - T::of(T::INTEGRAL + T::BIAS as f64), T::with_bits(fraction + least) - one)
 }
 
 /// As [`split`], for a subnormal `x` too.
@@ -39,10 +36,7 @@ pub(super) fn split<T: Float>(x: T) -> (T, T) {
 pub(super) fn split_any<T: Float>(x: T) -> (T, T) {
     let subnormal = x < T::MIN_POSITIVE;
     let (k, f) = split(x * select(subnormal, T::of(T::INTEGRAL), T::of(1.0)));
-    (
-        k - select(subnormal, T::of(T::FRACTION_BITS as f64), T::of(0.0)),
-        f,
-    )
+    (k - select(subnormal, T::of(T::FRACTION_BITS as f64), T::of(0.0)), f)
 }
 
 /// `f - ln(1 + f)`. It is small beside the exact `f`, and so are its rounding errors.

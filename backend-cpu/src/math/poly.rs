@@ -15,11 +15,7 @@ pub(super) struct Poly<const SINGLE: usize, const DOUBLE: usize> {
 impl<const SINGLE: usize, const DOUBLE: usize> Poly<SINGLE, DOUBLE> {
     #[inline(always)]
     pub(super) fn at<T: Float>(&self, x: T) -> T {
-        if T::IS_SINGLE {
-            evaluate(&self.single, x)
-        } else {
-            evaluate(&self.double, x)
-        }
+        if T::IS_SINGLE { evaluate(&self.single, x) } else { evaluate(&self.double, x) }
     }
 }
 

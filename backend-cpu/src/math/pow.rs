@@ -63,9 +63,7 @@ const EXP: [f64; 11] = [
 fn pow_single(x: f64, y: f64) -> f64 {
     let (k, f) = split(x);
     let s = f / (2.0 + f);
-    let z = (y * (k + s * evaluate(&LOG2, s * s)))
-        .at_least(-160.0)
-        .at_most(160.0);
+    let z = (y * (k + s * evaluate(&LOG2, s * s))).at_least(-160.0).at_most(160.0);
     let exponent = Exponent::nearest(z);
     let r = z - exponent.k;
     (1.0 + r * evaluate(&EXP2, r)) * exponent.power(0)
@@ -115,11 +113,7 @@ fn pow_double(x: f64, y: f64) -> f64 {
     let y_high = leading(y, 26);
     let z_high = y_high * ln_high;
     // Beyond the limit the result is 0 or infinite, and this part may be huge.
-    let z_low = select(
-        z_high.abs() < LIMIT,
-        (y - y_high) * ln_high + y * ln_low,
-        0.0,
-    );
+    let z_low = select(z_high.abs() < LIMIT, (y - y_high) * ln_high + y * ln_low, 0.0);
     let z_high = z_high.at_least(-LIMIT).at_most(LIMIT);
 
     let exponent = Exponent::nearest(z_high * LOG2_E);
@@ -137,11 +131,7 @@ impl Binary for Pow {
     #[inline(always)]
     fn common<T: Float>(x: T, y: T) -> T {
         let (x, y) = (x.abs().widen(), y.widen());
-        T::of(if T::IS_SINGLE {
-            pow_single(x, y)
-        } else {
-            pow_double(x, y)
-        })
+        T::of(if T::IS_SINGLE { pow_single(x, y) } else { pow_double(x, y) })
     }
 
     #[inline(always)]

@@ -63,11 +63,8 @@ const TAN: Poly<7, 14> = Poly {
 
 /// `pi / 2` as a sum. The first two parts have 33 bits, so their products with a count of
 /// quadrants below `2^20` are exact.
-const QUADRANT: [f64; 3] = [
-    1.570_796_326_734_125_6,
-    6.077_100_506_303_966e-11,
-    2.022_266_248_795_950_6e-21,
-];
+const QUADRANT: [f64; 3] =
+    [1.570_796_326_734_125_6, 6.077_100_506_303_966e-11, 2.022_266_248_795_950_6e-21];
 
 /// From here up, `libm` reduces the argument.
 const HUGE: f64 = 1.6e6;
@@ -95,11 +92,7 @@ fn reduce<T: Float>(x: T) -> Reduced<T> {
         (head, ((rough - head) - step) - k * QUADRANT[2])
     };
     let r = T::of(head + tail);
-    Reduced {
-        quadrant,
-        r,
-        lost: T::of((head - r.widen()) + tail),
-    }
+    Reduced { quadrant, r, lost: T::of((head - r.widen()) + tail) }
 }
 
 #[inline(always)]

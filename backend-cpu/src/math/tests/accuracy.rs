@@ -29,10 +29,7 @@ fn check<T: Float>(f: Block<T>, reference: fn(f64) -> f64, bound: f64, x: &[T]) 
         let want = reference(x);
         let error = error(got, want, 0.0);
         let got = got.widen();
-        assert!(
-            error <= bound,
-            "at {x:e}: {got:e} is {error} ULP from {want:e}"
-        );
+        assert!(error <= bound, "at {x:e}: {got:e} is {error} ULP from {want:e}");
     }
 }
 
@@ -46,16 +43,10 @@ fn check2<T: Float>(f: Block2<T>, reference: fn(f64, f64) -> f64, bound: f64) {
         // From ordinary arguments a zero is an underflow, not a special value, and has neighbours.
         let underflow = want == 0.0 && [x, y].iter().all(|x| x.is_finite() && *x != 0.0);
         let least = f64::from_bits(1).copysign(want);
-        let error = if underflow && identical(got.widen(), least) {
-            1.0
-        } else {
-            error(got, want, 0.0)
-        };
+        let error =
+            if underflow && identical(got.widen(), least) { 1.0 } else { error(got, want, 0.0) };
         let got = got.widen();
-        assert!(
-            error <= bound,
-            "at ({x:e}, {y:e}): {got:e} is {error} ULP from {want:e}"
-        );
+        assert!(error <= bound, "at ({x:e}, {y:e}): {got:e} is {error} ULP from {want:e}");
     }
 }
 
@@ -103,11 +94,7 @@ sweeps! {
 
 /// `pxfm` gives NaN for some huge arguments, where Stirling's leading term is all that counts.
 fn reference_ln_gamma(x: f64) -> f64 {
-    if x > 1e300 {
-        x * (pxfm::f_log(x) - 1.0)
-    } else {
-        pxfm::f_lgamma(x)
-    }
+    if x > 1e300 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
 }
 
 fn ln_gamma_is_within_16_ulp_and_absolutely_near_negative_zeros<T: Float>() {
@@ -116,10 +103,7 @@ fn ln_gamma_is_within_16_ulp_and_absolutely_near_negative_zeros<T: Float>() {
         let want = reference_ln_gamma(x);
         let error = error(got, want, if x < 0.0 { 1.0 } else { 0.0 });
         let got = got.widen();
-        assert!(
-            error <= 16.0,
-            "at {x:e}: {got:e} is {error} ULP from {want:e}"
-        );
+        assert!(error <= 16.0, "at {x:e}: {got:e} is {error} ULP from {want:e}");
     }
 }
 

@@ -10,10 +10,7 @@ struct Random(u64);
 impl Random {
     fn next(&mut self) -> u64 {
         let mut half = || {
-            self.0 = self
-                .0
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1);
+            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             self.0 >> 32
         };
         (half() << 32) | half()
@@ -76,10 +73,8 @@ pub(super) fn singles<T: Float>(count: usize) -> Vec<T> {
 /// Every pair of special values, and `count` of each random kind.
 pub(super) fn pairs<T: Float>(count: usize) -> (Vec<T>, Vec<T>) {
     let special = special::<T>();
-    let mut pairs: Vec<(T, T)> = special
-        .iter()
-        .flat_map(|&x| special.iter().map(move |&y| (x, y)))
-        .collect();
+    let mut pairs: Vec<(T, T)> =
+        special.iter().flat_map(|&x| special.iter().map(move |&y| (x, y))).collect();
     let mut random = Random(2);
     for _ in 0..count {
         let any = random.any::<T>();
@@ -88,10 +83,7 @@ pub(super) fn pairs<T: Float>(count: usize) -> (Vec<T>, Vec<T>) {
             (any, any * T::of(random.within(3.0))),
             (random.subnormal(), random.subnormal()),
             (T::of(random.within(10.0)), T::of(random.within(10.0))),
-            (
-                T::of(random.within(10.0)),
-                T::of(random.within(300.0).round()),
-            ),
+            (T::of(random.within(10.0)), T::of(random.within(300.0).round())),
         ]);
         // Powers that span the whole range, where an error in the logarithm is magnified most.
         let near_one = [random.within(0.5), random.small(T::FRACTION_BITS as f64)];

@@ -19,17 +19,8 @@ fn check<K: Unary, T: Float>(f: Block<T>) {
     let x = singles::<T>(2000);
     for block in blocks(x.len()).map(|range| &x[range]) {
         for (&x, got) in block.iter().zip(apply(f, block)) {
-            let alone = if K::is_rare(x) {
-                K::rare(x)
-            } else {
-                K::common(x)
-            };
-            assert!(
-                identical(got, alone),
-                "{} at {:e}",
-                std::any::type_name::<K>(),
-                x.widen()
-            );
+            let alone = if K::is_rare(x) { K::rare(x) } else { K::common(x) };
+            assert!(identical(got, alone), "{} at {:e}", std::any::type_name::<K>(), x.widen());
         }
     }
 }
@@ -59,12 +50,7 @@ fn a_block_of_powers_has_the_bits_of_its_elements_taken_alone<T: Float>() {
             if pow::Pow::is_rare(x, y) {
                 alone = pow::Pow::rare(x, y, alone);
             }
-            assert!(
-                identical(got, alone),
-                "at ({:e}, {:e})",
-                x.widen(),
-                y.widen()
-            );
+            assert!(identical(got, alone), "at ({:e}, {:e})", x.widen(), y.widen());
         }
     }
 }

@@ -7,21 +7,13 @@ const INF: f64 = f64::INFINITY;
 #[track_caller]
 fn check<T: Float>(f: Block<T>, x: f64, want: f64) {
     let got = apply(f, &[T::of(x)])[0];
-    assert!(
-        identical(got, T::of(want)),
-        "at {x:e}: {:e} is not {want:e}",
-        got.widen()
-    );
+    assert!(identical(got, T::of(want)), "at {x:e}: {:e} is not {want:e}", got.widen());
 }
 
 #[track_caller]
 fn check2<T: Float>(f: Block2<T>, x: f64, y: f64, want: f64) {
     let got = apply2(f, &[T::of(x)], &[T::of(y)])[0];
-    assert!(
-        identical(got, T::of(want)),
-        "at ({x:e}, {y:e}): {:e} is not {want:e}",
-        got.widen()
-    );
+    assert!(identical(got, T::of(want)), "at ({x:e}, {y:e}): {:e} is not {want:e}", got.widen());
 }
 
 /// The exponents of every power of two that the type holds.
@@ -34,15 +26,7 @@ fn power_of_ten(k: i32) -> f64 {
 }
 
 fn values_at_zero_and_infinity_are_exact<T: Float>() {
-    let ones: [Block<T>; 7] = [
-        T::exp,
-        T::exp2,
-        T::exp10,
-        T::cos,
-        T::cosh,
-        T::cos_pi,
-        T::erfc,
-    ];
+    let ones: [Block<T>; 7] = [T::exp, T::exp2, T::exp10, T::cos, T::cosh, T::cos_pi, T::erfc];
     for f in ones {
         check(f, 0.0, 1.0);
         check(f, -0.0, 1.0);
@@ -87,12 +71,7 @@ fn representable_powers_are_exact<T: Float>() {
             for shift in [least / n, -3, 0, (most - T::FRACTION_BITS as i32) / n] {
                 let (base, want) = (libm::scalbn(odd, shift), libm::scalbn(power, shift * n));
                 check2(T::pow, base, n.into(), want);
-                check2(
-                    T::pow,
-                    -base,
-                    n.into(),
-                    if n % 2 == 0 { want } else { -want },
-                );
+                check2(T::pow, -base, n.into(), if n % 2 == 0 { want } else { -want });
             }
             if odd * odd < 2.0 * T::INTEGRAL {
                 check2(T::pow, odd * odd, f64::from(n) / 2.0, power);

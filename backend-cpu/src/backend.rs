@@ -1,0 +1,125 @@
+//! The backend itself: its description, transfers, and the choice of kernel for a pattern.
+
+use std::mem::MaybeUninit;
+
+use clarray_core::backend::{Backend, Buffer, Kernel, Program, Progress, Schedule};
+use clarray_core::device::{DeviceInfo, DeviceKind};
+use clarray_core::error::Result;
+use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::ir::Verified;
+use rayon::prelude::*;
+use smallvec::smallvec;
+
+use crate::map::Map;
+use crate::memory::{Memory, address};
+use crate::reduce::Reduce;
+
+/// The host's own cores. Every command has finished when its call returns.
+pub struct Cpu {
+    info: DeviceInfo,
+}
+
+impl Default for Cpu {
+    fn default() -> Cpu {
+        let mut info = DeviceInfo::default();
+        info.id = "cpu".into();
+        info.name = "CPU backend".into();
+        info.platform = "clarray".into();
+        info.driver = env!("CARGO_PKG_VERSION").into();
+        info.kind = DeviceKind::Host;
+        info.compute_units = std::thread::available_parallelism().map_or(1, usize::from);
+        info.shares_host_memory = true;
+        info.max_allocation = isize::MAX as u64;
+        info.max_parameter_bytes = 1 << 16;
+        info.compiler = true;
+        info.f64 = true;
+        info.f32_subnormals = true;
+        info.f32_exact_division = true;
+        Cpu { info }
+    }
+}
+
+fn copy(from: &[MaybeUninit<u8>], to: &mut [MaybeUninit<u8>]) {
+    // One core cannot saturate the memory of a large machine.
+    const PIECE: usize = 4 << 20;
+    if from.len() <= PIECE {
+        to.copy_from_slice(from);
+    } else {
+        to.par_chunks_mut(PIECE)
+            .zip(from.par_chunks(PIECE))
+            .for_each(|(to, from)| to.copy_from_slice(from));
+    }
+}
+
+impl Backend for Cpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Buffer>>> {
+        Ok(Memory::new(bytes).map(|memory| Box::new(memory) as Box<dyn Buffer>))
+    }
+
+    unsafe fn write(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &[MaybeUninit<u8>],
+    ) -> Result<Progress> {
+        // SAFETY: the caller has the sole use of this range of the buffer.
+        let to = unsafe {
+            std::slice::from_raw_parts_mut(address(buffer).add(offset).cast(), data.len())
+        };
+        copy(data, to);
+        Ok(Progress::Done)
+    }
+
+    unsafe fn read(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &mut [MaybeUninit<u8>],
+    ) -> Result<()> {
+        // SAFETY: the buffer holds this range, and nobody is writing it.
+        let from =
+            unsafe { std::slice::from_raw_parts(address(buffer).add(offset).cast(), data.len()) };
+        copy(from, data);
+        Ok(())
+    }
+
+    fn compile(&self, kernel: &Verified, _: &LayoutClass) -> Result<Box<dyn Program>> {
+        let pattern = match &kernel.reducer {
+            None => Pattern::Map(Map::new(kernel)),
+            Some(reducer) => Pattern::Reduce(Box::new(Reduce::new(kernel, reducer))),
+        };
+        Ok(Box::new(Compiled { listing: kernel.to_string(), pattern }))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+struct Compiled {
+    listing: String,
+    pattern: Pattern,
+}
+
+enum Pattern {
+    Map(Map),
+    Reduce(Box<Reduce>),
+}
+
+impl Program for Compiled {
+    fn source(&self) -> &str {
+        &self.listing
+    }
+
+    fn schedule(&self, geometry: &Geometry) -> Schedule<'_> {
+        let (kernel, scratch): (&dyn Kernel, usize) = match &self.pattern {
+            Pattern::Map(map) => (map, 0),
+            Pattern::Reduce(reduce) => (&**reduce, reduce.scratch(geometry)),
+        };
+        Schedule { kernels: smallvec![kernel], scratch }
+    }
+}

@@ -1,0 +1,111 @@
+//! Divides some axes of a launch into blocks of lanes, and blocks into tasks.
+
+use std::ops::Range;
+
+use clarray_core::backend::Launch;
+use clarray_core::geometry::Geometry;
+use rayon::prelude::*;
+
+use crate::registers::LANES;
+
+/// The side of a tile. Rows of this many elements cover whole cache lines.
+const TILE: usize = 32;
+
+/// `rows` runs of `columns` elements, counted in C order over the axes. The first starts at
+/// `start`, and each other one a whole innermost axis after the one before.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Block {
+    pub fn run(start: usize, len: usize) -> Block {
+        Block { start, rows: 1, columns: len }
+    }
+
+    pub fn len(self) -> usize {
+        self.rows * self.columns
+    }
+}
+
+/// A grid of blocks over `planes` of `height` by `width` elements.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    height: usize,
+    width: usize,
+    rows: usize,
+    columns: usize,
+    across: usize,
+    down: usize,
+    pub count: usize,
+}
+
+impl Blocks {
+    /// Runs of lanes. They stay within the innermost axis, where inputs can be read in place,
+    /// unless that axis is too short to pay for an instruction's dispatch.
+    pub fn runs(geometry: &Geometry, axes: Range<usize>) -> Blocks {
+        let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
+        let width = if inner >= LANES / 8 { inner } else { size };
+        let height = if width == size { 1 } else { size / width };
+        Blocks::new(1, height, width, 1, LANES)
+    }
+
+    /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one.
+    pub fn tiles(geometry: &Geometry) -> Blocks {
+        let &[ref outer @ .., height, width] = geometry.dims() else { unreachable!("two axes") };
+        let rows = TILE.max(LANES / width).min(height);
+        Blocks::new(outer.iter().product(), height, width, rows, LANES / rows)
+    }
+
+    fn new(planes: usize, height: usize, width: usize, rows: usize, columns: usize) -> Blocks {
+        let (down, across) = (height.div_ceil(rows), width.div_ceil(columns));
+        Blocks { height, width, rows, columns, across, down, count: planes * down * across }
+    }
+
+    /// The length of the largest block.
+    pub fn lanes(&self) -> usize {
+        self.rows * self.columns.min(self.width)
+    }
+
+    pub fn get(&self, block: usize) -> Block {
+        let (band, column) = divide(block, self.across);
+        let (plane, row) = divide(band, self.down);
+        let (row, column) = (row * self.rows, column * self.columns);
+        Block {
+            start: (plane * self.height + row) * self.width + column,
+            rows: self.rows.min(self.height - row),
+            columns: self.columns.min(self.width - column),
+        }
+    }
+}
+
+/// A quotient and a remainder. The common case saves a division, which costs as much as a
+/// short block's work.
+pub fn divide(index: usize, len: usize) -> (usize, usize) {
+    if index < len { (0, index) } else { (index / len, index % len) }
+}
+
+/// The part of `0..len` that task number `task` takes, when each takes `share`.
+pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
+    task * share..((task + 1) * share).min(len)
+}
+
+/// Runs tasks of about ten microseconds or more each. A few of them are done sooner here than
+/// sleeping threads can be woken.
+pub fn run_tasks(tasks: usize, task: impl Fn(usize) + Sync + Send) {
+    if tasks < 4 {
+        (0..tasks).for_each(task);
+    } else {
+        (0..tasks).into_par_iter().for_each(task);
+    }
+}
+
+/// Whether an input shares its buffer with an output.
+pub fn is_in_place(launch: &Launch<'_>, inputs: usize) -> bool {
+    let (inputs, outputs) = launch.streams.split_at(inputs);
+    let mut pairs =
+        outputs.iter().flatten().flat_map(|o| inputs.iter().flatten().map(move |i| (*i, *o)));
+    pairs.any(|(input, output)| std::ptr::addr_eq(input, output))
+}

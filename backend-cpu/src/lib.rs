@@ -1,0 +1,21 @@
+//! Internals of [clarray](https://docs.rs/clarray): the CPU backend. Depend on that crate, since
+//! this one may change in any release.
+//!
+//! IR is compiled to a register program. Each instruction runs as a SIMD loop over a block of
+//! lanes that stays in the L1 cache, and blocks are spread over rayon's threads. How work is
+//! divided depends on sizes alone, so results do not depend on the number of threads.
+
+mod backend;
+mod blocks;
+mod compile;
+mod machine;
+mod map;
+mod math;
+mod memory;
+mod ops;
+mod reduce;
+mod registers;
+mod streams;
+mod tables;
+
+pub use backend::Cpu;

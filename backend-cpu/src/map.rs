@@ -1,0 +1,77 @@
+//! The elementwise kernel.
+
+use std::ops::Range;
+
+use clarray_core::backend::{Kernel, Launch};
+use clarray_core::error::Result;
+use clarray_core::ir::KernelIr;
+
+use crate::blocks::{Blocks, is_in_place, run_tasks, share_of};
+use crate::compile::Routine;
+use crate::machine::Machine;
+use crate::registers::RegisterFile;
+use crate::streams::{Port, Walker, ports};
+
+/// The cheap operations on a lane that make one task.
+const TASK_COST: usize = 1 << 17;
+
+pub struct Map {
+    body: Routine,
+    inputs: Vec<Port>,
+    outputs: Vec<Port>,
+}
+
+impl Map {
+    pub fn new(kernel: &KernelIr) -> Map {
+        let (inputs, outputs) = (ports(kernel, false), ports(kernel, true));
+        Map { body: Routine::new(kernel, &kernel.body), inputs, outputs }
+    }
+
+    unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
+        let input_streams = self.outputs.first().map_or(launch.streams.len(), |port| port.stream);
+        // A loop's result may not overlap its operands, so in place it goes by way of a register.
+        let direct = !is_in_place(launch, input_streams);
+        let walker = Walker::new(launch, launch.geometry.kept());
+        let mut file = RegisterFile::new(self.body.registers);
+        // SAFETY: the launch is valid, and no other task has these blocks.
+        unsafe {
+            let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());
+            for block in range.map(|block| blocks.get(block)) {
+                walker.load_all(&mut machine, &self.inputs, block);
+                for (result, &port) in self.outputs.iter().enumerate() {
+                    machine.aim_result(result, walker.in_place(port, block).filter(|_| direct));
+                }
+                machine.run(block.len());
+                for (result, &port) in self.outputs.iter().enumerate() {
+                    walker.store(port, block, machine.result(result));
+                }
+            }
+        }
+    }
+}
+
+impl Kernel for Map {
+    fn name(&self) -> &str {
+        "map"
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let geometry = launch.geometry;
+        let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
+            Blocks::tiles(geometry)
+        } else {
+            Blocks::runs(geometry, geometry.kept())
+        };
+        if blocks.count == 1 {
+            // SAFETY: passed on to the caller.
+            unsafe { self.run(launch, &blocks, 0..1) };
+            return Ok(());
+        }
+        let share = (TASK_COST / (blocks.lanes() * self.body.cost)).max(4);
+        run_tasks(blocks.count.div_ceil(share), |task| {
+            // SAFETY: passed on to the caller. Each task has blocks of its own.
+            unsafe { self.run(launch, &blocks, share_of(task, share, blocks.count)) }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! Buffers in the host's memory.
+
+use std::alloc::{Layout, alloc, dealloc};
+use std::any::Any;
+use std::ptr::NonNull;
+
+use clarray_core::backend::Buffer;
+
+/// A cache line, which is also enough for any vector.
+pub const LINE: usize = 64;
+
+pub struct Memory {
+    start: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: this owns plain bytes. Core sees to it that a writer has the sole use of them.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// Uninitialised memory, or `None` if the system refuses.
+    pub fn new(bytes: usize) -> Option<Memory> {
+        let layout = Layout::from_size_align(bytes.max(1), LINE).ok()?;
+        // SAFETY: the size is not 0.
+        let start = NonNull::new(unsafe { alloc(layout) })?;
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(start, bytes);
+        Some(Memory { start, layout })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+}
+
+/// Small pages make the first touch of a large array, and strided access to it, far slower.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = start.align_offset(HUGE_PAGE);
+    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies in our allocation. The advice changes no contents, and nothing
+        // depends on whether it is taken.
+        unsafe { libc::madvise(start.add(skipped).as_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { dealloc(self.start(), self.layout) }
+    }
+}
+
+impl Buffer for Memory {
+    fn size(&self) -> usize {
+        self.layout.size()
+    }
+}
+
+/// The first byte of one of this backend's buffers.
+pub fn address(buffer: &dyn Buffer) -> *mut u8 {
+    (buffer as &dyn Any).downcast_ref::<Memory>().expect("the buffer is this backend's").start()
+}

@@ -1,0 +1,137 @@
+//! The loops for floats.
+
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{BinaryOp, UnaryOp};
+use fearless_simd::{Level, dispatch};
+
+use super::{Call, Loop};
+use crate::math::Math;
+
+/// IEEE 754's `minimum` and `maximum`: NaN wins, and `-0.0` is less than `0.0`.
+pub trait Extremes: Copy {
+    fn lesser(self, other: Self) -> Self;
+    fn greater(self, other: Self) -> Self;
+}
+
+macro_rules! extremes {
+    ($($type:ty),*) => {$(
+        impl Extremes for $type {
+            // Each selection gives its second operand on a tie or a NaN. The union of their bits
+            // keeps a minus sign, and keeps a NaN a NaN.
+            #[inline(always)]
+            fn lesser(self, other: Self) -> Self {
+                let one = if self < other { self } else { other };
+                let two = if other < self { other } else { self };
+                Self::from_bits(one.to_bits() | two.to_bits())
+            }
+
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self {
+                -(-self).lesser(-other)
+            }
+        }
+    )*};
+}
+
+extremes!(f32, f64);
+
+/// A loop that is a function of [`Math`], taking these operands.
+macro_rules! math {
+    ($ty:expr, $function:ident $(, $arg:literal)*) => {
+        with_type!($ty, T in floats => {
+            unsafe fn run(call: &Call) {
+                // SAFETY: passed on to the caller of the loop.
+                unsafe { <T as Math>::$function($(call.arg($arg),)* call.results()) }
+            }
+            run as Loop
+        })
+    };
+}
+
+pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
+    macro_rules! table {
+        ($($exact:ident $method:ident),*; $($op:ident $function:ident),*) => {
+            match op {
+                $(UnaryOp::$exact => with_type!(ty, T in floats => lanes!(|a: T| a.$method())),)*
+                $(UnaryOp::$op => math!(ty, $function, 0),)*
+                UnaryOp::Neg => with_type!(ty, T in floats => lanes!(|a: T| -a)),
+                UnaryOp::Not => unreachable!("verified IR has no not of {ty}"),
+            }
+        };
+    }
+    table! {
+        Abs abs, Sqrt sqrt, Floor floor, Ceil ceil, Trunc trunc, Round round,
+        RoundTiesEven round_ties_even;
+        Cbrt cbrt, Exp exp, Exp2 exp2, Exp10 exp10, ExpM1 exp_m1,
+        Ln ln, Log2 log2, Log10 log10, Ln1p ln_1p,
+        Sin sin, Cos cos, Tan tan, Asin asin, Acos acos, Atan atan,
+        Sinh sinh, Cosh cosh, Tanh tanh, Asinh asinh, Acosh acosh, Atanh atanh,
+        SinPi sin_pi, CosPi cos_pi, TanPi tan_pi, AsinPi asin_pi, AcosPi acos_pi, AtanPi atan_pi,
+        Erf erf, Erfc erfc, Gamma gamma, LnGamma ln_gamma
+    }
+}
+
+pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
+    use BinaryOp::*;
+    match op {
+        Add => with_type!(ty, T in floats => lanes!(|a, b: T| a + b)),
+        Sub => with_type!(ty, T in floats => lanes!(|a, b: T| a - b)),
+        Mul => with_type!(ty, T in floats => lanes!(|a, b: T| a * b)),
+        Div => with_type!(ty, T in floats => lanes!(|a, b: T| a / b)),
+        Rem => with_type!(ty, T in floats => lanes!(|a, b: T| a % b)),
+        Min => with_type!(ty, T in floats => lanes!(|a, b: T| a.lesser(b))),
+        Max => with_type!(ty, T in floats => lanes!(|a, b: T| a.greater(b))),
+        Equal => with_type!(ty, T in floats => lanes!(|a, b: T| u8::from(a == b))),
+        NotEqual => with_type!(ty, T in floats => lanes!(|a, b: T| u8::from(a != b))),
+        Pow => math!(ty, pow, 0, 1),
+        Atan2 => math!(ty, atan2, 0, 1),
+        Atan2Pi => math!(ty, atan2_pi, 0, 1),
+        Hypot => math!(ty, hypot, 0, 1),
+        _ => unreachable!("verified IR has no {} of {ty}", op.name()),
+    }
+}
+
+pub fn mul_add(ty: Prim) -> Loop {
+    with_type!(ty, T in floats => lanes!(map3, |a: T, b: T, c: T| a.mul_add(b, c)))
+}
+
+pub fn powi(ty: Prim) -> Loop {
+    with_type!(ty, T in floats => {
+        /// Small enough that the running power and square stay in vector registers.
+        const GROUP: usize = 128 / size_of::<T>();
+
+        #[inline(always)]
+        fn raise(bases: &[T], n: i32, out: &mut [T]) {
+            let (mut power, mut square) = ([1.0; GROUP], [1.0; GROUP]);
+            square[..bases.len()].copy_from_slice(bases);
+            let mut left = n.unsigned_abs();
+            while left > 0 {
+                if left % 2 == 1 {
+                    (0..GROUP).for_each(|i| power[i] *= square[i]);
+                }
+                (square, left) = (square.map(|x| x * x), left / 2);
+            }
+            if n < 0 {
+                power = power.map(|x: T| 1.0 / x);
+            }
+            out.copy_from_slice(&power[..bases.len()]);
+        }
+
+        unsafe fn run(call: &Call) {
+            // SAFETY: passed on to the caller of the loop. The exponent is the same in every lane.
+            unsafe {
+                let n = call.arg::<i32>(1)[0];
+                if n == 2 {
+                    return call.map1(|a: T| a * a);
+                }
+                let (bases, last_bases) = call.arg::<T>(0).as_chunks::<GROUP>();
+                let (out, last_out) = call.results::<T>().as_chunks_mut::<GROUP>();
+                dispatch!(Level::new(), _ => for (bases, out) in bases.iter().zip(out) {
+                    raise(bases, n, out);
+                });
+                raise(last_bases, n, last_out);
+            }
+        }
+        run as Loop
+    })
+}

@@ -1,0 +1,155 @@
+//! The SIMD loop behind each operation of the IR.
+//!
+//! Each is a plain loop over slices, compiled once for every instruction set that
+//! `fearless_simd` can choose at run time. A `bool` is a `u8` that holds 0 or 1.
+
+/// Evaluates `$body` with `$t` as the Rust type of a [`Prim`] out of the listed ones.
+macro_rules! with_type {
+    ($prim:expr, $t:ident in floats => $body:expr) => {
+        with_type!($prim, $t in [F32 f32, F64 f64] => $body)
+    };
+    ($prim:expr, $t:ident in integers => $body:expr) => {
+        with_type!($prim, $t in [
+            I8 i8, I16 i16, I32 i32, I64 i64, Bool | U8 u8, U16 u16, U32 u32, U64 u64
+        ] => $body)
+    };
+    // Whatever depends only on the size, so that fewer loops are compiled.
+    ($prim:expr, $t:ident in words => $body:expr) => {
+        with_type!($prim.unsigned(), $t in [U8 u8, U16 u16, U32 u32, U64 u64] => $body)
+    };
+    ($prim:expr, $t:ident in numbers => $body:expr) => {
+        if $prim.is_float() {
+            with_type!($prim, $t in floats => $body)
+        } else {
+            with_type!($prim, $t in integers => $body)
+        }
+    };
+    ($prim:expr, $t:ident in [$($($name:ident)|+ $type:ty),*] => $body:expr) => {
+        match $prim {
+            $($(clarray_core::dtype::Prim::$name)|+ => {
+                type $t = $type;
+                $body
+            })*
+            other => unreachable!("verified IR has no such operation on {other}"),
+        }
+    };
+}
+pub(crate) use with_type;
+
+/// A [`Loop`] that applies a scalar function to each lane.
+macro_rules! lanes {
+    ($each:ident, |$($arg:ident: $type:ty),*| $body:expr) => {{
+        unsafe fn run(call: &crate::ops::Call) {
+            // SAFETY: passed on to the caller of the loop.
+            unsafe { call.$each(#[inline(always)] |$($arg: $type),*| $body) }
+        }
+        run as crate::ops::Loop
+    }};
+    (|$a:ident: $ta:ty| $body:expr) => { lanes!(map1, |$a: $ta| $body) };
+    (|$a:ident, $b:ident: $t:ty| $body:expr) => { lanes!(map2, |$a: $t, $b: $t| $body) };
+}
+
+mod cast;
+mod float;
+mod fold;
+mod integer;
+
+use clarray_core::dtype::{Literal, Prim};
+use clarray_core::ir::{BinaryOp, UnaryOp};
+use fearless_simd::{Level, dispatch};
+
+pub use cast::cast;
+pub use float::{mul_add, powi};
+pub use fold::{Fold, Locate, fold, locate};
+
+/// The operands of one step, for `n` lanes.
+pub struct Call {
+    pub result: *mut u8,
+    pub args: [*const u8; 3],
+    pub n: usize,
+}
+
+/// # Safety
+/// Each operand must hold `n` values of the type that the loop was chosen for, and the result
+/// must have room for `n` and overlap none of them.
+pub type Loop = unsafe fn(&Call);
+
+impl Call {
+    /// # Safety
+    /// As for a [`Loop`] that takes `T` there.
+    #[inline(always)]
+    pub unsafe fn arg<T>(&self, arg: usize) -> &[T] {
+        // SAFETY: passed on to the caller.
+        unsafe { std::slice::from_raw_parts(self.args[arg].cast(), self.n) }
+    }
+
+    /// # Safety
+    /// As for a [`Loop`] that gives the number type `T`. The lanes must be written before they
+    /// are read, and this must be called only once.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "the call holds a pointer, not the lanes")]
+    pub unsafe fn results<T>(&self) -> &mut [T] {
+        // SAFETY: passed on to the caller.
+        unsafe { std::slice::from_raw_parts_mut(self.result.cast(), self.n) }
+    }
+
+    #[inline(always)]
+    unsafe fn map1<A: Copy, R>(&self, f: impl Fn(A) -> R) {
+        // SAFETY: passed on to the caller.
+        let (a, out) = unsafe { (self.arg(0), self.results()) };
+        dispatch!(Level::new(), _ => for (out, &a) in out.iter_mut().zip(a) {
+            *out = f(a);
+        });
+    }
+
+    #[inline(always)]
+    unsafe fn map2<A: Copy, R>(&self, f: impl Fn(A, A) -> R) {
+        // SAFETY: passed on to the caller.
+        let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
+        dispatch!(Level::new(), _ => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+            *out = f(a, b);
+        });
+    }
+
+    #[inline(always)]
+    unsafe fn map3<A: Copy, B: Copy>(&self, f: impl Fn(A, B, B) -> B) {
+        // SAFETY: passed on to the caller.
+        let (a, b, c, out) = unsafe { (self.arg(0), self.arg(1), self.arg(2), self.results()) };
+        dispatch!(Level::new(), _ => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
+            *out = f(a, b, c);
+        });
+    }
+}
+
+pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
+    if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }
+}
+
+pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
+    match op {
+        BinaryOp::Less => with_type!(ty, T in numbers => lanes!(|a, b: T| u8::from(a < b))),
+        BinaryOp::LessEqual => with_type!(ty, T in numbers => lanes!(|a, b: T| u8::from(a <= b))),
+        _ if ty.is_float() => float::binary(op, ty),
+        _ => integer::binary(op, ty),
+    }
+}
+
+pub fn select(ty: Prim) -> Loop {
+    with_type!(ty, T in words => lanes!(map3, |mask: u8, a: T, b: T| if mask != 0 { a } else { b }))
+}
+
+pub fn copy(ty: Prim) -> Loop {
+    with_type!(ty, T in words => lanes!(|a: T| a))
+}
+
+/// Sets `n` lanes to one value.
+///
+/// # Safety
+/// `lanes` must have room for them.
+pub unsafe fn splat(value: Literal, lanes: *mut u8, n: usize) {
+    with_type!(value.prim(), T in words => {
+        // SAFETY: passed on to the caller.
+        let lanes = unsafe { std::slice::from_raw_parts_mut(lanes.cast::<T>(), n) };
+        dispatch!(Level::new(), _ => lanes.fill(value.bits() as T))
+    })
+}

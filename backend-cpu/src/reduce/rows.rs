@@ -1,0 +1,175 @@
+//! Reductions whose lanes run along the reduced axes: each block folds to one accumulator.
+
+use std::ops::Range;
+
+use clarray_core::backend::Launch;
+use clarray_core::geometry::Geometry;
+
+use super::worker::{Lanes, Worker};
+use super::{Reduce, Search, TASK};
+use crate::blocks::{Block, Blocks, divide, run_tasks, share_of};
+use crate::ops::Call;
+use crate::registers::LANES;
+use crate::streams::Walker;
+
+/// The blocks in one part of a row.
+const PART: usize = TASK / LANES;
+
+/// The parts that each row is cut into.
+pub fn parts(geometry: &Geometry) -> usize {
+    Blocks::runs(geometry, geometry.reduced()).count.div_ceil(PART).max(1)
+}
+
+/// # Safety
+/// The launch must be valid for the reduction.
+pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
+    let geometry = launch.geometry;
+    let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
+    let (blocks, parts) = (Blocks::runs(geometry, geometry.reduced()), parts(geometry));
+    // Rows that are interleaved in memory stay in one task, where they share the cache.
+    let interleaved = geometry.kept().contains(&geometry.fast());
+    let share = if interleaved { rows } else { (TASK / len.max(1)).clamp(1, LANES).min(rows) };
+    let lanes = blocks.lanes().max(blocks.count.min(PART)).max(share);
+
+    run_tasks(rows.div_ceil(share) * parts, |task| {
+        let (group, part) = divide(task, parts);
+        let group = share_of(group, share, rows);
+        let mut walker = Walker::new(launch, geometry.reduced());
+        // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.
+        unsafe {
+            let mut worker = Worker::new(reduce, launch, lanes, 2);
+            let (folded, last) = (worker.new_lanes(), worker.new_lanes());
+            for row in group.clone() {
+                let to = match parts {
+                    1 => worker.skip(&last, row - group.start),
+                    _ => worker.scratch(rows * parts, row * parts + part),
+                };
+                walker.seek(geometry.kept(), row);
+                fold_part(
+                    &mut worker,
+                    &walker,
+                    &blocks,
+                    share_of(part, PART, blocks.count),
+                    &folded,
+                    &to,
+                );
+            }
+            if parts == 1 {
+                worker.finish(&last, Block::run(group.start, group.len()));
+            }
+        }
+    });
+    if parts > 1 {
+        // SAFETY: as above, and every part has been written.
+        unsafe { merge(reduce, launch, rows, parts) }
+    }
+}
+
+/// Folds some blocks of a row into `to`, by way of a lane of `folded` for each.
+unsafe fn fold_part(
+    worker: &mut Worker<'_>,
+    walker: &Walker<'_>,
+    blocks: &Blocks,
+    part: Range<usize>,
+    folded: &Lanes,
+    to: &Lanes,
+) {
+    let (reduce, count) = (worker.reduce, part.len());
+    let search = reduce.search.as_ref();
+    let search = search.filter(|search| walker.counts_up(reduce.inputs[search.position].stream));
+    // SAFETY: passed on to the caller.
+    unsafe {
+        if let Some(search) = search {
+            return search_part(
+                worker,
+                walker,
+                search,
+                part.map(|block| blocks.get(block)),
+                folded,
+                to,
+            );
+        }
+        for (lane, block) in part.map(|block| blocks.get(block)).enumerate() {
+            let items = worker.items(walker, block);
+            if count == 1 {
+                return worker.fold(&items, block.len(), to);
+            }
+            worker.fold(&items, block.len(), &worker.skip(folded, lane));
+        }
+        worker.fold(folded, count, to);
+    }
+}
+
+/// As [`fold_part`] for an extreme value and its position, which counts up along the row.
+unsafe fn search_part(
+    worker: &mut Worker<'_>,
+    walker: &Walker<'_>,
+    search: &Search,
+    blocks: impl Iterator<Item = Block>,
+    pair: &Lanes,
+    to: &Lanes,
+) {
+    let (inputs, size) = (&worker.reduce.inputs, worker.reduce.neutral[0].prim().size());
+    // The best value so far is in the first lane of `pair`, and the block's is in the second.
+    let (best, challenger) = (pair[0], pair[0].wrapping_add(size));
+    // SAFETY: passed on to the caller. The position is not loaded, and no step reads it.
+    unsafe {
+        worker.copy(&worker.neutral, to, 1);
+        for (i, block) in blocks.enumerate() {
+            for (arg, &port) in inputs.iter().enumerate().filter(|(arg, _)| *arg != search.position)
+            {
+                walker.load(&mut worker.body, arg, port, block);
+            }
+            worker.body.run(block.len());
+            let values = worker.body.result(0).cast_const();
+            (search.extreme)(&Call {
+                result: challenger,
+                args: [values, worker.neutral[0], values],
+                n: block.len(),
+            });
+            if i > 0 {
+                // On a tie the first of the two is found, and the earlier block stays.
+                (search.extreme)(&Call {
+                    result: to[0],
+                    args: [best, worker.neutral[0], best],
+                    n: 2,
+                });
+                if (search.locate)(&Call { result: best, args: [best, to[0], best], n: 2 }) == 0 {
+                    continue;
+                }
+            }
+            let lane = (search.locate)(&Call {
+                result: best,
+                args: [values, challenger, values],
+                n: block.len(),
+            });
+            let position = walker.position(inputs[search.position].stream, block.start + lane);
+            best.copy_from(challenger, size);
+            to[0].copy_from(challenger, size);
+            to[1].cast::<u64>().write(position as u64);
+        }
+    }
+}
+
+/// Folds the parts of each row, and finishes.
+unsafe fn merge(reduce: &Reduce, launch: &Launch<'_>, rows: usize, parts: usize) {
+    // SAFETY: passed on to the caller. A fold's result replaces a part that has been used.
+    unsafe {
+        let mut worker = Worker::new(reduce, launch, parts.min(LANES), 0);
+        for row in 0..rows {
+            let (lanes, mut left) = (worker.scratch(rows * parts, row * parts), parts);
+            while left > 1 {
+                for piece in 0..left.div_ceil(LANES) {
+                    let from = share_of(piece, LANES, left);
+                    worker.fold(
+                        &worker.skip(&lanes, from.start),
+                        from.len(),
+                        &worker.skip(&lanes, piece),
+                    );
+                }
+                left = left.div_ceil(LANES);
+            }
+            worker.finish(&lanes, Block::run(row, 1));
+        }
+    }
+}

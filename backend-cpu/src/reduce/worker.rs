@@ -1,0 +1,143 @@
+//! What a task of a reduction works with: its machines, and lanes of accumulators.
+
+use clarray_core::backend::Launch;
+use smallvec::SmallVec;
+
+use super::Reduce;
+use crate::blocks::Block;
+use crate::machine::Machine;
+use crate::memory::address;
+use crate::ops::{Call, splat};
+use crate::registers::RegisterFile;
+use crate::streams::Walker;
+
+/// The bytes that scratch memory has for each field of an accumulator.
+pub const SCRATCH_FIELD: usize = 8;
+
+/// Lanes of accumulators, as the start of each field's lanes.
+pub type Lanes = SmallVec<[*mut u8; 4]>;
+
+pub struct Worker<'a> {
+    pub reduce: &'a Reduce,
+    pub launch: &'a Launch<'a>,
+    pub body: Machine<'a>,
+    combine: Machine<'a>,
+    finish: Machine<'a>,
+    /// The neutral accumulator in every lane. It is never written.
+    pub neutral: Lanes,
+    /// Room for the steps of a fold, and for the last combination before finishing.
+    spare: [Lanes; 2],
+    file: RegisterFile,
+}
+
+impl<'a> Worker<'a> {
+    /// A worker for up to `lanes` lanes, which can hand out `sets` of accumulators.
+    ///
+    /// # Safety
+    /// The launch must be valid for the reduction. Every method relies on that too, and on
+    /// being given at most `lanes` lanes, with operands filled and no result overlapping one.
+    pub unsafe fn new(
+        reduce: &'a Reduce,
+        launch: &'a Launch<'a>,
+        lanes: usize,
+        sets: usize,
+    ) -> Worker<'a> {
+        let routines = [&reduce.body, &reduce.combine, &reduce.finish];
+        let fields = reduce.neutral.len();
+        let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
+        let mut file = RegisterFile::new(registers + (3 + sets) * fields);
+        let [neutral, one, two] = [(); 3].map(|()| take_lanes(&mut file, fields));
+        // SAFETY: passed on to the caller. The worker keeps the file.
+        unsafe {
+            reduce.neutral.iter().zip(&neutral).for_each(|(&value, &to)| splat(value, to, lanes));
+            let [body, combine, finish] =
+                routines.map(|r| Machine::new(r, launch, &mut file, lanes));
+            Worker { reduce, launch, body, combine, finish, neutral, spare: [one, two], file }
+        }
+    }
+
+    /// One of the sets of accumulators that were asked for.
+    pub fn new_lanes(&mut self) -> Lanes {
+        take_lanes(&mut self.file, self.neutral.len())
+    }
+
+    /// The accumulators from `lane` on.
+    pub fn skip(&self, lanes: &Lanes, lane: usize) -> Lanes {
+        let sizes = self.reduce.neutral.iter().map(|field| field.prim().size());
+        lanes.iter().zip(sizes).map(|(start, size)| start.wrapping_add(lane * size)).collect()
+    }
+
+    /// The accumulators in scratch memory, of which there are `count`, from `first` on.
+    pub fn scratch(&self, count: usize, first: usize) -> Lanes {
+        let start = address(self.launch.scratch.expect("the schedule asked for scratch memory"));
+        let field = |field: usize| start.wrapping_add(field * count * SCRATCH_FIELD);
+        self.skip(&(0..self.neutral.len()).map(field).collect(), first)
+    }
+
+    /// The accumulator of each element of a block.
+    pub unsafe fn items(&mut self, walker: &Walker<'_>, block: Block) -> Lanes {
+        // SAFETY: see `new`.
+        unsafe {
+            walker.load_all(&mut self.body, &self.reduce.inputs, block);
+            self.body.run(block.len());
+        }
+        (0..self.neutral.len()).map(|field| self.body.result(field)).collect()
+    }
+
+    pub unsafe fn combine(&mut self, a: &Lanes, b: &Lanes, to: &Lanes, n: usize) {
+        // SAFETY: see `new`.
+        unsafe { self.combine.call(a.iter().chain(b).copied(), to, n) }
+    }
+
+    pub unsafe fn copy(&self, from: &Lanes, to: &Lanes, n: usize) {
+        for ((&from, &to), field) in from.iter().zip(to).zip(&self.reduce.neutral) {
+            // SAFETY: see `new`.
+            unsafe { to.copy_from(from, n * field.prim().size()) };
+        }
+    }
+
+    /// Combines `n` lanes as a tree, into the first lane of `to`, which may be one of them.
+    pub unsafe fn fold(&mut self, lanes: &Lanes, mut n: usize, to: &Lanes) {
+        // SAFETY: see `new`. The halves of one spare set are combined into the other.
+        unsafe {
+            if let Some(folds) = &self.reduce.fieldwise {
+                for (field, fold) in folds.iter().enumerate() {
+                    let args =
+                        [lanes[field], self.neutral[field], to[field]].map(<*mut u8>::cast_const);
+                    fold(&Call { result: to[field], args, n });
+                }
+                return;
+            }
+            let mut from = if n == 0 { self.neutral.clone() } else { lanes.clone() };
+            while n > 1 {
+                self.spare.swap(0, 1);
+                let (half, next) = (n / 2, self.spare[0].clone());
+                self.combine(&from, &self.skip(&from, half), &next, half);
+                self.copy(&self.skip(&from, 2 * half), &self.skip(&next, half), n % 2);
+                (from, n) = (next, half + n % 2);
+            }
+            self.copy(&from, to, 1);
+        }
+    }
+
+    /// Turns the last accumulators of a block of the kept axes into elements of the output.
+    pub unsafe fn finish(&mut self, lanes: &Lanes, block: Block) {
+        let walker = Walker::new(self.launch, self.launch.geometry.kept());
+        let (neutral, last) = (self.neutral.clone(), self.spare[0].clone());
+        // SAFETY: see `new`. No other task has this block of the output.
+        unsafe {
+            // A lone element has met nothing yet, and even a sum of just `-0.0` is `0.0`.
+            self.combine(&neutral, lanes, &last, block.len());
+            last.iter().enumerate().for_each(|(arg, &lanes)| self.finish.set_arg(arg, lanes));
+            self.finish.run(block.len());
+            for (result, &port) in self.reduce.outputs.iter().enumerate() {
+                walker.store(port, block, self.finish.result(result));
+            }
+        }
+    }
+}
+
+fn take_lanes(file: &mut RegisterFile, fields: usize) -> Lanes {
+    let registers = file.take(fields);
+    (0..fields).map(|field| registers.get(field)).collect()
+}

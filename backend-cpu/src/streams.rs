@@ -1,0 +1,267 @@
+//! Moves a block of each stream between its buffer and a machine.
+
+use std::ops::Range;
+
+use clarray_core::backend::Launch;
+use clarray_core::ir::{KernelIr, Stream};
+use fearless_simd::{Level, dispatch};
+use smallvec::SmallVec;
+
+use crate::blocks::{Block, divide};
+use crate::machine::Machine;
+use crate::memory::address;
+use crate::ops::with_type;
+
+/// One field of one stream: an argument or a result of a routine.
+#[derive(Clone, Copy)]
+pub struct Port {
+    pub stream: usize,
+    pub is_position: bool,
+    ty: clarray_core::dtype::Prim,
+    /// The field's place in an element, and an element's size, in units of the field's size.
+    offset: isize,
+    scale: isize,
+}
+
+/// The fields of a kernel's outputs, or of its other streams.
+pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
+    let streams = kernel.streams.iter().enumerate().filter(|(_, s)| s.is_output() == outputs);
+    let fields = streams.flat_map(|(stream, kind)| {
+        kind.dtype().fields().iter().map(move |field| Port {
+            stream,
+            is_position: *kind == Stream::Position,
+            ty: field.prim,
+            offset: (field.offset / field.prim.size()) as isize,
+            scale: (kind.dtype().size() / field.prim.size()) as isize,
+        })
+    });
+    fields.collect()
+}
+
+/// Walks the streams of a launch over the axes that the lanes run along.
+pub struct Walker<'a> {
+    launch: &'a Launch<'a>,
+    axes: Range<usize>,
+    tracks: SmallVec<[Track; 8]>,
+}
+
+#[derive(Clone, Copy)]
+struct Track {
+    start: *mut u8,
+    /// The position of the first lane of the first block.
+    base: isize,
+    /// Its stride along the innermost axis, and whether that alone carries it over all the axes.
+    stride: isize,
+    even: bool,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(launch: &'a Launch<'a>, axes: Range<usize>) -> Walker<'a> {
+        let geometry = launch.geometry;
+        let track = |(stream, buffer): (usize, &Option<_>)| {
+            let stride = |axis| geometry.stride(stream, axis);
+            let follows = |axis| stride(axis - 1) == stride(axis) * geometry.dims()[axis] as isize;
+            Track {
+                start: buffer.map_or(std::ptr::null_mut(), address),
+                base: geometry.offset(stream),
+                stride: stride(axes.end - 1),
+                even: (axes.start + 1..axes.end).all(follows),
+            }
+        };
+        let tracks = launch.streams.iter().enumerate().map(track).collect();
+        Walker { launch, axes, tracks }
+    }
+
+    /// Goes to an index, in C order, of the axes that the lanes do not run along.
+    pub fn seek(&mut self, other: Range<usize>, index: usize) {
+        for stream in 0..self.tracks.len() {
+            let offset = self.launch.geometry.offset(stream);
+            self.tracks[stream].base = offset + self.distance(stream, other.clone(), index);
+        }
+    }
+
+    /// How far a stream moves to reach an index of some axes.
+    fn distance(&self, stream: usize, axes: Range<usize>, mut index: usize) -> isize {
+        let geometry = self.launch.geometry;
+        let mut distance = 0;
+        for axis in axes.rev() {
+            let (outer, coordinate) = divide(index, geometry.dims()[axis]);
+            distance += coordinate as isize * geometry.stride(stream, axis);
+            index = outer;
+        }
+        distance
+    }
+
+    /// Whether a stream's position is the index itself, apart from where it starts.
+    pub fn counts_up(&self, stream: usize) -> bool {
+        self.tracks[stream].even && self.tracks[stream].stride == 1
+    }
+
+    /// A stream's position at an index of the lanes' axes.
+    pub fn position(&self, stream: usize, index: usize) -> isize {
+        let track = self.tracks[stream];
+        let moved = if track.even {
+            index as isize * track.stride
+        } else {
+            self.distance(stream, self.axes.clone(), index)
+        };
+        track.base + moved
+    }
+
+    fn address(&self, port: Port, position: isize) -> *mut u8 {
+        let bytes = (position * port.scale + port.offset) * port.ty.size() as isize;
+        self.tracks[port.stream].start.wrapping_offset(bytes)
+    }
+
+    fn inner_len(&self) -> usize {
+        self.launch.geometry.dims()[self.axes.end - 1]
+    }
+
+    /// Whether one stride carries a stream over a whole block.
+    fn is_one_run(&self, stream: usize, block: Block) -> bool {
+        let (even, inner) = (self.tracks[stream].even, self.inner_len());
+        if block.rows > 1 {
+            return even && block.columns == inner;
+        }
+        even || block.start % inner + block.columns <= inner
+    }
+
+    /// The address of a block of a field, if its lanes lie there side by side.
+    pub fn in_place(&self, port: Port, block: Block) -> Option<*mut u8> {
+        let dense = !port.is_position && port.scale * self.tracks[port.stream].stride == 1;
+        (dense && self.is_one_run(port.stream, block))
+            .then(|| self.address(port, self.position(port.stream, block.start)))
+    }
+
+    /// Calls `visit` with the first lane, the position and the length of each run of a block.
+    #[inline(always)]
+    fn for_each_run(
+        &self,
+        stream: usize,
+        block: Block,
+        mut visit: impl FnMut(usize, isize, usize),
+    ) {
+        if self.is_one_run(stream, block) {
+            return visit(0, self.position(stream, block.start), block.len());
+        }
+        let (geometry, inner) = (self.launch.geometry, self.inner_len());
+        let outer = self.axes.end - 2;
+        let (height, step) = (geometry.dims()[outer], geometry.stride(stream, outer));
+        let (mut row, mut column) = divide(block.start, inner);
+        // Where each run after the first starts, and how long it can be.
+        let (restart, width) = if block.rows > 1 { (column, block.columns) } else { (0, inner) };
+        let (mut lane, mut rows_left, mut row_start) = (0, 0, 0);
+        while lane < block.len() {
+            if rows_left == 0 {
+                (rows_left, row_start) =
+                    (height - row % height, self.position(stream, row * inner));
+            }
+            let len = (restart + width - column).min(block.len() - lane);
+            visit(lane, row_start + column as isize * self.tracks[stream].stride, len);
+            (lane, row, column) = (lane + len, row + 1, restart);
+            (rows_left, row_start) = (rows_left - 1, row_start + step);
+        }
+    }
+
+    /// Gives a machine a block of one of its arguments.
+    ///
+    /// # Safety
+    /// The launch must be valid, and the block must lie within the axes and the machine's lanes.
+    pub unsafe fn load(&self, machine: &mut Machine<'_>, arg: usize, port: Port, block: Block) {
+        let Some(register) = machine.arg_register(arg) else { return };
+        if let Some(lanes) = self.in_place(port, block) {
+            return machine.set_arg(arg, lanes);
+        }
+        machine.set_arg(arg, register);
+        let stride = self.tracks[port.stream].stride;
+        if port.is_position {
+            return self.for_each_run(port.stream, block, |lane, position, len| {
+                // SAFETY: the run lies within the register.
+                let lanes = unsafe {
+                    std::slice::from_raw_parts_mut(register.cast::<u64>().add(lane), len)
+                };
+                count_from(position as u64, stride as u64, lanes);
+            });
+        }
+        let step = stride * port.scale;
+        // SAFETY: each run lies within the register, and its positions within the buffer.
+        with_type!(port.ty, T in words => unsafe {
+            let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
+            if block.rows > 1 && stride.abs() > 1 {
+                // The outer axis is the near one, so memory is read along it.
+                let down = self.launch.geometry.stride(port.stream, self.axes.end - 2) * port.scale;
+                let corner = start.offset(self.position(port.stream, block.start) * port.scale);
+                for column in 0..block.columns {
+                    let (from, to) = (corner.offset(column as isize * step), register.add(column));
+                    copy_run(from, down, to, block.columns as isize, block.rows);
+                }
+            } else {
+                self.for_each_run(port.stream, block, |lane, position, len| {
+                    copy_run(start.offset(position * port.scale), step, register.add(lane), 1, len);
+                });
+            }
+        })
+    }
+
+    /// Gives a machine a block of each of its arguments.
+    ///
+    /// # Safety
+    /// As for [`Self::load`].
+    pub unsafe fn load_all(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
+        for (arg, &port) in ports.iter().enumerate() {
+            // SAFETY: passed on to the caller.
+            unsafe { self.load(machine, arg, port, block) };
+        }
+    }
+
+    /// Writes a block of a field, unless `lanes` is that very memory.
+    ///
+    /// # Safety
+    /// As for [`Self::load`]. `lanes` must hold the block, and nobody else may be using it.
+    pub unsafe fn store(&self, port: Port, block: Block, lanes: *const u8) {
+        if self.in_place(port, block).is_some_and(|place| place.cast_const() == lanes) {
+            return;
+        }
+        let step = self.tracks[port.stream].stride * port.scale;
+        // SAFETY: each run lies within the lanes, and its positions within the buffer.
+        with_type!(port.ty, T in words => unsafe {
+            let (lanes, start) = (lanes.cast::<T>(), self.address(port, 0).cast::<T>());
+            self.for_each_run(port.stream, block, |lane, position, len| {
+                copy_run(lanes.add(lane), 1, start.offset(position * port.scale), step, len);
+            });
+        })
+    }
+}
+
+fn count_from(first: u64, step: u64, lanes: &mut [u64]) {
+    dispatch!(Level::new(), _ => {
+        let mut next = first;
+        for lane in lanes {
+            *lane = next;
+            next = next.wrapping_add(step);
+        }
+    });
+}
+
+/// Copies `len` values between two strided runs that do not overlap.
+#[inline(always)]
+unsafe fn copy_run<T: Copy>(
+    from: *const T,
+    from_step: isize,
+    to: *mut T,
+    to_step: isize,
+    len: usize,
+) {
+    // SAFETY: the caller vouches for both runs.
+    unsafe {
+        match (from_step, to_step) {
+            (1, 1) if len > 8 => to.copy_from_nonoverlapping(from, len),
+            (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
+            // The parts of complex numbers, which a known stride lets the compiler shuffle.
+            (2, 1) => (0..len).for_each(|i| to.add(i).write(from.add(2 * i).read())),
+            _ => (0..len as isize).for_each(|i| {
+                to.offset(i * to_step).write(from.offset(i * from_step).read());
+            }),
+        }
+    }
+}
