@@ -13,10 +13,7 @@ fn main() -> Result<()> {
     workloads.retain(|workload| {
         workload.applies_to(&device) && workload.case(size).is_supported_by(&device)
     });
-    let cases: Vec<_> = workloads
-        .iter()
-        .map(|workload| workload.case(size))
-        .collect();
+    let cases: Vec<_> = workloads.iter().map(|workload| workload.case(size)).collect();
 
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     let mut inputs = Inputs::new(&device);
@@ -24,9 +21,7 @@ fn main() -> Result<()> {
         inputs.keep_for(&cases[index..]);
         let mut group =
             criterion.benchmark_group(format!("{}/{}", device.id(), workload.group.name()));
-        group
-            .throughput(Throughput::Bytes(case.bytes))
-            .sampling_mode(SamplingMode::Flat);
+        group.throughput(Throughput::Bytes(case.bytes)).sampling_mode(SamplingMode::Flat);
         // Made on first use, so that a workload which criterion filters out costs nothing.
         let mut job = None;
         group.bench_function(workload.name, |bencher| {

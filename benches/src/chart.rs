@@ -34,10 +34,7 @@ pub fn render(records: &[Record]) -> Result<String> {
     }
     let mut canvas = Canvas::default();
     for rows in compare(records) {
-        let raced: Vec<_> = rows
-            .iter()
-            .filter_map(|row| Some((row, row.best_peer?)))
-            .collect();
+        let raced: Vec<_> = rows.iter().filter_map(|row| Some((row, row.best_peer?))).collect();
         if !raced.is_empty() {
             canvas.panel(&raced);
         }
@@ -68,16 +65,8 @@ impl Canvas {
             "class=\"note\"",
             "clarray's time over the best peer's; shorter is faster",
         );
-        self.text(
-            BARS_LEFT + PARITY,
-            "class=\"note\" text-anchor=\"middle\"",
-            "1.00",
-        );
-        self.text(
-            TIMES_LEFT + 60.0,
-            "class=\"note\" text-anchor=\"end\"",
-            "clarray",
-        );
+        self.text(BARS_LEFT + PARITY, "class=\"note\" text-anchor=\"middle\"", "1.00");
+        self.text(TIMES_LEFT + 60.0, "class=\"note\" text-anchor=\"end\"", "clarray");
         self.text(TIMES_LEFT + 80.0, "class=\"note\"", "best peer");
         let top = self.y + 5.0;
         for group in rows.chunk_by(|a, b| a.0.ours.group == b.0.ours.group) {
@@ -87,9 +76,7 @@ impl Canvas {
             }
         }
         let (x, bottom) = (BARS_LEFT + PARITY, self.y + 6.0);
-        self.elements.push(format!(
-            r#"<line x1="{x}" y1="{top:.1}" x2="{x}" y2="{bottom:.1}"/>"#
-        ));
+        self.elements.push(format!(r#"<line x1="{x}" y1="{top:.1}" x2="{x}" y2="{bottom:.1}"/>"#));
     }
 
     fn bar(&mut self, row: &Comparison, peer: &Record) {
@@ -103,35 +90,18 @@ impl Canvas {
         ));
         self.text(BARS_LEFT - 8.0, "text-anchor=\"end\"", &row.ours.workload);
         // A label that the parity line would strike through moves past it.
-        let end = if length > PARITY - 36.0 {
-            length.max(PARITY)
-        } else {
-            length
-        };
+        let end = if length > PARITY - 36.0 { length.max(PARITY) } else { length };
         let cut = if ratio > LONGEST_RATIO { "» " } else { "" };
-        self.text(
-            BARS_LEFT + end + 5.0,
-            "class=\"ratio\"",
-            &format!("{cut}{ratio:.2}"),
-        );
-        self.text(
-            TIMES_LEFT + 60.0,
-            "text-anchor=\"end\"",
-            &format_time(row.ours.median_us),
-        );
+        self.text(BARS_LEFT + end + 5.0, "class=\"ratio\"", &format!("{cut}{ratio:.2}"));
+        self.text(TIMES_LEFT + 60.0, "text-anchor=\"end\"", &format_time(row.ours.median_us));
         let theirs = format!("{}, {}", format_time(peer.median_us), peer.runner);
         self.text(TIMES_LEFT + 80.0, "class=\"note\"", &theirs);
     }
 
     fn text(&mut self, x: f64, attributes: &str, text: &str) {
-        let text = text
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;");
+        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let y = self.y;
-        self.elements.push(format!(
-            r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{text}</text>"#
-        ));
+        self.elements.push(format!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{text}</text>"#));
     }
 
     fn finish(self) -> String {
@@ -163,14 +133,8 @@ mod tests {
     #[test]
     fn a_bar_is_as_long_as_its_ratio() {
         let svg = render(&race(1.0, 2.0)).unwrap();
-        let bar = svg
-            .lines()
-            .find(|line| line.starts_with("<rect class=\"ahead\""))
-            .unwrap();
-        assert!(
-            bar.contains(&format!("width=\"{:.1}\"", PARITY / 2.0)),
-            "{bar}"
-        );
+        let bar = svg.lines().find(|line| line.starts_with("<rect class=\"ahead\"")).unwrap();
+        assert!(bar.contains(&format!("width=\"{:.1}\"", PARITY / 2.0)), "{bar}");
     }
 
     #[test]
@@ -181,10 +145,7 @@ mod tests {
 
     #[test]
     fn each_device_has_a_panel_with_its_name_escaped() {
-        let other = race(1.0, 2.0).map(|record| Record {
-            device: "opencl:0".into(),
-            ..record
-        });
+        let other = race(1.0, 2.0).map(|record| Record { device: "opencl:0".into(), ..record });
         let svg = render(&[race(1.0, 2.0), other].concat()).unwrap();
         assert_eq!(svg.matches("Some &lt;CPU&gt; &amp; co").count(), 2);
     }

@@ -48,12 +48,7 @@ impl Expected {
         tolerance: f64,
         at: impl Fn(usize) -> f64 + Sync + 'static,
     ) -> Self {
-        Self {
-            shape: shape.to_vec(),
-            at: Box::new(at),
-            tolerance,
-            rival_tolerance: tolerance,
-        }
+        Self { shape: shape.to_vec(), at: Box::new(at), tolerance, rival_tolerance: tolerance }
     }
 
     /// The `f32` sums along `axis` of an array of `shape` whose elements are `term`.
@@ -75,10 +70,7 @@ impl Expected {
                 (0..len).into_par_iter().map(term).sum()
             }
         };
-        Self {
-            rival_tolerance: SEQUENTIAL_SUM,
-            ..Self::each(&kept, SINGLE, sum)
-        }
+        Self { rival_tolerance: SEQUENTIAL_SUM, ..Self::each(&kept, SINGLE, sum) }
     }
 
     /// The shape of the result.

@@ -47,29 +47,19 @@ mod tests {
     use super::*;
 
     fn names(filter: Option<&str>) -> Vec<&'static str> {
-        select(filter)
-            .unwrap()
-            .iter()
-            .map(|workload| workload.name)
-            .collect()
+        select(filter).unwrap().iter().map(|workload| workload.name).collect()
     }
 
     #[test]
     fn parts_match_names_and_groups_and_the_baseline_stays() {
-        assert_eq!(
-            names(Some("transfer, sten")),
-            ["copy", "stencil", "upload", "download"]
-        );
+        assert_eq!(names(Some("transfer, sten")), ["copy", "stencil", "upload", "download"]);
     }
 
     #[test]
     fn one_misspelt_part_is_an_error_that_lists_the_choices() {
         let message = select(Some("axpy,stensil")).err().unwrap().to_string();
         assert!(message.contains("\"stensil\""), "{message}");
-        assert!(
-            message.contains("latency: tiny_add, tiny_sum_get"),
-            "{message}"
-        );
+        assert!(message.contains("latency: tiny_add, tiny_sum_get"), "{message}");
     }
 
     #[test]

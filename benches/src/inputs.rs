@@ -31,10 +31,7 @@ pub struct Inputs {
 impl Inputs {
     /// Starts with no operands.
     pub fn new(device: &Device) -> Self {
-        Self {
-            device: device.clone(),
-            kept: HashMap::new(),
-        }
+        Self { device: device.clone(), kept: HashMap::new() }
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -74,17 +71,8 @@ impl Inputs {
         store: impl FnOnce(Vec<T>) -> Result<C>,
     ) -> Result<C> {
         let len = shape.iter().product();
-        let key = Key {
-            container: TypeId::of::<C>(),
-            dtype: T::NUMPY_NAME,
-            operand,
-            len,
-        };
-        if let Some(kept) = self
-            .kept
-            .get(&key)
-            .and_then(|kept| kept.downcast_ref::<C>())
-        {
+        let key = Key { container: TypeId::of::<C>(), dtype: T::NUMPY_NAME, operand, len };
+        if let Some(kept) = self.kept.get(&key).and_then(|kept| kept.downcast_ref::<C>()) {
             return Ok(kept.clone());
         }
         let made = store(generate(operand, len))?;

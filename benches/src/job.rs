@@ -86,11 +86,7 @@ pub fn overwriting<R: Outcome>(
     output: R,
     call: impl FnMut(&mut R) -> Result<()> + 'static,
 ) -> Box<dyn Job> {
-    Box::new(Overwriting {
-        device: device.cloned(),
-        output,
-        call,
-    })
+    Box::new(Overwriting { device: device.cloned(), output, call })
 }
 
 /// A job that returns a new result from each call.

@@ -62,10 +62,8 @@ fn main() -> ExitCode {
 fn benchmark(arguments: &Arguments) -> Result<()> {
     let workloads = select(arguments.filter.as_deref())?;
     let mut devices = choose_devices(&arguments.device)?;
-    let asked_for: Vec<_> = workloads
-        .iter()
-        .filter(|workload| workload.group != Group::Baseline)
-        .collect();
+    let asked_for: Vec<_> =
+        workloads.iter().filter(|workload| workload.group != Group::Baseline).collect();
     devices.retain(|device| {
         asked_for.is_empty() || asked_for.iter().any(|workload| workload.applies_to(device))
     });
@@ -88,10 +86,7 @@ fn benchmark(arguments: &Arguments) -> Result<()> {
         run_device(device, &workloads, arguments.options, &mut report);
         // Saved after each device, in case the next one's driver takes the process down.
         if let Some(path) = &arguments.json {
-            saved = write(
-                path,
-                &(serde_json::to_string_pretty(&report.records)? + "\n"),
-            );
+            saved = write(path, &(serde_json::to_string_pretty(&report.records)? + "\n"));
         }
     }
     io::stdout().write_all(table::render(&report).as_bytes())?;

@@ -88,10 +88,7 @@ pub fn compare(records: &[Record]) -> Vec<Vec<Comparison<'_>>> {
             best_peer: peers.min_by(|a, b| a.median_us.total_cmp(&b.median_us)),
             yardstick: rivals.clone().find(|other| other.is_yardstick()),
         };
-        match devices
-            .iter_mut()
-            .find(|rows| same_device(rows[0].ours, ours))
-        {
+        match devices.iter_mut().find(|rows| same_device(rows[0].ours, ours)) {
             Some(rows) => rows.push(comparison),
             None => devices.push(vec![comparison]),
         }
@@ -106,11 +103,8 @@ fn same_device(a: &Record, b: &Record) -> bool {
 
 /// A time to at least three significant digits, in a unit that suits it.
 pub fn format_time(microseconds: f64) -> String {
-    let (value, unit) = if microseconds < 1e4 {
-        (microseconds, "µs")
-    } else {
-        (microseconds / 1e3, "ms")
-    };
+    let (value, unit) =
+        if microseconds < 1e4 { (microseconds, "µs") } else { (microseconds / 1e3, "ms") };
     let decimals = (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize;
     format!("{value:.decimals$} {unit}")
 }
@@ -140,10 +134,7 @@ mod tests {
     #[test]
     fn the_best_peer_is_neither_a_yardstick_nor_on_another_device() {
         let axpy = |runner, time| Record::example(Group::Core, "axpy", runner, time);
-        let elsewhere = Record {
-            device: "opencl:0".into(),
-            ..axpy("CuPy", 1.0)
-        };
+        let elsewhere = Record { device: "opencl:0".into(), ..axpy("CuPy", 1.0) };
         let records = [
             axpy(LIBRARY, 10.0),
             axpy(RAYON_LOOP, 5.0),

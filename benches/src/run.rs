@@ -47,30 +47,19 @@ pub fn run_device(device: &Device, workloads: &[Workload], options: Options, rep
     eprintln!("{}: {}", device.id(), device.name());
     let size = Size::of(device, options.quick);
     let (mut chosen, mut cases) = (Vec::new(), Vec::new());
-    for workload in workloads
-        .iter()
-        .filter(|workload| workload.applies_to(device))
-    {
+    for workload in workloads.iter().filter(|workload| workload.applies_to(device)) {
         let case = workload.case(size);
         if case.is_supported_by(device) {
             chosen.push(*workload);
             cases.push(case);
         } else {
-            let reason = format!(
-                "{} {}: the device has no {}",
-                device.id(),
-                workload.name,
-                case.dtype
-            );
+            let reason =
+                format!("{} {}: the device has no {}", device.id(), workload.name, case.dtype);
             report.skipped.push(reason);
         }
     }
 
-    let mut run = Run {
-        device,
-        method: Method::new(options.quick),
-        report,
-    };
+    let mut run = Run { device, method: Method::new(options.quick), report };
     let mut inputs = Inputs::new(device);
     for (index, (workload, case)) in chosen.iter().zip(&cases).enumerate() {
         eprintln!("[{}/{}] {}", index + 1, cases.len(), workload.name);
@@ -128,9 +117,8 @@ impl Run<'_> {
         let device = self.device;
         for peer in python::peers(device) {
             let all = workloads.iter().zip(cases);
-            let tasks: Vec<_> = all
-                .filter(|(workload, _)| peer.groups.contains(&workload.group))
-                .collect();
+            let tasks: Vec<_> =
+                all.filter(|(workload, _)| peer.groups.contains(&workload.group)).collect();
             if tasks.is_empty() {
                 continue;
             }
@@ -211,17 +199,9 @@ mod tests {
             Workload::new(Group::Core, "panics", |_| zeros(|_| panic!("on purpose"))),
             Workload::new(Group::Core, "right", |_| axpy(4)),
         ];
-        let options = Options {
-            peers: false,
-            quick: true,
-        };
+        let options = Options { peers: false, quick: true };
         let mut report = Report::default();
-        run_device(
-            &clarray::device("cpu").unwrap(),
-            &workloads,
-            options,
-            &mut report,
-        );
+        run_device(&clarray::device("cpu").unwrap(), &workloads, options, &mut report);
         assert!(report.failures[0].contains("wrong by clarray: element 0"));
         assert!(report.failures[1].contains("panicked: on purpose"));
         assert_eq!(report.records.len(), 1);

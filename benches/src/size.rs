@@ -35,11 +35,7 @@ impl Size {
         // A trial that fails says nothing about speed, and the workloads will report the fault.
         let seconds = seconds_per_element(device, standard).unwrap_or(0.0);
         let n = halve_until(standard, |n| n as f64 * seconds <= CALL_SECONDS);
-        Self::fitting(
-            n,
-            info.memory.unwrap_or(ASSUMED_MEMORY),
-            info.max_allocation,
-        )
+        Self::fitting(n, info.memory.unwrap_or(ASSUMED_MEMORY), info.max_allocation)
     }
 
     fn fitting(n: usize, memory: u64, max_allocation: u64) -> Self {

@@ -34,31 +34,19 @@ const LIMITS: [&str; 8] = [
 pub fn render(report: &Report) -> String {
     let devices = compare(&report.records);
     let lines = |line: fn(&[Comparison]) -> Option<String>| {
-        devices
-            .iter()
-            .filter_map(|rows| line(rows))
-            .collect::<String>()
+        devices.iter().filter_map(|rows| line(rows)).collect::<String>()
     };
     let sections = [
         lines(legend),
-        align(
-            &TIMES,
-            devices.iter().flat_map(|rows| time_rows(rows)).collect(),
-        ),
+        align(&TIMES, devices.iter().flat_map(|rows| time_rows(rows)).collect()),
         lines(geometric_mean),
-        align(
-            &LIMITS,
-            devices.iter().flat_map(|rows| limit_rows(rows)).collect(),
-        ),
+        align(&LIMITS, devices.iter().flat_map(|rows| limit_rows(rows)).collect()),
         list("Absent peers", &report.absent),
         list("Skipped", &report.skipped),
         list("Failed peers and yardsticks", &report.rival_failures),
         list("Failed", &report.failures),
     ];
-    let sections: Vec<_> = sections
-        .into_iter()
-        .filter(|text| !text.is_empty())
-        .collect();
+    let sections: Vec<_> = sections.into_iter().filter(|text| !text.is_empty()).collect();
     sections.join("\n")
 }
 
@@ -72,9 +60,7 @@ fn time_rows(rows: &[Comparison]) -> Vec<[String; 12]> {
     let cells = |row: &Comparison| {
         let ours = row.ours;
         let speed = (ours.group != Group::Latency).then(|| ours.gigabytes_per_second());
-        let share = speed
-            .zip(copy)
-            .map(|(speed, copy)| speed / copy.ours.gigabytes_per_second());
+        let share = speed.zip(copy).map(|(speed, copy)| speed / copy.ours.gigabytes_per_second());
         let beside = |other: &Record| {
             let ratio = format!("{:.2}", row.ratio_to(other));
             [other.runner.clone(), format_time(other.median_us), ratio]
@@ -87,9 +73,7 @@ fn time_rows(rows: &[Comparison]) -> Vec<[String; 12]> {
             ours.elements.to_string(),
             format_time(ours.median_us),
             speed.map(|speed| format!("{speed:.1}")).unwrap_or_default(),
-            share
-                .map(|share| format!("{:.0}%", share * 100.0))
-                .unwrap_or_default(),
+            share.map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
             peer,
             peer_time,
             peer_ratio,
@@ -98,17 +82,12 @@ fn time_rows(rows: &[Comparison]) -> Vec<[String; 12]> {
             stick_ratio,
         ]
     };
-    rows.iter()
-        .filter(|row| row.ours.group != Group::Limits)
-        .map(cells)
-        .collect()
+    rows.iter().filter(|row| row.ours.group != Group::Limits).map(cells).collect()
 }
 
 fn geometric_mean(rows: &[Comparison]) -> Option<String> {
     let core = rows.iter().filter(|row| row.ours.group == Group::Core);
-    let logs: Vec<_> = core
-        .filter_map(|row| Some(row.ratio_to(row.best_peer?).ln()))
-        .collect();
+    let logs: Vec<_> = core.filter_map(|row| Some(row.ratio_to(row.best_peer?).ln())).collect();
     (!logs.is_empty()).then(|| {
         format!(
             "{}: {:.3} × the best peer, the geometric mean over {} of the {} core workloads\n",
@@ -121,10 +100,7 @@ fn geometric_mean(rows: &[Comparison]) -> Option<String> {
 }
 
 fn limit_rows(rows: &[Comparison]) -> Vec<[String; 8]> {
-    let records = rows
-        .iter()
-        .map(|row| row.ours)
-        .filter(|ours| ours.group == Group::Limits);
+    let records = rows.iter().map(|row| row.ours).filter(|ours| ours.group == Group::Limits);
     let find = |name: &str| records.clone().find(|record| record.workload == name);
     let picoseconds = |record: &Record| record.median_us * 1e6 / record.elements as f64;
     let cells = |record: &Record| {
@@ -139,15 +115,11 @@ fn limit_rows(rows: &[Comparison]) -> Vec<[String; 8]> {
         let time = pair.map(|side| Some(format!("{:.2} ps", picoseconds(side?))));
         let [scratch_small, scratch_large] = scratch.map(Option::unwrap_or_default);
         let [time_small, time_large] = time.map(Option::unwrap_or_default);
-        let ratio = small
-            .zip(large)
-            .map(|(small, large)| picoseconds(large) / picoseconds(small));
+        let ratio = small.zip(large).map(|(small, large)| picoseconds(large) / picoseconds(small));
         Some([
             record.device.clone(),
             name.to_owned(),
-            small
-                .map_or(record.elements / 10, |small| small.elements)
-                .to_string(),
+            small.map_or(record.elements / 10, |small| small.elements).to_string(),
             scratch_small,
             scratch_large,
             time_small,
@@ -170,11 +142,7 @@ fn align<const N: usize>(headings: &[&str; N], rows: Vec<[String; N]>) -> String
             continue;
         }
         let cells = std::iter::once(heading.trim_start_matches('<')).chain(cells);
-        let width = cells
-            .clone()
-            .map(|cell| cell.chars().count())
-            .max()
-            .unwrap_or(0);
+        let width = cells.clone().map(|cell| cell.chars().count()).max().unwrap_or(0);
         for (line, cell) in lines.iter_mut().zip(cells) {
             line.push_str(&if heading.starts_with('<') {
                 format!("{cell:<width$}  ")
@@ -183,10 +151,7 @@ fn align<const N: usize>(headings: &[&str; N], rows: Vec<[String; N]>) -> String
             });
         }
     }
-    lines
-        .iter()
-        .map(|line| line.trim_end().to_owned() + "\n")
-        .collect()
+    lines.iter().map(|line| line.trim_end().to_owned() + "\n").collect()
 }
 
 fn list(title: &str, items: &[String]) -> String {
@@ -202,10 +167,7 @@ mod tests {
     use crate::report::{LIBRARY, RAYON_LOOP};
 
     fn rendered(records: Vec<Record>) -> String {
-        render(&Report {
-            records,
-            ..Report::default()
-        })
+        render(&Report { records, ..Report::default() })
     }
 
     fn row(text: &str, workload: &str) -> String {
@@ -243,10 +205,8 @@ mod tests {
             scratch_bytes: Some(256),
             ..Record::example(Group::Limits, name, LIBRARY, time)
         };
-        let text = rendered(vec![
-            limit("fused_map", 1000, 1.0),
-            limit("fused_map_x10", 10_000, 12.0),
-        ]);
+        let text =
+            rendered(vec![limit("fused_map", 1000, 1.0), limit("fused_map_x10", 10_000, 12.0)]);
         assert_eq!(text.matches("fused_map").count(), 1);
         assert_eq!(
             row(&text, "fused_map"),
@@ -256,10 +216,7 @@ mod tests {
 
     #[test]
     fn failures_are_shown_even_when_nothing_was_timed() {
-        let report = Report {
-            failures: vec!["axpy: out of memory".into()],
-            ..Report::default()
-        };
+        let report = Report { failures: vec!["axpy: out of memory".into()], ..Report::default() };
         assert_eq!(render(&report), "Failed:\n  axpy: out of memory\n");
     }
 }

@@ -27,10 +27,7 @@ pub struct Method {
 impl Method {
     pub fn new(quick: bool) -> Self {
         let (batches, batch_seconds) = if quick { (3, 0.001) } else { (7, 0.02) };
-        Self {
-            batches,
-            batch_seconds,
-        }
+        Self { batches, batch_seconds }
     }
 
     /// The time of one call in the median batch, in microseconds.

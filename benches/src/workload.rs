@@ -52,12 +52,7 @@ pub struct Workload {
 
 impl Workload {
     pub(crate) fn new(group: Group, name: &'static str, define: fn(Size) -> Case) -> Self {
-        Self {
-            name,
-            group,
-            operation: name,
-            define,
-        }
+        Self { name, group, operation: name, define }
     }
 
     pub(crate) fn known_as(self, operation: &'static str) -> Self {
@@ -97,15 +92,10 @@ impl Case {
     ) -> Self {
         let owned = shapes.map(<[usize]>::to_vec);
         Self::bound_by::<T>(&shapes, expected, move |inputs| {
-            let arrays = owned
-                .iter()
-                .enumerate()
-                .map(|(k, shape)| inputs.on_device(k, shape));
+            let arrays = owned.iter().enumerate().map(|(k, shape)| inputs.on_device(k, shape));
             let arrays: Vec<Array<T>> = arrays.collect::<Result<_>>()?;
             let arrays = std::array::from_fn(|k| arrays[k].clone());
-            Ok(job::returning(Some(inputs.device()), move || {
-                Ok(call(&arrays)?)
-            }))
+            Ok(job::returning(Some(inputs.device()), move || Ok(call(&arrays)?)))
         })
     }
 
@@ -115,10 +105,7 @@ impl Case {
         expected: Expected,
         bind: impl Fn(&mut Inputs) -> Result<Box<dyn Job>> + 'static,
     ) -> Self {
-        let read: usize = shapes
-            .iter()
-            .map(|shape| shape.iter().product::<usize>())
-            .sum();
+        let read: usize = shapes.iter().map(|shape| shape.iter().product::<usize>()).sum();
         let result_bytes = (expected.elements() * size_of::<T>()) as u64;
         Self {
             dtype: T::NUMPY_NAME,

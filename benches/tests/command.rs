@@ -18,31 +18,15 @@ fn text(bytes: &[u8]) -> String {
 fn a_quick_run_on_the_cpu_backend_checks_and_times_every_workload() {
     let folder = tempfile::tempdir().unwrap();
     let json = folder.path().join("times.json");
-    let output = bench(&[
-        "--device",
-        "cpu",
-        "--quick",
-        "--json",
-        json.to_str().unwrap(),
-    ]);
+    let output = bench(&["--device", "cpu", "--quick", "--json", json.to_str().unwrap()]);
     assert!(output.status.success(), "{}", text(&output.stderr));
 
     let records: Vec<Record> = serde_json::from_slice(&fs::read(json).unwrap()).unwrap();
-    let timed: Vec<_> = records
-        .iter()
-        .map(|record| record.workload.as_str())
-        .collect();
-    let all: Vec<_> = select(None)
-        .unwrap()
-        .iter()
-        .map(|workload| workload.name)
-        .collect();
+    let timed: Vec<_> = records.iter().map(|record| record.workload.as_str()).collect();
+    let all: Vec<_> = select(None).unwrap().iter().map(|workload| workload.name).collect();
     assert_eq!(timed, all);
     let table = text(&output.stdout);
-    assert!(
-        table.contains("stencil") && table.contains("fused_reduce"),
-        "{table}"
-    );
+    assert!(table.contains("stencil") && table.contains("fused_reduce"), "{table}");
 }
 
 #[test]
@@ -60,9 +44,6 @@ fn bad_input_is_named_before_anything_runs() {
         let output = bench(arguments);
         let message = text(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "{message}");
-        assert!(
-            message.starts_with("error: ") && message.contains(complaint),
-            "{message}"
-        );
+        assert!(message.starts_with("error: ") && message.contains(complaint), "{message}");
     }
 }

@@ -66,18 +66,10 @@ fn find(address: &Address) -> Result<*mut c_void> {
     named("clGetPlatformIDs", platform::get_platform_ids())?
         .into_iter()
         .filter(|&id| {
-            is(
-                platform::get_platform_info(id, platform::CL_PLATFORM_NAME),
-                &address.platform,
-            )
+            is(platform::get_platform_info(id, platform::CL_PLATFORM_NAME), &address.platform)
         })
         .flat_map(|id| device::get_device_ids(id, device::CL_DEVICE_TYPE_ALL).unwrap_or_default())
-        .filter(|&id| {
-            is(
-                device::get_device_info(id, device::CL_DEVICE_NAME),
-                &address.name,
-            )
-        })
+        .filter(|&id| is(device::get_device_info(id, device::CL_DEVICE_NAME), &address.name))
         .nth(address.twin)
         .with_context(|| format!("{} lists no device {}", address.platform, address.name))
 }
@@ -119,27 +111,18 @@ struct Launch {
 
 impl Launch {
     fn new(device: *mut c_void, name: &CStr, reads_sum: bool) -> Result<Self> {
-        let api = cl3::load_library()
-            .as_ref()
-            .map_err(|error| anyhow!("{error}"))?;
+        let api = cl3::load_library().as_ref().map_err(|error| anyhow!("{error}"))?;
         let created = context::create_context(&[device], null(), None, null_mut());
         let context = Handle::new("clCreateContext", created, context::release_context)?;
         // SAFETY: the context was made for this device.
         let created = unsafe { command_queue::create_command_queue(context.0, device, 0) };
-        let queue = Handle::new(
-            "clCreateCommandQueue",
-            created,
-            command_queue::release_command_queue,
-        )?;
+        let queue =
+            Handle::new("clCreateCommandQueue", created, command_queue::release_command_queue)?;
 
         let source =
             format!("#define TINY {TINY}\n#define LARGEST_GROUP {LARGEST_GROUP}\n{SOURCE}");
         let created = program::create_program_with_source(context.0, &[&source]);
-        let program = Handle::new(
-            "clCreateProgramWithSource",
-            created,
-            program::release_program,
-        )?;
+        let program = Handle::new("clCreateProgramWithSource", created, program::release_program)?;
         named(
             "clBuildProgram",
             program::build_program(program.0, &[device], c"", None, null_mut()),

@@ -22,10 +22,7 @@ type Bind = fn(&str, &Case, &mut Inputs) -> Result<Option<Box<dyn Job>>>;
 pub fn native(device: &Device, group: Group, peers: bool) -> Vec<(&'static str, Bind)> {
     match (is_host(device), group) {
         (true, Group::Core | Group::Latency) if peers => {
-            vec![
-                (RAYON_LOOP, rayon_loop::job),
-                ("ndarray", plain_ndarray::job),
-            ]
+            vec![(RAYON_LOOP, rayon_loop::job), ("ndarray", plain_ndarray::job)]
         }
         (false, Group::Latency) => vec![(BARE_OPENCL, bare_opencl::job)],
         _ => Vec::new(),
@@ -59,9 +56,7 @@ impl Address {
             platform: info.platform.trim().to_owned(),
             name: info.name.trim().to_owned(),
             ordinal: siblings.clone().count(),
-            twin: siblings
-                .filter(|other| other.info().name == info.name)
-                .count(),
+            twin: siblings.filter(|other| other.info().name == info.name).count(),
         }
     }
 }

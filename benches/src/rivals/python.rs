@@ -52,19 +52,11 @@ pub struct Peer {
 
 /// The peers that can use the same hardware as `device`.
 pub fn peers(device: &Device) -> Vec<Peer> {
-    let peer = |name, module, groups| Peer {
-        name,
-        module,
-        groups,
-    };
+    let peer = |name, module, groups| Peer { name, module, groups };
     let info = device.info();
     if is_host(device) {
         return vec![
-            peer(
-                "NumPy",
-                "peer_numpy",
-                &[Core, Latency, Transfer, Cliffs, Math],
-            ),
+            peer("NumPy", "peer_numpy", &[Core, Latency, Transfer, Cliffs, Math]),
             peer("SciPy", "peer_scipy", &[Math]),
             peer("numexpr", "peer_numexpr", &[Core, Latency]),
             peer("PyTorch", "peer_torch", &[Core, Latency]),
@@ -211,11 +203,7 @@ fn follow(
 ) -> Result<Option<Ending>> {
     let output = child.stdout.take().context("the peer has no output")?;
     let (sender, lines) = mpsc::channel();
-    thread::spawn(move || {
-        BufReader::new(output)
-            .lines()
-            .try_for_each(|line| sender.send(line))
-    });
+    thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| sender.send(line)));
     loop {
         let line = match lines.recv_timeout(PATIENCE) {
             Ok(line) => line?,
@@ -230,10 +218,7 @@ fn follow(
             Event::Finished => return Ok(Some(Ending::Finished)),
             Event::Absent { reason } => return Ok(Some(Ending::Absent(reason))),
             Event::Began { task, runner } => {
-                let begun = plan
-                    .tasks
-                    .get_mut(task)
-                    .context("the peer began an unknown task")?;
+                let begun = plan.tasks.get_mut(task).context("the peer began an unknown task")?;
                 begun.attempted.push(runner.clone());
                 *running = Some((task, runner));
                 continue;
@@ -241,9 +226,7 @@ fn follow(
             Event::Timed { median_us } => Ok(median_us),
             Event::Failed { reason } => Err(anyhow!(reason)),
         };
-        let (task, runner) = running
-            .take()
-            .context("the peer timed what it never began")?;
+        let (task, runner) = running.take().context("the peer timed what it never began")?;
         note(task, &runner, time);
     }
 }

@@ -44,9 +44,7 @@ pub fn job(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box<dy
     let output = ArrayD::from_elem(case.expected.shape(), f32::NAN);
     Ok(Some(overwriting(None, output, move |output| {
         let slices: Option<Vec<_>> = operands.iter().map(|operand| operand.as_slice()).collect();
-        let (slices, output) = slices
-            .zip(output.as_slice_mut())
-            .context("an array has gaps")?;
+        let (slices, output) = slices.zip(output.as_slice_mut()).context("an array has gaps")?;
         body(level, &slices, columns, output);
         Ok(())
     })))
@@ -54,14 +52,11 @@ pub fn job(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box<dy
 
 fn axpy(level: Level, operands: &[&[f32]], _: usize, output: &mut [f32]) {
     let (x, y) = (operands[0].par_chunks(CHUNK), operands[1].par_chunks(CHUNK));
-    output
-        .par_chunks_mut(CHUNK)
-        .zip(x.zip(y))
-        .for_each(|(output, (x, y))| {
-            dispatch!(level, _ => for ((output, x), y) in output.iter_mut().zip(x).zip(y) {
-                *output = 2.0 * x + y;
-            });
+    output.par_chunks_mut(CHUNK).zip(x.zip(y)).for_each(|(output, (x, y))| {
+        dispatch!(level, _ => for ((output, x), y) in output.iter_mut().zip(x).zip(y) {
+            *output = 2.0 * x + y;
         });
+    });
 }
 
 /// The sum of `$term` over two slices, with `$a` and `$b` bound to vectors and then to the scalars
@@ -91,16 +86,11 @@ fn serial_sum(level: Level, x: &[f32]) -> f32 {
 }
 
 fn sum(level: Level, operands: &[&[f32]], _: usize, output: &mut [f32]) {
-    output[0] = operands[0]
-        .par_chunks(CHUNK)
-        .map(|x| serial_sum(level, x))
-        .sum();
+    output[0] = operands[0].par_chunks(CHUNK).map(|x| serial_sum(level, x)).sum();
 }
 
 fn dot(level: Level, operands: &[&[f32]], _: usize, output: &mut [f32]) {
-    output[0] = sum_by_chunks(operands[0], operands[1], |x, y| {
-        sum_of!(level, x, y, |a, b| a * b)
-    });
+    output[0] = sum_by_chunks(operands[0], operands[1], |x, y| sum_of!(level, x, y, |a, b| a * b));
 }
 
 fn dist2(level: Level, operands: &[&[f32]], _: usize, output: &mut [f32]) {

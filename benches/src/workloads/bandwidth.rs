@@ -34,9 +34,7 @@ pub fn transposed(index: usize, [rows, columns]: [usize; 2]) -> usize {
 
 pub fn axpy(n: usize) -> Case {
     let expected = Expected::each(&[n], SINGLE, axpy_at);
-    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f32>; 2]| {
-        (x * 2.0f32 + y).eval()
-    })
+    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f32>; 2]| (x * 2.0f32 + y).eval())
 }
 
 pub fn chain(n: usize) -> Case {
@@ -59,23 +57,18 @@ fn dot(n: usize) -> Case {
 
 pub fn dist2(n: usize) -> Case {
     let expected = Expected::sums(&[n], 0, |i| (x(i) - y(i)).powi(2));
-    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f32>; 2]| {
-        (x - y).powi(2).sum()
-    })
+    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f32>; 2]| (x - y).powi(2).sum())
 }
 
 pub fn sum_axis(shape: &[usize], axis: usize) -> Case {
     let expected = Expected::sums(shape, axis, x);
-    Case::new([shape], expected, move |[g]: &[Array<f32>; 1]| {
-        g.sum_axis(Axis(axis))
-    })
+    Case::new([shape], expected, move |[g]: &[Array<f32>; 1]| g.sum_axis(Axis(axis)))
 }
 
 fn argmax(n: usize) -> Case {
     let expected = Expected::each(&[], EXACT, move |_| {
-        let first_greatest = (0..n)
-            .into_par_iter()
-            .min_by(|&a, &b| x(b).total_cmp(&x(a)).then(a.cmp(&b)));
+        let first_greatest =
+            (0..n).into_par_iter().min_by(|&a, &b| x(b).total_cmp(&x(a)).then(a.cmp(&b)));
         first_greatest.map_or(f64::NAN, |index| index as f64)
     });
     Case::new([&[n]], expected, |[x]: &[Array<f32>; 1]| x.argmax())
@@ -84,9 +77,7 @@ fn argmax(n: usize) -> Case {
 fn transpose([rows, columns]: [usize; 2]) -> Case {
     let flipped = [columns, rows];
     let expected = Expected::each(&flipped, EXACT, move |i| x(transposed(i, flipped)));
-    Case::new([&[rows, columns]], expected, |[g]: &[Array<f32>; 1]| {
-        g.t().eval()
-    })
+    Case::new([&[rows, columns]], expected, |[g]: &[Array<f32>; 1]| g.t().eval())
 }
 
 fn stencil([rows, columns]: [usize; 2]) -> Case {
@@ -95,13 +86,9 @@ fn stencil([rows, columns]: [usize; 2]) -> Case {
         let at = (i / width + 1) * columns + i % width + 1;
         0.2 * (x(at) + x(at - columns) + x(at + columns) + x(at - 1) + x(at + 1))
     });
-    Case::new(
-        [&[rows, columns]],
-        expected,
-        move |[g]: &[Array<f32>; 1]| {
-            let from =
-                |row: usize, column: usize| g.slice(s![row..row + height, column..column + width]);
-            ((from(1, 1)? + from(0, 1)? + from(2, 1)? + from(1, 0)? + from(1, 2)?) * 0.2f32).eval()
-        },
-    )
+    Case::new([&[rows, columns]], expected, move |[g]: &[Array<f32>; 1]| {
+        let from =
+            |row: usize, column: usize| g.slice(s![row..row + height, column..column + width]);
+        ((from(1, 1)? + from(0, 1)? + from(2, 1)? + from(1, 0)? + from(1, 2)?) * 0.2f32).eval()
+    })
 }

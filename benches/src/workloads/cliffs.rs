@@ -44,22 +44,13 @@ fn cube(size: Size) -> [usize; 3] {
 
 fn axpy_f64(n: usize) -> Case {
     let expected = Expected::each(&[n], DOUBLE, axpy_at);
-    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f64>; 2]| {
-        (x * 2.0f64 + y).eval()
-    })
+    Case::new([&[n]; 2], expected, |[x, y]: &[Array<f64>; 2]| (x * 2.0f64 + y).eval())
 }
 
 fn axpy_u8(n: usize) -> Case {
-    let at = |i| {
-        u8::at(0, i)
-            .wrapping_mul(2)
-            .wrapping_add(u8::at(1, i))
-            .into()
-    };
+    let at = |i| u8::at(0, i).wrapping_mul(2).wrapping_add(u8::at(1, i)).into();
     let expected = Expected::each(&[n], EXACT, at);
-    Case::new([&[n]; 2], expected, |[x, y]: &[Array<u8>; 2]| {
-        (x * 2u8 + y).eval()
-    })
+    Case::new([&[n]; 2], expected, |[x, y]: &[Array<u8>; 2]| (x * 2u8 + y).eval())
 }
 
 fn axpy_offset(n: usize) -> Case {
@@ -76,16 +67,10 @@ fn broadcast(
     source: impl Fn(usize) -> usize + Sync + 'static,
 ) -> Case {
     let expected = Expected::each(&matrix, SINGLE, move |i| x(i) + y(source(i)));
-    Case::new([&matrix, other], expected, |[g, v]: &[Array<f32>; 2]| {
-        (g + v).eval()
-    })
+    Case::new([&matrix, other], expected, |[g, v]: &[Array<f32>; 2]| (g + v).eval())
 }
 
 fn add_transposed(matrix @ [rows, columns]: [usize; 2]) -> Case {
     let expected = Expected::each(&matrix, SINGLE, move |i| x(i) + y(transposed(i, matrix)));
-    Case::new(
-        [&matrix, &[columns, rows]],
-        expected,
-        |[a, b]: &[Array<f32>; 2]| (a + b.t()).eval(),
-    )
+    Case::new([&matrix, &[columns, rows]], expected, |[a, b]: &[Array<f32>; 2]| (a + b.t()).eval())
 }

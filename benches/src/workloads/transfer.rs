@@ -38,9 +38,7 @@ fn crossing(n: usize, bind: Bind) -> Case {
 fn copy(inputs: &mut Inputs, n: usize) -> Result<Box<dyn Job>> {
     let source = inputs.on_device::<f32>(0, &[n])?;
     let target = Array::<f32>::zeros(inputs.device(), n)?;
-    Ok(overwriting(Some(inputs.device()), target, move |target| {
-        Ok(target.assign(&source)?)
-    }))
+    Ok(overwriting(Some(inputs.device()), target, move |target| Ok(target.assign(&source)?)))
 }
 
 fn upload(inputs: &mut Inputs, n: usize) -> Result<Box<dyn Job>> {

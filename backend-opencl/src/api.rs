@@ -1,0 +1,279 @@
+//! The thin layer over the driver: owned handles, and errors that name the call.
+//!
+//! It calls `cl3` directly where `opencl3` would panic on a failed release, or would ask for an
+//! event that nobody wants.
+
+use std::ffi::{CString, c_void};
+use std::ptr::{null, null_mut};
+
+use cl3::{command_queue, context, event, kernel, memory, program};
+
+/// A call that failed, and its OpenCL error code.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    pub call: &'static str,
+    pub code: i32,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    pub fn name(self) -> &'static str {
+        opencl3::error_codes::error_text(self.code)
+    }
+
+    pub fn on(self, device: &impl ToString) -> clarray_core::error::Error {
+        clarray_core::error::driver(device.to_string(), self.call, self.code, self.name())
+    }
+}
+
+pub fn failed(call: &'static str) -> impl Fn(i32) -> Failure {
+    move |code| Failure { call, code }
+}
+
+/// Calls a function of the driver that returns a status.
+macro_rules! call {
+    ($function:ident($($arg:expr),* $(,)?)) => {{
+        let library = cl3::load_library().as_ref().ok();
+        match library.and_then(|library| library.$function($($arg),*)) {
+            Some(0) => Ok(()),
+            code => Err(Failure {
+                call: stringify!($function),
+                code: code.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE),
+            }),
+        }
+    }};
+}
+
+macro_rules! handles {
+    ($($name:ident $release:path),*) => {$(
+        pub struct $name(*mut c_void);
+
+        // SAFETY: every OpenCL call may be made from any thread. The one exception, setting a
+        // kernel's arguments, takes `&mut self` here.
+        unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
+
+        impl Drop for $name {
+            fn drop(&mut self) {
+                // SAFETY: this is our one reference. If releasing fails, nothing can be done.
+                let _ = unsafe { $release(self.0) };
+            }
+        }
+    )*};
+}
+
+handles!(
+    Context context::release_context, Queue command_queue::release_command_queue,
+    Memory memory::release_mem_object, Program program::release_program,
+    Kernel kernel::release_kernel, Event event::release_event
+);
+
+pub type DeviceId = opencl3::device::Device;
+
+impl Context {
+    pub fn new(device: DeviceId) -> Outcome<Context> {
+        let context = context::create_context(&[device.id()], null(), None, null_mut());
+        context.map(Context).map_err(failed("clCreateContext"))
+    }
+
+    pub fn queue(&self, device: DeviceId) -> Outcome<Queue> {
+        // SAFETY: the device is the context's.
+        let queue = unsafe { command_queue::create_command_queue(self.0, device.id(), 0) };
+        queue.map(Queue).map_err(failed("clCreateCommandQueue"))
+    }
+
+    /// Memory on the device, or if `pinned`, on the host where the device can reach it.
+    pub fn memory(&self, bytes: usize, pinned: bool) -> Outcome<Memory> {
+        let flags =
+            memory::CL_MEM_READ_WRITE | if pinned { memory::CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        // SAFETY: no host pointer is passed.
+        let memory = unsafe { memory::create_buffer(self.0, flags, bytes, null_mut()) };
+        memory.map(Memory).map_err(failed("clCreateBuffer"))
+    }
+
+    /// A program of one source, which must not be empty.
+    pub fn program(&self, source: &str) -> Outcome<Program> {
+        let program = program::create_program_with_source(self.0, &[source]);
+        program.map(Program).map_err(failed("clCreateProgramWithSource"))
+    }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text).expect("our own names and options hold no NUL")
+}
+
+impl Program {
+    pub fn build(&self, device: DeviceId, options: &str) -> Outcome {
+        program::build_program(self.0, &[device.id()], &c_string(options), None, null_mut())
+            .map_err(failed("clBuildProgram"))
+    }
+
+    pub fn build_log(&self, device: DeviceId) -> String {
+        let log =
+            program::get_program_build_info(self.0, device.id(), program::CL_PROGRAM_BUILD_LOG);
+        log.map_or_else(|_| "(the driver gave no log)".into(), String::from)
+    }
+
+    /// A kernel that the program is known to have.
+    pub fn kernel(&self, name: &str) -> Outcome<Kernel> {
+        kernel::create_kernel(self.0, &c_string(name)).map(Kernel).map_err(failed("clCreateKernel"))
+    }
+}
+
+impl Kernel {
+    pub fn group_limit(&self, device: DeviceId) -> Outcome<usize> {
+        kernel::get_kernel_work_group_info(self.0, device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE)
+            .map(usize::from)
+            .map_err(failed("clGetKernelWorkGroupInfo"))
+    }
+
+    /// Sets an argument of `size` bytes to the low bits of a value.
+    pub fn set_bits(&mut self, index: usize, bits: u64, size: usize) -> Outcome {
+        let bytes = bits.to_ne_bytes();
+        let low = if cfg!(target_endian = "big") { &bytes[8 - size..] } else { &bytes[..size] };
+        call!(clSetKernelArg(self.0, index as u32, size, low.as_ptr().cast()))
+    }
+
+    /// Sets a pointer argument, to null if there is no memory.
+    pub fn set_memory(&mut self, index: usize, memory: Option<&Memory>) -> Outcome {
+        let handle = memory.map_or(null_mut(), |memory| memory.0);
+        call!(clSetKernelArg(
+            self.0,
+            index as u32,
+            size_of_val(&handle),
+            (&raw const handle).cast()
+        ))
+    }
+}
+
+/// When the host's side of a transfer is free again.
+pub enum Until<'a> {
+    /// When the call returns.
+    Return,
+    /// When a later wait for the queue does.
+    Later,
+    /// When the event that is put here has happened.
+    Event(&'a mut Option<Event>),
+}
+
+impl Until<'_> {
+    fn enqueue(self, enqueue: impl FnOnce(u32, *mut *mut c_void) -> Outcome) -> Outcome {
+        let Until::Event(slot) = self else {
+            return enqueue(matches!(self, Until::Return).into(), null_mut());
+        };
+        let mut event = null_mut();
+        enqueue(0, &raw mut event)?;
+        *slot = Some(Event(event));
+        Ok(())
+    }
+}
+
+impl Queue {
+    /// # Safety
+    /// The kernel's arguments must be such that it stays within its buffers.
+    pub unsafe fn launch(&self, kernel: &Kernel, groups: usize, group_size: usize) -> Outcome {
+        let global = groups * group_size;
+        call!(clEnqueueNDRangeKernel(
+            self.0,
+            kernel.0,
+            1,
+            null(),
+            &raw const global,
+            &raw const group_size,
+            0,
+            null(),
+            null_mut()
+        ))
+    }
+
+    /// # Safety
+    /// `from` must stay valid and unchanged for as long as `until` says.
+    pub unsafe fn write(
+        &self,
+        to: &Memory,
+        offset: usize,
+        from: *const [u8],
+        until: Until<'_>,
+    ) -> Outcome {
+        until.enqueue(|blocking, event| {
+            call!(clEnqueueWriteBuffer(
+                self.0,
+                to.0,
+                blocking,
+                offset,
+                from.len(),
+                from.cast(),
+                0,
+                null(),
+                event
+            ))
+        })
+    }
+
+    /// # Safety
+    /// `to` must stay valid and otherwise unused for as long as `until` says.
+    pub unsafe fn read(
+        &self,
+        from: &Memory,
+        offset: usize,
+        to: *mut [u8],
+        until: Until<'_>,
+    ) -> Outcome {
+        until.enqueue(|blocking, event| {
+            call!(clEnqueueReadBuffer(
+                self.0,
+                from.0,
+                blocking,
+                offset,
+                to.len(),
+                to.cast(),
+                0,
+                null(),
+                event
+            ))
+        })
+    }
+
+    /// Maps the first `bytes` of some memory, and waits until the host can use them.
+    pub fn map(&self, memory: &Memory, bytes: usize) -> Outcome<*mut u8> {
+        let (flags, mut start) = (memory::CL_MAP_READ | memory::CL_MAP_WRITE, null_mut());
+        // SAFETY: the driver checks the range, and no list of events is passed.
+        let event = unsafe {
+            command_queue::enqueue_map_buffer(
+                self.0,
+                memory.0,
+                1,
+                flags,
+                0,
+                bytes,
+                &mut start,
+                0,
+                null(),
+            )
+        };
+        event.map(Event).map_err(failed("clEnqueueMapBuffer"))?;
+        Ok(start.cast())
+    }
+
+    /// # Safety
+    /// `start` must come from mapping this memory, and must not be used again.
+    pub unsafe fn unmap(&self, memory: &Memory, start: *mut u8) -> Outcome {
+        call!(clEnqueueUnmapMemObject(self.0, memory.0, start.cast(), 0, null(), null_mut()))
+    }
+
+    pub fn flush(&self) -> Outcome {
+        call!(clFlush(self.0))
+    }
+
+    pub fn finish(&self) -> Outcome {
+        call!(clFinish(self.0))
+    }
+}
+
+impl Event {
+    pub fn wait(&self) -> Outcome {
+        call!(clWaitForEvents(1, &raw const self.0))
+    }
+}

@@ -1,0 +1,80 @@
+//! Prints a kernel as OpenCL C 1.2, with no implicit conversion and no undefined behaviour.
+
+#[macro_use]
+mod writer;
+
+mod function;
+mod map;
+mod operations;
+mod parameters;
+mod reduce;
+mod streams;
+
+use clarray_core::dtype::Prim;
+use clarray_core::ir::KernelIr;
+
+pub use parameters::{Argument, Parameter};
+
+use crate::quirks::Driver;
+use crate::schedule::{Design, Stage};
+use writer::Writer;
+
+/// Writes one kernel of a program.
+struct Generator<'a> {
+    ir: &'a KernelIr,
+    design: &'a Design,
+    out: Writer,
+}
+
+/// The source of a program, and the parameters of each of the design's stages.
+pub fn generate(ir: &KernelIr, design: &Design, driver: Driver) -> (String, Vec<Vec<Parameter>>) {
+    let mut out = Writer::default();
+    emit!(out, "// {}", ir.name);
+    emit!(out, "#pragma OPENCL FP_CONTRACT OFF");
+    if ir.uses(Prim::F64) {
+        emit!(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable");
+    }
+    emit!(out, "\n// Positions wrap, so a negative stride is its two's complement.");
+    emit!(out, "typedef {} index_t;", if design.wide { "ulong" } else { "uint" });
+    emit!(out, "#define GROUP {}", design.tuning.group_size);
+    function::write_all(&mut out, ir, driver);
+
+    let mut signatures = Vec::new();
+    for &stage in design.stages() {
+        let mut generator = Generator { ir, design, out: Writer::indented() };
+        match stage {
+            Stage::Map => generator.map(),
+            Stage::Tiled => generator.tiled(),
+            Stage::Reduce => generator.reduce(),
+            Stage::Merge => generator.merge(),
+        }
+        let body = generator.out.finish();
+        let parameters = parameters::used_in(&body, ir, design);
+        let declarations: Vec<&str> = parameters.iter().map(|p| p.declaration.as_str()).collect();
+        emit!(out, "\nkernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))");
+        out.verbatim(&format!(
+            "void {}(\n    {})\n{{\n{body}}}\n",
+            stage.name(),
+            declarations.join(",\n    ")
+        ));
+        signatures.push(parameters);
+    }
+    (out.finish(), signatures)
+}
+
+/// The OpenCL C type of a value. A `bool` is a `uchar` that holds 0 or 1.
+fn c_type(ty: Prim) -> &'static str {
+    use Prim::*;
+    match ty {
+        Bool | U8 => "uchar",
+        I8 => "char",
+        I16 => "short",
+        U16 => "ushort",
+        I32 => "int",
+        U32 => "uint",
+        I64 => "long",
+        U64 => "ulong",
+        F32 => "float",
+        F64 => "double",
+    }
+}

@@ -1,0 +1,113 @@
+//! A kernel's parameters. Each is declared and given its argument here, so the two agree.
+
+use std::collections::HashSet;
+
+use clarray_core::backend::{Buffer, Launch};
+use clarray_core::ir::{KernelIr, Stream};
+
+use super::c_type;
+use super::streams::stream_name;
+use crate::schedule::{Design, Grid};
+
+pub struct Parameter {
+    pub(super) declaration: String,
+    pub(super) name: String,
+    /// The bytes of a number.
+    pub size: usize,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Stream(usize),
+    Offset(usize),
+    Stride(usize, usize),
+    Len(usize),
+    Uniform(usize),
+    Table(usize),
+    TableLen(usize),
+    Faults,
+    Scratch,
+    Grid(fn(&Grid) -> usize),
+}
+
+pub enum Argument<'a> {
+    Buffer(Option<&'a dyn Buffer>),
+    Bits(u64),
+}
+
+impl Parameter {
+    fn new(ty: &str, name: String, size: usize, source: Source) -> Parameter {
+        let gap = if ty.ends_with('*') { "" } else { " " };
+        Parameter { declaration: format!("{ty}{gap}{name}"), name, size, source }
+    }
+
+    pub fn argument<'a>(&self, launch: &Launch<'a>, grid: &Grid) -> Argument<'a> {
+        let geometry = launch.geometry;
+        match self.source {
+            Source::Stream(stream) => Argument::Buffer(launch.streams[stream]),
+            Source::Offset(stream) => Argument::Bits(geometry.offset(stream) as u64),
+            Source::Stride(stream, axis) => Argument::Bits(geometry.stride(stream, axis) as u64),
+            Source::Len(axis) => Argument::Bits(geometry.dims()[axis] as u64),
+            Source::Uniform(uniform) => Argument::Bits(launch.uniforms[uniform].bits()),
+            Source::Table(table) => Argument::Buffer(Some(launch.tables[table].0)),
+            Source::TableLen(table) => Argument::Bits(launch.tables[table].1 as u64),
+            Source::Faults => Argument::Buffer(launch.faults),
+            Source::Scratch => Argument::Buffer(launch.scratch),
+            Source::Grid(field) => Argument::Bits(field(grid) as u64),
+        }
+    }
+}
+
+fn pointer(element: &str, written: bool) -> String {
+    format!("global {}{element} *", if written { "" } else { "const " })
+}
+
+/// What the scalar functions can use besides their arguments.
+pub(super) fn environment(ir: &KernelIr) -> Vec<Parameter> {
+    let mut all = Vec::new();
+    for (i, &ty) in ir.uniforms.iter().enumerate() {
+        all.push(Parameter::new(c_type(ty), format!("scalar{i}"), ty.size(), Source::Uniform(i)));
+    }
+    for (i, table) in ir.tables.iter().enumerate() {
+        let ty = pointer(c_type(table.dtype.part()), table.written);
+        all.push(Parameter::new(&ty, format!("table{i}"), 0, Source::Table(i)));
+        all.push(Parameter::new("ulong", format!("table{i}_len"), 8, Source::TableLen(i)));
+    }
+    if ir.can_fault() {
+        all.push(Parameter::new("global uint *", "faults".into(), 0, Source::Faults));
+    }
+    all
+}
+
+/// The parameters that the body of a kernel names. Setting one that it does not costs time.
+pub(super) fn used_in(body: &str, ir: &KernelIr, design: &Design) -> Vec<Parameter> {
+    let index =
+        |name, source| Parameter::new("index_t", name, if design.wide { 8 } else { 4 }, source);
+    let rank = design.class.kept + design.class.reduced;
+    let mut all = Vec::new();
+    for (i, &stream) in ir.streams.iter().enumerate() {
+        let name = stream_name(ir, i);
+        if stream != Stream::Position {
+            let ty = pointer(c_type(stream.dtype().part()), stream.is_output());
+            all.push(Parameter::new(&ty, name.clone(), 0, Source::Stream(i)));
+        }
+        all.push(index(format!("{name}_offset"), Source::Offset(i)));
+        all.extend(
+            (0..rank).map(|axis| index(format!("{name}_stride{axis}"), Source::Stride(i, axis))),
+        );
+    }
+    all.extend(environment(ir));
+    all.push(Parameter::new("global result_t *", "partials".into(), 0, Source::Scratch));
+    all.extend((0..rank).map(|axis| index(format!("len{axis}"), Source::Len(axis))));
+    macro_rules! grid {
+        ($($field:ident)*) => { [$(index(stringify!($field).into(), Source::Grid(|grid| grid.$field))),*] };
+    }
+    all.extend(grid!(shift pieces slots vectors steps parts part_len));
+
+    let code = body.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let words: HashSet<&str> =
+        code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    all.retain(|parameter| words.contains(parameter.name.as_str()));
+    all
+}

@@ -1,0 +1,151 @@
+//! One OpenCL device as a backend: its context, its queue and its buffers.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clarray_core::backend::{Backend, Buffer, Program, Progress};
+use clarray_core::device::{DeviceInfo, lock};
+use clarray_core::error::{Result, unsupported};
+use clarray_core::geometry::LayoutClass;
+use clarray_core::ir::Verified;
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
+    CL_OUT_OF_RESOURCES,
+};
+
+use crate::api::{Context, Failure, Memory, Outcome, Queue};
+use crate::discover::Description;
+use crate::transfer::Transfers;
+use crate::tuning::Tuning;
+
+/// An OpenCL device, which is opened when it is first used.
+pub struct OpenCl {
+    device: Description,
+    tuning: Tuning,
+    opening: Mutex<()>,
+    opened: OnceLock<Arc<Opened>>,
+}
+
+/// A device with its context and its one queue.
+pub struct Opened {
+    pub device: Description,
+    pub tuning: Tuning,
+    pub transfers: Transfers,
+    pub queue: Arc<Queue>,
+    pub context: Context,
+    /// Whether a kernel may have been queued since the last wait.
+    pub busy: AtomicBool,
+}
+
+struct DeviceBuffer {
+    memory: Memory,
+    size: usize,
+}
+
+impl Buffer for DeviceBuffer {
+    fn size(&self) -> usize {
+        self.size
+    }
+}
+
+/// The handle of one of this backend's buffers.
+pub fn memory_of(buffer: &dyn Buffer) -> &Memory {
+    &(buffer as &dyn Any)
+        .downcast_ref::<DeviceBuffer>()
+        .expect("the buffer is this backend's")
+        .memory
+}
+
+impl OpenCl {
+    pub(crate) fn new(mut tuning: Tuning, device: Description) -> OpenCl {
+        tuning.group_size = tuning.group_size.min(1 << device.max_group_size.ilog2());
+        OpenCl { device, tuning, opening: Mutex::default(), opened: OnceLock::new() }
+    }
+
+    /// The same device under another tuning, with a context of its own.
+    pub fn retuned(&self, tuning: Tuning) -> OpenCl {
+        OpenCl::new(tuning, self.device.clone())
+    }
+
+    /// A failure to open is not remembered, so the next use tries again.
+    fn open(&self) -> Result<&Arc<Opened>> {
+        if let Some(opened) = self.opened.get() {
+            return Ok(opened);
+        }
+        let _opening = lock(&self.opening);
+        if let Some(opened) = self.opened.get() {
+            return Ok(opened);
+        }
+        let context = self.named(Context::new(self.device.id))?;
+        let queue = Arc::new(self.named(context.queue(self.device.id))?);
+        let (device, tuning, transfers) = (self.device.clone(), self.tuning, Transfers::default());
+        let opened = Opened { device, tuning, transfers, queue, context, busy: false.into() };
+        Ok(self.opened.get_or_init(|| Arc::new(opened)))
+    }
+
+    fn named<T>(&self, outcome: Outcome<T>) -> Result<T> {
+        outcome.map_err(|failure| failure.on(&self.device.info))
+    }
+}
+
+impl Opened {
+    /// Runs a call that waits for the queue, and then frees what the queue was holding on to.
+    pub fn wait(&self, wait: impl FnOnce() -> Outcome) -> Outcome {
+        self.busy.store(false, Relaxed);
+        self.transfers.release_after(wait)
+    }
+}
+
+impl Backend for OpenCl {
+    fn info(&self) -> &DeviceInfo {
+        &self.device.info
+    }
+
+    fn allocate(&self, size: usize) -> Result<Option<Box<dyn Buffer>>> {
+        const NO_ROOM: [i32; 4] = [
+            CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            CL_OUT_OF_RESOURCES,
+            CL_OUT_OF_HOST_MEMORY,
+            CL_INVALID_BUFFER_SIZE,
+        ];
+        match self.open()?.context.memory(size, false) {
+            Err(Failure { code, .. }) if NO_ROOM.contains(&code) => Ok(None),
+            memory => Ok(Some(Box::new(DeviceBuffer { memory: self.named(memory)?, size }))),
+        }
+    }
+
+    unsafe fn write(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &[MaybeUninit<u8>],
+    ) -> Result<Progress> {
+        self.named(self.open()?.upload(memory_of(buffer), offset, data))
+    }
+
+    unsafe fn read(
+        &self,
+        buffer: &dyn Buffer,
+        offset: usize,
+        data: &mut [MaybeUninit<u8>],
+    ) -> Result<()> {
+        self.named(self.open()?.download(memory_of(buffer), offset, data))
+    }
+
+    fn compile(&self, kernel: &Verified, class: &LayoutClass) -> Result<Box<dyn Program>> {
+        if !self.device.info.compiler {
+            return Err(unsupported(
+                self.info().to_string(),
+                "building kernels from source".into(),
+            ));
+        }
+        Ok(Box::new(crate::program::build(self.open()?, kernel, class)?))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        let Some(opened) = self.opened.get() else { return Ok(()) };
+        self.named(opened.wait(|| opened.queue.finish()))
+    }
+}

@@ -1,0 +1,105 @@
+//! Lists the OpenCL devices and asks each what it can do.
+
+use std::sync::OnceLock;
+
+use clarray_core::device::{DeviceInfo, DeviceKind};
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
+    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
+};
+use opencl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
+use opencl3::platform::{Platform, get_platforms};
+
+use crate::api::DeviceId;
+use crate::device::OpenCl;
+use crate::quirks::Driver;
+use crate::tuning::Tuning;
+
+/// What is known of a device before it is opened.
+#[derive(Clone)]
+pub struct Description {
+    pub id: DeviceId,
+    pub info: DeviceInfo,
+    pub driver: Driver,
+    pub max_group_size: usize,
+    pub local_memory: usize,
+}
+
+/// A backend for each OpenCL device, none of them opened, or the reason why there is none.
+pub fn discover() -> Result<Vec<OpenCl>, String> {
+    // PoCL lists no devices to a thread that races its start-up.
+    static FOUND: OnceLock<Result<Vec<Description>, String>> = OnceLock::new();
+    let found = FOUND.get_or_init(enumerate).clone()?;
+    Ok(found.into_iter().map(|device| OpenCl::new(Tuning::for_device(&device), device)).collect())
+}
+
+fn enumerate() -> Result<Vec<Description>, String> {
+    if let Err(error) = cl3::load_library() {
+        return Err(format!("the OpenCL library could not be loaded ({error})"));
+    }
+    let platforms = match get_platforms() {
+        Err(error) if error.0 != CL_PLATFORM_NOT_FOUND_KHR => {
+            return Err(format!("clGetPlatformIDs failed with {error}"));
+        }
+        platforms => platforms.unwrap_or_default(),
+    };
+    let (mut devices, mut reasons) = (Vec::new(), Vec::new());
+    for platform in platforms {
+        let name = text(platform.name());
+        match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+            Ok(ids) if ids.is_empty() => {
+                reasons.push(format!("the platform {name} lists no device"))
+            }
+            Ok(ids) => {
+                for id in ids {
+                    devices.push(describe(&platform, DeviceId::new(id), devices.len()));
+                }
+            }
+            Err(error) => reasons.push(format!("clGetDeviceIDs failed with {error} on {name}")),
+        }
+    }
+    match (devices.is_empty(), reasons.is_empty()) {
+        (false, _) => Ok(devices),
+        (true, true) => Err("the OpenCL library found no installed driver".into()),
+        (true, false) => Err(reasons.join(", and ")),
+    }
+}
+
+fn text(answer: opencl3::Result<String>) -> String {
+    answer.map_or_else(|_| "unknown".into(), |text| text.trim().into())
+}
+
+/// A query that fails takes the least that OpenCL 1.2 promises, and does not hide the device.
+fn describe(platform: &Platform, id: DeviceId, index: usize) -> Description {
+    let mut info = DeviceInfo::default();
+    info.id = format!("opencl:{index}");
+    info.name = text(id.name());
+    info.platform = text(platform.name());
+    info.driver = text(id.driver_version());
+    let driver = Driver::of_platform(&info.platform);
+    let kind = id.dev_type().unwrap_or(CL_DEVICE_TYPE_CPU);
+    info.kind = if driver == Driver::Oclgrind {
+        DeviceKind::Simulator
+    } else if kind & CL_DEVICE_TYPE_CPU != 0 {
+        DeviceKind::Cpu
+    } else if kind & CL_DEVICE_TYPE_GPU != 0 {
+        DeviceKind::Gpu
+    } else {
+        DeviceKind::Accelerator
+    };
+    info.compute_units = id.max_compute_units().unwrap_or(1).max(1) as usize;
+    info.memory = id.global_mem_size().ok();
+    info.shares_host_memory = id.host_unified_memory().unwrap_or(false);
+    info.max_allocation = id.max_mem_alloc_size().unwrap_or(128 << 20);
+    info.max_parameter_bytes = id.max_parameter_size().unwrap_or(1024);
+    info.compiler = id.compiler_available().unwrap_or(true);
+    info.f64 = id.double_fp_config().is_ok_and(|config| config != 0);
+    let single = id.single_fp_config().unwrap_or(0);
+    info.f32_subnormals = single & CL_FP_DENORM != 0;
+    info.f32_exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+
+    let first_dimension = id.max_work_item_sizes().ok().and_then(|sizes| sizes.first().copied());
+    let max_group_size = id.max_work_group_size().unwrap_or(1).min(first_dimension.unwrap_or(1));
+    let local_memory = id.local_mem_size().unwrap_or(1024) as usize;
+    Description { id, info, driver, max_group_size: max_group_size.max(1), local_memory }
+}

@@ -1,0 +1,123 @@
+//! Builds generated source, and launches its kernels.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use clarray_core::backend::{self, Launch, Schedule};
+use clarray_core::device::lock;
+use clarray_core::error::{self, Result};
+use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::ir::KernelIr;
+
+use crate::api::{self, Outcome};
+use crate::codegen::{Argument, Parameter, generate};
+use crate::device::{Opened, memory_of};
+use crate::schedule::{Design, Stage};
+
+/// A launch of this many elements is sent on at once, so that the device works while the host
+/// goes on. Smaller ones are left for the driver to batch.
+const FLUSH_ABOVE: usize = 1 << 18;
+
+pub struct Program {
+    source: String,
+    design: Arc<Design>,
+    kernels: Vec<Kernel>,
+}
+
+struct Kernel {
+    opened: Arc<Opened>,
+    design: Arc<Design>,
+    stage: Stage,
+    parameters: Vec<Parameter>,
+    /// Locked from the first argument to the launch, with the numbers that it was last given.
+    handle: Mutex<(api::Kernel, Vec<Option<u64>>)>,
+}
+
+pub fn build(opened: &Arc<Opened>, ir: &KernelIr, class: &LayoutClass) -> Result<Program> {
+    let (device, mut tuning) = (&opened.device, opened.tuning);
+    let named = |failure: api::Failure| failure.on(&device.info);
+    let mut options = String::from("-cl-std=CL1.2");
+    if device.info.f32_exact_division {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    loop {
+        let design = Arc::new(Design::new(ir, class, tuning, device.local_memory));
+        let (source, signatures) = generate(ir, &design, device.driver);
+        let program = opened.context.program(&source).map_err(named)?;
+        if let Err(failure) = program.build(device.id, &options) {
+            let log = program.build_log(device.id);
+            return Err(error::build(device.info.to_string(), failure.name(), log, source));
+        }
+        let (mut kernels, mut limit) = (Vec::new(), usize::MAX);
+        for (&stage, parameters) in design.stages().iter().zip(signatures) {
+            let handle = program.kernel(stage.name()).map_err(named)?;
+            limit = limit.min(handle.group_limit(device.id).map_err(named)?.max(1));
+            let handle = Mutex::new((handle, vec![None; parameters.len()]));
+            kernels.push(Kernel {
+                opened: opened.clone(),
+                design: design.clone(),
+                stage,
+                parameters,
+                handle,
+            });
+        }
+        if limit >= tuning.group_size {
+            return Ok(Program { source, design, kernels });
+        }
+        // A kernel that needs many registers can have a lower limit than the device.
+        tuning.group_size = 1 << limit.ilog2();
+    }
+}
+
+impl backend::Program for Program {
+    fn source(&self) -> &str {
+        &self.source
+    }
+
+    fn schedule(&self, geometry: &Geometry) -> Schedule<'_> {
+        let (stages, scratch) = self.design.choose(geometry);
+        let kernels = self.kernels[stages].iter().map(|kernel| kernel as &dyn backend::Kernel);
+        Schedule { kernels: kernels.collect(), scratch }
+    }
+}
+
+impl Kernel {
+    /// # Safety
+    /// As for [`backend::Kernel::launch`].
+    unsafe fn enqueue(&self, launch: &Launch<'_>) -> Outcome {
+        let (geometry, queue) = (launch.geometry, &self.opened.queue);
+        let grid = self.design.grid(self.stage, geometry);
+        let (handle, last) = &mut *lock(&self.handle);
+        for (index, (parameter, last)) in self.parameters.iter().zip(last).enumerate() {
+            match parameter.argument(launch, &grid) {
+                // A buffer is always set, since a new one can have a freed one's handle.
+                Argument::Buffer(buffer) => handle.set_memory(index, buffer.map(memory_of))?,
+                Argument::Bits(bits) if *last == Some(bits) => {}
+                Argument::Bits(bits) => {
+                    *last = None;
+                    handle.set_bits(index, bits, parameter.size)?;
+                    *last = Some(bits);
+                }
+            }
+        }
+        // SAFETY: the generated code stays within the geometry, which the caller vouches for.
+        unsafe { queue.launch(handle, grid.groups, self.design.tuning.group_size) }?;
+        self.opened.busy.store(true, Relaxed);
+        if geometry.size(0..geometry.rank()) > FLUSH_ABOVE {
+            // The kernel is in the queue whatever this says, and the next wait will tell.
+            let _ = queue.flush();
+        }
+        Ok(())
+    }
+}
+
+impl backend::Kernel for Kernel {
+    fn name(&self) -> &str {
+        self.stage.name()
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.enqueue(launch) }.map_err(|failure| failure.on(&self.opened.device.info))
+    }
+}

@@ -1,0 +1,243 @@
+//! How a kernel's index space is spread over work-items.
+//!
+//! A [`Design`] is fixed when a program is built, and a [`Grid`] is worked out for each launch.
+
+use clarray_core::dtype::Literal;
+use clarray_core::geometry::{Access, Geometry, LayoutClass};
+use clarray_core::ir::{KernelIr, Stream};
+
+use crate::tuning::{Tuning, knob};
+
+/// The widest load that GPUs have.
+const VECTOR_BYTES: usize = 16;
+
+/// The work-items that a GPU serves with one memory request.
+const WARP: usize = 32;
+
+/// The elements that a work-item of a serial map takes.
+pub const RUN: usize = 1 << 14;
+
+/// How many accumulators are combined in a row before the result moves up a level of the tree.
+pub const FAN_IN: usize = 16;
+
+/// The kernels that a program can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Map,
+    /// A map that turns some inputs round in local memory.
+    Tiled,
+    Reduce,
+    /// Combines the parts of a reduction that was cut.
+    Merge,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        ["map", "tiled", "reduce", "merge"][self as usize]
+    }
+}
+
+/// The choices that are compiled into a program.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub class: LayoutClass,
+    pub tuning: Tuning,
+    /// Whether indices have 64 bits.
+    pub wide: bool,
+    /// The consecutive elements that a work-item takes together: a packet.
+    pub width: usize,
+    /// The packets that it takes before it waits for any of them.
+    pub depth: usize,
+    /// The side of a tile, if a stream is transposed and local memory has room.
+    pub tile: Option<usize>,
+    /// The streams whose packets are single vector loads and stores.
+    pub vectored: Vec<usize>,
+    /// The size of a reduction's accumulator.
+    pub accumulator: usize,
+}
+
+/// The numbers that a launch passes to its kernel, besides the geometry.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Grid {
+    pub groups: usize,
+    /// The logarithm of the number of neighbouring work-items that go along the fast axis.
+    pub shift: usize,
+    /// What the fast axis is cut into: chunks of a map, or packets of a reduction.
+    pub pieces: usize,
+    /// The rows of a map, or the outputs or packets of outputs of a reduction.
+    pub slots: usize,
+    /// For a map, 1 if packets are aligned. For a reduction, the steps that are whole vectors.
+    pub vectors: usize,
+    /// The steps through the reduced axes, and how they are cut.
+    pub steps: usize,
+    pub parts: usize,
+    pub part_len: usize,
+}
+
+impl Design {
+    pub fn new(
+        kernel: &KernelIr,
+        class: &LayoutClass,
+        tuning: Tuning,
+        local_memory: usize,
+    ) -> Design {
+        let in_memory =
+            || kernel.streams.iter().enumerate().filter(|(_, s)| **s != Stream::Position);
+        let size = |stream: &Stream| stream.dtype().size();
+        let with = |access| in_memory().filter(move |(i, _)| class.access[*i] == access);
+        let vectored: Vec<usize> =
+            with(Access::Unit).map(|(i, _)| i).filter(|_| !tuning.serial).collect();
+        let widest = with(Access::Unit).map(|(_, stream)| size(stream)).max().unwrap_or(4);
+        // Every copy of a long body costs compile time, and its arithmetic hides the loads anyway.
+        let length: usize = kernel.functions().map(|function| function.code.len()).sum();
+        let copies =
+            [(48, 64), (96, 16), (256, 4)].iter().find(|l| length <= l.0).map_or(1, |l| l.1);
+        let mut width = (VECTOR_BYTES / widest).clamp(1, copies);
+        let mut depth = if kernel.reducer.is_some() { knob("RU", 4) } else { knob("MU", 1) }
+            .min(copies / width);
+
+        // Half of local memory, so that a second group can run while one waits.
+        let room = local_memory / 2;
+        let accumulator =
+            kernel.reducer.as_ref().map_or(0, |reducer| struct_size(&reducer.neutral));
+        let along_kept = class.reduced > 0 && class.fast < class.kept;
+        if tuning.serial {
+            (width, depth) = (if along_kept { 128 } else { 16 }, FAN_IN);
+        } else if along_kept {
+            while width > 1 && width * accumulator * tuning.group_size > room {
+                width /= 2;
+            }
+        }
+        let across: usize = with(Access::Across).map(|(_, stream)| size(stream)).sum();
+        let mut sides = [knob("TILE", 64), 32, 16].into_iter();
+        let tile = sides.find(|side| across > 0 && across * side * (side + 1) <= room);
+        // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
+        let wide = class.wide || tuning.serial;
+        Design { class: class.clone(), tuning, wide, width, depth, tile, vectored, accumulator }
+    }
+
+    /// Whether the packets of a reduction lie along a kept axis, each lane with its own output.
+    pub fn along_kept(&self) -> bool {
+        self.class.fast < self.class.kept
+    }
+
+    /// The kernels that the program needs, whatever its lengths will be.
+    pub fn stages(&self) -> &'static [Stage] {
+        match (self.class.reduced, self.tile) {
+            (0, None) => &[Stage::Map],
+            (0, Some(_)) => &[Stage::Map, Stage::Tiled],
+            _ => &[Stage::Reduce, Stage::Merge],
+        }
+    }
+
+    /// Which of those a geometry needs, and the bytes of scratch memory.
+    pub fn choose(&self, geometry: &Geometry) -> (std::ops::Range<usize>, usize) {
+        if self.class.reduced > 0 {
+            let parts = self.grid(Stage::Reduce, geometry).parts;
+            let partials = parts * geometry.size(geometry.kept());
+            return if parts > 1 { (0..2, partials * self.accumulator) } else { (0..1, 0) };
+        }
+        // A tile of a thin matrix is mostly empty, and its few rows stay in the cache anyway.
+        let fills = |side: usize| geometry.dims().iter().rev().take(2).all(|&len| len >= side / 4);
+        (if self.tile.is_some_and(fills) { 1..2 } else { 0..1 }, 0)
+    }
+
+    pub fn grid(&self, stage: Stage, geometry: &Geometry) -> Grid {
+        let (group, inner) = (self.tuning.group_size, geometry.dims()[geometry.fast()]);
+        match stage {
+            Stage::Map => {
+                let each = if self.tuning.serial { RUN } else { self.width * self.depth };
+                let team = team_for(inner.div_ceil(each), WARP.min(group));
+                let (pieces, slots) =
+                    (inner.div_ceil(each * team), geometry.size(0..geometry.fast()));
+                let (groups, vectors) =
+                    ((slots * pieces * team).div_ceil(group), self.is_aligned(geometry).into());
+                Grid {
+                    groups,
+                    shift: team.ilog2() as usize,
+                    pieces,
+                    slots,
+                    vectors,
+                    ..Grid::default()
+                }
+            }
+            Stage::Tiled => {
+                let (side, outer) = (self.tile.unwrap_or(1), geometry.fast() - 1);
+                let (pieces, slots) = (inner.div_ceil(side), geometry.dims()[outer].div_ceil(side));
+                Grid {
+                    groups: geometry.size(0..outer) * slots * pieces,
+                    pieces,
+                    slots,
+                    ..Grid::default()
+                }
+            }
+            Stage::Reduce => self.reduce_grid(geometry),
+            Stage::Merge => {
+                let (slots, steps) =
+                    (geometry.size(geometry.kept()), self.reduce_grid(geometry).parts);
+                let across = self.across(slots, steps);
+                let (groups, shift) = (slots.div_ceil(across), across.ilog2() as usize);
+                Grid { groups, shift, slots, steps, ..Grid::default() }
+            }
+        }
+    }
+
+    /// How many work-items of a group take different outputs. The rest share the steps.
+    fn across(&self, slots: usize, steps: usize) -> usize {
+        let group = self.tuning.group_size;
+        let sharing = team_for(steps.div_ceil(self.depth), group);
+        team_for(slots, WARP.min(group.div_ceil(2)).max(group / sharing))
+    }
+
+    fn reduce_grid(&self, geometry: &Geometry) -> Grid {
+        let (group, inner) = (self.tuning.group_size, geometry.dims()[geometry.fast()]);
+        let (kept, reduced) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
+        let pieces = inner.div_ceil(self.width);
+        let packets = |size: usize| size / inner.max(1) * pieces;
+        let (slots, steps, along, team, mut vectors);
+        if self.along_kept() {
+            (slots, steps) = (packets(kept), reduced);
+            along = self.across(slots, steps);
+            (team, vectors) = (group / along, steps);
+        } else {
+            (slots, steps) = (kept, packets(reduced));
+            team = team_for(steps.div_ceil(self.depth), group);
+            // With one reduced axis only the last packet can be short, and otherwise every row's.
+            (along, vectors) =
+                (team, if inner % self.width == 0 { steps } else { inner / self.width });
+        }
+        vectors *= usize::from(self.is_aligned(geometry));
+
+        let (slot_groups, round) = (slots.div_ceil(group / team), team * self.depth);
+        let to_fill_device = (self.tuning.groups / slot_groups).min(steps / (4 * round));
+        let to_keep_tree_shallow = steps.div_ceil(round * FAN_IN * FAN_IN);
+        let wanted = to_fill_device.max(to_keep_tree_shallow).max(1);
+        let part_len = steps.div_ceil(wanted).max(1).next_multiple_of(round);
+        let parts = steps.div_ceil(part_len).max(1);
+        let shift = along.ilog2() as usize;
+        Grid { groups: slot_groups * parts, shift, pieces, slots, vectors, steps, parts, part_len }
+    }
+
+    /// Whether every packet of every vectored stream starts at a multiple of its size.
+    fn is_aligned(&self, geometry: &Geometry) -> bool {
+        let fits = |distance: isize| distance & (self.width as isize - 1) == 0;
+        self.vectored.iter().all(|&stream| {
+            let moves = |&axis: &usize| axis != geometry.fast() && geometry.dims()[axis] > 1;
+            let mut strides =
+                (0..geometry.rank()).filter(moves).map(|axis| geometry.stride(stream, axis));
+            fits(geometry.offset(stream)) && strides.all(fits)
+        })
+    }
+}
+
+/// The smallest power of two that covers `work`, up to `limit`.
+fn team_for(work: usize, limit: usize) -> usize {
+    work.min(limit).next_power_of_two()
+}
+
+/// The size of a C struct with fields of these values' types.
+fn struct_size(fields: &[Literal]) -> usize {
+    let sizes = || fields.iter().map(|field| field.prim().size());
+    let end = sizes().fold(0, |end: usize, size| end.next_multiple_of(size) + size);
+    end.next_multiple_of(sizes().max().unwrap_or(1))
+}

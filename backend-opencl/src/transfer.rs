@@ -1,0 +1,185 @@
+//! Copies between the host and a device.
+//!
+//! A driver copies ordinary memory through pinned memory on one thread, at a fraction of the
+//! bus's speed. Large transfers therefore do that themselves, on several threads.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use clarray_core::backend::Progress;
+use clarray_core::device::lock;
+
+use crate::api::{Event, Memory, Outcome, Queue, Until};
+use crate::device::Opened;
+
+type Bytes = [MaybeUninit<u8>];
+
+/// More threads than this copy faster than a bus can carry.
+const MAX_THREADS: usize = 8;
+
+/// The most host memory that waits for the queue, so that an upload need not.
+const MAX_DEFERRED: usize = 64 << 20;
+
+#[derive(Default)]
+pub struct Transfers {
+    /// Copies of data whose upload is in the queue, and their total size.
+    deferred: Mutex<(Vec<Vec<MaybeUninit<u8>>>, usize)>,
+    /// Two chunks for each thread: one is copied by the host while the other crosses the bus.
+    staging: Mutex<Vec<[Chunk; 2]>>,
+}
+
+/// Pinned memory, mapped for as long as it lives.
+struct Chunk {
+    queue: Arc<Queue>,
+    memory: Memory,
+    start: *mut u8,
+    /// The transfer that is using it.
+    transfer: Option<Event>,
+}
+
+// SAFETY: the mapping belongs to the chunk, and is no thread's in particular.
+unsafe impl Send for Chunk {}
+
+impl Chunk {
+    fn wait(&mut self) -> Outcome {
+        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait())
+    }
+
+    fn first(&self, bytes: usize) -> *mut [u8] {
+        std::ptr::slice_from_raw_parts_mut(self.start, bytes)
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this memory's, and goes with the chunk.
+        let _ = unsafe { self.queue.unmap(&self.memory, self.start) };
+    }
+}
+
+impl Transfers {
+    /// Frees the copies that are in the queue now, once a wait for it has succeeded.
+    pub fn release_after(&self, wait: impl FnOnce() -> Outcome) -> Outcome {
+        let (copies, bytes) = std::mem::take(&mut *lock(&self.deferred));
+        wait().inspect_err(|_| {
+            let mut deferred = lock(&self.deferred);
+            deferred.0.extend(copies);
+            deferred.1 += bytes;
+        })
+    }
+}
+
+impl Opened {
+    /// The chunk size, if a transfer is large enough to gain from staging.
+    fn staging_for(&self, bytes: usize) -> Option<usize> {
+        self.tuning.staging.filter(|&chunk| bytes >= 2 * chunk)
+    }
+
+    pub fn upload(&self, to: &Memory, offset: usize, data: &Bytes) -> Outcome<Progress> {
+        let staging = self.staging_for(data.len());
+        if staging.is_none() && self.busy.load(Relaxed) {
+            let mut deferred = lock(&self.transfers.deferred);
+            // Tiny copies are counted as a page, which bounds their number too.
+            let total = deferred.1 + data.len().max(4096);
+            if total <= MAX_DEFERRED {
+                let copy = data.to_vec();
+                // SAFETY: the copy is kept until a wait that begins after this call.
+                unsafe { self.queue.write(to, offset, &raw const *copy as _, Until::Later) }?;
+                deferred.0.push(copy);
+                deferred.1 = total;
+                return Ok(Progress::Queued);
+            }
+        }
+        self.wait(|| match staging {
+            // SAFETY: the call blocks.
+            None => unsafe { self.queue.write(to, offset, &raw const *data as _, Until::Return) },
+            Some(size) => self.stage(size, data.chunks(size), |chunks, next| {
+                while let Some((number, piece)) = next() {
+                    chunks.swap(0, 1);
+                    chunks[0].wait()?;
+                    let (pinned, at) = (chunks[0].first(piece.len()), offset + number * size);
+                    // SAFETY: the chunk is idle, and is not touched again before its event.
+                    unsafe {
+                        pinned.cast::<MaybeUninit<u8>>().copy_from(piece.as_ptr(), piece.len());
+                        self.queue.write(to, at, pinned, Until::Event(&mut chunks[0].transfer))?;
+                    }
+                    self.queue.flush()?;
+                }
+                Ok(())
+            }),
+        })?;
+        Ok(Progress::Done)
+    }
+
+    pub fn download(&self, from: &Memory, offset: usize, data: &mut Bytes) -> Outcome {
+        self.wait(|| match self.staging_for(data.len()) {
+            // SAFETY: the call blocks.
+            None => unsafe { self.queue.read(from, offset, &raw mut *data as _, Until::Return) },
+            Some(size) => self.stage(size, data.chunks_mut(size), |chunks, next| {
+                let mut arriving: Option<&mut Bytes> = None;
+                loop {
+                    let upcoming = next();
+                    if let Some((number, piece)) = &upcoming {
+                        let (pinned, at) = (chunks[0].first(piece.len()), offset + number * size);
+                        // SAFETY: the chunk is idle, and is not touched again before its event.
+                        unsafe {
+                            self.queue.read(from, at, pinned, Until::Event(&mut chunks[0].transfer))
+                        }?;
+                        self.queue.flush()?;
+                    }
+                    chunks.swap(0, 1);
+                    if let Some(piece) = arriving {
+                        chunks[0].wait()?;
+                        // SAFETY: the chunk has received this piece.
+                        unsafe {
+                            piece.as_mut_ptr().copy_from(chunks[0].start.cast(), piece.len())
+                        };
+                    }
+                    let Some((_, piece)) = upcoming else { return Ok(()) };
+                    arriving = Some(piece);
+                }
+            }),
+        })
+    }
+
+    /// Runs `work` on several threads, each with two chunks and a way to take the next piece.
+    ///
+    /// They are threads of its own, because rayon's may all be waiting for this transfer.
+    fn stage<P>(
+        &self,
+        size: usize,
+        pieces: impl ExactSizeIterator<Item = P> + Send,
+        work: impl Fn(&mut [Chunk; 2], &dyn Fn() -> Option<(usize, P)>) -> Outcome + Sync,
+    ) -> Outcome {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads =
+            pieces.len().div_ceil(2).min(cores).min(crate::tuning::knob("T", MAX_THREADS));
+        let mut staging = lock(&self.transfers.staging);
+        while staging.len() < threads {
+            staging.push([self.new_chunk(size)?, self.new_chunk(size)?]);
+        }
+        let pieces = Mutex::new(pieces.enumerate());
+        let run = |chunks: &mut [Chunk; 2]| {
+            let worked = work(chunks, &|| lock(&pieces).next());
+            worked.and(chunks[0].wait()).and(chunks[1].wait())
+        };
+        let (own, others) = staging[..threads].split_first_mut().expect("there is a piece");
+        std::thread::scope(|scope| {
+            // If a thread cannot be had, the others take its pieces.
+            let spawn =
+                |chunks| std::thread::Builder::new().spawn_scoped(scope, || run(chunks)).ok();
+            let others: Vec<_> = others.iter_mut().filter_map(spawn).collect();
+            let outcome = run(own);
+            others
+                .into_iter()
+                .fold(outcome, |all, one| all.and(one.join().expect("it cannot panic")))
+        })
+    }
+
+    fn new_chunk(&self, size: usize) -> Outcome<Chunk> {
+        let memory = self.context.memory(size, true)?;
+        let start = self.queue.map(&memory, size)?;
+        Ok(Chunk { queue: self.queue.clone(), memory, start, transfer: None })
+    }
+}

@@ -1,0 +1,40 @@
+//! The numbers that fit the schedules to a device.
+
+use clarray_core::device::DeviceKind;
+
+use crate::discover::Description;
+
+/// How work is laid out on a device. It changes speed, and the rounding of sums, and nothing else.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The work-items in a group, as a power of two.
+    pub(crate) group_size: usize,
+    /// Whether each work-item takes a long run of elements, as suits a CPU. Otherwise
+    /// neighbouring work-items take neighbouring vectors, as suits a GPU.
+    pub(crate) serial: bool,
+    /// The work-groups that keep the device busy.
+    pub(crate) groups: usize,
+    /// The size of the pinned chunks that large transfers pass through, if they do.
+    pub(crate) staging: Option<usize>,
+}
+
+impl Tuning {
+    /// A GPU's schedules, scaled so that small arrays reach every path of them on any device.
+    pub const MINIATURE_GPU: Tuning =
+        Tuning { group_size: 8, serial: false, groups: 12, staging: Some(4096) };
+
+    pub(crate) fn for_device(device: &Description) -> Tuning {
+        let info = &device.info;
+        let serial = info.kind == DeviceKind::Cpu && !device.driver.runs_cpus_like_gpus();
+        Tuning {
+            group_size: if serial { 1 } else { knob("L", 256) },
+            serial,
+            groups: info.compute_units * knob("G", 16),
+            staging: (!info.shares_host_memory).then_some(knob("CHUNK", 4) << 20),
+        }
+    }
+}
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(format!("KNOB_{name}")).map_or(default, |v| v.parse().unwrap())
+}

@@ -1,0 +1,3 @@
+//! The conformance suite. It runs on the device that `CLARRAY_DEVICE` names.
+
+mod launches;

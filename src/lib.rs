@@ -1,0 +1,29 @@
+#![doc = include_str!("../README.md")]
+
+mod select;
+
+pub use clarray_core::array::{Array, ArrayViewMut, Pad, concatenate, meshgrid, stack};
+pub use clarray_core::device::{Device, DeviceInfo, DeviceKind, KernelProfile, Profile, Stats};
+pub use clarray_core::element::{
+    Bits, Element, Float, Inexact, Integer, Number, Ordered, Primitive, Real,
+};
+pub use clarray_core::error::{Error, Result};
+pub use clarray_core::expr::{ArrayLike, Ddof, EvalAll, Expr, Operand, Pair, eval_all};
+pub use clarray_core::promote::{Absorbs, CastTo, Promote, Scalar};
+pub use clarray_core::shape::{IntoAxes, IntoAxis, IntoShape, KeepDims};
+pub use select::{default_device, describe_devices, device, devices};
+pub use {ndarray, num_complex};
+
+/// The names that most programs need: `use clarray::prelude::*;`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use ndarray::{Axis, NewAxis, s};
+    #[doc(no_inline)]
+    pub use num_complex::{Complex, Complex32, Complex64};
+
+    #[doc(no_inline)]
+    pub use crate::{
+        Array, Device, Element, Expr, Float, Inexact, Integer, KeepDims, Number, Pad, Real,
+        eval_all,
+    };
+}
