@@ -1,0 +1,33 @@
+#!/bin/sh
+# Runs the programs of a clarray bundle. CLARRAY_DEVICE chooses the device.
+set -eu
+here=$(dirname -- "$0")
+examples='@EXAMPLES@'
+
+usage() {
+    cat <<EOF
+usage: $0 [test [ARGS...]]   run the conformance suite
+       $0 bench [ARGS...]    run the benchmarks
+       $0 EXAMPLE [ARGS...]  run one of: $examples
+EOF
+}
+
+task=${1-test}
+[ $# -eq 0 ] || shift
+case $task in
+test)
+    "$here/devices"
+    exec "$here/conformance" "$@"
+    ;;
+bench) exec "$here/clarray-bench" "$@" ;;
+-h | --help)
+    usage
+    exit
+    ;;
+esac
+for example in $examples; do
+    [ "$task" != "$example" ] || exec "$here/$example" "$@"
+done
+echo "error: there is no command or example named '$task'" >&2
+usage >&2
+exit 2

@@ -1,0 +1,61 @@
+//! `cargo xtask`: the commands that test, benchmark and bundle clarray.
+
+mod bundle;
+mod cargo;
+mod test;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+/// Tests, benchmarks and bundles clarray.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the tests on the CPU backend and on each installed OpenCL driver
+    Test {
+        /// Install Debian's PoCL, rusticl and Oclgrind if missing, and fail unless all three run
+        #[arg(long)]
+        install: bool,
+    },
+    /// List the devices, and say which is the default and why
+    Devices,
+    /// Run clarray-bench in release mode
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// The arguments of clarray-bench
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Write the conformance suite, benchmarks and examples for a machine that has no Rust
+    Bundle {
+        /// The folder to write them to
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Test { install } => test::run(install),
+        Task::Devices => cargo::run(&["--package", "clarray", "--example", "devices"], &[]),
+        Task::Bench { arguments } => {
+            cargo::run(&["--release", "--package", "clarray-benches"], &arguments)
+        }
+        Task::Bundle { folder } => bundle::run(&folder).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Runs `command` on this terminal, and fails if it does.
+fn execute(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}

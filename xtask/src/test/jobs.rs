@@ -1,0 +1,103 @@
+//! Running test processes side by side.
+
+use std::num::NonZero;
+use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Instant;
+
+use super::outcome::Outcome;
+use super::plan::Planned;
+use super::runs::Tests;
+use crate::cargo::{self, Program};
+
+/// The most lines shown of one stream of a failure. Oclgrind repeats itself for each work-item.
+const SHOWN_LINES: usize = 1000;
+
+/// One process.
+struct Job<'a> {
+    /// The position of its run in the plan.
+    row: usize,
+    planned: &'a Planned,
+    /// `None` stands for the doc tests, which only cargo can run.
+    program: Option<&'a Program>,
+}
+
+impl Job<'_> {
+    fn run(&self) -> Outcome {
+        let mut command;
+        if let Some(program) = self.program {
+            command = Command::new(&program.path);
+            command.current_dir(&program.package).env("CARGO_MANIFEST_DIR", &program.package);
+        } else {
+            command = cargo::command("test");
+            command.args(["--workspace", "--doc", "--no-fail-fast"]);
+        }
+        self.planned.configure(&mut command);
+        let tests = self.program.map_or("doc tests", |program| &program.name);
+        let label = format!("{tests} on {}", self.planned.name);
+
+        println!("started {label}");
+        let start = Instant::now();
+        let output = match command.output() {
+            Ok(output) => output,
+            Err(error) => {
+                println!("FAILED  {label}: {error}");
+                return Outcome { failed: 1, ..Outcome::default() };
+            }
+        };
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|b| String::from_utf8_lossy(b));
+        let reports_faults = self.planned.run.reports_faults;
+        let mut outcome = Outcome::judge(output.status.success(), &stdout, &stderr, reports_faults);
+        outcome.time = start.elapsed();
+        if outcome.failed == 0 {
+            println!("passed  {label} in {:.1} s", outcome.time.as_secs_f64());
+        } else {
+            let cause = match output.status.success() {
+                true => "the driver reported a fault".into(),
+                false => output.status.to_string(),
+            };
+            let (stdout, stderr) = (excerpt(&stdout), excerpt(&stderr));
+            println!("FAILED  {label} ({cause})\n{command:?}\n{stdout}\n{stderr}");
+        }
+        outcome
+    }
+}
+
+/// The start of `text`, less the tests that passed.
+fn excerpt(text: &str) -> String {
+    let mut lines = text.lines().filter(|line| !line.ends_with(" ... ok"));
+    let shown = lines.by_ref().take(SHOWN_LINES).collect::<Vec<_>>().join("\n");
+    match lines.count() {
+        0 => shown,
+        more => format!("{shown}\n({more} more lines)"),
+    }
+}
+
+/// Does the runs that are not absent, one process to a core, and gives an outcome for each run.
+pub fn run_all(plan: &[Planned], programs: &[Program]) -> Vec<Outcome> {
+    let mut jobs = Vec::new();
+    for (row, planned) in plan.iter().enumerate().filter(|(_, run)| run.absence.is_none()) {
+        let tests = planned.run.tests;
+        let chosen = programs.iter().filter(|program| tests.include(program)).map(Some);
+        let with_docs = chosen.chain((tests == Tests::All).then_some(None));
+        jobs.extend(with_docs.map(|program| Job { row, planned, program }));
+    }
+    // The long ones go first, so that no core is left to finish one alone.
+    jobs.sort_by_key(|job| !job.program.is_none_or(Program::is_suite));
+
+    let queue = Mutex::new(jobs.iter());
+    let next = || queue.lock().unwrap().next();
+    let outcomes = Mutex::new(plan.iter().map(|_| Outcome::default()).collect::<Vec<_>>());
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
+            scope.spawn(|| {
+                while let Some(job) = next() {
+                    let outcome = job.run();
+                    outcomes.lock().unwrap()[job.row].add(&outcome);
+                }
+            });
+        }
+    });
+    outcomes.into_inner().unwrap()
+}
