@@ -1,7 +1,7 @@
 //! The elementary and special functions of one argument.
 
 use super::Expr;
-use crate::element::Float;
+use crate::element::{Float, Inexact};
 use crate::ir::UnaryOp;
 
 macro_rules! functions {
@@ -16,8 +16,9 @@ macro_rules! functions {
     };
 }
 
+// Of complex numbers these give the principal value, with the branch cuts of C99 Annex G.
 functions! {
-    Float:
+    Inexact:
     sqrt Sqrt "The square root.";
     exp Exp "e to the power of each element.";
     exp_m1 ExpM1 "`exp(x) - 1`, accurate near 0." "expm1";

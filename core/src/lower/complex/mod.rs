@@ -1,31 +1,102 @@
-//! Complex arithmetic, in terms of real operations.
+//! Complex numbers in terms of real operations, with the branch cuts, signed zeros and
+//! infinities of C99 Annex G.
+//!
+//! Nothing here branches or leaves the precision of its operands. Every case is computed and one
+//! is selected, so a formula may give anything outside the range that it is selected for.
+
+mod arithmetic;
+mod exponential;
+mod inverse;
+mod logarithm;
+mod power;
+mod range;
 
 use smallvec::smallvec;
 
 use super::Fields;
-use crate::ir::{BinaryOp, UnaryOp};
+use crate::ir::{BinaryOp, UnaryOp, Val};
 
-pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
-    match op {
-        UnaryOp::Abs => smallvec![z[0].hypot(z[1])],
-        UnaryOp::Neg | UnaryOp::Round | UnaryOp::RoundTiesEven => {
-            z.iter().map(|part| part.unary(op)).collect()
-        }
-        _ => unreachable!("{} takes no complex number", op.name()),
+/// A complex value.
+#[derive(Clone, Copy)]
+struct Z<'b> {
+    re: Val<'b>,
+    im: Val<'b>,
+}
+
+impl<'b> Z<'b> {
+    fn new(re: Val<'b>, im: Val<'b>) -> Self {
+        Z { re, im }
+    }
+
+    /// A real number gets an imaginary part of `+0`.
+    fn widened(parts: &[Val<'b>]) -> Self {
+        Z::new(parts[0], parts.get(1).copied().unwrap_or(parts[0].constant(0.0)))
+    }
+
+    fn select(mask: Val<'b>, a: Self, b: Self) -> Self {
+        Z::new(mask.select(a.re, b.re), mask.select(a.im, b.im))
+    }
+
+    fn map(self, function: impl Fn(Val<'b>) -> Val<'b>) -> Self {
+        Z::new(function(self.re), function(self.im))
+    }
+
+    /// `i` times the conjugate. On both sides of an odd function, it turns the circular one
+    /// into the hyperbolic one and back.
+    fn swapped(self) -> Self {
+        Z::new(self.im, self.re)
+    }
+
+    /// Whether a part is infinite, even if the other is NaN.
+    fn is_infinite(self) -> Val<'b> {
+        self.re.is_infinite() | self.im.is_infinite()
+    }
+
+    fn fields(self) -> Fields<'b> {
+        smallvec![self.re, self.im]
     }
 }
 
+pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
+    use UnaryOp::*;
+    let z = Z::widened(z);
+    let result = match op {
+        Abs => return smallvec![z.re.hypot(z.im)],
+        Neg | Round | RoundTiesEven => z.map(|part| part.unary(op)),
+        Sqrt => power::sqrt(z),
+        Exp => exponential::exp(z),
+        ExpM1 => exponential::exp_m1(z),
+        Ln | Log2 | Log10 => logarithm::log(op, z),
+        Ln1p => logarithm::ln_1p(z),
+        Sinh => exponential::sinh(z),
+        Cosh => exponential::cosh(z),
+        Tanh => exponential::tanh(z),
+        Sin => exponential::sinh(z.swapped()).swapped(),
+        Cos => exponential::cosh(Z::new(-z.im, z.re)),
+        Tan => exponential::tanh(z.swapped()).swapped(),
+        Asin => inverse::asin(z),
+        Acos => inverse::acos(z),
+        Atan => inverse::atanh(z.swapped()).swapped(),
+        Asinh => inverse::asin(z.swapped()).swapped(),
+        Acosh => inverse::acosh(z),
+        Atanh => inverse::atanh(z),
+        _ => unreachable!("{} takes no complex number", op.name()),
+    };
+    result.fields()
+}
+
 /// One operand may be real, except in a comparison.
-pub(super) fn binary<'b>(op: BinaryOp, a: &Fields<'b>, b: &Fields<'b>) -> Fields<'b> {
+pub(super) fn binary<'b>(op: BinaryOp, left: &Fields<'b>, right: &Fields<'b>) -> Fields<'b> {
     use BinaryOp::*;
-    match (op, &a[..], &b[..]) {
+    match (op, &left[..], &right[..]) {
         (Add | Sub, &[a, b], &[c, d]) => smallvec![a.binary(op, c), b.binary(op, d)],
         (Add | Sub, &[a, b], &[c]) => smallvec![a.binary(op, c), b],
         (Add, &[a], &[c, d]) => smallvec![a + c, d],
         (Sub, &[a], &[c, d]) => smallvec![a - c, -d],
         (Mul | Div, &[a, b], &[c]) => smallvec![a.binary(op, c), b.binary(op, c)],
-        (Mul, &[a], &[c, d]) => smallvec![a * c, a * d],
-        (Mul, &[a, b], &[c, d]) => smallvec![a * c - b * d, a * d + b * c],
+        (Mul, _, &[c, d]) => arithmetic::multiply(left, Z::new(c, d)).fields(),
+        (Div, _, &[c, d]) => arithmetic::divide(left, Z::new(c, d)).fields(),
+        (Pow, ..) => power::pow(Z::widened(left), right).fields(),
         (Equal, &[a, b], &[c, d]) => smallvec![a.eq(c) & b.eq(d)],
         (NotEqual, &[a, b], &[c, d]) => smallvec![a.ne(c) | b.ne(d)],
         _ => unreachable!("{} takes no complex number", op.name()),
@@ -33,6 +104,5 @@ pub(super) fn binary<'b>(op: BinaryOp, a: &Fields<'b>, b: &Fields<'b>) -> Fields
 }
 
 pub(super) fn sign<'b>(z: &Fields<'b>) -> Fields<'b> {
-    let size = z[0].hypot(z[1]);
-    z.iter().map(|&part| size.eq(0.0).select(0.0, part / size)).collect()
+    arithmetic::sign(Z::widened(z)).fields()
 }
