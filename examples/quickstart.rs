@@ -35,7 +35,7 @@ fn quickstart() -> anyhow::Result<()> {
     common::print(&format!(
         "device: {device}, because {}\n\
          result: {result}, the mean squared distance over {n} elements\n\
-         throughput: {:.2} million elements/s, {:.2} GB/s\n",
+         throughput: {:.3} million elements/s, {:.3} GB/s\n",
         device.selection_reason(),
         per_second / 1e6,
         per_second * bytes_per_element / 1e9,

@@ -8,6 +8,9 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use ndarray_npy::npy::header::{Header, ParseHeaderError, ReadHeaderError};
 use ndarray_npy::{ReadDataError, ReadableElement};
 
+/// The longest header in bytes that `numpy.load` accepts by default.
+const MAX_HEADER: u32 = 10_000;
+
 /// A file whose header has been read.
 pub struct Npy {
     header: Header,
@@ -23,6 +26,12 @@ impl Npy {
                 bail!("it is a zip archive such as .npz, not one .npy array")
             }
             [0x80, 2..=5, ..] => bail!("it is a Python pickle, not a .npy file"),
+            // ndarray-npy allocates the header's length, unchecked.
+            [0x93, b'N', b'U', b'M', b'P', b'Y', version @ 1..=3, 0, a, b, c, d, ..] => {
+                let high = if *version == 1 { [0, 0] } else { [*c, *d] };
+                let len = u32::from_le_bytes([*a, *b, high[0], high[1]]);
+                ensure!(len <= MAX_HEADER, "its header is damaged or too long, at {len} bytes");
+            }
             _ => {}
         }
         let header = Header::from_reader(&mut reader).map_err(|error| match error {
@@ -32,6 +41,10 @@ impl Npy {
             ReadHeaderError::Io(error) => error.into(),
             ReadHeaderError::Parse(ParseHeaderError::MagicString) => {
                 anyhow!("it is not a .npy file")
+            }
+            // NumPy writes the names of fields in Latin-1 if it can, which the parser rejects.
+            ReadHeaderError::Parse(ParseHeaderError::NonAscii) => {
+                anyhow!("its header is not ASCII, so it is damaged or describes structured records")
             }
             // The parser's own text is a diagram of several lines.
             ReadHeaderError::Parse(ParseHeaderError::DictParse(_)) => {

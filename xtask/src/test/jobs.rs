@@ -11,8 +11,8 @@ use super::plan::Planned;
 use super::runs::Tests;
 use crate::cargo::{self, Program};
 
-/// The most lines shown of one stream of a failure. Oclgrind repeats itself for each work-item.
-const SHOWN_LINES: usize = 1000;
+/// The lines shown at each end of a failure's output. Oclgrind repeats itself for each work-item.
+const SHOWN_LINES: usize = 500;
 
 /// One process.
 struct Job<'a> {
@@ -64,13 +64,15 @@ impl Job<'_> {
     }
 }
 
-/// The start of `text`, less the tests that passed.
+/// Both ends of `text`, less the tests that passed. A shrunken case and the summary come last.
 fn excerpt(text: &str) -> String {
-    let mut lines = text.lines().filter(|line| !line.ends_with(" ... ok"));
-    let shown = lines.by_ref().take(SHOWN_LINES).collect::<Vec<_>>().join("\n");
-    match lines.count() {
-        0 => shown,
-        more => format!("{shown}\n({more} more lines)"),
+    let lines: Vec<_> = text.lines().filter(|line| !line.ends_with(" ... ok")).collect();
+    match lines.len().saturating_sub(2 * SHOWN_LINES) {
+        0 => lines.join("\n"),
+        cut => {
+            let (start, end) = (&lines[..SHOWN_LINES], &lines[SHOWN_LINES + cut..]);
+            format!("{}\n({cut} lines left out)\n{}", start.join("\n"), end.join("\n"))
+        }
     }
 }
 

@@ -1,0 +1,8 @@
+//! Runs the built examples as a user would, on the device that `CLARRAY_DEVICE` names.
+
+mod bad_input;
+mod files;
+mod process;
+mod quickstart;
+mod selection;
+mod stats;
