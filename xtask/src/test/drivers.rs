@@ -22,7 +22,9 @@ pub fn libraries(all: bool) -> Vec<PathBuf> {
     found.extend(named(VENDORS).iter().flat_map(|path| registered(Path::new(path))));
     if all || named(VENDORS).is_none() {
         let system = Path::new("/etc/OpenCL/vendors");
-        found.extend(system.is_dir().then(|| registered(system)).unwrap_or_default());
+        if system.is_dir() {
+            found.extend(registered(system));
+        }
         let unregistered = KNOWN.iter().filter_map(|run| run.driver?.unregistered);
         found.extend(unregistered.map(PathBuf::from).filter(|path| path.exists()));
     }
