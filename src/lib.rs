@@ -9,7 +9,7 @@ pub use clarray_core::element::{
 };
 pub use clarray_core::error::{Error, Result};
 pub use clarray_core::expr::{ArrayLike, Ddof, EvalAll, Expr, Operand, Pair, eval_all};
-pub use clarray_core::promote::{Absorbs, CastTo, Promote, Scalar};
+pub use clarray_core::promote::{Absorbs, CastTo, FitsIn, Promote, Scalar};
 pub use clarray_core::shape::{IntoAxes, IntoAxis, IntoShape, KeepDims};
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};
@@ -27,3 +27,11 @@ pub mod prelude {
         eval_all,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/arrays.md")]
+struct ArraysPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/expressions.md")]
+struct ExpressionsPage;

@@ -44,6 +44,10 @@ pub trait Primitive: Element + Sealed + Debug + Display + Default + PartialEq {
 pub trait Ordered: Primitive + PartialOrd {}
 
 /// `bool` or an [`Integer`]: the types that `&`, `|`, `^` and `!` work on.
+#[diagnostic::on_unimplemented(
+    message = "this needs `bool` or integers, not `{Self}`",
+    note = "convert the values with `.cast()`, or take their bits with `.reinterpret()`"
+)]
 pub trait Bits: Ordered + Ord {}
 
 /// An integer, a float or a complex number.
@@ -79,9 +83,17 @@ pub trait Number:
 }
 
 /// An integer or a float.
+#[diagnostic::on_unimplemented(
+    message = "this needs integers or floats, not `{Self}`",
+    note = "convert `bool` with `.cast()`, and of a complex array take `re()`, `im()` or `abs()`"
+)]
 pub trait Real: Number<Real = Self> + Ordered {}
 
 /// `i8` to `i64`, or `u8` to `u64`.
+#[diagnostic::on_unimplemented(
+    message = "this needs integers, not `{Self}`",
+    note = "convert the array first, for instance with `.cast::<i64>()`"
+)]
 pub trait Integer: Real + Bits {}
 
 /// A float or a complex number.

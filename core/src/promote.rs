@@ -10,6 +10,7 @@ mod private {
     pub const PROMOTE: u8 = 0;
     pub const ABSORB: u8 = 1;
     pub const CAST: u8 = 2;
+    pub const FIT: u8 = 3;
 
     /// The integer types that a float array takes as scalars.
     #[diagnostic::on_unimplemented(
@@ -23,7 +24,7 @@ mod private {
 
     pub trait IsScalar {}
 }
-use private::{ABSORB, CAST, IsScalar, PROMOTE, Pairing, Whole};
+use private::{ABSORB, CAST, FIT, IsScalar, PROMOTE, Pairing, Whole};
 
 /// Arrays of `Self` and of `U` can be combined, and give [`Output`](Self::Output).
 ///
@@ -79,6 +80,20 @@ promote! {
     f64, Complex32 => Complex64; f64, Complex64 => Complex64;
     Complex32, Complex64 => Complex64;
 }
+
+/// `Self`, the common type of an array of `T` and an operand, is `T` itself, so the operand can
+/// be stored in the array without being narrowed.
+///
+/// It stands for the bound `Output = T`, for which the compiler could give no advice.
+#[diagnostic::on_unimplemented(
+    message = "values of `{Self}` do not fit an array of `{T}`",
+    label = "this would have to be narrowed",
+    note = "convert an array with `.cast::<{T}>()`, or a scalar with `as {T}`"
+)]
+pub trait FitsIn<T>: Element + Pairing<T, FIT> {}
+
+impl<T: Element> Pairing<T, FIT> for T {}
+impl<T: Element> FitsIn<T> for T {}
 
 /// A single value that can stand where an array would: an [`Element`], `usize` or `isize`.
 pub trait Scalar: Copy + IsScalar {}

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 
 use ndarray::{IxDyn, aview0};
 
-use super::Array;
+use super::{Array, ArrayViewMut};
 use crate::element::Element;
 use crate::error::Result;
 
@@ -48,12 +48,24 @@ impl<T: Element> Array<T> {
     }
 }
 
-/// Waits for the array and prints it. A large one is abridged, unless the format is `{:#}`.
-impl<T: Element + Display> Display for Array<T> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.print(f, Display::fmt)
-    }
+macro_rules! formats {
+    ($($format:ident)*) => {$(
+        /// Waits for the array and prints it. A large one is abridged, unless the format has `#`.
+        impl<T: Element + fmt::$format> fmt::$format for Array<T> {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                self.print(f, fmt::$format::fmt)
+            }
+        }
+
+        impl<T: Element + fmt::$format> fmt::$format for ArrayViewMut<'_, T> {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                fmt::$format::fmt(&**self, f)
+            }
+        }
+    )*};
 }
+
+formats!(Display LowerExp UpperExp LowerHex UpperHex Binary);
 
 /// As `Display`, followed by the shape, the strides and the device.
 impl<T: Element + Debug> Debug for Array<T> {

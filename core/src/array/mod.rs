@@ -57,7 +57,11 @@ impl<T: Element> Array<T> {
         &self.graph.layout
     }
 
-    fn with_layout(&self, layout: Layout) -> Array<T> {
+    fn with_layout(&self, mut layout: Layout) -> Array<T> {
+        if layout.len() == 0 {
+            // No memory bounds the offset of an empty view, so it could grow until it overflows.
+            layout.offset = 0;
+        }
         Array::new(self.graph.view(layout))
     }
 

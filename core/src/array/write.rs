@@ -9,6 +9,7 @@ use crate::engine::{Graph, Node};
 use crate::error::{Error, Result};
 use crate::expr::{ArrayLike, Expr, Lookup, Operand};
 use crate::lower::Func;
+use crate::promote::FitsIn;
 use crate::shape::IntoAxis;
 
 macro_rules! on_writable {
@@ -36,7 +37,7 @@ on_writable!(
         /// ```
         #[doc(alias = "fill", alias = "set", alias = "copyto")]
         #[track_caller]
-        pub fn assign(&mut self, source: impl Operand<T, Output = T>) -> Result<()> {
+        pub fn assign(&mut self, source: impl Operand<T, Output: FitsIn<T>>) -> Result<()> {
             self.target().assign("assign", source.into_operand().cast(T::DTYPE))
         }
 
@@ -54,7 +55,7 @@ on_writable!(
         pub fn assign_at(
             &mut self,
             slice: impl AsRef<[SliceInfoElem]>,
-            source: impl Operand<T, Output = T>,
+            source: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let source = source.into_operand().cast(T::DTYPE);
             self.slice_mut(slice)?.target().assign("assign_at", source)
@@ -76,7 +77,7 @@ on_writable!(
         pub fn assign_where(
             &mut self,
             mask: impl Operand<bool, Output = bool>,
-            source: impl Operand<T, Output = T>,
+            source: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let args =
                 [mask.into_operand(), source.into_operand().cast(T::DTYPE), self.graph.clone()];
@@ -108,7 +109,7 @@ on_writable!(
         pub fn put(
             &mut self,
             indices: impl ArrayLike<Elem: Integer>,
-            values: impl Operand<T, Output = T>,
+            values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::flat("put", &self.graph, indices.into_graph())?;
             self.target().put::<T>("put", lookup, values.into_operand())
@@ -120,7 +121,7 @@ on_writable!(
             &mut self,
             axis: impl IntoAxis,
             indices: impl ArrayLike<Elem: Integer>,
-            values: impl Operand<T, Output = T>,
+            values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::axis("put_axis", &self.graph, axis.axis(), indices.into_graph())?;
             self.target().put::<T>("put_axis", lookup, values.into_operand())
@@ -133,7 +134,7 @@ on_writable!(
             &mut self,
             axis: impl IntoAxis,
             indices: impl ArrayLike<Elem: Integer>,
-            values: impl Operand<T, Output = T>,
+            values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             const NAME: &str = "put_along_axis";
             let lookup = Lookup::along(NAME, &self.graph, axis.axis(), indices.into_graph())?;
@@ -157,9 +158,14 @@ impl Target<'_> {
     pub(crate) fn update(mut self, operation: &'static str, value: Graph) {
         match self.reborrow().assign(operation, value) {
             Ok(()) => {}
-            Err(error @ (Error::ShapeMismatch { .. } | Error::DeviceMismatch { .. })) => {
-                panic!("{error}")
-            }
+            // Bad input must leave the array as it was, so it cannot wait for the next read.
+            Err(
+                error @ (Error::ShapeMismatch { .. }
+                | Error::DeviceMismatch { .. }
+                | Error::InvalidAxis { .. }
+                | Error::InvalidArgument { .. }
+                | Error::TooLarge { .. }),
+            ) => panic!("{error}"),
             Err(error) => self.spoil(error),
         }
     }

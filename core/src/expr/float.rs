@@ -5,6 +5,7 @@ use crate::element::{Float, Inexact, Number};
 use crate::engine::{Graph, Node};
 use crate::ir::BinaryOp;
 use crate::lower::{Func, formulas};
+use crate::promote::FitsIn;
 
 pub(super) fn powi<T: Number>(x: &Graph, n: i32) -> Expr<T> {
     if T::DTYPE.part().is_float() && !T::DTYPE.is_complex() {
@@ -85,7 +86,7 @@ on_both!(
 
         /// The neighbouring float in the direction of `toward`.
         #[track_caller]
-        pub fn nextafter(&self, toward: impl Operand<T, Output = T>) -> Expr<T> {
+        pub fn nextafter(&self, toward: impl Operand<T, Output: FitsIn<T>>) -> Expr<T> {
             let args = [self.graph.clone(), toward.into_operand()];
             Expr::promoted(Func::Formula(&formulas::NEXTAFTER), args)
         }
@@ -104,8 +105,8 @@ on_both!(
         #[track_caller]
         pub fn mul_add(
             &self,
-            a: impl Operand<T, Output = T>,
-            b: impl Operand<T, Output = T>,
+            a: impl Operand<T, Output: FitsIn<T>>,
+            b: impl Operand<T, Output: FitsIn<T>>,
         ) -> Expr<T> {
             Expr::promoted(Func::MulAdd, [self.graph.clone(), a.into_operand(), b.into_operand()])
         }

@@ -45,8 +45,9 @@ impl<T: Primitive> Expr<T> {
 }
 
 impl<T: Real> Expr<T> {
-    /// `start + i * step` for i from 0, for as long as that stays short of `stop`.
+    /// `start + i * step` for each i from 0 that is less than `(stop - start) / step`.
     ///
+    /// With floats that quotient is rounded, so as in NumPy the last value can reach `stop`.
     /// A `step` of 0, or a bound that is not finite, is an error.
     ///
     /// ```
@@ -73,7 +74,10 @@ fn arange_len<T: Real>(start: T, stop: T, step: T) -> Result<usize> {
     }
     if T::DTYPE.part().is_float() {
         // The cast saturates, and a length that large is refused later.
-        return Ok(literal((stop - start) / step).to_f64().ceil() as usize);
+        let len = literal((stop - start) / step).to_f64().ceil() as usize;
+        // The quotient can underflow to 0 although `start` is short of `stop`.
+        let has_start = if step > T::of(0.0) { start < stop } else { start > stop };
+        return Ok(len.max(has_start.into()));
     }
     let [start, stop, step] = [start, stop, step].map(|value| literal(value).to_integer());
     let len = (stop - start + step - step.signum()) / step;
@@ -83,11 +87,17 @@ fn arange_len<T: Real>(start: T, stop: T, step: T) -> Result<usize> {
 impl<T: Float> Expr<T> {
     /// `n` evenly spaced values, of which the first is `start` and the last is exactly `end`.
     pub fn linspace(device: &Device, start: T, end: T, n: usize) -> Expr<T> {
-        let [from, to] = [start, end].map(|value| literals(value)[0].to_f64());
         let steps = n.max(2) - 1;
-        let step = T::of((to - from) / steps as f64);
         let index = Expr::indices(device, n, 0);
-        index.equal(steps as u64).select(end, index.cast::<T>() * step + start)
+        let ramp = |start: T, end: T| {
+            let [from, to] = [start, end].map(|value| literals(value)[0].to_f64());
+            index.cast::<T>() * T::of((to - from) / steps as f64) + start
+        };
+        // The span of two finite ends can overflow, but not that of their halves.
+        let two = T::of(2.0);
+        let overflows = (end - start).is_infinite();
+        let values = if overflows { ramp(start / two, end / two) * two } else { ramp(start, end) };
+        index.equal(steps as u64).select(end, values)
     }
 }
 

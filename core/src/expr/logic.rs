@@ -5,6 +5,7 @@ use crate::element::{Element, Ordered, Primitive};
 use crate::engine::Graph;
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::lower::Func;
+use crate::promote::FitsIn;
 
 /// Compares two operands as values of `U`.
 #[track_caller]
@@ -84,10 +85,11 @@ on_both!(
         #[track_caller]
         pub fn clamp(
             &self,
-            min: impl Operand<T, Output = T>,
-            max: impl Operand<T, Output = T>,
+            min: impl Operand<T, Output: FitsIn<T>>,
+            max: impl Operand<T, Output: FitsIn<T>>,
         ) -> Expr<T> {
-            self.maximum(min).minimum(max)
+            let raised = Expr::<T>::binary(BinaryOp::Max, self.graph.clone(), min.into_operand());
+            Expr::binary(BinaryOp::Min, raised.graph, max.into_operand())
         }
     }
 );

@@ -9,7 +9,7 @@ use crate::array::{Array, ArrayViewMut};
 use crate::element::{Bits, Element, Inexact, Integer, Number, Real};
 use crate::engine::Node;
 use crate::ir::{BinaryOp, UnaryOp};
-use crate::promote::{Absorbs, Promote};
+use crate::promote::{Absorbs, FitsIn, Promote};
 
 macro_rules! binary {
     ($form:ty, $trait:ident, $method:ident, $op:ident, $bound:ident) => {
@@ -29,8 +29,10 @@ macro_rules! compound {
         /// Updates in place, unless another array or expression shares the memory.
         ///
         /// # Panics
-        /// If shapes or devices do not match. Any other failure is reported by the next read.
-        impl<T: $bound, R: Operand<T, Output = T>> $trait<R> for $type {
+        /// If shapes or devices do not match, or `rhs` was built from a bad axis, size or other
+        /// argument. The array is then as it was. A failure of the device is reported by the next
+        /// read.
+        impl<T: $bound, R: Operand<T, Output: FitsIn<T>>> $trait<R> for $type {
             #[track_caller]
             fn $method(&mut self, rhs: R) {
                 let value =
@@ -73,10 +75,10 @@ macro_rules! arithmetic {
     ($($trait:ident $method:ident, $assign:ident $assign_method:ident;)*) => {$(
         operator!(
             $trait $method, $assign $assign_method, $trait, Number, Number,
-            f32 => T, [Inexact<Real = f32>],
-            f64 => T, [Inexact<Real = f64>],
-            Complex32 => Complex32, [Inexact<Real = f32>],
-            Complex64 => Complex64, [Inexact<Real = f64>]
+            f32 => T, [Inexact + Absorbs<f32>],
+            f64 => T, [Inexact + Absorbs<f64>],
+            Complex32 => Complex32, [Inexact + Absorbs<Complex32>],
+            Complex64 => Complex64, [Inexact + Absorbs<Complex64>]
         );
     )*};
 }

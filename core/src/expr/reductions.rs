@@ -14,9 +14,13 @@ use crate::shape::{IntoAxes, Over};
 macro_rules! reductions {
     ($bound:ident; $($(#[$doc:meta])* $whole:ident, $along:ident -> $output:ty,
      $fold:ident of |$x:ident| $input:expr;)*) => {
-        on_both!(impl<T: $bound> Both<T> {$(
+        // The compiler shows a trait's advice only for a bound on the method itself.
+        on_both!(impl<T: $crate::element::Element> Both<T> {$(
             $(#[$doc])*
-            pub fn $whole(&self) -> Result<Array<$output>> {
+            pub fn $whole(&self) -> Result<Array<$output>>
+            where
+                T: $bound,
+            {
                 let $x = self;
                 let reduction = Reduction::new(stringify!($whole), Fold::$fold);
                 reduction.run(&$input.graph, Over::ALL).map(Array::new)
@@ -24,7 +28,10 @@ macro_rules! reductions {
 
             #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ")")]
             /// along one axis or several. See [`IntoAxes`].
-            pub fn $along(&self, axes: impl IntoAxes) -> Result<Array<$output>> {
+            pub fn $along(&self, axes: impl IntoAxes) -> Result<Array<$output>>
+            where
+                T: $bound,
+            {
                 let $x = self;
                 let reduction = Reduction::new(stringify!($along), Fold::$fold);
                 reduction.run(&$input.graph, Over::new(axes)).map(Array::new)

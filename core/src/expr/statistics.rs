@@ -2,7 +2,7 @@
 
 use super::reductions::reductions;
 use crate::array::Array;
-use crate::element::{Float, Inexact, Real};
+use crate::element::{Element, Float, Inexact, Real};
 use crate::engine::Graph;
 use crate::engine::reduce::Reduction;
 use crate::error::Result;
@@ -80,7 +80,7 @@ fn spread<T: Real>(
 }
 
 on_both!(
-    impl<T: Inexact> Both<T> {
+    impl<T: Element> Both<T> {
         /// The sum of squared distances from the mean, divided by the count less `ddof`.
         ///
         /// It takes one pass, and keeps its digits when the mean is large and the spread small.
@@ -92,22 +92,34 @@ on_both!(
         /// assert_eq!((x.var(0)?.item()?, x.var(1)?.item()?), (1.0, 2.0));
         /// # clarray::Result::Ok(())
         /// ```
-        pub fn var(&self, ddof: impl Ddof) -> Result<Array<T::Real>> {
+        pub fn var(&self, ddof: impl Ddof) -> Result<Array<T::Real>>
+        where
+            T: Inexact,
+        {
             spread("var", Fold::Var, &self.graph, Over::ALL, ddof)
         }
 
         /// [`var`](Self::var) along one axis or several. See [`IntoAxes`].
-        pub fn var_axis(&self, axes: impl IntoAxes, ddof: impl Ddof) -> Result<Array<T::Real>> {
+        pub fn var_axis(&self, axes: impl IntoAxes, ddof: impl Ddof) -> Result<Array<T::Real>>
+        where
+            T: Inexact,
+        {
             spread("var_axis", Fold::Var, &self.graph, Over::new(axes), ddof)
         }
 
         /// The square root of [`var`](Self::var).
-        pub fn std(&self, ddof: impl Ddof) -> Result<Array<T::Real>> {
+        pub fn std(&self, ddof: impl Ddof) -> Result<Array<T::Real>>
+        where
+            T: Inexact,
+        {
             spread("std", Fold::Std, &self.graph, Over::ALL, ddof)
         }
 
         /// [`std`](Self::std) along one axis or several. See [`IntoAxes`].
-        pub fn std_axis(&self, axes: impl IntoAxes, ddof: impl Ddof) -> Result<Array<T::Real>> {
+        pub fn std_axis(&self, axes: impl IntoAxes, ddof: impl Ddof) -> Result<Array<T::Real>>
+        where
+            T: Inexact,
+        {
             spread("std_axis", Fold::Std, &self.graph, Over::new(axes), ddof)
         }
     }
