@@ -37,7 +37,8 @@ fn whole_power<'b>(z: Z<'b>, count: Val<'b>) -> Z<'b> {
 
 /// The principal value of `z` to a real or complex power.
 pub(super) fn pow<'b>(z: Z<'b>, exponent: &[Val<'b>]) -> Z<'b> {
-    let general = exp(multiply(exponent, log(UnaryOp::Ln, z)));
+    let ln = log(UnaryOp::Ln, z);
+    let general = exp(multiply(exponent, ln));
 
     let n = exponent[0];
     let is_small_whole = n.trunc().eq(n) & n.abs().lt(f64::from(1 << WHOLE_BITS));
@@ -47,5 +48,7 @@ pub(super) fn pow<'b>(z: Z<'b>, exponent: &[Val<'b>]) -> Z<'b> {
     let size = power.re.abs() + power.im.abs();
     let in_range = size.is_finite() & (n.ge(0.0) | size.ge(smallest_normal(n)));
     let whole = Z::select(n.lt(0.0), divide(&[n.constant(1.0)], power), power);
-    Z::select(is_small_whole & in_range, whole, general)
+    // The error of the products grows as `n`, and that of the general formula as `n ln z`.
+    let is_worse = n.abs().gt(8.0) & (ln.re.abs() + ln.im.abs()).lt(0.125);
+    Z::select(is_small_whole & in_range & !is_worse, whole, general)
 }
