@@ -1,5 +1,7 @@
 //! Workarounds for particular drivers, each with the version and the symptom that was seen.
 
+mod builtins;
+
 use clarray_core::dtype::Prim;
 use clarray_core::ir::Op;
 
@@ -29,9 +31,19 @@ impl Driver {
         self == Driver::Rusticl
     }
 
-    /// OpenCL C in terms of `a` and `b` that replaces a built-in function.
+    /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
     pub fn mended(self, op: Op, ty: Prim) -> Option<String> {
-        let _ = (op, ty);
-        None
+        let mend = match self {
+            Driver::Oclgrind => builtins::oclgrind,
+            Driver::Pocl => builtins::pocl,
+            Driver::Rusticl => builtins::rusticl,
+            Driver::Nvidia | Driver::Other => return None,
+        };
+        let (real, suffix) = match ty {
+            Prim::F32 => ("float", "f"),
+            Prim::F64 => ("double", ""),
+            _ => return None,
+        };
+        Some(mend(op, ty)?.replace("REAL", real).replace('#', suffix))
     }
 }
