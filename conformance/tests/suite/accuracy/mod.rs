@@ -1,0 +1,12 @@
+//! How close the math functions come to the true values, and that their special values are exact.
+//!
+//! With `--nocapture` the sweeps print `worst-ulp <function> <type> <error>` for each function.
+
+mod arguments;
+mod complex;
+mod exact;
+mod measure;
+mod operators;
+mod real;
+mod reference;
+mod wide;
