@@ -47,7 +47,7 @@ impl<A: Axes> IntoAxes for A {}
 /// let a = Array::from_slice(&device, &[1.0f32, 3.0, 10.0, 20.0])?.reshape([2, 2])?;
 /// let centred = &a - a.mean_axis(KeepDims(1))?;
 /// assert_eq!(centred.eval()?.to_vec()?, [-1.0, 1.0, -5.0, 5.0]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 #[doc(alias = "keepdims")]
 #[derive(Clone, Copy, Debug)]

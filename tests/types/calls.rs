@@ -103,7 +103,7 @@ fn every_form_of_operand_meets_every_other() {
 #[test]
 fn lazy_methods_and_reductions_exist_on_arrays_and_expressions() -> clarray::Result<()> {
     in_each_form!(x = vector(&[1.0f32, 3.0]) => {
-        assert_is((x.ln() * 0.0).exp() + (x.abs() * 0).sin().sqrt(), &[1.0f32; 2]);
+        assert_is((x.ln() * 0.0).exp() + (x.abs() * 0.0).sin().sqrt(), &[1.0f32; 2]);
         assert_is(x.powi(2).maximum(2.0).pow(2), &[4.0f32, 81.0]);
         assert_is(x.greater(1.0) & x.less(4) | x.equal(0.0), &[false, true]);
         assert_is(x.cast::<u8>(), &[1u8, 3]);

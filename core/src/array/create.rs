@@ -28,7 +28,7 @@ impl<T: Element> Array<T> {
     /// let host = clarray::ndarray::array![[1, 2, 3], [4, 5, 6]];
     /// let a = Array::from_ndarray(&device, &host.t())?;
     /// assert_eq!(a.to_ndarray()?, host.t().into_dyn());
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn from_ndarray<D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Result<Array<T>> {
         let Some(memory) = array.as_slice_memory_order().filter(|_| !array.is_empty()) else {
@@ -60,7 +60,7 @@ impl<T: Primitive> Array<T> {
     /// # let device = clarray::default_device()?;
     /// let a = Array::<f32>::zeros(&device, [2, 3])?;
     /// assert_eq!((a.shape(), a.to_vec()?), (&[2, 3][..], vec![0.0; 6]));
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn zeros(device: &Device, shape: impl IntoShape) -> Result<Array<T>> {
         Array::full(device, shape, T::default())
@@ -85,7 +85,7 @@ impl<T: Real> Array<T> {
     /// # use clarray::prelude::*;
     /// # let device = clarray::default_device()?;
     /// assert_eq!(Array::arange(&device, 10, 0, -3)?.to_vec()?, [10, 7, 4, 1]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "range")]
     pub fn arange(device: &Device, start: T, stop: T, step: T) -> Result<Array<T>> {
@@ -100,7 +100,7 @@ impl<T: Float> Array<T> {
     /// # use clarray::prelude::*;
     /// # let device = clarray::default_device()?;
     /// assert_eq!(Array::linspace(&device, 0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn linspace(device: &Device, start: T, end: T, n: usize) -> Result<Array<T>> {
         Expr::linspace(device, start, end, n).eval()

@@ -33,7 +33,7 @@ fn gather(
 /// let (a, b) = (Array::from_slice(&device, &[1, 2])?, Array::from_slice(&device, &[3, 4])?);
 /// assert_eq!(clarray::concatenate(0, [&a, &b])?.to_vec()?, [1, 2, 3, 4]);
 /// assert_eq!(clarray::stack(1, [&a, &b])?.to_vec()?, [1, 3, 2, 4]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 #[doc(alias = "concat", alias = "hstack", alias = "vstack")]
 #[track_caller]
@@ -97,7 +97,7 @@ pub fn stack<A: ArrayLike>(
 /// let (rows, columns) = (Array::arange(&device, 0, 2, 1)?, Array::arange(&device, 0, 3, 1)?);
 /// let [i, j] = clarray::meshgrid([&rows, &columns])?;
 /// assert_eq!((i * 10 + j).eval()?.to_vec()?, [0, 1, 2, 10, 11, 12]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 #[track_caller]
 pub fn meshgrid<A: ArrayLike, const N: usize>(axes: [A; N]) -> Result<[Array<A::Elem>; N]> {

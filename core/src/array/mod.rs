@@ -39,7 +39,7 @@ use crate::layout::Layout;
 /// a += 10;
 /// assert_eq!(a.t().to_vec()?, [10, 13, 11, 14, 12, 15]);
 /// assert_eq!(before.to_vec()?, [3, 4, 5]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 pub struct Array<T> {
     /// A single view, or the error that has replaced it.

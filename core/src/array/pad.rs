@@ -32,7 +32,7 @@ impl<T: Element> Array<T> {
     /// let x = Array::from_slice(&device, &[1, 2, 3])?;
     /// assert_eq!(x.pad(&[(1, 2)], Pad::Constant(0))?.to_vec()?, [0, 1, 2, 3, 0, 0]);
     /// assert_eq!(x.pad(&[(1, 2)], Pad::Wrap)?.to_vec()?, [3, 1, 2, 3, 1, 2]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn pad(&self, widths: &[(usize, usize)], mode: Pad<T>) -> Result<Array<T>> {
         if widths.len() != self.ndim() {

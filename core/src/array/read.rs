@@ -66,7 +66,7 @@ impl<T: Element> Array<T> {
     /// let mut host = [0; 3];
     /// Array::arange(&device, 1, 4, 1)?.copy_to_slice(&mut host)?;
     /// assert_eq!(host, [1, 2, 3]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn copy_to_slice(&self, data: &mut [T]) -> Result<()> {
         if data.len() != self.len() {

@@ -17,7 +17,7 @@ impl<T: Element> Array<T> {
     /// assert_eq!(x.roll(0, 1)?.to_vec()?, [3, 1, 2]);
     /// assert_eq!(x.repeat(0, 2)?.to_vec()?, [1, 1, 2, 2, 3, 3]);
     /// assert_eq!(x.tile(2)?.to_vec()?, [1, 2, 3, 1, 2, 3]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
         let axis = check_axis("roll", axis.axis(), self.shape())?;
@@ -69,7 +69,7 @@ impl<T: Number> Array<T> {
     /// # let device = clarray::default_device()?;
     /// let squares = Array::from_slice(&device, &[1, 4, 9, 16])?;
     /// assert_eq!(squares.diff(0, 2).eval()?.to_vec()?, [2, 2]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
         let axis = match check_axis("diff", axis.axis(), self.shape()) {

@@ -24,7 +24,7 @@ use crate::layout::Layout;
 /// even.copy_from_slice(&[1, 2, 3])?;
 /// even *= 10;
 /// assert_eq!(a.to_vec()?, [10, 0, 20, 0, 30]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 pub struct ArrayViewMut<'a, T> {
     array: &'a mut Graph,

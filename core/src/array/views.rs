@@ -23,7 +23,7 @@ impl<T: Element> Array<T> {
     /// let a = Array::arange(&device, 0, 12, 1)?.reshape([3, 4])?;
     /// assert_eq!(a.slice(s![-1, ..;2])?.to_vec()?, [8, 10]);
     /// assert_eq!(a.slice(s![..;-1, 0])?.to_vec()?, [8, 4, 0]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn slice(&self, slice: impl AsRef<[SliceInfoElem]>) -> Result<Array<T>> {
         Ok(self.with_layout(self.layout().slice(slice.as_ref())?))
@@ -146,7 +146,7 @@ impl<T: Element> Array<T> {
     /// let a = Array::arange(&device, 0, 9, 1)?.reshape([3, 3])?;
     /// assert_eq!(a.diagonal(0)?.to_vec()?, [0, 4, 8]);
     /// assert_eq!(a.diagonal(-1)?.to_vec()?, [3, 7]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "diag")]
     pub fn diagonal(&self, k: isize) -> Result<Array<T>> {
@@ -206,7 +206,7 @@ impl<T: Primitive> Array<T> {
     /// let x = Array::from_slice(&device, &[1.0f32, 2.0])?;
     /// assert_eq!(x.reinterpret::<u32>()?.to_vec()?, [0x3f80_0000, 0x4000_0000]);
     /// assert_eq!(x.reinterpret::<Complex32>()?.to_vec()?, [Complex::new(1.0, 2.0)]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "view", alias = "bitcast")]
     pub fn reinterpret<U: Number>(&self) -> Result<Array<U>> {

@@ -33,7 +33,7 @@ on_writable!(
         /// let mut x = Array::from_slice(&device, &[1, 2, 3])?;
         /// x.assign(&x * 10 + x.flip(0)?)?;
         /// assert_eq!(x.to_vec()?, [13, 22, 31]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "fill", alias = "set", alias = "copyto")]
         #[track_caller]
@@ -49,7 +49,7 @@ on_writable!(
         /// let mut x = Array::from_slice(&device, &[1, 2, 3, 4, 5])?;
         /// x.assign_at(s![1..], x.slice(s![1..])? + x.slice(s![..-1])?)?;
         /// assert_eq!(x.to_vec()?, [1, 3, 5, 7, 9]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[track_caller]
         pub fn assign_at(
@@ -70,7 +70,7 @@ on_writable!(
         /// let mut x = Array::from_slice(&device, &[1.0f32, f32::NAN])?;
         /// x.assign_where(x.is_nan(), 0.0)?;
         /// assert_eq!(x.to_vec()?, [1.0, 0.0]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "putmask")]
         #[track_caller]
@@ -102,7 +102,7 @@ on_writable!(
         /// let mut x = Array::<i32>::zeros(&device, 4)?;
         /// x.put(Array::from_slice(&device, &[3, 1])?, Array::from_slice(&device, &[30, 10])?)?;
         /// assert_eq!(x.to_vec()?, [0, 10, 0, 30]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "scatter", alias = "multi_put")]
         #[track_caller]

@@ -47,7 +47,7 @@ on_both!(
         /// # let device = clarray::default_device()?;
         /// let re = Array::from_slice(&device, &[3.0f32])?;
         /// assert_eq!(re.with_im(4.0).eval()?.item()?, Complex::new(3.0, 4.0));
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "complex", alias = "from_parts")]
         #[track_caller]

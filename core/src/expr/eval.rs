@@ -25,7 +25,7 @@ on_both!(
         /// let x = Array::from_slice(&clarray::default_device()?, &[1, 2, 3])?;
         /// let cpu = clarray::device("cpu")?;
         /// assert_eq!(x.to_device(&cpu)?.device(), &cpu);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn to_device(&self, device: &Device) -> Result<Array<T>> {
             let array = self.eval()?;
@@ -44,7 +44,7 @@ on_both!(
         /// # let device = clarray::default_device()?;
         /// let x = Array::from_slice(&device, &[-1.5f32, 2.9, 1e9])?;
         /// assert_eq!(x.cast::<u8>().eval()?.to_vec()?, [0, 2, 255]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "astype")]
         pub fn cast<U: Element>(&self) -> Expr<U>
@@ -82,7 +82,7 @@ pub trait EvalAll: private::Group {
 /// let (twice, large) = clarray::eval_all((&root * 2.0, root.greater(1.5)))?;
 /// assert_eq!(twice.to_vec()?, [2.0, 4.0, 6.0]);
 /// assert_eq!(large.to_vec()?, [false, true, true]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 pub fn eval_all<E: EvalAll>(expressions: E) -> Result<E::Output> {
     expressions.eval_all()

@@ -99,7 +99,7 @@ on_both!(
         /// let x = Array::from_slice(&device, &[0.1f32])?;
         /// assert_eq!(x.mul_add(10.0, -1.0).eval()?.item()?, 0.1f32.mul_add(10.0, -1.0));
         /// assert_eq!((&x * 10.0 - 1.0).eval()?.item()?, 0.0);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "fma")]
         #[track_caller]
@@ -132,7 +132,7 @@ on_both!(
         /// let (mantissa, exponent) = Array::from_slice(&device, &[48.0f32])?.frexp();
         /// assert_eq!((mantissa.eval()?.item()?, exponent.eval()?.item()?), (0.75, 6));
         /// assert_eq!(mantissa.ldexp(exponent).eval()?.item()?, 48.0);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn frexp(&self) -> (Expr<T>, Expr<i32>) {
             let x = &self.graph;

@@ -134,7 +134,7 @@ on_both!(
         /// let indices = Array::from_slice(&device, &[2, 0, -1])?;
         /// assert_eq!(x.take(&indices)?.to_vec()?, [30, 10, 30]);
         /// assert!(x.take(&indices + 1)?.to_vec().is_err());
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "gather")]
         #[track_caller]
@@ -167,7 +167,7 @@ on_both!(
         /// let a = Array::from_slice(&device, &[1, 9, 8, 2])?.reshape([2, 2])?;
         /// let largest = a.take_along_axis(1, a.argmax_axis(KeepDims(1))?)?;
         /// assert_eq!(largest.to_vec()?, [9, 8]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[track_caller]
         pub fn take_along_axis(

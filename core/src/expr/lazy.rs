@@ -25,7 +25,7 @@ impl Expr<u64> {
     /// # let device = clarray::default_device()?;
     /// let (row, column) = (Expr::indices(&device, [2, 3], 0), Expr::indices(&device, [2, 3], 1));
     /// assert_eq!((row * 10 + column).eval()?.to_vec()?, [0, 1, 2, 10, 11, 12]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "iota")]
     pub fn indices(device: &Device, shape: impl IntoShape, axis: impl IntoAxis) -> Expr<u64> {
@@ -55,7 +55,7 @@ impl<T: Real> Expr<T> {
     /// # let device = clarray::default_device()?;
     /// let squares = Expr::arange(&device, 1i64, 1001, 1).square();
     /// assert_eq!(squares.sum()?.item()?, 333_833_500); // no array of 1000 is made
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "range")]
     pub fn arange(device: &Device, start: T, stop: T, step: T) -> Expr<T> {
@@ -113,7 +113,7 @@ on_both!(
         /// let a = Array::from_slice(&device, &[1, 2, 3, 4])?.reshape([2, 2])?;
         /// assert_eq!(a.tril(0).eval()?.to_vec()?, [1, 0, 3, 4]);
         /// assert_eq!(a.triu(1).eval()?.to_vec()?, [0, 2, 0, 0]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn tril(&self, k: isize) -> Expr<T> {
             diagonals("tril", &self.graph).less_equal(k as i64).select(self, T::default())

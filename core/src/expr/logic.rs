@@ -41,7 +41,7 @@ on_both!(
         /// let signed = Array::from_slice(&device, &[-1i32, 1])?;
         /// let unsigned = Array::from_slice(&device, &[1u32, 1])?;
         /// assert_eq!(signed.less(&unsigned).eval()?.to_vec()?, [true, false]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[track_caller]
         pub fn less<R: Operand<T, Output: Ordered>>(&self, rhs: R) -> Expr<bool> {
@@ -104,7 +104,7 @@ on_both!(
         /// let x = Array::from_slice(&device, &[-4.0f32, 4.0])?;
         /// let root = x.less(0.0).select(0.0, x.sqrt());
         /// assert_eq!(root.eval()?.to_vec()?, [0.0, 2.0]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "where", alias = "if_positive")]
         #[track_caller]

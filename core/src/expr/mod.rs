@@ -50,7 +50,7 @@ use crate::lower::{Formula, Func};
 /// let device = clarray::default_device()?;
 /// let x = Array::from_slice(&device, &[0.0f32, 100.0])?;
 /// assert_eq!((gaussian(&x) + 1.0).eval()?.to_vec()?, [2.0, 1.0]);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 #[must_use = "an expression does nothing until it is evaluated, assigned or reduced"]
 pub struct Expr<T> {

@@ -46,7 +46,7 @@ on_both!(
         /// # let device = clarray::default_device()?;
         /// let n = Array::from_slice(&device, &[3i64, -2])?;
         /// assert_eq!(n.pow(39).eval()?.to_vec()?, [3i64.pow(39), (-2i64).pow(39)]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "powf", alias = "power")]
         #[track_caller]
@@ -126,7 +126,7 @@ on_both!(
         /// let n = Array::from_slice(&device, &[-7, 7])?;
         /// assert_eq!(n.remainder(3).eval()?.to_vec()?, [2, 1]);
         /// assert_eq!((&n % 3).eval()?.to_vec()?, [-1, 1]);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "mod")]
         #[track_caller]

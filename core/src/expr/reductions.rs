@@ -60,7 +60,7 @@ reductions! {
     /// let a = Array::from_slice(&device, &[100i8, 100, 100, 1])?.reshape([2, 2])?;
     /// assert_eq!(a.sum()?.item()?, 301);
     /// assert_eq!(a.sum_axis(0)?.to_vec()?, [200, 101]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     sum, sum_axis -> T::Sum, Sum of |x| widened::<T>(&x.graph);
     /// The product of all elements. Integers are multiplied in 64 bits, and wrap.
@@ -90,7 +90,7 @@ reductions! {
     /// let a = Array::from_slice(&device, &[1, 7, 7, 2])?.reshape([2, 2])?;
     /// assert_eq!(a.argmax()?.item()?, 1);
     /// assert_eq!(a.argmax_axis(1)?.to_vec()?, [1, 0]);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     argmax, argmax_axis -> u64, ArgMax of |x| x;
 }
@@ -162,7 +162,7 @@ on_both!(
         /// let x = Array::linspace(&device, 0.0f32, 3.0, 100)?;
         /// let one = x.sin().square() + x.cos().square();
         /// assert!(one.all_close(1.0, 1e-5, 0.0)?.item()?);
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "allclose")]
         #[track_caller]

@@ -51,7 +51,7 @@ reductions! {
     /// # let device = clarray::default_device()?;
     /// let x = Array::from_slice(&device, &[3e30f32, -4e30])?;
     /// assert!((x.norm_l2()?.item()? / 5e30 - 1.0).abs() < 1e-6);
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "norm", alias = "vector_norm")]
     norm_l2, norm_l2_axis -> T::Real, Norm of |x| x;
@@ -90,7 +90,7 @@ on_both!(
         /// # let device = clarray::default_device()?;
         /// let x = Array::from_slice(&device, &[1e7f32, 1e7 + 2.0])?;
         /// assert_eq!((x.var(0)?.item()?, x.var(1)?.item()?), (1.0, 2.0));
-        /// # clarray::Result::Ok(())
+        /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn var(&self, ddof: impl Ddof) -> Result<Array<T::Real>>
         where
