@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clarray_core::backend::{Backend, Buffer, Program, Progress};
@@ -37,11 +37,15 @@ pub struct Opened {
     pub context: Context,
     /// Whether a kernel may have been queued since the last wait.
     pub busy: AtomicBool,
+    /// Whether the last large kernel went through memory backwards.
+    pub backwards: AtomicBool,
 }
 
 struct DeviceBuffer {
     memory: Memory,
     size: usize,
+    /// Never reused, as the driver's handle can be.
+    id: u64,
 }
 
 impl Buffer for DeviceBuffer {
@@ -50,12 +54,18 @@ impl Buffer for DeviceBuffer {
     }
 }
 
+fn own(buffer: &dyn Buffer) -> &DeviceBuffer {
+    (buffer as &dyn Any).downcast_ref::<DeviceBuffer>().expect("the buffer is this backend's")
+}
+
 /// The handle of one of this backend's buffers.
 pub fn memory_of(buffer: &dyn Buffer) -> &Memory {
-    &(buffer as &dyn Any)
-        .downcast_ref::<DeviceBuffer>()
-        .expect("the buffer is this backend's")
-        .memory
+    &own(buffer).memory
+}
+
+/// A number other than 0 that no other buffer has had.
+pub fn id_of(buffer: &dyn Buffer) -> u64 {
+    own(buffer).id
 }
 
 impl OpenCl {
@@ -81,7 +91,15 @@ impl OpenCl {
         let context = self.named(Context::new(self.device.id))?;
         let queue = Arc::new(self.named(context.queue(self.device.id))?);
         let (device, tuning, transfers) = (self.device.clone(), self.tuning, Transfers::default());
-        let opened = Opened { device, tuning, transfers, queue, context, busy: false.into() };
+        let opened = Opened {
+            device,
+            tuning,
+            transfers,
+            queue,
+            context,
+            busy: false.into(),
+            backwards: false.into(),
+        };
         Ok(self.opened.get_or_init(|| Arc::new(opened)))
     }
 
@@ -110,9 +128,11 @@ impl Backend for OpenCl {
             CL_OUT_OF_HOST_MEMORY,
             CL_INVALID_BUFFER_SIZE,
         ];
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Relaxed);
         match self.open()?.context.memory(size, false) {
             Err(Failure { code, .. }) if NO_ROOM.contains(&code) => Ok(None),
-            memory => Ok(Some(Box::new(DeviceBuffer { memory: self.named(memory)?, size }))),
+            memory => Ok(Some(Box::new(DeviceBuffer { memory: self.named(memory)?, size, id }))),
         }
     }
 

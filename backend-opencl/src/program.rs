@@ -11,12 +11,12 @@ use clarray_core::ir::KernelIr;
 
 use crate::api::{self, Outcome};
 use crate::codegen::{Argument, Parameter, generate};
-use crate::device::{Opened, memory_of};
+use crate::device::{Opened, id_of, memory_of};
 use crate::schedule::{Design, Stage};
 
 /// A launch of this many elements is sent on at once, so that the device works while the host
 /// goes on. Smaller ones are left for the driver to batch.
-const FLUSH_ABOVE: usize = 1 << 18;
+const LARGE: usize = 1 << 18;
 
 pub struct Program {
     source: String,
@@ -29,7 +29,7 @@ struct Kernel {
     design: Arc<Design>,
     stage: Stage,
     parameters: Vec<Parameter>,
-    /// Locked from the first argument to the launch, with the numbers that it was last given.
+    /// Locked from the first argument to the launch, with the arguments that it was last given.
     handle: Mutex<(api::Kernel, Vec<Option<u64>>)>,
 }
 
@@ -86,24 +86,31 @@ impl Kernel {
     /// As for [`backend::Kernel::launch`].
     unsafe fn enqueue(&self, launch: &Launch<'_>) -> Outcome {
         let (geometry, queue) = (launch.geometry, &self.opened.queue);
-        let grid = self.design.grid(self.stage, geometry);
+        let mut grid = self.design.grid(self.stage, geometry);
+        let is_large = self.stage != Stage::Merge && geometry.size(0..geometry.rank()) > LARGE;
+        if is_large {
+            // What the last kernel touched last is still in the cache, so this one starts there.
+            grid.backwards = self.opened.backwards.fetch_not(Relaxed).into();
+        }
         let (handle, last) = &mut *lock(&self.handle);
         for (index, (parameter, last)) in self.parameters.iter().zip(last).enumerate() {
-            match parameter.argument(launch, &grid) {
-                // A buffer is always set, since a new one can have a freed one's handle.
-                Argument::Buffer(buffer) => handle.set_memory(index, buffer.map(memory_of))?,
-                Argument::Bits(bits) if *last == Some(bits) => {}
-                Argument::Bits(bits) => {
-                    *last = None;
-                    handle.set_bits(index, bits, parameter.size)?;
-                    *last = Some(bits);
+            let argument = parameter.argument(launch, &grid);
+            let identity = match argument {
+                Argument::Buffer(buffer) => buffer.map_or(0, id_of),
+                Argument::Bits(bits) => bits,
+            };
+            if last.take() != Some(identity) {
+                match argument {
+                    Argument::Buffer(buffer) => handle.set_memory(index, buffer.map(memory_of))?,
+                    Argument::Bits(bits) => handle.set_bits(index, bits, parameter.size)?,
                 }
             }
+            *last = Some(identity);
         }
         // SAFETY: the generated code stays within the geometry, which the caller vouches for.
         unsafe { queue.launch(handle, grid.groups, self.design.tuning.group_size) }?;
         self.opened.busy.store(true, Relaxed);
-        if geometry.size(0..geometry.rank()) > FLUSH_ABOVE {
+        if is_large {
             // The kernel is in the queue whatever this says, and the next wait will tell.
             let _ = queue.flush();
         }

@@ -2,11 +2,11 @@
 //!
 //! A [`Design`] is fixed when a program is built, and a [`Grid`] is worked out for each launch.
 
-use clarray_core::dtype::Literal;
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Stream};
 
-use crate::tuning::{Tuning, knob};
+use crate::quirks::members;
+use crate::tuning::Tuning;
 
 /// The widest load that GPUs have.
 const VECTOR_BYTES: usize = 16;
@@ -60,6 +60,10 @@ pub struct Design {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Grid {
     pub groups: usize,
+    /// 1 if the groups take their work from the end to the start.
+    pub backwards: usize,
+    /// The logarithm of the number of rows that neighbouring teams of a map take.
+    pub band_shift: usize,
     /// The logarithm of the number of neighbouring work-items that go along the fast axis.
     pub shift: usize,
     /// What the fast axis is cut into: chunks of a map, or packets of a reduction.
@@ -93,13 +97,13 @@ impl Design {
         let copies =
             [(48, 64), (96, 16), (256, 4)].iter().find(|l| length <= l.0).map_or(1, |l| l.1);
         let mut width = (VECTOR_BYTES / widest).clamp(1, copies);
-        let mut depth = if kernel.reducer.is_some() { knob("RU", 4) } else { knob("MU", 1) }
-            .min(copies / width);
+        // A flat map does best with many short work-items. Anything else has indices to work out.
+        let packets = if class.reduced > 0 { 4 } else { class.kept.min(2) };
+        let mut depth = packets.min(copies / width);
 
         // Half of local memory, so that a second group can run while one waits.
         let room = local_memory / 2;
-        let accumulator =
-            kernel.reducer.as_ref().map_or(0, |reducer| struct_size(&reducer.neutral));
+        let accumulator = members(&kernel.body.result_types()).iter().map(|m| m.1.size()).sum();
         let along_kept = class.reduced > 0 && class.fast < class.kept;
         if tuning.serial {
             (width, depth) = (if along_kept { 128 } else { 16 }, FAN_IN);
@@ -109,7 +113,7 @@ impl Design {
             }
         }
         let across: usize = with(Access::Across).map(|(_, stream)| size(stream)).sum();
-        let mut sides = [knob("TILE", 64), 32, 16].into_iter();
+        let mut sides = [64, 32, 16].into_iter();
         let tile = sides.find(|side| across > 0 && across * side * (side + 1) <= room);
         // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
         let wide = class.wide || tuning.serial;
@@ -150,16 +154,11 @@ impl Design {
                 let team = team_for(inner.div_ceil(each), WARP.min(group));
                 let (pieces, slots) =
                     (inner.div_ceil(each * team), geometry.size(0..geometry.fast()));
-                let (groups, vectors) =
-                    ((slots * pieces * team).div_ceil(group), self.is_aligned(geometry).into());
-                Grid {
-                    groups,
-                    shift: team.ilog2() as usize,
-                    pieces,
-                    slots,
-                    vectors,
-                    ..Grid::default()
-                }
+                let band = team_for(slots, if pieces > 1 { group / team } else { 1 });
+                let groups = (slots.next_multiple_of(band) * pieces * team).div_ceil(group);
+                let (shift, band_shift) = (team.ilog2() as usize, band.ilog2() as usize);
+                let vectors = self.is_aligned(geometry).into();
+                Grid { groups, band_shift, shift, pieces, slots, vectors, ..Grid::default() }
             }
             Stage::Tiled => {
                 let (side, outer) = (self.tile.unwrap_or(1), geometry.fast() - 1);
@@ -215,7 +214,17 @@ impl Design {
         let part_len = steps.div_ceil(wanted).max(1).next_multiple_of(round);
         let parts = steps.div_ceil(part_len).max(1);
         let shift = along.ilog2() as usize;
-        Grid { groups: slot_groups * parts, shift, pieces, slots, vectors, steps, parts, part_len }
+        Grid {
+            groups: slot_groups * parts,
+            shift,
+            pieces,
+            slots,
+            vectors,
+            steps,
+            parts,
+            part_len,
+            ..Grid::default()
+        }
     }
 
     /// Whether every packet of every vectored stream starts at a multiple of its size.
@@ -233,11 +242,4 @@ impl Design {
 /// The smallest power of two that covers `work`, up to `limit`.
 fn team_for(work: usize, limit: usize) -> usize {
     work.min(limit).next_power_of_two()
-}
-
-/// The size of a C struct with fields of these values' types.
-fn struct_size(fields: &[Literal]) -> usize {
-    let sizes = || fields.iter().map(|field| field.prim().size());
-    let end = sizes().fold(0, |end: usize, size| end.next_multiple_of(size) + size);
-    end.next_multiple_of(sizes().max().unwrap_or(1))
 }

@@ -16,7 +16,10 @@ use crate::device::Opened;
 type Bytes = [MaybeUninit<u8>];
 
 /// More threads than this copy faster than a bus can carry.
-const MAX_THREADS: usize = 8;
+const MAX_THREADS: usize = 12;
+
+/// A read of up to this much takes microseconds less by way of pinned memory.
+const SMALL: usize = 4096;
 
 /// The most host memory that waits for the queue, so that an upload need not.
 const MAX_DEFERRED: usize = 64 << 20;
@@ -27,6 +30,7 @@ pub struct Transfers {
     deferred: Mutex<(Vec<Vec<MaybeUninit<u8>>>, usize)>,
     /// Two chunks for each thread: one is copied by the host while the other crosses the bus.
     staging: Mutex<Vec<[Chunk; 2]>>,
+    small: Mutex<Option<Chunk>>,
 }
 
 /// Pinned memory, mapped for as long as it lives.
@@ -113,6 +117,9 @@ impl Opened {
     }
 
     pub fn download(&self, from: &Memory, offset: usize, data: &mut Bytes) -> Outcome {
+        if self.tuning.staging.is_some() && data.len() <= SMALL {
+            return self.wait(|| self.download_small(from, offset, data));
+        }
         self.wait(|| match self.staging_for(data.len()) {
             // SAFETY: the call blocks.
             None => unsafe { self.queue.read(from, offset, &raw mut *data as _, Until::Return) },
@@ -143,6 +150,21 @@ impl Opened {
         })
     }
 
+    fn download_small(&self, from: &Memory, offset: usize, data: &mut Bytes) -> Outcome {
+        let mut slot = lock(&self.transfers.small);
+        let chunk = match &mut *slot {
+            Some(chunk) => chunk,
+            empty => empty.insert(self.new_chunk(SMALL)?),
+        };
+        // SAFETY: the chunk stays with the device, and is read only once the queue is empty.
+        unsafe {
+            self.queue.read(from, offset, chunk.first(data.len()), Until::Later)?;
+            self.queue.finish()?;
+            data.as_mut_ptr().copy_from(chunk.start.cast(), data.len());
+        }
+        Ok(())
+    }
+
     /// Runs `work` on several threads, each with two chunks and a way to take the next piece.
     ///
     /// They are threads of its own, because rayon's may all be waiting for this transfer.
@@ -153,8 +175,7 @@ impl Opened {
         work: impl Fn(&mut [Chunk; 2], &dyn Fn() -> Option<(usize, P)>) -> Outcome + Sync,
     ) -> Outcome {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads =
-            pieces.len().div_ceil(2).min(cores).min(crate::tuning::knob("T", MAX_THREADS));
+        let threads = pieces.len().div_ceil(2).min(cores).min(MAX_THREADS);
         let mut staging = lock(&self.transfers.staging);
         while staging.len() < threads {
             staging.push([self.new_chunk(size)?, self.new_chunk(size)?]);

@@ -27,14 +27,11 @@ impl Tuning {
         let info = &device.info;
         let serial = info.kind == DeviceKind::Cpu && !device.driver.runs_cpus_like_gpus();
         Tuning {
-            group_size: if serial { 1 } else { knob("L", 256) },
+            group_size: if serial { 1 } else { 256 },
             serial,
-            groups: info.compute_units * knob("G", 16),
-            staging: (!info.shares_host_memory).then_some(knob("CHUNK", 4) << 20),
+            groups: info.compute_units * if serial { 16 } else { 48 },
+            staging: (!info.shares_host_memory && info.kind != DeviceKind::Simulator)
+                .then_some(4 << 20),
         }
     }
-}
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("KNOB_{name}")).map_or(default, |v| v.parse().unwrap())
 }

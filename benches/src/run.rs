@@ -27,6 +27,8 @@ pub struct Options {
 
 /// The devices that `choices` name, each once, or all but simulators if there is no choice.
 pub fn choose_devices(choices: &[String]) -> Result<Vec<Device>> {
+    // Before the first call into OpenCL, which may alter the environment.
+    std::sync::LazyLock::force(&crate::rivals::python::ENVIRONMENT);
     let mut devices: Vec<Device> = Vec::new();
     for choice in choices {
         let device = clarray::device(choice.as_str())?;

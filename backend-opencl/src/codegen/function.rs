@@ -9,7 +9,7 @@ use super::operations::{Operations, literal};
 use super::parameters::environment;
 use super::streams::field_index;
 use super::writer::Writer;
-use crate::quirks::Driver;
+use crate::quirks::{Driver, members};
 
 pub fn write_all(out: &mut Writer, ir: &KernelIr, driver: Driver) {
     let mut printer = Printer { ir, operations: Operations::new(driver), out: Writer::default() };
@@ -20,11 +20,8 @@ pub fn write_all(out: &mut Writer, ir: &KernelIr, driver: Driver) {
     if let Some(reducer) = &ir.reducer {
         let neutral: Vec<String> = reducer.neutral.iter().map(|&value| literal(value)).collect();
         emit!(printer.out, "\nstatic inline result_t neutral(void) {{");
-        emit!(
-            printer.out,
-            "const result_t result = {{{}}};\nreturn result;\n}}",
-            neutral.join(", ")
-        );
+        printer.give("result_t", &ir.body.result_types(), &neutral);
+        emit!(printer.out, "}}");
         let field = |arg: usize| format!("{}.f{}", ["a", "b"][arg / fields], arg % fields);
         let both = vec!["result_t a".into(), "result_t b".into()];
         printer.function("combine", "result_t", &reducer.combine, both, field);
@@ -58,13 +55,17 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn record(&mut self, name: &str, fields: &[Prim]) {
         if !fields.is_empty() {
-            let fields = fields.iter().enumerate().map(|(i, &ty)| format!("{} f{i};", c_type(ty)));
-            emit!(
-                self.out,
-                "\ntypedef struct {{ {} }} {name};",
-                fields.collect::<Vec<_>>().join(" ")
-            );
+            let declare = |(field, ty)| format!("{} f{field};", c_type(ty));
+            let members: Vec<String> = members(fields).into_iter().map(declare).collect();
+            emit!(self.out, "\ntypedef struct {{ {} }} {name};", members.join(" "));
         }
+    }
+
+    /// Returns a record whose fields have these types and values.
+    fn give(&mut self, record: &str, fields: &[Prim], values: &[String]) {
+        let value = |(field, _): (usize, Prim)| values.get(field).map_or("0", String::as_str);
+        let values: Vec<&str> = members(fields).into_iter().map(value).collect();
+        emit!(self.out, "const {record} result = {{{}}};\nreturn result;", values.join(", "));
     }
 
     fn function(
@@ -99,15 +100,15 @@ impl Printer<'_> {
                 }
                 Op::Fault => self.fault(function.ty(inst.args[1]), &args),
                 op => {
-                    let expression =
-                        self.operations.expression(op, function.ty(inst.args[0]), &args);
+                    let operands = function.ty(inst.args[usize::from(op == Op::Select)]);
+                    let expression = self.operations.expression(op, operands, &args);
                     emit!(self.out, "const {ty} {value} = {expression};");
                 }
             }
         }
         if !function.results.is_empty() {
             let results: Vec<String> = function.results.iter().map(operand).collect();
-            emit!(self.out, "const {record} result = {{{}}};\nreturn result;", results.join(", "));
+            self.give(record, &function.result_types(), &results);
         }
         emit!(self.out, "}}");
     }

@@ -8,12 +8,13 @@ use super::streams::Port;
 use crate::schedule::RUN;
 
 impl Generator<'_> {
-    /// A team of neighbouring work-items takes one chunk of one row along the fast axis.
+    /// A team of neighbouring work-items takes one chunk of one row along the fast axis. The teams
+    /// of a group take a band of rows, so that a stencil finds its neighbours in the cache.
     pub fn map(&mut self) {
         let (fast, all) = (self.design.class.fast, 0..self.ir.streams.len());
         emit!(
             self.out,
-            "const index_t item = (index_t)get_group_id(0) * GROUP + (index_t)get_local_id(0);
+            "const index_t item = group * GROUP + (index_t)get_local_id(0);
             const index_t team = item >> shift;"
         );
         if fast == 0 {
@@ -21,7 +22,9 @@ impl Generator<'_> {
         } else {
             emit!(
                 self.out,
-                "const index_t row = team / pieces, chunk = team - row * pieces;
+                "const index_t band = (team >> band_shift) / pieces;
+                const index_t chunk = (team >> band_shift) - band * pieces;
+                const index_t row = (band << band_shift) + (team & (((index_t)1 << band_shift) - 1));
                 if (row >= slots) return;"
             );
             self.unravel("row", 0..fast);
@@ -125,7 +128,7 @@ impl Generator<'_> {
         }
         emit!(
             self.out,
-            "const index_t tile = (index_t)get_group_id(0), band = tile / pieces, plane = band / slots;
+            "const index_t tile = group, band = tile / pieces, plane = band / slots;
             const index_t left = (tile - band * pieces) * {side}, top = (band - plane * slots) * {side};"
         );
         self.unravel("plane", 0..outer);

@@ -42,6 +42,10 @@ pub fn generate(ir: &KernelIr, design: &Design, driver: Driver) -> (String, Vec<
     let mut signatures = Vec::new();
     for &stage in design.stages() {
         let mut generator = Generator { ir, design, out: Writer::indented() };
+        emit!(
+            generator.out,
+            "const index_t group = (index_t)(backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0));"
+        );
         match stage {
             Stage::Map => generator.map(),
             Stage::Tiled => generator.tiled(),

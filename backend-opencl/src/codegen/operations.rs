@@ -47,7 +47,8 @@ impl Operations {
         &self.helpers
     }
 
-    /// An operation on `args`, which are names or constants. The first has type `ty`.
+    /// An operation on `args`, which are names or constants. Apart from a mask and an
+    /// exponent they have type `ty`.
     pub fn expression(&mut self, op: Op, ty: Prim, args: &[String]) -> String {
         if let Some(body) = self.driver.mended(op, ty) {
             return self.helper(&op.to_string(), ty, ty, args, &body);
@@ -74,6 +75,9 @@ impl Operations {
                 );
                 self.define("powi", ty, &format!("{t} a, int b"), ty, args, &body)
             }
+            (Op::Select, [mask, a, b]) if self.driver.selects_by_bits(ty) => {
+                format!("({})({b} ^ (({a} ^ {b}) & -(int){mask}))", c_type(ty))
+            }
             (Op::Select, [mask, a, b]) => format!("{mask} ? {a} : {b}"),
             (Op::Cast(Prim::Bool), [a]) => {
                 format!("(uchar)({a} != {})", literal(Literal::of(ty, 0.0)))
@@ -83,10 +87,14 @@ impl Operations {
                 let (lowest, highest) = (Literal::lowest(to), Literal::highest(to));
                 let [below, above] = [lowest.to_integer(), highest.to_integer() + 1]
                     .map(|bound| literal(Literal::of(ty, bound as f64)));
-                let (t, lowest, highest) = (c_type(to), literal(lowest), literal(highest));
+                // C chooses between short integers as `int`, so they may as well start as that.
+                let wide = if to.size() < 4 { Prim::I32 } else { to };
+                let [lowest, highest] = [lowest, highest]
+                    .map(|bound| literal(Literal::from_bits(wide, bound.to_integer() as u64)));
+                let (t, wide) = (c_type(to), c_type(wide));
                 let body = format!(
-                    "if (a != a) return ({t})0;
-                    return a <= {below} ? {lowest} : a >= {above} ? {highest} : ({t})a;"
+                    "const {wide} inside = a > {below} && a < {above} ? ({wide})a : ({wide})0;
+                    return ({t})(a <= {below} ? {lowest} : a >= {above} ? {highest} : inside);"
                 );
                 self.helper(&format!("saturate_{to}"), ty, to, args, &body)
             }
@@ -96,7 +104,7 @@ impl Operations {
         }
     }
 
-    /// Calls a helper whose parameters `a` and `b` have type `ty`.
+    /// Calls a helper whose parameters `a`, `b` and `c` have type `ty`.
     fn helper(
         &mut self,
         name: &str,
@@ -105,7 +113,7 @@ impl Operations {
         args: &[String],
         body: &str,
     ) -> String {
-        let parameters = ["a", "b"].map(|name| format!("{} {name}", c_type(ty)));
+        let parameters = ["a", "b", "c"].map(|name| format!("{} {name}", c_type(ty)));
         self.define(name, ty, &parameters[..args.len()].join(", "), returns, args, body)
     }
 
@@ -206,7 +214,7 @@ fn integer_unary(op: UnaryOp, ty: Prim, a: &str) -> String {
         UnaryOp::Not if ty == Prim::Bool => format!("(uchar)!{a}"),
         UnaryOp::Not => format!("({t})~{a}"),
         UnaryOp::Neg => format!("({t})-({word}){a}"),
-        UnaryOp::Abs if ty.is_signed() => format!("{a} < 0 ? ({t})-({word}){a} : {a}"),
+        UnaryOp::Abs if ty.is_signed() => format!("({t})abs({a})"),
         UnaryOp::Abs => a.into(),
         _ => unreachable!("verified IR has no {} of {ty}", op.name()),
     }

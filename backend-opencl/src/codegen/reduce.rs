@@ -4,8 +4,12 @@
 //! a kept axis. Each member folds its steps through the reduced axes as a shallow tree, and the
 //! team joins its results in local memory. If the steps were cut into parts, `merge` joins those.
 
+use clarray_core::geometry::Access;
+use clarray_core::ir::{BinaryOp, Op, Stream};
+
 use super::Generator;
 use super::function::call;
+use super::streams::Port;
 use crate::schedule::FAN_IN;
 
 impl Generator<'_> {
@@ -22,8 +26,8 @@ impl Generator<'_> {
         emit!(
             self.out,
             "const index_t slot_groups = (slots + per_group - 1) / per_group;
-            const index_t part = (index_t)get_group_id(0) / slot_groups;
-            const index_t slot = ((index_t)get_group_id(0) - part * slot_groups) * per_group + place;
+            const index_t part = group / slot_groups;
+            const index_t slot = (group - part * slot_groups) * per_group + place;
             const index_t end = slot < slots ? min((part + 1) * part_len, steps) : 0;"
         );
         if along_kept {
@@ -80,7 +84,13 @@ impl Generator<'_> {
             self.close();
             self.unrolled("u", depth);
             self.unrolled("k", width);
-            emit!(self.out, "{}", fold(self.element_of(&format!("{width} * u + k"))));
+            emit!(
+                self.out,
+                "const result_t next = {};",
+                self.element_of(&format!("{width} * u + k"))
+            );
+            let is_first = if along_kept { "u == 0" } else { "u + k == 0" };
+            emit!(self.out, "leaf[{lane}] = {is_first} ? next : {};", self.combine_later(lane));
         }
         emit!(self.out, "}}\n}}\n}} else {{");
         emit!(self.out, "for (index_t u = 0; u < {depth} && first + u * team < end; ++u) {{");
@@ -122,11 +132,37 @@ impl Generator<'_> {
         emit!(self.out, "}}\n}}\n}}");
     }
 
+    /// Combines `leaf[lane]` with `next`, which this work-item met later.
+    fn combine_later(&self, lane: &str) -> String {
+        let (class, leaf) = (&self.design.class, format!("leaf[{lane}]"));
+        let counts_up = |port: &Port| {
+            self.ir.streams[port.stream] == Stream::Position
+                && class.access[port.stream] == Access::Unit
+        };
+        let position = self.ir.body.results.last().map(|value| self.ir.body.code[value.0].op);
+        let is_in_order = class.reduced == 1
+            && !self.design.along_kept()
+            && self
+                .ports(false)
+                .iter()
+                .any(|port| position == Some(Op::Arg(port.number)) && counts_up(port));
+        match self.ir.reducer.as_ref().and_then(|reducer| reducer.locates) {
+            // Ties go to the earlier element, so positions need no comparing.
+            Some(op) if is_in_order => {
+                let not_better = if op == BinaryOp::Min { ">=" } else { "<=" };
+                format!(
+                    "((next.f0 {not_better} {leaf}.f0) | ({leaf}.f0 != {leaf}.f0)) ? {leaf} : next"
+                )
+            }
+            _ => format!("combine({leaf}, next)"),
+        }
+    }
+
     pub fn merge(&mut self) {
         self.teams(true, 1);
         emit!(
             self.out,
-            "const index_t slot = (index_t)get_group_id(0) * per_group + place;
+            "const index_t slot = group * per_group + place;
             const index_t end = slot < slots ? steps : 0;"
         );
         self.open_tree("member", 1);

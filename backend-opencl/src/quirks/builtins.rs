@@ -78,6 +78,8 @@ pub fn rusticl(op: Op, ty: Prim) -> Option<String> {
             let rest = "isinf(a) ? INFINITY : fabs(a) < 0x1p-30f ? -log(fabs(a)) : lgamma(a)";
             return Some(ln_gamma(ty, rest));
         }
+        // A product of -0 plus +0 gives -0.
+        (Op::MulAdd, F32) => "return a == 0.0f || b == 0.0f ? a * b + c : fma(a, b, c);",
         _ => return half_turns(op, ty),
     };
     Some(body.into())

@@ -31,6 +31,12 @@ impl Driver {
         self == Driver::Rusticl
     }
 
+    /// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some nested `?:` of 8-bit
+    /// values, so there short integers are selected with a mask.
+    pub fn selects_by_bits(self, ty: Prim) -> bool {
+        self == Driver::Rusticl && ty.size() < 4
+    }
+
     /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
     pub fn mended(self, op: Op, ty: Prim) -> Option<String> {
         let mend = match self {
@@ -46,4 +52,21 @@ impl Driver {
         };
         Some(mend(op, ty)?.replace("REAL", real).replace('#', suffix))
     }
+}
+
+/// The members of a struct with these fields, each with its field's number, in an order that
+/// leaves no padding. Members past the last field fill the end.
+///
+/// rusticl's llvmpipe (Mesa 22.3) keeps a struct with padding in private memory, and there reads
+/// 64-bit members from the wrong address. No driver minds the order, so all of them get it.
+pub fn members(fields: &[Prim]) -> Vec<(usize, Prim)> {
+    let mut members: Vec<(usize, Prim)> = fields.iter().copied().enumerate().collect();
+    members.sort_by_key(|(_, ty)| std::cmp::Reverse(ty.size()));
+    let mut size: usize = fields.iter().map(|ty| ty.size()).sum();
+    while members.first().is_some_and(|(_, widest)| !size.is_multiple_of(widest.size())) {
+        let filler = [Prim::U8, Prim::U16, Prim::U32][size.trailing_zeros() as usize];
+        members.push((members.len(), filler));
+        size += filler.size();
+    }
+    members
 }

@@ -2,10 +2,12 @@
 //!
 //! A peer reads a [`Plan`] from a file and prints one [`Event`] a line.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -150,6 +152,11 @@ impl Peer {
     }
 }
 
+/// The environment as the process began with it. Khronos's OpenCL loader cuts the list in
+/// `OCL_ICD_FILENAMES` short where it lies, which would hide drivers from a child.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
 /// Runs one process, and gives no ending if it died during a form.
 fn attempt(folder: &Path, plan: &mut Plan, note: Note) -> Result<Option<Ending>> {
     let (plan_file, log_file) = (folder.join("plan.json"), folder.join("log.txt"));
@@ -158,6 +165,7 @@ fn attempt(folder: &Path, plan: &mut Plan, note: Note) -> Result<Option<Ending>>
     command
         .arg(folder.join("harness.py"))
         .arg(plan_file)
+        .envs(ENVIRONMENT.iter().cloned())
         // These would hold NumPy's BLAS to kernels for another processor.
         .env_remove("OPENBLAS_CORETYPE")
         .env_remove("OPENBLAS_L2_SIZE")

@@ -80,7 +80,7 @@ impl Fold {
             Fold::ArgMin | Fold::ArgMax => vec![x, roots[1][0]],
             Fold::Var | Fold::Std => {
                 // Zero, or NaN for an element that leaves the variance undefined.
-                let spread = total(parts.iter().map(|&part| part * 0.0)).abs();
+                let spread = total(parts.iter().map(|&part| part.binary(BinaryOp::Sub, part)));
                 let moments = parts.iter().flat_map(|&part| [part, x.constant(0.0)]);
                 [x.constant(1.0), spread].into_iter().chain(moments).collect()
             }

@@ -1,0 +1,139 @@
+//! How far a result may lie from its reference, derived from what each side promises.
+
+use clarray::{DeviceInfo, DeviceKind};
+use clarray_core::ir::{BinaryOp, UnaryOp};
+
+use crate::value::{DType, Prim, Value};
+
+/// The distance from 1 to the next float.
+pub fn epsilon(ty: Prim) -> f64 {
+    if ty == Prim::F32 { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+/// An error that each part of a result may have: either of the two will do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// In steps from one float to the next.
+    pub ulps: u32,
+    /// As a difference. If it is 0, zeros must also have the same sign.
+    pub absolute: f64,
+}
+
+impl Bound {
+    /// The same bits, apart from those of a NaN.
+    pub const EXACT: Bound = Bound { ulps: 0, absolute: 0.0 };
+
+    /// The bound on the difference of two results that each have one of these.
+    pub fn plus(self, other: Bound) -> Bound {
+        Bound { ulps: self.ulps + other.ulps, absolute: self.absolute + other.absolute }
+    }
+
+    /// Whether `got` is near enough to `want`, both being of type `dtype`.
+    pub fn admits(self, dtype: DType, got: Value, want: Value) -> bool {
+        if !dtype.part().is_float() {
+            return got == want;
+        }
+        let rank = |x: f64| {
+            let steps = if dtype.part() == Prim::F32 {
+                (x as f32).abs().to_bits().into()
+            } else {
+                x.abs().to_bits()
+            };
+            i128::from(steps) * if x < 0.0 { -1 } else { 1 }
+        };
+        got.parts().into_iter().zip(want.parts()).all(|(got, want)| match (got, want) {
+            _ if got.is_nan() || want.is_nan() => got.is_nan() && want.is_nan(),
+            (0.0, 0.0) if self.absolute == 0.0 => got.is_sign_negative() == want.is_sign_negative(),
+            _ => {
+                let slack =
+                    (self.ulps as f64 * epsilon(dtype.part()) * want.abs()).min(self.absolute);
+                (rank(got) - rank(want)).abs() <= self.ulps.into()
+                    || (got - want).abs() <= self.absolute + slack
+            }
+        })
+    }
+}
+
+/// The error of one of a device's real functions, in ULP.
+fn function_ulps(name: &str, ty: Prim, device: &DeviceInfo) -> u32 {
+    let unary = UnaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
+    let binary = BinaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
+    match (name, unary.or(binary).unwrap_or(0)) {
+        ("div" | "sqrt", _) if ty == Prim::F32 && !device.f32_exact_division => 3,
+        (_, 0) => 0,
+        ("gamma" | "ln_gamma", _) => 16,
+        _ if device.kind == DeviceKind::Host => 4,
+        (_, driver) => driver,
+    }
+}
+
+/// How far a device may be from the true result `want` of an operation of the catalog, applied
+/// for `dtype`. It is `None` where the device promises nothing.
+pub fn elementwise(
+    name: &str,
+    dtype: DType,
+    args: &[Value],
+    want: Value,
+    device: &DeviceInfo,
+) -> Option<Bound> {
+    let ty = dtype.part();
+    let is_subnormal = |part: f64| part != 0.0 && part.abs() < f32::MIN_POSITIVE.into();
+    let mut parts = args.iter().chain([&want]).flat_map(|value| value.parts());
+    let may_be_single = ty == Prim::F32 || matches!(name, "cast f32" | "cast Complex32");
+    if !device.f32_subnormals && may_be_single && parts.any(is_subnormal) {
+        return None;
+    }
+    if !ty.is_float() {
+        return Some(Bound::EXACT);
+    }
+    let (name, detail) = name.split_once(' ').unwrap_or((name, ""));
+    let function = |name| function_ulps(name, ty, device);
+    let (a, size) = (args[0].complex(), want.complex().norm());
+    let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
+    let relative_to = |size: f64, ulps: u32| {
+        let absolute = f64::from(ulps) * epsilon(ty) * size;
+        Some(Bound { ulps, absolute: if absolute.is_finite() { absolute } else { 0.0 } })
+    };
+    if dtype.is_complex() {
+        return match (name, detail) {
+            ("div", "real") => ulps(function("div")),
+            ("abs", _) => ulps(function("hypot")),
+            ("arg", _) => ulps(function("atan2")),
+            ("mul", "real" | "to-real") | ("powi", "0") => ulps(0),
+            ("mul" | "square" | "div" | "recip" | "powi" | "sign", _) => relative_to(size, 16),
+            ("pow", _) => {
+                // The exponential magnifies the error of `exponent * ln(base)`.
+                let (base, exponent) = (a, args[1].complex());
+                let (base, exponent) =
+                    if detail == "to-real" { (exponent, base) } else { (base, exponent) };
+                let gain = 1.0 + exponent.norm() * base.ln().norm();
+                (gain < 1e3 || !gain.is_finite()).then(|| relative_to(size * gain, 16))?
+            }
+            ("sqrt", _) => ulps(16),
+            _ if function(name) > 0 => ulps(16),
+            _ => ulps(0),
+        };
+    }
+    match name {
+        "recip" => ulps(function("div")),
+        "powi" if detail.starts_with('-') => ulps(function("div")),
+        "arg" => ulps(function("atan2")),
+        // Beyond this a float no longer has room to put the quotient's rounding right.
+        "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2 + function("div")),
+        "ln_gamma" if a.re < 0.0 => relative_to(1.0, 16),
+        // The two terms may cancel, and the second is at most ln 2.
+        "logaddexp" => relative_to(1.0, 2 + function("exp") + function("ln_1p")),
+        _ => ulps(function(name)),
+    }
+}
+
+/// How far the model may be from the true result, given what the CPU backend is allowed.
+pub fn of_model(dtype: DType, want: Value, backend: Bound) -> Bound {
+    if backend == Bound::EXACT {
+        return Bound::EXACT;
+    }
+    // For ordinary operands, the textbook formulas in `f64` cancel up to about 10 bits.
+    let cancelled =
+        if dtype.is_complex() { 1024.0 * f64::EPSILON * want.complex().norm() } else { 0.0 };
+    Bound { ulps: 1, absolute: if cancelled.is_finite() { cancelled } else { 0.0 } }
+}
