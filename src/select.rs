@@ -79,7 +79,7 @@ pub fn describe_devices() -> String {
 /// ```
 /// assert_eq!(clarray::device("cpu")?.id(), "cpu");
 /// assert!(clarray::device("opencl:no such card").is_err());
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 pub fn device(choice: &str) -> Result<Device> {
     let found = find(choice).ok_or_else(|| no_match(choice))?;
@@ -94,7 +94,7 @@ pub fn device(choice: &str) -> Result<Device> {
 /// ```
 /// let device = clarray::default_device()?;
 /// println!("{device}, because {}", device.selection_reason());
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 pub fn default_device() -> Result<Device> {
     let choice = std::env::var_os(VARIABLE).unwrap_or_default();

@@ -43,13 +43,13 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Runs of lanes. They stay within the innermost axis, where inputs can be read in place,
+    /// Runs of up to `lanes`. They stay within the innermost axis, where inputs can be read in place,
     /// unless that axis is too short to pay for an instruction's dispatch.
-    pub fn runs(geometry: &Geometry, axes: Range<usize>) -> Blocks {
+    pub fn runs(geometry: &Geometry, axes: Range<usize>, lanes: usize) -> Blocks {
         let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
         let width = if inner >= LANES / 8 { inner } else { size };
         let height = if width == size { 1 } else { size / width };
-        Blocks::new(1, height, width, 1, LANES)
+        Blocks::new(1, height, width, 1, lanes)
     }
 
     /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one.
@@ -60,7 +60,7 @@ impl Blocks {
     }
 
     fn new(planes: usize, height: usize, width: usize, rows: usize, columns: usize) -> Blocks {
-        let (down, across) = (height.div_ceil(rows), width.div_ceil(columns));
+        let (down, across) = (pieces(height, rows), pieces(width, columns));
         Blocks { height, width, rows, columns, across, down, count: planes * down * across }
     }
 
@@ -85,6 +85,11 @@ impl Blocks {
 /// short block's work.
 pub fn divide(index: usize, len: usize) -> (usize, usize) {
     if index < len { (0, index) } else { (index / len, index % len) }
+}
+
+/// How many pieces of `each` cover `len`, with the same saving.
+fn pieces(len: usize, each: usize) -> usize {
+    if len <= each { len.min(1) } else { len.div_ceil(each) }
 }
 
 /// The part of `0..len` that task number `task` takes, when each takes `share`.

@@ -4,12 +4,14 @@ use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{Function, KernelIr, Op, TableField};
 
 use crate::ops::{self, Loop};
+use crate::registers::LANES;
 use crate::tables::Column;
 
 /// One instruction. Its operands are slots, and a slot is a value's number in the function.
 pub struct Step {
     pub action: Action,
     pub result: usize,
+    /// Those that the action does not take repeat the result.
     pub args: [usize; 3],
     /// The type of the result, or for an effect that of its second operand.
     pub ty: Prim,
@@ -51,11 +53,20 @@ impl Routine {
     pub fn new(kernel: &KernelIr, function: &Function) -> Routine {
         let code = &function.code;
         let mut invariant = vec![false; code.len()];
-        let mut last_use = vec![0; code.len()];
+        let mut uses = vec![0; code.len()];
         for (at, inst) in code.iter().enumerate() {
             let varies = inst.op.is_effect() || matches!(inst.op, Op::Arg(_));
             invariant[at] = !varies && inst.args.iter().all(|arg| invariant[arg.0]);
-            inst.args.iter().for_each(|arg| last_use[arg.0] = at);
+            inst.args.iter().for_each(|arg| uses[arg.0] += 1);
+        }
+        function.results.iter().for_each(|result| uses[result.0] += 1);
+        let mut steps: Vec<Option<Step>> =
+            (0..code.len()).map(|at| step(kernel, function, at)).collect();
+        pair_up(function, &mut steps, |at| uses[at] == 1 && !invariant[at]);
+
+        let mut last_use = vec![0; code.len()];
+        for step in steps.iter().flatten() {
+            step.operands().for_each(|arg| last_use[arg] = step.result);
         }
         function.results.iter().for_each(|result| last_use[result.0] = usize::MAX);
         // The rest are filled before the steps run, so they keep a register to themselves.
@@ -71,22 +82,27 @@ impl Routine {
             cost: 1,
         };
         let mut free = Vec::new();
-        for (at, inst) in code.iter().enumerate() {
+        for (at, (inst, step)) in code.iter().zip(steps).enumerate() {
+            if computed(at) && step.is_none() {
+                // It has become part of a later step, and its slot is never used.
+                routine.homes.push(0);
+                continue;
+            }
             let reused = if computed(at) { free.pop() } else { None };
             routine.homes.push(reused.unwrap_or(routine.registers));
             routine.registers += usize::from(reused.is_none());
-            for arg in &inst.args {
-                if computed(arg.0) && last_use[arg.0] == at {
-                    free.push(routine.homes[arg.0]);
-                    last_use[arg.0] = 0;
+            for arg in step.iter().flat_map(Step::operands) {
+                if computed(arg) && last_use[arg] == at {
+                    free.push(routine.homes[arg]);
+                    last_use[arg] = 0;
                 }
             }
             if let Op::Arg(arg) = inst.op {
                 routine.args[arg] = Some(at);
             } else if invariant[at] {
-                routine.prologue.push(step(kernel, function, at));
+                routine.prologue.extend(step);
             } else {
-                routine.steps.push(step(kernel, function, at));
+                routine.steps.extend(step);
                 routine.cost += cost(inst.op);
             }
         }
@@ -100,9 +116,45 @@ impl Routine {
         }
         routine
     }
+
+    /// The length of a block. Memory idles between blocks, so a routine that does little but
+    /// wait for it takes long ones.
+    pub fn lanes(&self) -> usize {
+        if self.cost <= 4 { 4 * LANES } else { LANES }
+    }
 }
 
-fn step(kernel: &KernelIr, function: &Function, at: usize) -> Step {
+impl Step {
+    fn operands(&self) -> impl Iterator<Item = usize> {
+        self.args.into_iter().filter(|&arg| arg != self.result)
+    }
+}
+
+/// Merges a step into the one that uses its result, where one loop can do both. `is_private`
+/// says whether a value is computed for that use alone.
+fn pair_up(function: &Function, steps: &mut [Option<Step>], is_private: impl Fn(usize) -> bool) {
+    let mut is_pair = vec![false; steps.len()];
+    for (at, outer) in function.code.iter().enumerate() {
+        let Op::Binary(outer_op) = outer.op else { continue };
+        for side in [0, 1] {
+            let (first, other) = (outer.args[side].0, outer.args[1 - side].0);
+            let inner = &function.code[first];
+            if let Op::Binary(inner_op) = inner.op
+                && is_private(first)
+                && !is_pair[first]
+                && let Some(lanes) = ops::pair(inner_op, outer_op, side == 1, outer.ty)
+            {
+                let (action, args) =
+                    (Action::Lanes(lanes), [inner.args[0].0, inner.args[1].0, other]);
+                (steps[first], is_pair[at]) = (None, true);
+                steps[at] = Some(Step { action, result: at, args, ty: outer.ty });
+                break;
+            }
+        }
+    }
+}
+
+fn step(kernel: &KernelIr, function: &Function, at: usize) -> Option<Step> {
     let inst = &function.code[at];
     let args = [0, 1, 2].map(|i| inst.args.get(i).map_or(at, |arg| arg.0));
     let column = |TableField { table, field }| {
@@ -111,7 +163,7 @@ fn step(kernel: &KernelIr, function: &Function, at: usize) -> Step {
     };
     let first = function.code[args[0]].ty;
     let action = match inst.op {
-        Op::Arg(_) => unreachable!("an argument is no step"),
+        Op::Arg(_) => return None,
         Op::Const(literal) => Action::Const(literal),
         Op::Uniform(uniform) => Action::Uniform(uniform),
         Op::Load(field) => Action::Load(column(field)),
@@ -126,7 +178,7 @@ fn step(kernel: &KernelIr, function: &Function, at: usize) -> Step {
         Op::Bitcast(to) => Action::Lanes(ops::copy(to)),
     };
     let ty = if inst.op.is_effect() { function.code[args[1]].ty } else { inst.ty };
-    Step { action, result: at, args, ty }
+    Some(Step { action, result: at, args, ty })
 }
 
 /// Roughly the time of an operation, in cheap ones.

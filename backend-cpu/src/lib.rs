@@ -7,6 +7,7 @@
 
 mod backend;
 mod blocks;
+mod bypass;
 mod compile;
 mod machine;
 mod map;

@@ -7,6 +7,7 @@ use clarray_core::error::Result;
 use clarray_core::ir::KernelIr;
 
 use crate::blocks::{Blocks, is_in_place, run_tasks, share_of};
+use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::registers::RegisterFile;
@@ -14,6 +15,9 @@ use crate::streams::{Port, Walker, ports};
 
 /// The cheap operations on a lane that make one task.
 const TASK_COST: usize = 1 << 17;
+
+/// An output of this many bytes will have left the caches before it is read.
+const BEYOND_CACHES: usize = 32 << 20;
 
 pub struct Map {
     body: Routine,
@@ -30,9 +34,13 @@ impl Map {
     unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
         let input_streams = self.outputs.first().map_or(launch.streams.len(), |port| port.stream);
         // A loop's result may not overlap its operands, so in place it goes by way of a register.
-        let direct = !is_in_place(launch, input_streams);
+        let in_place = is_in_place(launch, input_streams);
+        let bytes = self.outputs.iter().map(|port| port.ty.size()).sum::<usize>();
+        let is_huge = bytes * blocks.count * blocks.lanes() >= BEYOND_CACHES;
+        let bypass = (Bypass::AVAILABLE && is_huge && !in_place).then(|| Bypass);
+        let direct = !in_place && bypass.is_none();
         let walker = Walker::new(launch, launch.geometry.kept());
-        let mut file = RegisterFile::new(self.body.registers);
+        let mut file = RegisterFile::new(self.body.registers, blocks.lanes());
         // SAFETY: the launch is valid, and no other task has these blocks.
         unsafe {
             let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());
@@ -43,7 +51,7 @@ impl Map {
                 }
                 machine.run(block.len());
                 for (result, &port) in self.outputs.iter().enumerate() {
-                    walker.store(port, block, machine.result(result));
+                    walker.store(port, block, machine.result(result), bypass.as_ref());
                 }
             }
         }
@@ -60,7 +68,7 @@ impl Kernel for Map {
         let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
             Blocks::tiles(geometry)
         } else {
-            Blocks::runs(geometry, geometry.kept())
+            Blocks::runs(geometry, geometry.kept(), self.body.lanes())
         };
         if blocks.count == 1 {
             // SAFETY: passed on to the caller.

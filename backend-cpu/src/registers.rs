@@ -6,12 +6,9 @@ use clarray_core::backend::Buffer;
 
 use crate::memory::{LINE, Memory};
 
-/// The most elements in a block. A few registers of them fit the L1 cache, and the cost of
+/// The elements in a block. A few registers of them fit the L1 cache, and the cost of
 /// dispatching an instruction is spread over them all.
 pub const LANES: usize = 1024;
-
-/// Room for the widest type. The extra line keeps registers from sharing cache sets.
-const STRIDE: usize = LANES * 8 + LINE;
 
 thread_local! {
     /// The thread's last file, kept so that a small launch allocates nothing.
@@ -21,24 +18,30 @@ thread_local! {
 /// A set of registers, which are handed out in turn. They are valid while it lives.
 pub struct RegisterFile {
     memory: Option<Memory>,
-    next: *mut u8,
+    next: Registers,
     left: usize,
 }
 
 impl RegisterFile {
-    pub fn new(registers: usize) -> RegisterFile {
-        let bytes = registers * STRIDE;
+    pub fn new(registers: usize, lanes: usize) -> RegisterFile {
+        // Room for the widest type. The extra line keeps registers from sharing cache sets.
+        let stride = (lanes * 8).next_multiple_of(LINE) + LINE;
+        let bytes = registers * stride;
         let spare = SPARE.try_with(Cell::take).ok().flatten().filter(|spare| spare.size() >= bytes);
         let memory = spare.or_else(|| Memory::new(bytes)).expect("no memory for a few registers");
-        RegisterFile { next: memory.start(), memory: Some(memory), left: registers }
+        RegisterFile {
+            next: Registers { first: memory.start(), stride },
+            memory: Some(memory),
+            left: registers,
+        }
     }
 
     /// The next `count` registers.
     pub fn take(&mut self, count: usize) -> Registers {
         self.left = self.left.checked_sub(count).expect("the file was sized for every register");
-        let first = self.next;
-        self.next = first.wrapping_add(count * STRIDE);
-        Registers(first)
+        let taken = self.next;
+        self.next.first = taken.get(count);
+        taken
     }
 }
 
@@ -51,10 +54,13 @@ impl Drop for RegisterFile {
 
 /// Consecutive registers.
 #[derive(Clone, Copy)]
-pub struct Registers(*mut u8);
+pub struct Registers {
+    first: *mut u8,
+    stride: usize,
+}
 
 impl Registers {
     pub fn get(self, register: usize) -> *mut u8 {
-        self.0.wrapping_add(register * STRIDE)
+        self.first.wrapping_add(register * self.stride)
     }
 }

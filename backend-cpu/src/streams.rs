@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
+use clarray_core::dtype::Prim;
 use clarray_core::ir::{KernelIr, Stream};
 use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
 use crate::blocks::{Block, divide};
+use crate::bypass::Bypass;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
@@ -17,7 +19,7 @@ use crate::ops::with_type;
 pub struct Port {
     pub stream: usize,
     pub is_position: bool,
-    ty: clarray_core::dtype::Prim,
+    pub ty: Prim,
     /// The field's place in an element, and an element's size, in units of the field's size.
     offset: isize,
     scale: isize,
@@ -98,6 +100,7 @@ impl<'a> Walker<'a> {
     }
 
     /// A stream's position at an index of the lanes' axes.
+    #[inline]
     pub fn position(&self, stream: usize, index: usize) -> isize {
         let track = self.tracks[stream];
         let moved = if track.even {
@@ -108,6 +111,7 @@ impl<'a> Walker<'a> {
         track.base + moved
     }
 
+    #[inline]
     fn address(&self, port: Port, position: isize) -> *mut u8 {
         let bytes = (position * port.scale + port.offset) * port.ty.size() as isize;
         self.tracks[port.stream].start.wrapping_offset(bytes)
@@ -118,15 +122,17 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether one stride carries a stream over a whole block.
+    #[inline]
     fn is_one_run(&self, stream: usize, block: Block) -> bool {
-        let (even, inner) = (self.tracks[stream].even, self.inner_len());
+        let even = self.tracks[stream].even;
         if block.rows > 1 {
-            return even && block.columns == inner;
+            return even && block.columns == self.inner_len();
         }
-        even || block.start % inner + block.columns <= inner
+        even || divide(block.start, self.inner_len()).1 + block.columns <= self.inner_len()
     }
 
     /// The address of a block of a field, if its lanes lie there side by side.
+    #[inline]
     pub fn in_place(&self, port: Port, block: Block) -> Option<*mut u8> {
         let dense = !port.is_position && port.scale * self.tracks[port.stream].stride == 1;
         (dense && self.is_one_run(port.stream, block))
@@ -167,11 +173,17 @@ impl<'a> Walker<'a> {
     ///
     /// # Safety
     /// The launch must be valid, and the block must lie within the axes and the machine's lanes.
+    #[inline]
     pub unsafe fn load(&self, machine: &mut Machine<'_>, arg: usize, port: Port, block: Block) {
-        let Some(register) = machine.arg_register(arg) else { return };
-        if let Some(lanes) = self.in_place(port, block) {
-            return machine.set_arg(arg, lanes);
+        match self.in_place(port, block) {
+            Some(lanes) => machine.set_arg(arg, lanes),
+            // SAFETY: passed on to the caller.
+            None => unsafe { self.gather(machine, arg, port, block) },
         }
+    }
+
+    unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: Port, block: Block) {
+        let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
         let stride = self.tracks[port.stream].stride;
         if port.is_position {
@@ -184,8 +196,9 @@ impl<'a> Walker<'a> {
             });
         }
         let step = stride * port.scale;
+        with_type!(port.ty, T in words =>
         // SAFETY: each run lies within the register, and its positions within the buffer.
-        with_type!(port.ty, T in words => unsafe {
+        unsafe {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
             if block.rows > 1 && stride.abs() > 1 {
                 // The outer axis is the near one, so memory is read along it.
@@ -218,7 +231,13 @@ impl<'a> Walker<'a> {
     ///
     /// # Safety
     /// As for [`Self::load`]. `lanes` must hold the block, and nobody else may be using it.
-    pub unsafe fn store(&self, port: Port, block: Block, lanes: *const u8) {
+    pub unsafe fn store(
+        &self,
+        port: Port,
+        block: Block,
+        lanes: *const u8,
+        bypass: Option<&Bypass>,
+    ) {
         if self.in_place(port, block).is_some_and(|place| place.cast_const() == lanes) {
             return;
         }
@@ -227,7 +246,11 @@ impl<'a> Walker<'a> {
         with_type!(port.ty, T in words => unsafe {
             let (lanes, start) = (lanes.cast::<T>(), self.address(port, 0).cast::<T>());
             self.for_each_run(port.stream, block, |lane, position, len| {
-                copy_run(lanes.add(lane), 1, start.offset(position * port.scale), step, len);
+                let (from, to) = (lanes.add(lane), start.offset(position * port.scale));
+                match bypass {
+                    Some(bypass) if step == 1 => bypass.copy(from.cast(), to.cast(), len * size_of::<T>()),
+                    _ => copy_run(from, 1, to, step, len),
+                }
             });
         })
     }

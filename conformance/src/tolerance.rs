@@ -92,7 +92,9 @@ pub fn elementwise(
     let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
     let relative_to = |size: f64, ulps: u32| {
         let absolute = f64::from(ulps) * epsilon(ty) * size;
-        Some(Bound { ulps, absolute: if absolute.is_finite() { absolute } else { 0.0 } })
+        // Beside a zero modulus, the sign of a part says nothing.
+        let absolute = if absolute.is_finite() { absolute.max(f64::from_bits(1)) } else { 0.0 };
+        Some(Bound { ulps, absolute })
     };
     if dtype.is_complex() {
         return match (name, detail) {
@@ -107,7 +109,10 @@ pub fn elementwise(
                 let (base, exponent) =
                     if detail == "to-real" { (exponent, base) } else { (base, exponent) };
                 let gain = 1.0 + exponent.norm() * base.ln().norm();
-                (gain < 1e3 || !gain.is_finite()).then(|| relative_to(size * gain, 16))?
+                // Nor does an overflow show how large each part would have been.
+                let overflows = size.is_infinite() && gain.is_finite();
+                (!overflows && (gain < 1e3 || !gain.is_finite()))
+                    .then(|| relative_to(size * gain, 16))?
             }
             ("sqrt", _) => ulps(16),
             _ if function(name) > 0 => ulps(16),

@@ -22,24 +22,30 @@ pub type Locate = unsafe fn(&Call) -> usize;
 #[inline(always)]
 fn fold_lanes<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
-    let mut runs = [neutral; WIDTH];
-    for group in groups {
-        for i in 0..WIDTH {
-            runs[i] = f(runs[i], group[i]);
+    let mut tree = [neutral; WIDTH];
+    // No more than 16 values are combined in a row.
+    for groups in groups.chunks(16) {
+        let mut runs = [neutral; WIDTH];
+        for group in groups {
+            (0..WIDTH).for_each(|i| runs[i] = f(runs[i], group[i]));
         }
+        (0..WIDTH).for_each(|i| tree[i] = f(tree[i], runs[i]));
     }
-    // A copy takes the lanes that are indexed at run time, so that `runs` stays in registers.
-    let mut tree = runs;
     for (run, &lane) in tree.iter_mut().zip(rest) {
         *run = f(*run, lane);
     }
-    let mut width = WIDTH;
-    while width > 1 {
-        width /= 2;
-        for i in 0..width {
-            tree[i] = f(tree[i], tree[i + width]);
+    // Spelled out, so that each level has a fixed length.
+    let mut halve = |width: usize| {
+        if width < WIDTH {
+            (0..width).for_each(|i| tree[i] = f(tree[i], tree[i + width]));
         }
-    }
+    };
+    halve(32);
+    halve(16);
+    halve(8);
+    halve(4);
+    halve(2);
+    halve(1);
     tree[0]
 }
 
@@ -69,6 +75,32 @@ pub fn fold(op: BinaryOp, ty: Prim) -> Option<Fold> {
         (BinaryOp::Max, false) => with_type!(ty, T in integers => folding!(T, T::max)),
         _ => return None,
     })
+}
+
+/// Whether the first operand has a lane that is NaN, or beyond the first lane of the second.
+/// Nothing is beyond a NaN.
+///
+/// # Safety
+/// As for a [`Loop`](super::Loop).
+pub type Beats = unsafe fn(&Call) -> bool;
+
+pub fn beats(op: BinaryOp, ty: Prim) -> Beats {
+    macro_rules! unless_all {
+        ($holds:path) => {
+            with_type!(ty, T in numbers => {
+                unsafe fn run(call: &Call) -> bool {
+                    // SAFETY: passed on to the caller.
+                    let (lanes, best) = unsafe { (call.arg::<T>(0), call.args[1].cast::<T>().read()) };
+                    // A count is as wide as most lanes, and so vectorises better than a `bool`.
+                    let within = |count: u32, lane| count.wrapping_add($holds(lane, &best).into());
+                    $holds(&best, &best)
+                        && dispatch!(Level::new(), _ => lanes.iter().fold(0, within)) != call.n as u32
+                }
+                run as Beats
+            })
+        };
+    }
+    if op == BinaryOp::Min { unless_all!(PartialOrd::ge) } else { unless_all!(PartialOrd::le) }
 }
 
 #[inline(always)]

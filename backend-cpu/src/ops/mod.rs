@@ -53,6 +53,7 @@ mod cast;
 mod float;
 mod fold;
 mod integer;
+mod pair;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, UnaryOp};
@@ -60,7 +61,8 @@ use fearless_simd::{Level, dispatch};
 
 pub use cast::cast;
 pub use float::{mul_add, powi};
-pub use fold::{Fold, Locate, fold, locate};
+pub use fold::{Beats, Fold, Locate, beats, fold, locate};
+pub use pair::pair;
 
 /// The operands of one step, for `n` lanes.
 pub struct Call {

@@ -16,8 +16,8 @@ const FAN_IN: usize = 16;
 const TASKS: usize = 128;
 
 /// The parts that the reduced axes are cut into.
-pub fn parts(geometry: &Geometry) -> usize {
-    let blocks = Blocks::runs(geometry, geometry.kept());
+pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
+    let blocks = Blocks::runs(geometry, geometry.kept(), reduce.lanes());
     let elements = blocks.lanes() * geometry.size(geometry.reduced());
     (elements / TASK).min(TASKS / blocks.count).max(1)
 }
@@ -27,7 +27,8 @@ pub fn parts(geometry: &Geometry) -> usize {
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let geometry = launch.geometry;
     let (outputs, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-    let (blocks, parts) = (Blocks::runs(geometry, geometry.kept()), parts(geometry));
+    let (blocks, parts) =
+        (Blocks::runs(geometry, geometry.kept(), reduce.lanes()), parts(reduce, geometry));
     let part_len = len.div_ceil(parts);
     let share = (TASK / (blocks.lanes() * part_len.max(1))).max(1);
     let groups = blocks.count.div_ceil(share);

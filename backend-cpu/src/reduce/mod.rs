@@ -14,7 +14,7 @@ use clarray_core::geometry::Geometry;
 use clarray_core::ir::{Function, KernelIr, Op, Reducer};
 
 use crate::compile::Routine;
-use crate::ops::{self, Fold, Locate};
+use crate::ops::{self, Beats, Fold, Locate};
 use crate::streams::{Port, ports};
 
 /// The elements that make one task.
@@ -35,6 +35,7 @@ pub struct Reduce {
 /// Finds a block's extreme value and then its lane, which is far less work than carrying a
 /// position in every lane.
 struct Search {
+    beats: Beats,
     extreme: Fold,
     locate: Locate,
     /// The body's argument that is the position.
@@ -67,11 +68,15 @@ impl Reduce {
         }
     }
 
+    fn lanes(&self) -> usize {
+        self.body.lanes().min(self.combine.lanes())
+    }
+
     pub fn scratch(&self, geometry: &Geometry) -> usize {
         let parts = if self.along_rows(geometry) {
-            rows::parts(geometry)
+            rows::parts(self, geometry)
         } else {
-            columns::parts(geometry)
+            columns::parts(self, geometry)
         };
         let accumulators = if parts > 1 { parts * geometry.size(geometry.kept()) } else { 0 };
         accumulators * self.neutral.len() * worker::SCRATCH_FIELD
@@ -109,5 +114,10 @@ fn search(kernel: &KernelIr, reducer: &Reducer) -> Option<Search> {
     let is_only_use =
         body.results[0] != index && body.code.iter().all(|inst| !inst.args.contains(&index));
     (is_only_use && ports(kernel, false)[position].is_position).then_some(())?;
-    Some(Search { extreme: ops::fold(op, ty)?, locate: ops::locate(ty), position })
+    Some(Search {
+        beats: ops::beats(op, ty),
+        extreme: ops::fold(op, ty)?,
+        locate: ops::locate(ty),
+        position,
+    })
 }

@@ -13,11 +13,11 @@ use crate::registers::LANES;
 use crate::streams::Walker;
 
 /// The blocks in one part of a row.
-const PART: usize = TASK / LANES;
+const PART: usize = 32;
 
 /// The parts that each row is cut into.
-pub fn parts(geometry: &Geometry) -> usize {
-    Blocks::runs(geometry, geometry.reduced()).count.div_ceil(PART).max(1)
+pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
+    Blocks::runs(geometry, geometry.reduced(), reduce.lanes()).count.div_ceil(PART).max(1)
 }
 
 /// # Safety
@@ -25,7 +25,8 @@ pub fn parts(geometry: &Geometry) -> usize {
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let geometry = launch.geometry;
     let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-    let (blocks, parts) = (Blocks::runs(geometry, geometry.reduced()), parts(geometry));
+    let (blocks, parts) =
+        (Blocks::runs(geometry, geometry.reduced(), reduce.lanes()), parts(reduce, geometry));
     // Rows that are interleaved in memory stay in one task, where they share the cache.
     let interleaved = geometry.kept().contains(&geometry.fast());
     let share = if interleaved { rows } else { (TASK / len.max(1)).clamp(1, LANES).min(rows) };
@@ -80,14 +81,7 @@ unsafe fn fold_part(
     // SAFETY: passed on to the caller.
     unsafe {
         if let Some(search) = search {
-            return search_part(
-                worker,
-                walker,
-                search,
-                part.map(|block| blocks.get(block)),
-                folded,
-                to,
-            );
+            return search_part(worker, walker, search, part.map(|block| blocks.get(block)), to);
         }
         for (lane, block) in part.map(|block| blocks.get(block)).enumerate() {
             let items = worker.items(walker, block);
@@ -106,12 +100,9 @@ unsafe fn search_part(
     walker: &Walker<'_>,
     search: &Search,
     blocks: impl Iterator<Item = Block>,
-    pair: &Lanes,
     to: &Lanes,
 ) {
-    let (inputs, size) = (&worker.reduce.inputs, worker.reduce.neutral[0].prim().size());
-    // The best value so far is in the first lane of `pair`, and the block's is in the second.
-    let (best, challenger) = (pair[0], pair[0].wrapping_add(size));
+    let inputs = &worker.reduce.inputs;
     // SAFETY: passed on to the caller. The position is not loaded, and no step reads it.
     unsafe {
         worker.copy(&worker.neutral, to, 1);
@@ -122,31 +113,17 @@ unsafe fn search_part(
             }
             worker.body.run(block.len());
             let values = worker.body.result(0).cast_const();
-            (search.extreme)(&Call {
-                result: challenger,
-                args: [values, worker.neutral[0], values],
+            let with = |other: *mut u8| Call {
+                result: to[0],
+                args: [values, other, values],
                 n: block.len(),
-            });
-            if i > 0 {
-                // On a tie the first of the two is found, and the earlier block stays.
-                (search.extreme)(&Call {
-                    result: to[0],
-                    args: [best, worker.neutral[0], best],
-                    n: 2,
-                });
-                if (search.locate)(&Call { result: best, args: [best, to[0], best], n: 2 }) == 0 {
-                    continue;
-                }
+            };
+            if i == 0 || (search.beats)(&with(to[0])) {
+                (search.extreme)(&with(worker.neutral[0]));
+                let index = block.start + (search.locate)(&with(to[0]));
+                let position = walker.position(inputs[search.position].stream, index);
+                to[1].cast::<u64>().write(position as u64);
             }
-            let lane = (search.locate)(&Call {
-                result: best,
-                args: [values, challenger, values],
-                n: block.len(),
-            });
-            let position = walker.position(inputs[search.position].stream, block.start + lane);
-            best.copy_from(challenger, size);
-            to[0].copy_from(challenger, size);
-            to[1].cast::<u64>().write(position as u64);
         }
     }
 }

@@ -45,7 +45,7 @@ impl<'a> Worker<'a> {
         let routines = [&reduce.body, &reduce.combine, &reduce.finish];
         let fields = reduce.neutral.len();
         let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
-        let mut file = RegisterFile::new(registers + (3 + sets) * fields);
+        let mut file = RegisterFile::new(registers + (3 + sets) * fields, lanes);
         let [neutral, one, two] = [(); 3].map(|()| take_lanes(&mut file, fields));
         // SAFETY: passed on to the caller. The worker keeps the file.
         unsafe {
@@ -63,8 +63,11 @@ impl<'a> Worker<'a> {
 
     /// The accumulators from `lane` on.
     pub fn skip(&self, lanes: &Lanes, lane: usize) -> Lanes {
-        let sizes = self.reduce.neutral.iter().map(|field| field.prim().size());
-        lanes.iter().zip(sizes).map(|(start, size)| start.wrapping_add(lane * size)).collect()
+        let mut rest = lanes.clone();
+        for (start, field) in rest.iter_mut().zip(&self.reduce.neutral) {
+            *start = start.wrapping_add(lane * field.prim().size());
+        }
+        rest
     }
 
     /// The accumulators in scratch memory, of which there are `count`, from `first` on.
@@ -131,7 +134,7 @@ impl<'a> Worker<'a> {
             last.iter().enumerate().for_each(|(arg, &lanes)| self.finish.set_arg(arg, lanes));
             self.finish.run(block.len());
             for (result, &port) in self.reduce.outputs.iter().enumerate() {
-                walker.store(port, block, self.finish.result(result));
+                walker.store(port, block, self.finish.result(result), None);
             }
         }
     }

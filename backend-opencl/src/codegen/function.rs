@@ -9,7 +9,7 @@ use super::operations::{Operations, literal};
 use super::parameters::environment;
 use super::streams::field_index;
 use super::writer::Writer;
-use crate::quirks::{Driver, members};
+use crate::quirks::{Driver, members, passed_as};
 
 pub fn write_all(out: &mut Writer, ir: &KernelIr, driver: Driver) {
     let mut printer = Printer { ir, operations: Operations::new(driver), out: Writer::default() };
@@ -83,7 +83,10 @@ impl Printer<'_> {
         let operand = |value: &Value| match function.code[value.0].op {
             Op::Const(value) => literal(value),
             Op::Arg(number) => arg(number),
-            Op::Uniform(number) => format!("scalar{number}"),
+            Op::Uniform(number) => match function.ty(*value) {
+                ty if passed_as(ty) == ty => format!("scalar{number}"),
+                ty => format!("({})scalar{number}", c_type(ty)),
+            },
             _ => value.to_string(),
         };
         for (number, inst) in function.code.iter().enumerate().filter(|(_, i)| !i.args.is_empty()) {

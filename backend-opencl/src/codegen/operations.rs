@@ -98,7 +98,10 @@ impl Operations {
                 );
                 self.helper(&format!("saturate_{to}"), ty, to, args, &body)
             }
-            (Op::Cast(to), [a]) => format!("({}){a}", c_type(to)),
+            (Op::Cast(to), [a]) => match self.driver.mended_cast(ty, to) {
+                Some(body) => self.helper(&format!("to_{to}"), ty, to, args, body),
+                None => format!("({}){a}", c_type(to)),
+            },
             (Op::Bitcast(to), [a]) => format!("as_{}({a})", c_type(to)),
             _ => unreachable!("verified IR has no {op} of {} operands", args.len()),
         }

@@ -7,6 +7,7 @@ use clarray_core::ir::{KernelIr, Stream};
 
 use super::c_type;
 use super::streams::stream_name;
+use crate::quirks::passed_as;
 use crate::schedule::{Design, Grid};
 
 pub struct Parameter {
@@ -67,6 +68,7 @@ fn pointer(element: &str, written: bool) -> String {
 pub(super) fn environment(ir: &KernelIr) -> Vec<Parameter> {
     let mut all = Vec::new();
     for (i, &ty) in ir.uniforms.iter().enumerate() {
+        let ty = passed_as(ty);
         all.push(Parameter::new(c_type(ty), format!("scalar{i}"), ty.size(), Source::Uniform(i)));
     }
     for (i, table) in ir.tables.iter().enumerate() {

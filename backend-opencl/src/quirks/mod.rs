@@ -37,6 +37,23 @@ impl Driver {
         self == Driver::Rusticl && ty.size() < 4
     }
 
+    /// OpenCL C in terms of `a` that replaces a plain conversion.
+    pub fn mended_cast(self, from: Prim, to: Prim) -> Option<&'static str> {
+        match (self, from, to) {
+            // Mesa 22.3 finds a widened integer not to be negative.
+            (Driver::Rusticl, Prim::I8 | Prim::I16 | Prim::I32, Prim::I64) => {
+                Some("return upsample((int)a >> 31, (uint)(int)a);")
+            }
+            // Oclgrind 21.10 rounds twice, by way of `double`. Folding the bits that a `double`
+            // cannot hold into one that it can leaves the second rounding all that it needs.
+            (Driver::Oclgrind, Prim::I64, Prim::F32) => Some(
+                "const bool loses_bits = abs(a) > 0x20000000000000ul && (a & 0x7ff) != 0;
+                return (float)(loses_bits ? (a & ~0x7ffl) | 0x800 : a);",
+            ),
+            _ => None,
+        }
+    }
+
     /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
     pub fn mended(self, op: Op, ty: Prim) -> Option<String> {
         let mend = match self {
@@ -52,6 +69,14 @@ impl Driver {
         };
         Some(mend(op, ty)?.replace("REAL", real).replace('#', suffix))
     }
+}
+
+/// The type of the kernel parameter that carries a scalar.
+///
+/// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some uses of an 8-bit parameter. No
+/// driver minds a wider one, so all of them get it.
+pub fn passed_as(ty: Prim) -> Prim {
+    if ty.size() < 4 { Prim::U32 } else { ty }
 }
 
 /// The members of a struct with these fields, each with its field's number, in an order that

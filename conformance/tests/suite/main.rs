@@ -2,7 +2,7 @@
 
 mod accuracy;
 mod api;
-mod launches;
 mod elementwise;
+mod launches;
 mod reductions;
 mod schedules;

@@ -33,7 +33,7 @@ use crate::error::{Result, unsupported};
 /// let device = clarray::device("cpu")?;
 /// assert!(device.supports::<f64>());
 /// assert_eq!(device, clarray::device("CPU")?);
-/// # clarray::Result::Ok(())
+/// # Ok::<(), clarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Device {
@@ -158,7 +158,7 @@ impl Device {
     /// let profile = device.take_profile();
     /// assert_eq!((profile.kernels[0].launches, profile.kernels[0].bytes), (1, 8000));
     /// println!("{profile}");
-    /// # clarray::Result::Ok(())
+    /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn set_profiling(&self, on: bool) {
         self.state.profiler.set(on);

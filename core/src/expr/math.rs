@@ -1,15 +1,18 @@
 //! The elementary and special functions of one argument.
 
 use super::Expr;
-use crate::element::{Float, Inexact};
+use crate::element::{Element, Float, Inexact};
 use crate::ir::UnaryOp;
 
 macro_rules! functions {
     ($bound:ident: $($method:ident $op:ident $doc:literal $($alias:literal)*;)*) => {
-        on_both!(impl<T: $bound> Both<T> {$(
+        on_both!(impl<T: Element> Both<T> {$(
             #[doc = $doc]
             $(#[doc(alias = $alias)])*
-            pub fn $method(&self) -> Expr<T> {
+            pub fn $method(&self) -> Expr<T>
+            where
+                T: $bound,
+            {
                 Expr::unary(UnaryOp::$op, &self.graph)
             }
         )*});
