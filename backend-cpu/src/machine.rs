@@ -13,7 +13,7 @@ pub struct Machine<'a> {
     launch: &'a Launch<'a>,
     registers: Registers,
     /// Where each value's lanes are: in its register, or in an array's own memory.
-    slots: SmallVec<[*mut u8; 16]>,
+    slots: SmallVec<[*mut u8; 8]>,
 }
 
 impl<'a> Machine<'a> {
@@ -21,6 +21,7 @@ impl<'a> Machine<'a> {
     ///
     /// # Safety
     /// The launch must be valid for the routine's kernel, and `file` must outlive the machine.
+    #[inline]
     pub unsafe fn new(
         routine: &'a Routine,
         launch: &'a Launch<'a>,
@@ -28,8 +29,8 @@ impl<'a> Machine<'a> {
         lanes: usize,
     ) -> Machine<'a> {
         let registers = file.take(routine.registers);
-        let slots = routine.homes.iter().map(|&home| registers.get(home)).collect();
-        let machine = Machine { routine, launch, registers, slots };
+        let mut machine = Machine { routine, launch, registers, slots: SmallVec::new() };
+        routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
         // SAFETY: the prologue uses no argument, and every slot is a register.
         unsafe { machine.execute(&routine.prologue, lanes) };
         machine

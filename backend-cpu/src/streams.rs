@@ -44,7 +44,7 @@ pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
 pub struct Walker<'a> {
     launch: &'a Launch<'a>,
     axes: Range<usize>,
-    tracks: SmallVec<[Track; 8]>,
+    tracks: SmallVec<[Track; 4]>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +58,7 @@ struct Track {
 }
 
 impl<'a> Walker<'a> {
+    #[inline]
     pub fn new(launch: &'a Launch<'a>, axes: Range<usize>) -> Walker<'a> {
         let geometry = launch.geometry;
         let track = |(stream, buffer): (usize, &Option<_>)| {
@@ -70,8 +71,9 @@ impl<'a> Walker<'a> {
                 even: (axes.start + 1..axes.end).all(follows),
             }
         };
-        let tracks = launch.streams.iter().enumerate().map(track).collect();
-        Walker { launch, axes, tracks }
+        let mut walker = Walker { launch, axes: axes.clone(), tracks: SmallVec::new() };
+        launch.streams.iter().enumerate().for_each(|stream| walker.tracks.push(track(stream)));
+        walker
     }
 
     /// Goes to an index, in C order, of the axes that the lanes do not run along.
@@ -132,7 +134,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The address of a block of a field, if its lanes lie there side by side.
-    #[inline]
+    #[inline(always)]
     pub fn in_place(&self, port: Port, block: Block) -> Option<*mut u8> {
         let dense = !port.is_position && port.scale * self.tracks[port.stream].stride == 1;
         (dense && self.is_one_run(port.stream, block))

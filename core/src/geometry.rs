@@ -19,8 +19,8 @@ pub struct Geometry {
     kept: usize,
     fast: usize,
     /// One entry for each stream, axis after axis.
-    strides: SmallVec<[isize; 16]>,
-    offsets: SmallVec<[isize; 8]>,
+    strides: SmallVec<[isize; 8]>,
+    offsets: SmallVec<[isize; 4]>,
 }
 
 /// How a stream moves along the fast axis.
@@ -53,9 +53,16 @@ pub struct LayoutClass {
 
 impl Geometry {
     /// The geometry of a map over `shape`, in the memory order of stream `lead`.
+    #[inline]
     pub(crate) fn map(shape: &[usize], streams: &[&Layout], lead: usize) -> Geometry {
         let mut geometry = Geometry::start(streams);
-        geometry.push_axes(shape, streams, lead, |_| true);
+        if streams.iter().all(|stream| stream.shape.iter().eq(shape) && stream.is_contiguous()) {
+            // The common case, at a fraction of the cost, which a small launch notices.
+            geometry.dims.push(shape.iter().product());
+            streams.iter().for_each(|_| geometry.strides.push(1));
+        } else {
+            geometry.push_axes(shape, streams, lead, |_| true);
+        }
         geometry.kept = geometry.rank();
         geometry.fast = geometry.kept - 1;
         if geometry.kept > 2 {
@@ -81,8 +88,11 @@ impl Geometry {
         geometry
     }
 
+    #[inline]
     fn start(streams: &[&Layout]) -> Geometry {
-        Geometry { offsets: streams.iter().map(|s| s.offset).collect(), ..Geometry::default() }
+        let mut geometry = Geometry::default();
+        streams.iter().for_each(|stream| geometry.offsets.push(stream.offset));
+        geometry
     }
 
     /// Appends the chosen axes of `shape`, or one short axis if they leave nothing to walk.
@@ -140,51 +150,61 @@ impl Geometry {
     }
 
     /// The length of each axis.
+    #[inline]
     pub fn dims(&self) -> &[usize] {
         &self.dims
     }
 
     /// The number of axes.
+    #[inline]
     pub fn rank(&self) -> usize {
         self.dims.len()
     }
 
     /// The kept axes.
+    #[inline]
     pub fn kept(&self) -> Range<usize> {
         0..self.kept
     }
 
     /// The reduced axes.
+    #[inline]
     pub fn reduced(&self) -> Range<usize> {
         self.kept..self.rank()
     }
 
     /// The axis along which memory is closest.
+    #[inline]
     pub fn fast(&self) -> usize {
         self.fast
     }
 
     /// The number of elements that some axes span.
+    #[inline]
     pub fn size(&self, axes: Range<usize>) -> usize {
         self.dims[axes].iter().product()
     }
 
     /// The number of streams.
+    #[inline]
     pub fn streams(&self) -> usize {
         self.offsets.len()
     }
 
     /// A stream's position at the first index, in elements.
+    #[inline]
     pub fn offset(&self, stream: usize) -> isize {
         self.offsets[stream]
     }
 
     /// How far a stream moves for a step along an axis, in elements.
+    #[inline]
     pub fn stride(&self, stream: usize, axis: usize) -> isize {
         self.strides[axis * self.streams() + stream]
     }
 
     /// Whether a stream of a map is [`Access::Across`].
+    #[inline]
     pub fn is_across(&self, stream: usize) -> bool {
         self.fast > 0
             && self.stride(stream, self.fast).abs() > 1
@@ -192,6 +212,7 @@ impl Geometry {
     }
 
     /// The part of the geometry that a kernel is compiled for.
+    #[inline]
     pub(crate) fn class(&self) -> LayoutClass {
         const NARROW: usize = 1 << 30;
         let is_map = self.kept == self.rank();

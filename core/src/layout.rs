@@ -6,7 +6,7 @@ use ndarray::SliceInfoElem;
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Error, Result};
-use crate::shape::Dims;
+use crate::shape::{Dims, dims};
 
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
@@ -20,6 +20,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// C order from the start of the buffer. The size of `shape` must have been checked.
+    #[inline]
     pub fn contiguous(shape: &[usize]) -> Layout {
         let mut strides: Strides = smallvec![0; shape.len()];
         let mut stride = 1;
@@ -27,7 +28,7 @@ impl Layout {
             *slot = stride;
             stride *= len.max(1) as isize;
         }
-        Layout { shape: Dims::from_slice(shape), strides, offset: 0 }
+        Layout { shape: dims(shape), strides, offset: 0 }
     }
 
     pub fn len(&self) -> usize {

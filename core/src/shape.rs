@@ -133,6 +133,14 @@ impl Over {
     }
 }
 
+/// A copy of a shape, without the call to `memcpy` that would cost more than a few pushes.
+#[inline]
+pub(crate) fn dims(shape: &[usize]) -> Dims {
+    let mut dims = Dims::new();
+    shape.iter().for_each(|&len| dims.push(len));
+    dims
+}
+
 /// Checks that `shape` has this axis.
 pub(crate) fn check_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Result<usize> {
     if axis < shape.len() {

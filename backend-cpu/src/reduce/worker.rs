@@ -84,7 +84,9 @@ impl<'a> Worker<'a> {
             walker.load_all(&mut self.body, &self.reduce.inputs, block);
             self.body.run(block.len());
         }
-        (0..self.neutral.len()).map(|field| self.body.result(field)).collect()
+        let mut items = Lanes::new();
+        (0..self.neutral.len()).for_each(|field| items.push(self.body.result(field)));
+        items
     }
 
     pub unsafe fn combine(&mut self, a: &Lanes, b: &Lanes, to: &Lanes, n: usize) {

@@ -79,11 +79,22 @@ fn a_row_and_a_column_broadcast_onto_a_matrix_of_any_size() {
 }
 
 #[test]
+fn an_output_larger_than_the_caches_is_written_whole() {
+    // On the CPU backend this is just enough for stores to go around the caches.
+    let (rows, columns) = (max_elements() / 70, 1001);
+    let [i, j] = [0, 1].map(|axis| Expr::indices(&device(), [rows, columns], axis));
+    let got = (i * columns as u64 + j).eval().unwrap().to_vec().unwrap();
+    assert!(got.into_iter().eq(0..(rows * columns) as u64));
+}
+
+#[test]
 fn transfers_of_any_size_arrive_whole_while_the_queue_is_busy() {
     let device = device();
     let busy = Array::<u32>::ones(&device, 8).unwrap();
     // Across the sizes at which a transfer is deferred, staged, and spread over threads.
-    for len in [1, 2047, 2048, 2049, 50_001, (2 << 20) - 1, (9 << 20) + 3] {
+    for len in
+        [1, 1024, 1025, 2047, 2048, 2049, 50_001, 6 * max_elements(), 32 * max_elements() + 3]
+    {
         let data: Vec<u32> = (0..len as u32).map(|i| i.wrapping_mul(2_654_435_761)).collect();
         (&busy + 1).eval().unwrap();
         let mut x = Array::from_slice(&device, &data).unwrap();

@@ -67,6 +67,7 @@ impl Pool {
 
     /// Removes the buffers that were used longest ago until at most `limit` bytes are pooled.
     #[must_use]
+    #[inline]
     pub fn shrink_to(&mut self, limit: usize) -> Vec<Idle> {
         let mut removed = Vec::new();
         while self.pooled > limit {

@@ -56,6 +56,11 @@ impl Storage {
         self.buffer.as_deref().expect("the buffer stays until the storage is dropped")
     }
 
+    /// A quick test that is false if the status is good and the device has never failed.
+    pub fn may_be_bad(&self) -> bool {
+        self.flagged.load(Relaxed) || self.device.state.timeline.mark() > 0
+    }
+
     /// What is known about the contents, without waiting.
     pub fn status(&self) -> Status {
         match self.device.state.timeline.failure_of(self.last_write.load(Relaxed)) {

@@ -11,7 +11,7 @@ use crate::element::{Element, literals};
 use crate::error::{Error, Result, shape_mismatch};
 use crate::layout::Layout;
 use crate::lower::Func;
-use crate::shape::{Dims, broadcast, checked_size};
+use crate::shape::{Dims, broadcast, checked_size, dims};
 
 /// A node, and through it everything that it is computed from.
 pub type Graph = Arc<Node>;
@@ -110,7 +110,8 @@ impl Node {
         dtype: DType,
         args: impl IntoIterator<Item = Graph>,
     ) -> Graph {
-        let args: SmallVec<[Graph; 4]> = args.into_iter().collect();
+        let (operands, mut args) = (args, SmallVec::<[Graph; 4]>::new());
+        operands.into_iter().for_each(|arg| args.push(arg));
         match common(operation, &args) {
             Ok((device, shape)) => {
                 let (layout, kind) = (shape_only(shape), Kind::Apply(func, args));
@@ -158,6 +159,7 @@ impl Node {
         if let Kind::Apply(_, args) = &self.kind { args } else { &[] }
     }
 
+    #[inline(always)]
     pub(crate) fn check(&self) -> Result<()> {
         if let Kind::Failed(error) = &self.kind { Err(Error::clone(error)) } else { Ok(()) }
     }
@@ -204,9 +206,10 @@ fn same_device(operation: &'static str, a: Option<&Device>, b: Option<&Device>) 
 }
 
 /// The device and the shape of a function of `args`.
+#[inline]
 #[track_caller]
 fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
-    let (mut device, mut shape) = (None, Dims::from_slice(args[0].shape()));
+    let (mut device, mut shape) = (None, dims(args[0].shape()));
     for arg in args {
         arg.check()?;
         same_device(operation, device, arg.device.as_ref())?;

@@ -76,10 +76,11 @@ impl Job<'_> {
         Ok(true)
     }
 
+    #[inline]
     fn geometry(&self, trace: &Trace<'_>) -> Geometry {
-        let inputs = trace.streams.iter().map(|node| &node.layout);
-        let layouts: SmallVec<[&Layout; 8]> =
-            inputs.chain(self.outputs.iter().map(|o| o.1)).collect();
+        let mut layouts: SmallVec<[&Layout; 8]> = SmallVec::new();
+        trace.streams.iter().for_each(|node| layouts.push(&node.layout));
+        self.outputs.iter().for_each(|output| layouts.push(output.1));
         let Some((_, axes)) = self.reduction else {
             return Geometry::map(self.shape, &layouts, trace.streams.len());
         };

@@ -26,14 +26,17 @@ pub(super) fn submit(
         let _ = device.synchronize();
     }
     let mut used: SmallVec<[&Storage; 8]> = SmallVec::new();
-    let mut written: SmallVec<[&Storage; 4]> = outputs.iter().map(|output| output.0).collect();
+    let mut written: SmallVec<[&Storage; 4]> = SmallVec::new();
     let mut streams: SmallVec<[Option<&dyn Buffer>; 8]> = SmallVec::new();
     let mut tables: SmallVec<[(&dyn Buffer, usize); 2]> = SmallVec::new();
     for node in &trace.streams {
         streams.push(node.memory().map(|storage| storage.buffer()));
-        used.extend(node.memory().map(|storage| &**storage));
+        node.memory().inspect(|storage| used.push(storage));
     }
-    streams.extend(written.iter().map(|storage| Some(storage.buffer())));
+    for &(storage, _) in outputs {
+        streams.push(Some(storage.buffer()));
+        written.push(storage);
+    }
     for node in &trace.tables {
         if let Kind::Table { storage, written: is_written } = &node.kind {
             tables.push((storage.buffer(), storage.bytes / node.dtype.size()));
@@ -44,7 +47,9 @@ pub(super) fn submit(
     // What is written may keep some of its elements, so its own status counts too.
     let mark = state.timeline.mark();
     let mut status = Status::Good;
-    used.iter().chain(&written).for_each(|storage| status.merge(storage.status()));
+    for storage in used.iter().chain(&written).filter(|storage| storage.may_be_bad()) {
+        status.merge(storage.status());
+    }
     if !matches!(status, Status::Failed(_)) {
         let watch = if compiled.can_fault { Some(status.watch(device)?) } else { None };
         let schedule = compiled.program.schedule(geometry);
@@ -67,7 +72,7 @@ pub(super) fn submit(
             }
         }
         let (command, failure) = state.timeline.stamp(mark);
-        status.merge(failure.map_or(Status::Good, Status::failed));
+        failure.into_iter().for_each(|error| status.merge(Status::failed(error)));
         used.iter().copied().chain(&scratch).for_each(|storage| storage.used_by(command));
         let log = watch.as_ref().map(|watch| &watch.log);
         written.iter().copied().chain(log).for_each(|storage| storage.written_by(command));

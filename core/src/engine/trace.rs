@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Graph, Kind, Node};
 use crate::dtype::Literal;
 use crate::geometry::LayoutClass;
-use crate::lower::{Plan, Source, Step};
+use crate::lower::{Operands, Plan, Source, Step};
 
 /// The most work that one kernel takes on, in units of one cheap operation. Drivers' compilers
 /// take more than linear time, and registers run out.
@@ -44,41 +44,43 @@ impl<'g> Trace<'g> {
     pub fn add(&mut self, roots: &[&'g Graph]) -> bool {
         // Only a node with several owners can be met twice.
         let mut shared: SmallVec<[(*const Node, u16); 8]> = SmallVec::new();
-        // The path from the root, with the number of operands visited at each node.
-        let mut path: SmallVec<[(&'g Graph, usize); 8]> = SmallVec::new();
-        let mut finished: SmallVec<[u16; 16]> = SmallVec::new();
+        // The operations above the current one, each with the steps of its operands so far.
+        let mut path: SmallVec<[(&'g Graph, Operands); 8]> = SmallVec::new();
         for &root in roots {
-            path.push((root, 0));
-            while let Some((node, visited)) = path.pop() {
-                if visited == 0 {
-                    if let Some(&(_, step)) = shared.iter().find(|s| s.0 == Arc::as_ptr(node)) {
-                        finished.push(step);
-                        continue;
+            let (mut node, mut operands) = (root, Operands::default());
+            let step = loop {
+                let known = shared.iter().find(|known| known.0 == Arc::as_ptr(node));
+                let step = if let Some(&(_, step)) = known {
+                    step
+                } else if let Some(arg) = node.args().get(operands.len()) {
+                    if operands.len() == 0 {
+                        self.work += work(node);
                     }
-                    self.work += work(node);
-                    if self.work > MAX_WORK || self.key.plan.steps.len() > 4 * MAX_WORK {
+                    if self.work > MAX_WORK {
                         return false;
                     }
-                }
-                if let Some(arg) = node.args().get(visited) {
-                    path.push((node, visited + 1));
-                    path.push((arg, 0));
+                    path.push((node, operands));
+                    (node, operands) = (arg, Operands::default());
                     continue;
-                }
-                let first = finished.len() - visited;
-                let step = self.push(node, &finished[first..]);
-                finished.truncate(first);
-                finished.push(step);
-                if Arc::strong_count(node) > 1 {
-                    shared.push((Arc::as_ptr(node), step));
-                }
+                } else {
+                    let step = self.push(node, operands);
+                    if Arc::strong_count(node) > 1 {
+                        shared.push((Arc::as_ptr(node), step));
+                    }
+                    step
+                };
+                let Some((user, earlier)) = path.pop() else { break step };
+                (node, operands) = (user, earlier.and(step));
+            };
+            self.key.plan.roots.push(step);
+            if self.key.plan.steps.len() > 4 * MAX_WORK {
+                return false;
             }
         }
-        self.key.plan.roots = SmallVec::from_slice(&finished);
         true
     }
 
-    fn push(&mut self, node: &'g Node, operands: &[u16]) -> u16 {
+    fn push(&mut self, node: &'g Node, operands: Operands) -> u16 {
         let source = match &node.kind {
             Kind::View(_) => {
                 self.streams.push(node);
@@ -100,7 +102,7 @@ impl<'g> Trace<'g> {
             Kind::Failed(_) => unreachable!("an error replaces the whole graph above it"),
         };
         let steps = &mut self.key.plan.steps;
-        steps.push(Step::new(source, node.dtype, operands));
+        steps.push(Step { source, dtype: node.dtype, operands });
         (steps.len() - 1) as u16
     }
 }

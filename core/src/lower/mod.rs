@@ -8,7 +8,7 @@ mod plan;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use folds::Fold;
-pub(crate) use plan::{Formula, Func, Plan, Source, Step};
+pub(crate) use plan::{Formula, Func, Operands, Plan, Source, Step};
 
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
@@ -45,8 +45,9 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
                 Fields::new()
             }
             Source::Apply(func) => {
-                let args: Vec<Fields<'_>> = step.args().map(|arg| values[arg].clone()).collect();
-                let first = step.args().next().expect("a function has an operand");
+                let args: Vec<Fields<'_>> =
+                    step.operands.iter().map(|arg| values[arg].clone()).collect();
+                let first = step.operands.iter().next().expect("a function has an operand");
                 apply(&builder, func, step.dtype, &args, numbers[first])
             }
         };

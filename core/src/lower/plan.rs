@@ -23,9 +23,12 @@ pub(crate) struct Plan {
 pub(crate) struct Step {
     pub source: Source,
     pub dtype: DType,
-    /// Up to four earlier steps, 16 bits each and numbered from 1, so that they hash at once.
-    args: u64,
+    pub operands: Operands,
 }
+
+/// Up to four earlier steps, 16 bits each and numbered from 1, so that they hash at once.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Operands(u64);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
@@ -101,15 +104,17 @@ impl Func {
     }
 }
 
-impl Step {
-    pub fn new(source: Source, dtype: DType, args: &[u16]) -> Step {
-        debug_assert!(args.len() <= 4);
-        let args = args.iter().rev().fold(0, |packed, &arg| packed << 16 | u64::from(arg + 1));
-        Step { source, dtype, args }
+impl Operands {
+    pub fn len(self) -> usize {
+        (u64::BITS - self.0.leading_zeros()).div_ceil(16) as usize
     }
 
-    pub fn args(self) -> impl Iterator<Item = usize> {
-        (0..4).map_while(move |i| ((self.args >> (16 * i)) as u16 as usize).checked_sub(1))
+    pub fn and(self, step: u16) -> Operands {
+        Operands(self.0 | u64::from(step + 1) << (16 * self.len()))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        (0..self.len()).map(move |i| usize::from((self.0 >> (16 * i)) as u16 - 1))
     }
 }
 
