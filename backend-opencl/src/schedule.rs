@@ -92,8 +92,9 @@ impl Design {
         let vectored: Vec<usize> =
             with(Access::Unit).map(|(i, _)| i).filter(|_| !tuning.serial).collect();
         let widest = with(Access::Unit).map(|(_, stream)| size(stream)).max().unwrap_or(4);
-        // Every copy of a long body costs compile time, and its arithmetic hides the loads anyway.
-        let length: usize = kernel.functions().map(|function| function.code.len()).sum();
+        // Each copy of a long body costs compile time, and its arithmetic hides the loads anyway.
+        let code: usize = kernel.functions().map(|function| function.code.len()).sum();
+        let length = code + kernel.streams.len() * (class.kept + class.reduced);
         let copies =
             [(48, 64), (96, 16), (256, 4)].iter().find(|l| length <= l.0).map_or(1, |l| l.1);
         let mut width = (VECTOR_BYTES / widest).clamp(1, copies);

@@ -22,7 +22,7 @@ pub fn write_all(out: &mut Writer, ir: &KernelIr, driver: Driver) {
         emit!(printer.out, "\nstatic inline result_t neutral(void) {{");
         printer.give("result_t", &ir.body.result_types(), &neutral);
         emit!(printer.out, "}}");
-        let field = |arg: usize| format!("{}.f{}", ["a", "b"][arg / fields], arg % fields);
+        let field = |arg: usize| format!("{}.field{}", ["a", "b"][arg / fields], arg % fields);
         let both = vec!["result_t a".into(), "result_t b".into()];
         printer.function("combine", "result_t", &reducer.combine, both, field);
         printer.record("output_t", &reducer.finish.result_types());
@@ -55,7 +55,7 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn record(&mut self, name: &str, fields: &[Prim]) {
         if !fields.is_empty() {
-            let declare = |(field, ty)| format!("{} f{field};", c_type(ty));
+            let declare = |(field, ty)| format!("{} field{field};", c_type(ty));
             let members: Vec<String> = members(fields).into_iter().map(declare).collect();
             emit!(self.out, "\ntypedef struct {{ {} }} {name};", members.join(" "));
         }

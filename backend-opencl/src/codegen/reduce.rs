@@ -151,7 +151,7 @@ impl Generator<'_> {
             Some(op) if is_in_order => {
                 let not_better = if op == BinaryOp::Min { ">=" } else { "<=" };
                 format!(
-                    "((next.f0 {not_better} {leaf}.f0) | ({leaf}.f0 != {leaf}.f0)) ? {leaf} : next"
+                    "((next.field0 {not_better} {leaf}.field0) | ({leaf}.field0 != {leaf}.field0)) ? {leaf} : next"
                 )
             }
             _ => format!("combine({leaf}, next)"),

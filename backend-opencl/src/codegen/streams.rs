@@ -212,7 +212,7 @@ impl Generator<'_> {
         for port in ports {
             emit!(
                 self.out,
-                "{} = result.f{};",
+                "{} = result.field{};",
                 self.at(port, &position(self, port.stream)),
                 port.number
             );

@@ -112,6 +112,21 @@ fn half_turns(op: Op, ty: Prim) -> Option<String> {
     Some(body.into())
 }
 
+/// NVIDIA 580.
+pub fn nvidia(op: Op, ty: Prim) -> Option<String> {
+    match op {
+        // Every zero is +0.
+        Unary(TanPi) => half_turns(op, ty),
+        // Near its negative zeros it is the difference of two large terms, 24 ULP of 1 off.
+        Unary(LnGamma) => Some(
+            "const bool cancels = a < -2.0# && a > -30.0# && a != trunc(a);
+            return cancels ? log(fabs(tgamma(a))) : lgamma(a);"
+                .into(),
+        ),
+        _ => None,
+    }
+}
+
 /// Oclgrind 21.10.
 pub fn oclgrind(op: Op, ty: Prim) -> Option<String> {
     match (op, ty) {

@@ -60,7 +60,8 @@ impl Driver {
             Driver::Oclgrind => builtins::oclgrind,
             Driver::Pocl => builtins::pocl,
             Driver::Rusticl => builtins::rusticl,
-            Driver::Nvidia | Driver::Other => return None,
+            Driver::Nvidia => builtins::nvidia,
+            Driver::Other => return None,
         };
         let (real, suffix) = match ty {
             Prim::F32 => ("float", "f"),

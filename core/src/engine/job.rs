@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use smallvec::SmallVec;
 
@@ -96,6 +97,7 @@ fn compile(device: &Device, key: &Key) -> Result<Compiled> {
         let topics = std::env::var("CLARRAY_LOG").unwrap_or_default();
         topics.split(',').any(|topic| topic.trim().eq_ignore_ascii_case("kernels"))
     });
+    let begin = Instant::now();
     let kernel = lower(&key.plan)?;
     if !device.info().f64 && kernel.uses(Prim::F64) {
         return Err(unsupported(device.to_string(), Prim::F64.to_string()));
@@ -103,7 +105,11 @@ fn compile(device: &Device, key: &Key) -> Result<Compiled> {
     let program = device.state.backend.compile(&kernel, &key.class)?;
     let name = format!("{}#{}", kernel.name, device.state.compiles.fetch_add(1, Relaxed) + 1);
     if *LOG {
-        eprintln!("// clarray built {name} for {device}\n{}", program.source());
+        eprintln!(
+            "// clarray built {name} for {device} in {:.1?}\n{}",
+            begin.elapsed(),
+            program.source()
+        );
     }
     Ok(Compiled { name, program, can_fault: kernel.can_fault() })
 }

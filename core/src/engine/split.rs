@@ -16,6 +16,9 @@ const WORD: usize = 8;
 /// The words that a backend may need for its schedule, scratch memory and fault log.
 const SCHEDULE_WORDS: usize = 10;
 
+/// A device may allow thousands, but NVIDIA's compiler takes minutes over that many streams.
+const MAX_WORDS: usize = 320;
+
 /// What a graph asks of a kernel.
 #[derive(Clone, Copy, Default)]
 struct Cost {
@@ -44,7 +47,7 @@ impl Budget {
     pub fn new(device: &Device, rank: usize, reserved: usize) -> Budget {
         let stream_words = 2 + rank;
         let fixed = SCHEDULE_WORDS + rank + reserved * stream_words;
-        let words = (device.info().max_parameter_bytes / WORD).saturating_sub(fixed);
+        let words = (device.info().max_parameter_bytes / WORD).min(MAX_WORDS).saturating_sub(fixed);
         Budget { words, stream_words }
     }
 
