@@ -35,3 +35,7 @@ struct ArraysPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/expressions.md")]
 struct ExpressionsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/devices.md")]
+struct DevicesPage;

@@ -236,9 +236,16 @@ impl Queue {
         })
     }
 
-    /// Maps the first `bytes` of some memory, and waits until the host can use them.
-    pub fn map(&self, memory: &Memory, bytes: usize) -> Outcome<*mut u8> {
-        let (flags, mut start) = (memory::CL_MAP_READ | memory::CL_MAP_WRITE, null_mut());
+    /// Maps `bytes` of some memory, and waits until the host can use them.
+    pub fn map(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        writable: bool,
+    ) -> Outcome<*mut u8> {
+        let flags = memory::CL_MAP_READ | if writable { memory::CL_MAP_WRITE } else { 0 };
+        let mut start = null_mut();
         // SAFETY: the driver checks the range, and no list of events is passed.
         let event = unsafe {
             command_queue::enqueue_map_buffer(
@@ -246,7 +253,7 @@ impl Queue {
                 memory.0,
                 1,
                 flags,
-                0,
+                offset,
                 bytes,
                 &mut start,
                 0,

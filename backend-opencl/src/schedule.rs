@@ -116,8 +116,7 @@ impl Design {
         let across: usize = with(Access::Across).map(|(_, stream)| size(stream)).sum();
         let mut sides = [64, 32, 16].into_iter();
         let tile = sides.find(|side| across > 0 && across * side * (side + 1) <= room);
-        // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
-        let wide = class.wide || tuning.serial;
+        let wide = class.wide || tuning.wide;
         Design { class: class.clone(), tuning, wide, width, depth, tile, vectored, accumulator }
     }
 

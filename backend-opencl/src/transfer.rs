@@ -1,9 +1,11 @@
 //! Copies between the host and a device.
 //!
 //! A driver copies ordinary memory through pinned memory on one thread, at a fraction of the
-//! bus's speed. Large transfers therefore do that themselves, on several threads.
+//! bus's speed. Large transfers therefore do that themselves, on several threads. Where the
+//! device's memory is the host's own, they map it and copy straight there.
 
 use std::mem::MaybeUninit;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -80,6 +82,27 @@ impl Opened {
         self.tuning.staging.filter(|&chunk| bytes >= 2 * chunk)
     }
 
+    /// The size of a piece, if a transfer is large enough to gain from mapping.
+    fn mapping_for(&self, bytes: usize) -> Option<usize> {
+        self.tuning.mapping.filter(|&piece| bytes >= 4 * piece)
+    }
+
+    fn while_mapped(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        writable: bool,
+        work: impl FnOnce(*mut u8) -> Outcome,
+    ) -> Outcome {
+        self.wait(|| {
+            let start = self.queue.map(memory, offset, bytes, writable)?;
+            let worked = work(start);
+            // SAFETY: the mapping is this memory's, and the work is done with it.
+            worked.and(unsafe { self.queue.unmap(memory, start) }).and(self.queue.finish())
+        })
+    }
+
     pub fn upload(&self, to: &Memory, offset: usize, data: &Bytes) -> Outcome<Progress> {
         let staging = self.staging_for(data.len());
         if staging.is_none() && self.busy.load(Relaxed) {
@@ -94,6 +117,13 @@ impl Opened {
                 deferred.1 = total;
                 return Ok(Progress::Queued);
             }
+        }
+        if let Some(size) = self.mapping_for(data.len()) {
+            let copy = |start: *mut u8| {
+                // SAFETY: this range is mapped, and the caller has the sole use of it.
+                copy_in_pieces(data, unsafe { from_raw_parts_mut(start.cast(), data.len()) }, size)
+            };
+            return self.while_mapped(to, offset, data.len(), true, copy).map(|()| Progress::Done);
         }
         self.wait(|| match staging {
             // SAFETY: the call blocks.
@@ -119,6 +149,12 @@ impl Opened {
     pub fn download(&self, from: &Memory, offset: usize, data: &mut Bytes) -> Outcome {
         if self.tuning.staging.is_some() && data.len() <= SMALL {
             return self.wait(|| self.download_small(from, offset, data));
+        }
+        if let Some(size) = self.mapping_for(data.len()) {
+            return self.while_mapped(from, offset, data.len(), false, |start| {
+                // SAFETY: this range is mapped, and nobody is writing it.
+                copy_in_pieces(unsafe { from_raw_parts(start.cast(), data.len()) }, data, size)
+            });
         }
         self.wait(|| match self.staging_for(data.len()) {
             // SAFETY: the call blocks.
@@ -166,41 +202,57 @@ impl Opened {
     }
 
     /// Runs `work` on several threads, each with two chunks and a way to take the next piece.
-    ///
-    /// They are threads of its own, because rayon's may all be waiting for this transfer.
     fn stage<P>(
         &self,
         size: usize,
         pieces: impl ExactSizeIterator<Item = P> + Send,
         work: impl Fn(&mut [Chunk; 2], &dyn Fn() -> Option<(usize, P)>) -> Outcome + Sync,
     ) -> Outcome {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = pieces.len().div_ceil(2).min(cores).min(MAX_THREADS);
+        let threads = threads_for(pieces.len());
         let mut staging = lock(&self.transfers.staging);
         while staging.len() < threads {
             staging.push([self.new_chunk(size)?, self.new_chunk(size)?]);
         }
         let pieces = Mutex::new(pieces.enumerate());
-        let run = |chunks: &mut [Chunk; 2]| {
+        on_threads(staging[..threads].iter_mut(), |chunks| {
             let worked = work(chunks, &|| lock(&pieces).next());
             worked.and(chunks[0].wait()).and(chunks[1].wait())
-        };
-        let (own, others) = staging[..threads].split_first_mut().expect("there is a piece");
-        std::thread::scope(|scope| {
-            // If a thread cannot be had, the others take its pieces.
-            let spawn =
-                |chunks| std::thread::Builder::new().spawn_scoped(scope, || run(chunks)).ok();
-            let others: Vec<_> = others.iter_mut().filter_map(spawn).collect();
-            let outcome = run(own);
-            others
-                .into_iter()
-                .fold(outcome, |all, one| all.and(one.join().expect("it cannot panic")))
         })
     }
 
     fn new_chunk(&self, size: usize) -> Outcome<Chunk> {
         let memory = self.context.memory(size, true)?;
-        let start = self.queue.map(&memory, size)?;
+        let start = self.queue.map(&memory, 0, size, true)?;
         Ok(Chunk { queue: self.queue.clone(), memory, start, transfer: None })
     }
+}
+
+fn threads_for(pieces: usize) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    pieces.div_ceil(2).min(cores).min(MAX_THREADS)
+}
+
+/// Runs `work` on a thread for each of `states`, of which the first is this one. The work must
+/// not depend on how many run, since a thread that cannot be had is left out.
+///
+/// They are threads of its own, because rayon's may all be waiting for this transfer.
+fn on_threads<S: Send>(
+    mut states: impl Iterator<Item = S>,
+    work: impl Fn(S) -> Outcome + Sync,
+) -> Outcome {
+    let own = states.next().expect("there is a piece");
+    std::thread::scope(|scope| {
+        let spawn = |state| std::thread::Builder::new().spawn_scoped(scope, || work(state)).ok();
+        let others: Vec<_> = states.filter_map(spawn).collect();
+        let outcome = work(own);
+        others.into_iter().fold(outcome, |all, one| all.and(one.join().expect("it cannot panic")))
+    })
+}
+
+fn copy_in_pieces(from: &Bytes, to: &mut Bytes, size: usize) -> Outcome {
+    let pieces = Mutex::new(to.chunks_mut(size).zip(from.chunks(size)));
+    on_threads(0..threads_for(from.len().div_ceil(size)), |_| {
+        std::iter::from_fn(|| lock(&pieces).next()).for_each(|(to, from)| to.copy_from_slice(from));
+        Ok(())
+    })
 }

@@ -12,16 +12,27 @@ pub struct Tuning {
     /// Whether each work-item takes a long run of elements, as suits a CPU. Otherwise
     /// neighbouring work-items take neighbouring vectors, as suits a GPU.
     pub(crate) serial: bool,
+    /// Whether indices always have 64 bits.
+    pub(crate) wide: bool,
     /// The work-groups that keep the device busy.
     pub(crate) groups: usize,
     /// The size of the pinned chunks that large transfers pass through, if they do.
     pub(crate) staging: Option<usize>,
+    /// The size of the pieces that large transfers are copied in by the host, if it can map the
+    /// device's memory at no cost.
+    pub(crate) mapping: Option<usize>,
 }
 
 impl Tuning {
     /// A GPU's schedules, scaled so that small arrays reach every path of them on any device.
-    pub const MINIATURE_GPU: Tuning =
-        Tuning { group_size: 8, serial: false, groups: 12, staging: Some(4096) };
+    pub const MINIATURE_GPU: Tuning = Tuning {
+        group_size: 8,
+        serial: false,
+        wide: true,
+        groups: 12,
+        staging: Some(4096),
+        mapping: None,
+    };
 
     pub(crate) fn for_device(device: &Description) -> Tuning {
         let info = &device.info;
@@ -29,6 +40,9 @@ impl Tuning {
         Tuning {
             group_size: if serial { 1 } else { 256 },
             serial,
+            // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
+            wide: serial,
+            mapping: (info.kind == DeviceKind::Cpu).then_some(2 << 20),
             groups: info.compute_units * if serial { 16 } else { 48 },
             staging: (!info.shares_host_memory && info.kind != DeviceKind::Simulator)
                 .then_some(4 << 20),

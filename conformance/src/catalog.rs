@@ -142,6 +142,7 @@ pub static CATALOG: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         entries!([bool] binary: logical_and logical_or logical_xor),
         entries!([bool] unary: logical_not),
         entries!([integer] binary: shl shr),
+        entries!([integer] "nan" |a: T| a.cast::<u32>().nan();),
         entries!([float | complex] unary:
             recip arg sqrt exp exp_m1 ln ln_1p log2 log10 sin cos tan asin acos atan
             sinh cosh tanh asinh acosh atanh),

@@ -136,8 +136,7 @@ impl Generator<'_> {
 
         let share = (side * side).div_ceil(group);
         let is_short = self.ir.body.code.len() <= 16;
-        let batch =
-            if self.design.tuning.serial { 1 } else { share.min(if is_short { 16 } else { 4 }) };
+        let batch = share.min(if is_short { 16 } else { 4 });
         let inside =
             format!("(x < {side} && y < {side} && left + x < len{fast} && top + y < len{outer})");
         let position = |g: &Self, stream| {
@@ -148,28 +147,44 @@ impl Generator<'_> {
             )
         };
         for (ports, near, far) in [(&turned, "y", "x"), (&direct, "x", "y")] {
-            let cell = format!(
-                "const index_t cell = (done + k) * GROUP + (index_t)get_local_id(0);
-                const index_t {near} = cell % {side}, {far} = cell / {side};"
-            );
-            emit!(self.out, "for (index_t done = 0; done < {share}; done += {batch}) {{");
-            self.declare(ports, batch);
-            self.unrolled("k", batch);
-            emit!(self.out, "{cell}");
-            self.load(ports, "k", &inside, position);
-            self.close();
-            self.unrolled("k", batch);
-            emit!(self.out, "{cell}\nif {inside} {{");
+            let serial = self.design.tuning.serial;
+            if serial {
+                emit!(
+                    self.out,
+                    "{{
+                    const index_t x_end = min((index_t){side}, len{fast} - left);
+                    const index_t y_end = min((index_t){side}, len{outer} - top);
+                    for (index_t {far} = 0; {far} < {far}_end; ++{far}) {{
+                    for (index_t {near} = 0; {near} < {near}_end; ++{near}) {{"
+                );
+            } else {
+                let cell = format!(
+                    "const index_t cell = (done + k) * GROUP + (index_t)get_local_id(0);
+                    const index_t {near} = cell % {side}, {far} = cell / {side};"
+                );
+                emit!(self.out, "for (index_t done = 0; done < {share}; done += {batch}) {{");
+                self.declare(ports, batch);
+                self.unrolled("k", batch);
+                emit!(self.out, "{cell}");
+                self.load(ports, "k", &inside, position);
+                self.close();
+                self.unrolled("k", batch);
+                emit!(self.out, "{cell}\nif {inside} {{");
+            }
+            let value = |g: &Self, port: Port| match serial {
+                true => g.at(port, &position(g, port.stream)),
+                false => format!("x{}[k]", port.number),
+            };
             if near == "y" {
-                for port in ports {
-                    emit!(self.out, "tile{0}[x][y] = x{0}[k];", port.number);
+                for &port in ports {
+                    emit!(self.out, "tile{}[x][y] = {};", port.number, value(self, port));
                 }
                 emit!(self.out, "}}\n}}\n}}\nbarrier(CLK_LOCAL_MEM_FENCE);");
             } else {
                 let call =
                     self.element(|port| match turned.iter().any(|p| p.number == port.number) {
                         true => format!("tile{}[x][y]", port.number),
-                        false => format!("x{}[k]", port.number),
+                        false => value(self, port),
                     });
                 self.store("result_t", &call, position);
                 emit!(self.out, "}}\n}}\n}}");

@@ -71,11 +71,12 @@ impl Generator<'_> {
             self.unrolled("u", depth);
             seek(self);
             self.unrolled("k", width);
-            emit!(
-                self.out,
-                "{}",
-                fold(self.element(|port| self.at(port, &position(self, port.stream))))
-            );
+            let next = self.element(|port| self.at(port, &position(self, port.stream)));
+            emit!(self.out, "const result_t next = {next};");
+            match self.keep_earlier(lane) {
+                Some(kept) => emit!(self.out, "leaf[{lane}] = u == 0 ? next : {kept};"),
+                None => emit!(self.out, "{}", fold("next".into())),
+            }
         } else {
             self.declare(&self.ports(false), depth * width);
             self.unrolled("u", depth);
@@ -90,7 +91,8 @@ impl Generator<'_> {
                 self.element_of(&format!("{width} * u + k"))
             );
             let is_first = if along_kept { "u == 0" } else { "u + k == 0" };
-            emit!(self.out, "leaf[{lane}] = {is_first} ? next : {};", self.combine_later(lane));
+            let later = self.keep_earlier(lane).unwrap_or(format!("combine(leaf[{lane}], next)"));
+            emit!(self.out, "leaf[{lane}] = {is_first} ? next : {later};");
         }
         emit!(self.out, "}}\n}}\n}} else {{");
         emit!(self.out, "for (index_t u = 0; u < {depth} && first + u * team < end; ++u) {{");
@@ -132,8 +134,9 @@ impl Generator<'_> {
         emit!(self.out, "}}\n}}\n}}");
     }
 
-    /// Combines `leaf[lane]` with `next`, which this work-item met later.
-    fn combine_later(&self, lane: &str) -> String {
+    /// A cheaper `combine` of `leaf[lane]` and `next`, for a search that meets its positions in
+    /// order. Ties go to the earlier element, so they need no comparing.
+    fn keep_earlier(&self, lane: &str) -> Option<String> {
         let (class, leaf) = (&self.design.class, format!("leaf[{lane}]"));
         let counts_up = |port: &Port| {
             self.ir.streams[port.stream] == Stream::Position
@@ -146,16 +149,10 @@ impl Generator<'_> {
                 .ports(false)
                 .iter()
                 .any(|port| position == Some(Op::Arg(port.number)) && counts_up(port));
-        match self.ir.reducer.as_ref().and_then(|reducer| reducer.locates) {
-            // Ties go to the earlier element, so positions need no comparing.
-            Some(op) if is_in_order => {
-                let not_better = if op == BinaryOp::Min { ">=" } else { "<=" };
-                format!(
-                    "((next.field0 {not_better} {leaf}.field0) | ({leaf}.field0 != {leaf}.field0)) ? {leaf} : next"
-                )
-            }
-            _ => format!("combine({leaf}, next)"),
-        }
+        let op = self.ir.reducer.as_ref()?.locates.filter(|_| is_in_order)?;
+        let (not_better, best) =
+            (if op == BinaryOp::Min { ">=" } else { "<=" }, format!("{leaf}.field0"));
+        Some(format!("((next.field0 {not_better} {best}) | ({best} != {best})) ? {leaf} : next"))
     }
 
     pub fn merge(&mut self) {

@@ -16,6 +16,7 @@ pub fn elementwise(name: &str, dtype: DType, result: DType, args: &[Value]) -> O
     let (a, b) = (args[0], *args.get(1).unwrap_or(&args[0]));
     let value = match name {
         "cast" | "positive" => a,
+        "nan" => Value::Float(f64::NAN),
         "select" => args[usize::from(args[2].int() == 0)],
         "equal" => (a == b).into(),
         "not_equal" => (a != b).into(),

@@ -128,3 +128,18 @@ fn the_generators_reach_every_operation_of_the_ir() {
         assert!(listing.contains(&format!("= {op} v")), "nothing generates {op}");
     }
 }
+
+#[test]
+fn a_nan_keeps_its_payload_and_its_sign() {
+    let codes = Array::from_slice(&device(), &[0u32, 5, u32::MAX]).unwrap();
+    let nans = codes.nan().eval().unwrap();
+    let bits = nans.reinterpret::<u32>().unwrap().to_vec().unwrap();
+    assert_eq!(bits, [0x7fc0_0000, 0x7fc0_0005, 0x7fff_ffff]);
+    let signs = Array::from_slice(&device(), &[1.0f32, -1.0, -0.0]).unwrap();
+    let signed = nans.copysign(signs).eval().unwrap();
+    assert_eq!(signed.is_sign_negative().eval().unwrap().to_vec().unwrap(), [false, true, true]);
+    if device().supports::<f64>() {
+        let nans = codes.cast::<u64>().nan().eval().unwrap().reinterpret::<u64>().unwrap();
+        assert_eq!(nans.to_vec().unwrap()[1], 0x7ff8_0000_0000_0005);
+    }
+}

@@ -3,6 +3,7 @@
 mod accuracy;
 mod api;
 mod elementwise;
+mod late_failures;
 mod launches;
 mod reductions;
 mod schedules;

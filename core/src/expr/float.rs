@@ -158,3 +158,16 @@ on_both!(
         }
     }
 );
+
+macro_rules! nan {
+    ($($code:ty => $float:ty),*) => {$(
+        on_both!(impl Both<$code> {
+            /// Quiet NaNs that carry the low bits of each element as their payload.
+            pub fn nan(&self) -> Expr<$float> {
+                Expr::formula(&formulas::NAN, &self.graph)
+            }
+        });
+    )*};
+}
+
+nan!(u32 => f32, u64 => f64);

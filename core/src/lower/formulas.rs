@@ -39,6 +39,7 @@ formulas! {
     LDEXP "ldexp" |x, n| smallvec![ldexp(x[0], n[0])];
     MANTISSA "frexp" |x| smallvec![frexp(x[0]).0];
     EXPONENT "frexp" |x| smallvec![frexp(x[0]).1];
+    NAN "nan" |code| smallvec![nan(code[0])];
     ILOGB "ilogb" |x| smallvec![ilogb(x[0])];
     LOGB "logb" |x| smallvec![logb(x[0])];
     POSITION "index" |index, len, base, stride| smallvec![position(index[0], len[0], base[0], stride[0])];
@@ -134,6 +135,14 @@ pub(super) fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
     // The first product is exact, so only the second can round.
     let half = total >> 1.0;
     mantissa * power_of_two(half, x.ty()) * power_of_two(total - half, x.ty())
+}
+
+/// The quiet NaN of the same size as an unsigned integer, whose low bits are its payload.
+fn nan(code: Val<'_>) -> Val<'_> {
+    let ty = if code.ty() == Prim::U32 { Prim::F32 } else { Prim::F64 };
+    let payload = (1 << (format(ty).0 as u32 - 1)) - 1;
+    let quiet = (u64::MAX >> (65 - ty.bits())) & !payload;
+    ((code & code.with_bits(payload)) | code.with_bits(quiet)).bitcast(ty)
 }
 
 fn ilogb(x: Val<'_>) -> Val<'_> {
