@@ -25,6 +25,13 @@ pub struct Port {
     scale: isize,
 }
 
+impl Port {
+    /// Whether it is memory with nothing between one element's field and the next's.
+    pub fn is_whole_element(self) -> bool {
+        !self.is_position && self.scale == 1
+    }
+}
+
 /// The fields of a kernel's outputs, or of its other streams.
 pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
     let streams = kernel.streams.iter().enumerate().filter(|(_, s)| s.is_output() == outputs);

@@ -8,6 +8,7 @@ use clarray_core::device::lock;
 use clarray_core::error::{self, Result};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::KernelIr;
+use smallvec::SmallVec;
 
 use crate::api::{self, Outcome};
 use crate::codegen::{Argument, Parameter, generate};
@@ -75,9 +76,13 @@ impl backend::Program for Program {
     }
 
     fn schedule(&self, geometry: &Geometry) -> Schedule<'_> {
-        let (stages, scratch) = self.design.choose(geometry);
-        let kernels = self.kernels[stages].iter().map(|kernel| kernel as &dyn backend::Kernel);
-        Schedule { kernels: kernels.collect(), scratch }
+        let (first, second, scratch) = self.design.choose(geometry);
+        let mut kernels = SmallVec::new();
+        for stage in std::iter::once(first).chain(second) {
+            let kernel = self.kernels.iter().find(|kernel| kernel.stage == stage);
+            kernels.push(kernel.expect("the design has that stage") as &dyn backend::Kernel);
+        }
+        Schedule { kernels, scratch }
     }
 }
 

@@ -29,11 +29,13 @@ pub enum Stage {
     Reduce,
     /// Combines the parts of a reduction that was cut.
     Merge,
+    /// A serial reduction without packets, for a fast axis too short to fill one.
+    Narrow,
 }
 
 impl Stage {
     pub fn name(self) -> &'static str {
-        ["map", "tiled", "reduce", "merge"][self as usize]
+        ["map", "tiled", "reduce", "merge", "narrow"][self as usize]
     }
 }
 
@@ -62,6 +64,9 @@ pub struct Grid {
     pub groups: usize,
     /// 1 if the groups take their work from the end to the start.
     pub backwards: usize,
+    /// Where groups are batched, how many each one stands for, and their number before that.
+    pub batch: usize,
+    pub work: usize,
     /// The logarithm of the number of rows that neighbouring teams of a map take.
     pub band_shift: usize,
     /// The logarithm of the number of neighbouring work-items that go along the fast axis.
@@ -130,23 +135,45 @@ impl Design {
         match (self.class.reduced, self.tile) {
             (0, None) => &[Stage::Map],
             (0, Some(_)) => &[Stage::Map, Stage::Tiled],
+            _ if self.tuning.serial => &[Stage::Reduce, Stage::Merge, Stage::Narrow],
             _ => &[Stage::Reduce, Stage::Merge],
         }
     }
 
-    /// Which of those a geometry needs, and the bytes of scratch memory.
-    pub fn choose(&self, geometry: &Geometry) -> (std::ops::Range<usize>, usize) {
+    /// The one or two of those that a geometry needs, and the bytes of scratch memory.
+    pub fn choose(&self, geometry: &Geometry) -> (Stage, Option<Stage>, usize) {
         if self.class.reduced > 0 {
-            let parts = self.grid(Stage::Reduce, geometry).parts;
+            let parts = self.reduce_grid(geometry).parts;
             let partials = parts * geometry.size(geometry.kept());
-            return if parts > 1 { (0..2, partials * self.accumulator) } else { (0..1, 0) };
+            let first = if self.is_narrow(geometry) { Stage::Narrow } else { Stage::Reduce };
+            let scratch = if parts > 1 { partials * self.accumulator } else { 0 };
+            return (first, (parts > 1).then_some(Stage::Merge), scratch);
         }
         // A tile of a thin matrix is mostly empty, and its few rows stay in the cache anyway.
         let fills = |side: usize| geometry.dims().iter().rev().take(2).all(|&len| len >= side / 4);
-        (if self.tile.is_some_and(fills) { 1..2 } else { 0..1 }, 0)
+        (if self.tile.is_some_and(fills) { Stage::Tiled } else { Stage::Map }, None, 0)
+    }
+
+    fn is_narrow(&self, geometry: &Geometry) -> bool {
+        self.tuning.serial && geometry.dims()[geometry.fast()] < self.width.min(32)
+    }
+
+    /// Whether a work-item does several groups' work in turn, since starting a group on a CPU
+    /// costs more than a short row.
+    pub fn is_batched(&self, stage: Stage) -> bool {
+        self.tuning.serial && stage != Stage::Tiled
     }
 
     pub fn grid(&self, stage: Stage, geometry: &Geometry) -> Grid {
+        let grid = self.unbatched_grid(stage, geometry);
+        if !self.is_batched(stage) {
+            return grid;
+        }
+        let batch = (RUN / (geometry.size(0..geometry.rank()) / grid.groups).max(1)).max(1);
+        Grid { groups: grid.groups.div_ceil(batch), batch, work: grid.groups, ..grid }
+    }
+
+    fn unbatched_grid(&self, stage: Stage, geometry: &Geometry) -> Grid {
         let (group, inner) = (self.tuning.group_size, geometry.dims()[geometry.fast()]);
         match stage {
             Stage::Map => {
@@ -170,7 +197,7 @@ impl Design {
                     ..Grid::default()
                 }
             }
-            Stage::Reduce => self.reduce_grid(geometry),
+            Stage::Reduce | Stage::Narrow => self.reduce_grid(geometry),
             Stage::Merge => {
                 let (slots, steps) =
                     (geometry.size(geometry.kept()), self.reduce_grid(geometry).parts);
@@ -191,7 +218,8 @@ impl Design {
     fn reduce_grid(&self, geometry: &Geometry) -> Grid {
         let (group, inner) = (self.tuning.group_size, geometry.dims()[geometry.fast()]);
         let (kept, reduced) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-        let pieces = inner.div_ceil(self.width);
+        let width = if self.is_narrow(geometry) { 1 } else { self.width };
+        let pieces = inner.div_ceil(width);
         let packets = |size: usize| size / inner.max(1) * pieces;
         let (slots, steps, along, team, mut vectors);
         if self.along_kept() {
@@ -202,8 +230,7 @@ impl Design {
             (slots, steps) = (kept, packets(reduced));
             team = team_for(steps.div_ceil(self.depth), group);
             // With one reduced axis only the last packet can be short, and otherwise every row's.
-            (along, vectors) =
-                (team, if inner % self.width == 0 { steps } else { inner / self.width });
+            (along, vectors) = (team, if inner % width == 0 { steps } else { inner / width });
         }
         vectors *= usize::from(self.is_aligned(geometry));
 

@@ -43,7 +43,7 @@ impl Tuning {
             // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
             wide: serial,
             mapping: (info.kind == DeviceKind::Cpu).then_some(2 << 20),
-            groups: info.compute_units * if serial { 16 } else { 48 },
+            groups: info.compute_units * if serial { 16 } else { 64 },
             staging: (!info.shares_host_memory && info.kind != DeviceKind::Simulator)
                 .then_some(4 << 20),
         }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
 use crate::blocks::{Blocks, divide, run_tasks, share_of};
-use crate::streams::Walker;
+use crate::streams::{Port, Walker};
 
 /// How many accumulators are combined in a row before the result moves up a level of the tree.
 const FAN_IN: usize = 16;
@@ -22,6 +22,20 @@ pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
     (elements / TASK).min(TASKS / blocks.count).max(1)
 }
 
+/// How many steps along the reduced axis can share a block. That takes short rows which follow
+/// one another in every input, and saves dispatching each row by itself.
+fn stackable_rows(reduce: &Reduce, geometry: &Geometry, lanes: usize) -> usize {
+    let (inner, reduced) = (geometry.kept().end - 1, geometry.reduced());
+    let follows = |port: &Port| {
+        port.is_whole_element()
+            && geometry.stride(port.stream, inner) == 1
+            && geometry.stride(port.stream, reduced.start) == lanes as isize
+    };
+    let stacks =
+        reduced.len() == 1 && geometry.dims()[inner] == lanes && reduce.inputs.iter().all(follows);
+    if stacks { (reduce.lanes() / lanes).min(geometry.dims()[reduced.start] / 4).max(1) } else { 1 }
+}
+
 /// # Safety
 /// The launch must be valid for the reduction.
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
@@ -32,15 +46,27 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let part_len = len.div_ceil(parts);
     let share = (TASK / (blocks.lanes() * part_len.max(1))).max(1);
     let groups = blocks.count.div_ceil(share);
+    let stack = stackable_rows(reduce, geometry, blocks.lanes());
 
     run_tasks(groups * parts, |task| {
         let (part, group) = divide(task, groups);
         let mut walker = Walker::new(launch, geometry.kept());
         // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.
         unsafe {
-            let mut tree = Tree::new(reduce, launch, blocks.lanes(), part_len);
+            let mut tree = Tree::new(reduce, launch, stack * blocks.lanes(), part_len);
             for block in share_of(group, share, blocks.count).map(|block| blocks.get(block)) {
-                for index in share_of(part, part_len, len) {
+                let mut rows = share_of(part, part_len, len);
+                if stack > 1 && rows.len() >= 4 * stack {
+                    while rows.len() >= stack {
+                        walker.seek(geometry.reduced(), rows.start);
+                        walker.load_all(&mut tree.worker.body, &reduce.inputs, block);
+                        let items = tree.worker.loaded_items(stack * block.len());
+                        tree.push(&items, stack * block.len());
+                        rows.start += stack;
+                    }
+                    tree.unstack(stack, block.len());
+                }
+                for index in rows {
                     walker.seek(geometry.reduced(), index);
                     let items = tree.worker.items(&walker, block);
                     tree.push(&items, block.len());
@@ -80,6 +106,7 @@ struct Tree<'a> {
     /// Each level's accumulators, and how many have been combined into them.
     levels: SmallVec<[(Lanes, usize); 4]>,
     spare: Lanes,
+    stacked: Lanes,
 }
 
 impl<'a> Tree<'a> {
@@ -92,9 +119,9 @@ impl<'a> Tree<'a> {
     ) -> Tree<'a> {
         let depth = len.max(1).ilog(FAN_IN) as usize + 1;
         // SAFETY: passed on to the caller.
-        let mut worker = unsafe { Worker::new(reduce, launch, lanes, depth + 1) };
+        let mut worker = unsafe { Worker::new(reduce, launch, lanes, depth + 2) };
         let levels = (0..depth).map(|_| (worker.new_lanes(), 0)).collect();
-        Tree { spare: worker.new_lanes(), levels, worker }
+        Tree { spare: worker.new_lanes(), stacked: worker.new_lanes(), levels, worker }
     }
 
     unsafe fn add(&mut self, level: usize, lanes: &Lanes, n: usize) {
@@ -125,6 +152,18 @@ impl<'a> Tree<'a> {
             while self.levels[level].1 == FAN_IN {
                 self.carry(level, n);
                 level += 1;
+            }
+        }
+    }
+
+    /// Turns what was pushed, as `rows` of `n` lanes side by side, into that many pushes of `n`.
+    unsafe fn unstack(&mut self, rows: usize, n: usize) {
+        // SAFETY: passed on to the caller. The copy is out of the way of the levels.
+        unsafe {
+            let total = self.take(rows * n);
+            self.worker.copy(&total, &self.stacked, rows * n);
+            for row in 0..rows {
+                self.push(&self.worker.skip(&self.stacked, row * n), n);
             }
         }
     }

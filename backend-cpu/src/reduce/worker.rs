@@ -82,8 +82,14 @@ impl<'a> Worker<'a> {
         // SAFETY: see `new`.
         unsafe {
             walker.load_all(&mut self.body, &self.reduce.inputs, block);
-            self.body.run(block.len());
+            self.loaded_items(block.len())
         }
+    }
+
+    /// The accumulators of `n` elements that the body has been given.
+    pub unsafe fn loaded_items(&mut self, n: usize) -> Lanes {
+        // SAFETY: see `new`.
+        unsafe { self.body.run(n) };
         let mut items = Lanes::new();
         (0..self.neutral.len()).for_each(|field| items.push(self.body.result(field)));
         items

@@ -61,7 +61,7 @@ impl Generator<'_> {
         let start = format!("const index_t i = first + {width} * ((u << shift) + member);");
         self.unrolled("u", depth);
         emit!(self.out, "{start}");
-        self.load_packet("row");
+        self.load_packet("u", "row");
         self.close();
 
         self.unrolled("u", depth);

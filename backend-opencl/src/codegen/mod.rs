@@ -41,16 +41,27 @@ pub fn generate(ir: &KernelIr, design: &Design, driver: Driver) -> (String, Vec<
 
     let mut signatures = Vec::new();
     for &stage in design.stages() {
+        let narrow = Design { width: 1, ..design.clone() };
+        let design = if stage == Stage::Narrow { &narrow } else { design };
         let mut generator = Generator { ir, design, out: Writer::indented() };
         emit!(
             generator.out,
-            "const index_t group = (index_t)(backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0));"
+            "const index_t turn = (index_t)(backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0));"
         );
+        if design.is_batched(stage) {
+            emit!(generator.out, "const index_t last = min((turn + 1) * batch, work);");
+            emit!(generator.out, "for (index_t group = turn * batch; group < last; ++group) {{");
+        } else {
+            emit!(generator.out, "const index_t group = turn;");
+        }
         match stage {
             Stage::Map => generator.map(),
             Stage::Tiled => generator.tiled(),
-            Stage::Reduce => generator.reduce(),
+            Stage::Reduce | Stage::Narrow => generator.reduce(),
             Stage::Merge => generator.merge(),
+        }
+        if design.is_batched(stage) {
+            generator.close();
         }
         let body = generator.out.finish();
         let parameters = parameters::used_in(&body, ir, design);

@@ -105,7 +105,9 @@ pub(super) fn used_in(body: &str, ir: &KernelIr, design: &Design) -> Vec<Paramet
     macro_rules! grid {
         ($($field:ident)*) => { [$(index(stringify!($field).into(), Source::Grid(|grid| grid.$field))),*] };
     }
-    all.extend(grid!(backwards band_shift shift pieces slots vectors steps parts part_len));
+    all.extend(
+        grid!(backwards batch work band_shift shift pieces slots vectors steps parts part_len),
+    );
 
     let code = body.lines().filter(|line| !line.trim_start().starts_with("//"));
     let words: HashSet<&str> =

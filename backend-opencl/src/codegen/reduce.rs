@@ -19,7 +19,8 @@ impl Generator<'_> {
         let (along_kept, inputs) = (design.along_kept(), self.streams(false));
         let outputs = if along_kept { width } else { 1 };
         // On a CPU each lane of a packet has its own accumulator, so that the loop vectorises.
-        let lanes = if design.tuning.serial { width } else { outputs };
+        let locates = self.ir.reducer.as_ref().and_then(|reducer| reducer.locates);
+        let lanes = if design.tuning.serial && locates.is_none() { width } else { outputs };
         let lane = if lanes == 1 { "0" } else { "k" };
 
         self.teams(along_kept, outputs);
@@ -73,15 +74,20 @@ impl Generator<'_> {
             self.unrolled("k", width);
             let next = self.element(|port| self.at(port, &position(self, port.stream)));
             emit!(self.out, "const result_t next = {next};");
-            match self.keep_earlier(lane) {
-                Some(kept) => emit!(self.out, "leaf[{lane}] = u == 0 ? next : {kept};"),
+            match locates {
+                // Nearly every element is worse than the best so far, which a CPU predicts.
+                Some(op) => emit!(
+                    self.out,
+                    "if (!(next.field0 {} branch[{lane}].field0)) branch[{lane}] = combine(branch[{lane}], next);",
+                    if op == BinaryOp::Min { ">" } else { "<" }
+                ),
                 None => emit!(self.out, "{}", fold("next".into())),
             }
         } else {
             self.declare(&self.ports(false), depth * width);
             self.unrolled("u", depth);
             seek(self);
-            self.load_packet("step");
+            self.load_packet("u", "step");
             self.close();
             self.unrolled("u", depth);
             self.unrolled("k", width);
@@ -99,9 +105,18 @@ impl Generator<'_> {
         seek(self);
         let inside = format!("i + k < len{fast}");
         self.declare(&self.ports(false), width);
+        if !design.vectored.is_empty() {
+            // Short rows never leave this path.
+            emit!(self.out, "if (step < vector_end) {{");
+            self.load_packet("0", "step");
+            emit!(self.out, "}} else {{");
+        }
         self.unrolled("k", width);
         self.load(&self.ports(false), "k", &inside, position);
         self.close();
+        if !design.vectored.is_empty() {
+            self.close();
+        }
         self.unrolled("k", width);
         emit!(self.out, "if ({inside}) {}\n}}\n}}\n}}", fold(self.element_of("k")));
         self.close_tree(lanes);

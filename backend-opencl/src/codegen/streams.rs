@@ -165,8 +165,8 @@ impl Generator<'_> {
         format!("*(global {qualifier}{ty} *)&{}[{index}]", self.name(stream))
     }
 
-    /// Loads packet `u` of the private arrays from `i` steps along the fast axis of `from`.
-    pub fn load_packet(&mut self, from: &str) {
+    /// Loads a packet of the private arrays from `i` steps along the fast axis of `from`.
+    pub fn load_packet(&mut self, packet: &str, from: &str) {
         let width = self.design.width;
         for stream in self.streams(false) {
             let ports: Vec<Port> =
@@ -186,7 +186,7 @@ impl Generator<'_> {
                     Some(_) => format!("{name}_packet.s{:x}", lane * ports.len() + port.field),
                     None => self.at(port, &self.along(stream, from, &format!("(i + {lane})"))),
                 };
-                emit!(self.out, "x{}[{width} * u + {lane}] = {value};", port.number);
+                emit!(self.out, "x{}[{width} * {packet} + {lane}] = {value};", port.number);
             }
         }
     }

@@ -138,6 +138,16 @@ fn every_schedule_keeps_a_small_variance_beside_a_large_mean() {
 }
 
 #[test]
+fn a_middle_axis_is_reduced_for_rows_of_any_length() {
+    for inner in [3, 40, 130, 256] {
+        let shape = (2, max_elements() / (2 * inner), inner);
+        let host = ndarray::Array3::from_shape_fn(shape, |(i, j, k)| (i * 7 + j * j + k) as i64);
+        let got = Array::from_ndarray(&device(), &host).unwrap().sum_axis(1).unwrap();
+        assert_eq!(got.to_ndarray().unwrap(), host.sum_axis(Axis(1)).into_dyn(), "{shape:?}");
+    }
+}
+
+#[test]
 fn a_long_float_sum_has_the_error_of_a_tree_along_either_axis() {
     let n = 10 * max_elements();
     let tenths = Array::full(&device(), [n, 2], 0.1f32).unwrap();

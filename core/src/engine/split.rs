@@ -14,7 +14,7 @@ use crate::error::Result;
 const WORD: usize = 8;
 
 /// The words that a backend may need for its schedule, scratch memory and fault log.
-const SCHEDULE_WORDS: usize = 10;
+const SCHEDULE_WORDS: usize = 12;
 
 /// A device may allow thousands, but NVIDIA's compiler takes minutes over that many streams.
 const MAX_WORDS: usize = 320;
