@@ -75,6 +75,8 @@ pub struct Grid {
     pub pieces: usize,
     /// The rows of a map, or the outputs or packets of outputs of a reduction.
     pub slots: usize,
+    /// The groups that cover the slots of a reduction once.
+    pub slot_groups: usize,
     /// For a map, 1 if packets are aligned. For a reduction, the steps that are whole vectors.
     pub vectors: usize,
     /// The steps through the reduced axes, and how they are cut.
@@ -243,6 +245,7 @@ impl Design {
         let shift = along.ilog2() as usize;
         Grid {
             groups: slot_groups * parts,
+            slot_groups,
             shift,
             pieces,
             slots,

@@ -106,7 +106,7 @@ pub(super) fn used_in(body: &str, ir: &KernelIr, design: &Design) -> Vec<Paramet
         ($($field:ident)*) => { [$(index(stringify!($field).into(), Source::Grid(|grid| grid.$field))),*] };
     }
     all.extend(
-        grid!(backwards batch work band_shift shift pieces slots vectors steps parts part_len),
+        grid!(backwards batch work band_shift shift pieces slots slot_groups vectors steps parts part_len),
     );
 
     let code = body.lines().filter(|line| !line.trim_start().starts_with("//"));

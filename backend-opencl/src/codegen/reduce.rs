@@ -26,8 +26,7 @@ impl Generator<'_> {
         self.teams(along_kept, outputs);
         emit!(
             self.out,
-            "const index_t slot_groups = (slots + per_group - 1) / per_group;
-            const index_t part = group / slot_groups;
+            "const index_t part = parts > 1 ? group / slot_groups : 0;
             const index_t slot = (group - part * slot_groups) * per_group + place;
             const index_t end = slot < slots ? min((part + 1) * part_len, steps) : 0;"
         );
