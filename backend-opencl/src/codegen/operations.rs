@@ -165,6 +165,9 @@ impl Operations {
             (Min | Max, _) => {
                 return format!("{}({a}, {b})", if op == Min { "min" } else { "max" });
             }
+            // As `int` these cannot overflow, and a divisor of 0 becomes 1 without a branch.
+            (Div, _) if bits < 32 => format!("return ({t})(a / (b | (b == 0)) & -(b != 0));"),
+            (Rem, _) if bits < 32 => format!("return ({t})(a % (b | (b == 0)));"),
             (Div, true) => {
                 format!("return b == 0 ? ({t})0 : b == -1 ? ({t})-({word})a : ({t})(a / b);")
             }
