@@ -112,7 +112,7 @@ pub fn elementwise(
                 // Nor does an overflow show how large each part would have been.
                 let overflows = size.is_infinite() && gain.is_finite();
                 (!overflows && (gain < 1e3 || !gain.is_finite()))
-                    .then(|| relative_to(size * gain, 16))?
+                    .then(|| relative_to(if size == 0.0 { 0.0 } else { size * gain }, 16))?
             }
             ("sqrt", _) => ulps(16),
             _ if function(name) > 0 => ulps(16),

@@ -29,6 +29,7 @@ impl Job<'_> {
         if let Some(program) = self.program {
             command = Command::new(&program.path);
             command.current_dir(&program.package).env("CARGO_MANIFEST_DIR", &program.package);
+            command.args(self.planned.run.repeats.iter().flat_map(|tests| ["--skip", tests]));
         } else {
             command = cargo::command("test");
             command.args(["--workspace", "--doc", "--no-fail-fast"]);

@@ -49,6 +49,8 @@ pub struct Run {
     pub driver: Option<&'static Driver>,
     pub tests: Tests,
     pub variables: &'static [(&'static str, &'static str)],
+    /// Tests that would only repeat another run on the same driver.
+    pub repeats: &'static [&'static str],
     /// Whether the driver reports faults on standard error, and lets the process succeed.
     pub reports_faults: bool,
 }
@@ -62,6 +64,7 @@ pub const OPENCL: Run = Run {
     driver: None,
     tests: Tests::OnDevice,
     variables: &[],
+    repeats: &[],
     reports_faults: false,
 };
 
@@ -73,6 +76,8 @@ pub const KNOWN: &[Run] = &[
         driver: Some(&POCL),
         tests: Tests::Suite,
         variables: &[("CLARRAY_TEST_TUNING", "miniature")],
+        // These are about scalar code and the engine, which no tuning changes.
+        repeats: &["accuracy::", "elementwise::every_operation", "api::large_graphs"],
         ..OPENCL
     },
     Run {
