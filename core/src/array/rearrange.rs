@@ -8,6 +8,11 @@ use crate::expr::Expr;
 use crate::layout::Layout;
 use crate::shape::{Dims, IntoAxis, IntoShape, check_axis, checked_size};
 
+/// One expression for the difference of order n has n²/2 subtractions, so a high order is taken in
+/// steps, which all share one program.
+const MAX_LAZY_ORDER: usize = 16;
+const ORDERS_AT_ONCE: usize = 4;
+
 impl<T: Element> Array<T> {
     /// The array shifted by `shift` along `axis`, with what leaves one end entering the other.
     ///
@@ -80,7 +85,9 @@ impl<T: Element> Array<T> {
 }
 
 impl<T: Number> Array<T> {
-    /// The differences between neighbours along `axis`, taken `n` times. It is lazy.
+    /// The differences between neighbours along `axis`, taken `n` times.
+    ///
+    /// It is lazy up to the 16th difference. For a higher one, the earlier are evaluated at once.
     ///
     /// ```
     /// # use clarray::prelude::*;
@@ -90,14 +97,23 @@ impl<T: Number> Array<T> {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
-        let axis = match check_axis("diff", axis.axis(), self.shape()) {
-            Ok(axis) => axis,
-            Err(error) => return Expr::or_failed(Err(error)),
-        };
+        let differences = check_axis("diff", axis.axis(), self.shape()).and_then(|axis| {
+            let (mut array, mut left) = (self.clone(), n);
+            while left > MAX_LAZY_ORDER && n < self.shape()[axis] && !self.is_empty() {
+                array = array.lazy_diff(axis, ORDERS_AT_ONCE).eval()?;
+                left -= ORDERS_AT_ONCE;
+            }
+            Ok(array.lazy_diff(axis, left).graph)
+        });
+        Expr::or_failed(differences)
+    }
+
+    fn lazy_diff(&self, axis: usize, n: usize) -> Expr<T> {
         let len = self.shape()[axis].saturating_sub(n);
         let window =
             |start| self.with_layout(self.layout().narrow(axis, start..start + len)).into();
-        let mut terms: Vec<Expr<T>> = (0..=if len == 0 { 0 } else { n }).map(window).collect();
+        let last = if len == 0 || self.is_empty() { 0 } else { n };
+        let mut terms: Vec<Expr<T>> = (0..=last).map(window).collect();
         while terms.len() > 1 {
             terms = terms.windows(2).map(|pair| &pair[1] - &pair[0]).collect();
         }

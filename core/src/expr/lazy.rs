@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::dtype::{DType, Prim};
 use crate::element::{Element, Float, Primitive, Real, literals};
 use crate::engine::{Graph, Node};
-use crate::error::{Result, invalid};
+use crate::error::invalid;
 use crate::ir::BinaryOp;
 use crate::layout::Layout;
 use crate::shape::{IntoAxis, IntoShape, check_axis, checked_size};
@@ -66,33 +66,43 @@ impl<T: Real> Expr<T> {
     /// ```
     #[doc(alias = "range")]
     pub fn arange(device: &Device, start: T, stop: T, step: T) -> Expr<T> {
-        match arange_len(start, stop, step) {
-            Ok(len) => Expr::indices(device, len, 0).cast::<T>() * step + start,
-            Err(error) => Expr::or_failed(Err(error)),
+        if ![start, stop, step].into_iter().all(is_finite) || step == T::of(0.0) {
+            let reason = format!("cannot step from {start} to {stop} by {step}");
+            return Expr::or_failed(Err(invalid("arange", reason)));
+        }
+        let ramp = |start, stop, step| {
+            Expr::indices(device, arange_len(start, stop, step), 0).cast::<T>() * step + start
+        };
+        // The span of two finite ends can overflow, but not that of their halves.
+        let two = T::of(2.0);
+        match T::DTYPE.part().is_float() && !is_finite(stop - start) {
+            true => ramp(start / two, stop / two, step / two) * two,
+            false => ramp(start, stop, step),
         }
     }
 }
 
-fn arange_len<T: Real>(start: T, stop: T, step: T) -> Result<usize> {
+fn is_finite<T: Real>(value: T) -> bool {
+    literals(value)[0].to_f64().is_finite()
+}
+
+/// A length that is too large saturates, and is refused later.
+fn arange_len<T: Real>(start: T, stop: T, step: T) -> usize {
     let literal = |value: T| literals(value)[0];
-    let finite = [start, stop, step].iter().all(|&value| literal(value).to_f64().is_finite());
-    if !finite || step == T::of(0.0) {
-        return Err(invalid("arange", format!("cannot step from {start} to {stop} by {step}")));
-    }
     if T::DTYPE.part().is_float() {
-        // The cast saturates, and a length that large is refused later.
         let len = literal((stop - start) / step).to_f64().ceil() as usize;
         // The quotient can underflow to 0 although `start` is short of `stop`.
         let has_start = if step > T::of(0.0) { start < stop } else { start > stop };
-        return Ok(len.max(has_start.into()));
+        return len.max(has_start.into());
     }
     let [start, stop, step] = [start, stop, step].map(|value| literal(value).to_integer());
     let len = (stop - start + step - step.signum()) / step;
-    Ok(usize::try_from(len.max(0)).unwrap_or(usize::MAX))
+    usize::try_from(len.max(0)).unwrap_or(usize::MAX)
 }
 
 impl<T: Float> Expr<T> {
     /// `n` evenly spaced values, of which the first is `start` and the last is exactly `end`.
+    /// None lies beyond those.
     ///
     /// ```
     /// # use clarray::prelude::*;
@@ -105,12 +115,27 @@ impl<T: Float> Expr<T> {
         let index = Expr::indices(device, n, 0);
         let ramp = |start: T, end: T| {
             let [from, to] = [start, end].map(|value| literals(value)[0].to_f64());
-            index.cast::<T>() * T::of((to - from) / steps as f64) + start
+            let step = T::of((to - from) / steps as f64);
+            let values = index.cast::<T>() * step + start;
+            // The rounding of a step can add up to more than one of millions of them.
+            let before_last = T::of((steps - 1) as f64) * step + start;
+            match start < end {
+                true if before_last > end => values.minimum(end),
+                false if before_last < end => values.maximum(end),
+                _ => values,
+            }
         };
-        // The span of two finite ends can overflow, but not that of their halves.
-        let two = T::of(2.0);
-        let overflows = (end - start).is_infinite();
-        let values = if overflows { ramp(start / two, end / two) * two } else { ramp(start, end) };
+        let scaled = |by: f64| ramp(start * T::of(by), end * T::of(by)) * T::of(1.0 / by);
+        let span = end - start;
+        let values = if span.is_infinite() {
+            // The span of two finite ends can overflow, but not that of their halves.
+            scaled(0.5)
+        } else if start != end && (span / T::of(steps as f64)).abs() < T::min_positive_value() {
+            // A subnormal step has few digits, or none.
+            scaled(2f64.powi(120))
+        } else {
+            ramp(start, end)
+        };
         index.equal(steps as u64).select(end, values)
     }
 }

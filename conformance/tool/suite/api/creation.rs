@@ -123,6 +123,32 @@ fn linspace_does_not_overflow_between_finite_ends() {
 }
 
 #[apply(check)]
+fn linspace_stays_between_its_ends_at_any_scale() {
+    // A long one is never stored. Without subnormals, the tiny ones are zeros.
+    let n = if max_elements() < 10_000 { 1001 } else { 10_000_001 };
+    let tiny = device().info().f32_subnormals.then_some([(0.0, 1e-38), (1e-42, -1e-42)]);
+    let ordinary = [(0.0, 0.7, 4 * n), (0.3, -0.4, 5 * n), (1e-36, 2e-36, n)];
+    let tiny = tiny.into_iter().flatten().map(|(start, end)| (start, end, n));
+    for (start, end, n) in tiny.chain(ordinary) {
+        let points = Expr::<f32>::linspace(&device(), start, end, n);
+        let ends = [points.min(), points.max()].map(|end| end.unwrap().item().unwrap());
+        assert_eq!(ends, [start.min(end), start.max(end)]);
+        let middle = Expr::indices(&device(), n, 0).equal(n as u64 / 2).select(points, -1.0f32);
+        let middle = middle.max().unwrap().item().unwrap();
+        let slack = (end - start).abs() / 500.0;
+        assert!((middle - (start + end) / 2.0).abs() <= slack, "{middle} from {start} to {end}");
+    }
+}
+
+#[apply(check)]
+fn arange_does_not_overflow_between_finite_ends() {
+    let got = arange(-3e38f32, 3e38, 1e38);
+    assert_eq!(got.len(), 6);
+    assert!(got.iter().zip(-3..).all(|(x, i)| (x - i as f32 * 1e38).abs() < 1e32), "{got:?}");
+    assert_eq!(arange(f32::MAX, f32::MIN, f32::MIN), [f32::MAX, 0.0]);
+}
+
+#[apply(check)]
 fn eye_is_the_identity_of_any_size() {
     for n in [0, 1, 2, 33] {
         let want = tabulate(&[n, n], |index| f32::from(index[0] == index[1]));
