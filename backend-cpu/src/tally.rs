@@ -1,15 +1,15 @@
-//! The kernel that adds values into bins.
+//! The kernel that adds integers into bins, or finds the greatest in each.
 //!
-//! The input is cut into parts by its size alone. Each has bins of its own, which are added up in
-//! order, so nothing is atomic and the number of threads does not show in the result.
+//! The input is cut into parts. Each has bins of its own, which are combined at the end, so
+//! nothing is atomic.
 
 use std::ops::Range;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::device::host_buffer;
-use clarray_core::dtype::DType;
+use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
-use clarray_core::ir::KernelIr;
+use clarray_core::ir::{BinaryOp, KernelIr};
 use rayon::prelude::*;
 
 use crate::blocks::{Blocks, share_of};
@@ -30,64 +30,32 @@ const MAX_SUMS: usize = 1 << 24;
 pub struct Tally {
     body: Routine,
     inputs: Vec<Port>,
-    dtype: DType,
+    op: BinaryOp,
+    ty: Prim,
+    /// The elements of one bin.
+    width: usize,
 }
 
-/// A type of bin. Floats are summed in `f64`, since a long sum in sequence loses digits.
-trait Bin: Copy + Send + Sync {
-    type Sum: Bin;
-    const NOTHING: Self;
-
-    fn plus(self, other: Self) -> Self;
-    fn widen(self) -> Self::Sum;
-    fn narrow(sum: Self::Sum) -> Self;
-}
-
-macro_rules! bins {
-    ($($type:ty => $sum:ty, $nothing:expr, $plus:path;)*) => {$(
-        impl Bin for $type {
-            type Sum = $sum;
-            const NOTHING: Self = $nothing;
-
-            fn plus(self, other: Self) -> Self {
-                $plus(self, other)
-            }
-
-            fn widen(self) -> $sum {
-                self.into()
-            }
-
-            fn narrow(sum: $sum) -> Self {
-                sum as Self
-            }
-        }
-    )*};
-}
-
-bins! {
-    u8 => u8, 0, u8::wrapping_add;
-    u16 => u16, 0, u16::wrapping_add;
-    u32 => u32, 0, u32::wrapping_add;
-    u64 => u64, 0, u64::wrapping_add;
-    f32 => f64, -0.0, std::ops::Add::add;
-    f64 => f64, -0.0, std::ops::Add::add;
-}
+/// An element of a bin. Combining it with 0 changes nothing.
+trait Word: Copy + Default + Send + Sync {}
+impl<T: Copy + Default + Send + Sync> Word for T {}
 
 impl Tally {
-    pub fn new(kernel: &KernelIr) -> Tally {
+    pub fn new(kernel: &KernelIr, op: BinaryOp) -> Tally {
         let (body, inputs) = (Routine::new(kernel, &kernel.body), ports(kernel, false));
-        Tally { body, inputs, dtype: kernel.tables[0].dtype }
+        let (ty, width) = (kernel.tables[0].dtype.part(), kernel.body.results.len() - 1);
+        Tally { body, inputs, op, ty, width }
     }
 
-    /// Adds the values of some blocks to `bins`, which has the table's layout.
-    unsafe fn add<T: Bin, S: Bin>(
+    /// Combines the values of some blocks with `bins`, which has the table's layout.
+    unsafe fn add<T: Word>(
         &self,
         launch: &Launch<'_>,
         (blocks, range): (&Blocks, Range<usize>),
-        bins: &mut [S],
-        convert: impl Fn(T) -> S,
+        bins: &mut [T],
+        combine: impl Fn(T, T) -> T,
     ) {
-        let fields = self.dtype.fields().len();
+        let fields = self.width;
         let len = (bins.len() / fields) as u64;
         let walker = Walker::new(launch, launch.geometry.kept());
         let mut file = RegisterFile::new(self.body.registers, blocks.lanes());
@@ -104,39 +72,42 @@ impl Tally {
                     let values = std::slice::from_raw_parts(values, block.len());
                     for (&at, &value) in positions.iter().zip(values).filter(|lane| *lane.0 < len) {
                         let bin = &mut bins[at as usize * fields + field];
-                        *bin = bin.plus(convert(value));
+                        *bin = combine(*bin, value);
                     }
                 }
             }
         }
     }
 
-    unsafe fn run<T: Bin>(&self, launch: &Launch<'_>) -> Result<()> {
+    unsafe fn run<T: Word>(
+        &self,
+        launch: &Launch<'_>,
+        combine: impl Fn(T, T) -> T + Copy + Sync,
+    ) -> Result<()> {
         let geometry = launch.geometry;
         let blocks = &Blocks::runs(geometry, geometry.kept(), self.body.lanes());
-        let (size, (table, len)) = (geometry.size(geometry.kept()), launch.tables[0]);
-        let sums = len * self.dtype.fields().len();
+        let (size, (table, sums)) = (geometry.size(geometry.kept()), launch.tables[0]);
         // SAFETY: the launch has the sole use of the table, which the body does not read.
         let table = unsafe { std::slice::from_raw_parts_mut(address(table).cast::<T>(), sums) };
         if sums > size.min(MAX_SUMS) {
             // SAFETY: passed on to the caller.
-            unsafe { self.add(launch, (blocks, 0..blocks.count), table, |value: T| value) };
+            unsafe { self.add(launch, (blocks, 0..blocks.count), table, combine) };
             return Ok(());
         }
         let parts = (size / PART.max(4 * sums)).min(MAX_SUMS / sums.max(1)).clamp(1, MAX_PARTS);
         let share = blocks.count.div_ceil(parts);
         let part = |part: usize| {
             let mut own = host_buffer(sums)?;
-            own.resize(sums, T::Sum::NOTHING);
+            own.resize(sums, T::default());
             let range = share_of(part, share, blocks.count);
             // SAFETY: passed on to the caller.
-            unsafe { self.add(launch, (blocks, range), &mut own, T::widen) };
+            unsafe { self.add(launch, (blocks, range), &mut own, combine) };
             Ok(own)
         };
-        let parts: Vec<Vec<T::Sum>> =
+        let parts: Vec<Vec<T>> =
             (0..blocks.count.div_ceil(share)).into_par_iter().map(part).collect::<Result<_>>()?;
         table.par_iter_mut().with_min_len(PART / parts.len()).enumerate().for_each(|(at, bin)| {
-            *bin = T::narrow(parts.iter().fold(bin.widen(), |sum, part| sum.plus(part[at])));
+            *bin = parts.iter().fold(*bin, |sum, part| combine(sum, part[at]));
         });
         Ok(())
     }
@@ -148,15 +119,13 @@ impl Kernel for Tally {
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
-        let ty = self.dtype.part();
-        // SAFETY: passed on to the caller. Integers wrap, so their sign makes no difference.
+        // SAFETY: passed on to the caller. Sums wrap, so their sign makes no difference.
         unsafe {
-            if ty.is_float() {
-                with_type!(ty, T in floats => self.run::<T>(launch))?;
-            } else {
-                with_type!(ty, T in words => self.run::<T>(launch))?;
+            match self.op {
+                BinaryOp::Max => self.run(launch, u32::max),
+                _ => with_type!(self.ty, T in words => self.run(launch, T::wrapping_add)),
             }
-        }
+        }?;
         Ok(Progress::Done)
     }
 }

@@ -23,7 +23,7 @@ const PATCH: usize = 8;
 /// The elements that a work-item of a serial kernel takes, unless each of them runs a loop.
 const RUN: usize = 1 << 14;
 
-/// The most elements that a GPU's work-item tallies. A longer sum in sequence would lose digits.
+/// The most elements that a GPU's work-item tallies, so that a large input has many groups.
 const TALLY_RUN: usize = 512;
 
 /// How many accumulators are combined in a row before the result moves up a level of the tree.
@@ -142,7 +142,7 @@ impl Design {
             [(48, 64), (96, 16), (256, 4)].iter().find(|l| length <= l.0).map_or(1, |l| l.1);
         let mut width = (VECTOR_BYTES / widest).clamp(1, copies);
         // A flat map does best with many short work-items. Anything else has indices to work out.
-        let is_tally = matches!(kernel.pattern, Pattern::Tally);
+        let is_tally = matches!(kernel.pattern, Pattern::Tally(_));
         let packets = if class.reduced > 0 || is_tally { 4 } else { class.kept.min(2) };
         let mut depth = packets.min(copies / width);
 

@@ -99,6 +99,18 @@ pub enum Error {
         len: u64,
     },
 
+    /// A write went to a view or a copy of this array, which was then dropped unread.
+    #[error(
+        "the write at {location} was lost: it changed only a view or a copy of this array, which \
+         was dropped unread; to change the array itself, write through `slice_mut`, or pass the \
+         array as `&mut`"
+    )]
+    #[non_exhaustive]
+    LostWrite {
+        /// Where the write was made.
+        location: &'static Location<'static>,
+    },
+
     /// The loops of a user's kernel went on for longer than its limit allows.
     #[error(
         "a kernel's loops passed their iteration limit of {limit} for one element; if they are \

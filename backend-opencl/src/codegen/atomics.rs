@@ -1,12 +1,11 @@
 //! Atomic sums, minima and maxima of every number type, from the few that OpenCL 1.2 has.
 
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{BinaryOp, KernelIr, Op, Pattern};
+use clarray_core::ir::{BinaryOp, KernelIr, Op};
 
 use super::c_type;
 use super::function::read_values;
 use super::operations::Operations;
-use super::tally::sum_type;
 use crate::discover::Description;
 
 /// Whether a 64-bit update can be made as two of 32 bits. The carry arrives a moment later, so
@@ -18,12 +17,10 @@ fn splits(op: BinaryOp, ty: Prim, is_read: bool) -> bool {
 /// What the kernel's atomics need and the device lacks, if anything.
 pub fn missing_atomics(ir: &KernelIr, device: &Description) -> Option<String> {
     let updates = ir.body.code.iter().zip(read_values(&ir.body));
-    let updates = updates.filter_map(|(inst, is_read)| match inst.op {
+    let mut updates = updates.filter_map(|(inst, is_read)| match inst.op {
         Op::Atomic(op, _) => Some((op, inst.ty, is_read)),
         _ => None,
     });
-    let is_tally = matches!(ir.pattern, Pattern::Tally);
-    let mut updates = updates.chain(is_tally.then(|| (BinaryOp::Add, sum_type(ir), false)));
     let (op, ty, _) = updates.find(|&(op, ty, is_read)| {
         ty.size() == 8 && !device.wide_atomics && !splits(op, ty, is_read)
     })?;

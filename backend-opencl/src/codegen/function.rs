@@ -34,8 +34,8 @@ pub fn write_all(out: &mut Writer, ir: &KernelIr, design: Option<&Design>, devic
         }
         printer.function("finish", "output_t", &reducer.finish, parameters, field);
     }
-    if let (Pattern::Tally, Some(design)) = (&ir.pattern, design) {
-        super::tally::write_helpers(&mut printer.out, &mut printer.operations, ir, design);
+    if let (&Pattern::Tally(op), Some(design)) = (&ir.pattern, design) {
+        super::tally::write_helpers(&mut printer.out, &mut printer.operations, (ir, op), design);
     }
     printer.operations.helpers().iter().for_each(|helper| emit!(out, "\n{helper}"));
     out.verbatim(&printer.out.finish());

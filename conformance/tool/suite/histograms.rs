@@ -2,8 +2,8 @@
 
 use clarray::Bins;
 use clarray::prelude::*;
-use clarray_conformance::differential::for_all;
-use clarray_conformance::subject::{device, max_elements, runner};
+use clarray_conformance::differential::{Verdict, for_all};
+use clarray_conformance::subject::{device, isolated, max_elements, reference, runner};
 use proptest::prelude::*;
 
 use crate::suite::api::{assert_fails, counting, values, vector};
@@ -73,16 +73,107 @@ fn a_view_of_any_layout_is_counted_with_weights_that_broadcast() {
 }
 
 #[apply(check)]
-fn a_long_sum_of_floats_in_one_bin_keeps_its_digits() {
+fn a_long_sum_of_floats_is_rounded_once_whatever_the_number_of_bins() {
     let (device, n) = (device(), max_elements());
-    let bins = Expr::full(&device, n, 0u8);
-    let sum = bins.bincount_weighted(1, Expr::full(&device, n, 0.1f32)).unwrap().item().unwrap();
-    let want = f64::from(0.1f32) * n as f64;
-    assert!((f64::from(sum) - want).abs() < 1e-4 * want, "{sum}");
-    if device.supports::<f64>() {
-        let halves = bins.bincount_weighted(1, Expr::full(&device, n, 0.5f64)).unwrap();
-        assert_eq!(halves.item().unwrap(), n as f64 / 2.0);
+    let at = Expr::full(&device, n, 0u8);
+    for bins in [1, 16_385, 8 * n + 70_000] {
+        let sums = at.bincount_weighted(bins, Expr::full(&device, n, 0.1f32)).unwrap();
+        let want = (f64::from(0.1f32) * n as f64) as f32;
+        assert_eq!(sums.slice(s![0]).unwrap().item().unwrap(), want, "in {bins} bins");
     }
+    let mut large = vector(&[16_777_216.0f32]);
+    large.scatter_add(&at, 1.0).unwrap();
+    assert_eq!(values(large), [16_777_216.0 + n as f32]);
+}
+
+/// Sums of floats that are whole multiples of a unit for each bin, so that integers give the truth.
+fn check_float_sums<T: Float + Into<f64>>(
+    device: &Device,
+    (spread, seed, is_sparse): (Spread, u64, bool),
+    (digits, range): (u32, i32),
+) -> Verdict {
+    let mut state = seed | 1;
+    let mut next = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state >> 8
+    };
+    let units: Vec<f64> = (0..spread.bins)
+        .map(|_| 2f64.powi((next() % range as u64) as i32 * 2 - range - 30))
+        .collect();
+    let mut term = || {
+        let size = i128::from(next() >> (56 - digits)) << (next() % 40);
+        if next() >> 20 & 3 == 0 { -size } else { size }
+    };
+    let (indices, first) = (spread.indices(), (0..spread.bins).map(|_| term()).collect::<Vec<_>>());
+    let terms: Vec<i128> = indices.iter().map(|_| term()).collect();
+    let float = |whole: i128, bin: usize| T::of(whole as f64 * units[bin]);
+    let floats: Vec<T> =
+        terms.iter().zip(&indices).map(|(&x, &bin)| float(x, bin as usize)).collect();
+    let (mut sums, mut sizes) = (first.clone(), first.iter().map(|x| x.abs()).collect::<Vec<_>>());
+    for (&bin, &term) in indices.iter().zip(&terms) {
+        sums[bin as usize] += term;
+        sizes[bin as usize] += term.abs();
+    }
+
+    let first: Vec<T> = first.iter().enumerate().map(|(bin, &x)| float(x, bin)).collect();
+    let run = |device: &Device, step: isize, spare: usize| -> clarray::Result<Vec<T>> {
+        let mut x = Array::<T>::zeros(device, spread.bins + spare)?;
+        x.slice_mut(s![..spread.bins])?.copy_from_slice(&first)?;
+        let at = Array::from_slice(device, &indices)?.slice(s![..;step])?;
+        x.scatter_add(at, Array::from_slice(device, &floats)?.slice(s![..;step])?)?;
+        x.slice(s![..spread.bins])?.to_vec()
+    };
+    let got = run(device, 1, if is_sparse { 8 * spread.len + 70_000 } else { 0 })?;
+    assert!(got == run(&reference(), -1, 0)?, "the order, the size or the device changes a sum");
+    for (bin, &got) in got.iter().enumerate() {
+        let (want, epsilon) = (sums[bin] as f64, 0.5f64.powi(digits as i32 - 1));
+        let bound = epsilon * (2.0 * want.abs() + sizes[bin] as f64 / 16.0);
+        assert!((got.into() / units[bin] - want).abs() <= bound, "bin {bin} has {got}");
+    }
+    Ok(())
+}
+
+#[apply(check)]
+fn sums_of_floats_of_any_size_are_accurate_in_each_bin_and_have_no_order() {
+    for_all(runner(40, 8), (spreads(), any::<u64>(), any::<bool>()), |device, &case| {
+        check_float_sums::<f32>(device, case, (24, 70))?;
+        if device.supports::<f64>() {
+            check_float_sums::<f64>(device, case, (53, 930))
+        } else {
+            Ok(())
+        }
+    });
+}
+
+#[apply(check)]
+fn infinities_zeros_and_the_ends_of_the_range_add_up_as_in_a_loop() {
+    let (max, inf, nan, tiny) = (f32::MAX, f32::INFINITY, f32::NAN, f32::MIN_POSITIVE);
+    #[rustfmt::skip]
+    let mut rows = vec![
+        [1.0, inf, 2.0], [-inf, 1.0, -inf], [1.0, inf, -inf], [inf, 0.0, -inf], [1.0, nan, inf], [nan, 1.0, 1.0],
+        [-0.0, -0.0, -0.0], [-0.0, 0.0, -0.0], [-0.0, 1.0, -1.0], [0.0, -0.0, -0.0], [-1.0, 1.0, -0.0],
+        [-max, max, max], [max, max, 0.0], [1e8, -1e8, 1.0], [tiny, tiny, tiny],
+    ];
+    rows.extend(device().info().f32_subnormals.then_some([1e-45, tiny, -1e-40]));
+    let all = vector(rows.as_flattened()).reshape([rows.len(), 3]).unwrap();
+    let mut sums = all.slice(s![.., 0]).unwrap();
+    let row = Expr::indices(&device(), [rows.len(), 2], 0);
+    sums.scatter_add(row, all.slice(s![.., 1..]).unwrap()).unwrap();
+    let want: Vec<f32> = rows.iter().map(|[a, b, c]| a + b + c).collect();
+    assert_eq!(format!("{:?}", values(sums)), format!("{want:?}"));
+}
+
+#[apply(check)]
+fn a_few_floats_are_added_to_a_large_array_with_little_memory() {
+    let device = isolated(&device());
+    let mut x = Array::<f32>::ones(&device, [2, 50_000]).unwrap();
+    let (held, at) =
+        (device.stats().bytes_in_use, Array::from_slice(&device, &[3, -1, 3, 100_000]));
+    x.slice_mut(s![..;-1, ..]).unwrap().scatter_add(at.unwrap(), 0.5).unwrap();
+    assert!(device.stats().peak_bytes_in_use < held + held / 4, "{:?}", device.stats());
+    assert!(x.take_error().unwrap().unwrap().to_string().contains("index 100000"));
+    let changed = values(x).into_iter().enumerate().filter(|x| x.1 != 1.0);
+    assert_eq!(changed.collect::<Vec<_>>(), [(49_999, 1.5), (50_003, 2.0)]);
 }
 
 #[apply(check)]
@@ -151,6 +242,12 @@ fn bad_bins_and_weights_are_named() {
     assert_fails(x.bincount(3).unwrap().to_vec(), &["index 3 is out of bounds for length 3"]);
     assert_fails(x.bincount(0).unwrap().to_vec(), &["out of bounds for length 0"]);
     assert_fails(vector(&[1, -1]).bincount(3).unwrap().to_vec(), &["index -1 is out of bounds"]);
+    for bins in [0, 3] {
+        assert_fails(
+            x.bincount_weighted(bins, vector(&[1.0f32])).unwrap().to_vec(),
+            &["out of bounds"],
+        );
+    }
     assert_eq!(values(counting(&[0]).bincount(0).unwrap()), []);
     assert_fails(x.bincount(usize::MAX), &["too large"]);
     assert_fails(x.bincount_weighted(4, counting(&[2])), &["bincount_weighted", "[3]", "[2]"]);

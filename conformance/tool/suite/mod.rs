@@ -13,6 +13,7 @@ mod launches;
 mod limits;
 mod loops;
 mod memory;
+mod products;
 mod random;
 mod reductions;
 mod scans;

@@ -1,9 +1,11 @@
 //! Counting and summing into bins.
 
 use super::Bins;
+use super::scatter_add::scatter_add;
 use crate::array::Array;
 use crate::dtype::{Literal, Prim};
 use crate::element::{Integer, Number, Primitive, Real};
+use crate::engine::assign::Target;
 use crate::engine::{Graph, Node};
 use crate::error::{Result, shape_mismatch};
 use crate::expr::{ArrayLike, Expr, Lookup, Operand};
@@ -25,11 +27,20 @@ fn tally<S: Number>(
         return Err(shape_mismatch(operation, positions.shape(), weights.shape()));
     }
     let mut sums = Array::<S>::zeros(device, count)?;
-    sums.target().scatter(|sums| {
-        Ok(Expr::<S>::apply(Func::Tally, [sums.table(true)?, positions, weights.cast(S::DTYPE)])
-            .graph)
-    })?;
+    scatter_add(sums.target(), |_| Ok(positions.clone()), weights.cast(S::DTYPE))?;
     Ok(sums)
+}
+
+#[track_caller]
+fn add_at(
+    operation: &'static str,
+    target: Target<'_>,
+    lookup: Lookup,
+    values: Graph,
+) -> Result<()> {
+    target.check_source(operation, &lookup.shape, &values)?;
+    let values = values.cast(target.current().dtype);
+    scatter_add(target, |array| lookup.positions(array), values)
 }
 
 fn one() -> Graph {
@@ -63,8 +74,8 @@ on_both!(
         /// As [`bincount`](Self::bincount), with each element counting for its weight.
         ///
         /// The weights broadcast to this shape, and are summed in the type that
-        /// [`sum`](Self::sum) uses. On an OpenCL device, sums of floats can differ in their
-        /// rounding from run to run.
+        /// [`sum`](Self::sum) uses. Floats are summed as by
+        /// [`scatter_add`](Array::scatter_add).
         #[track_caller]
         pub fn bincount_weighted<W: ArrayLike<Elem: Primitive>>(
             &self,
@@ -113,7 +124,8 @@ on_writable!(
         /// Adds `values` to the elements that [`put`](Self::put) would write. Where an index
         /// appears several times, every value is added.
         ///
-        /// On an OpenCL device, sums of floats can differ in their rounding from run to run.
+        /// A sum of floats is at least as accurate as [`sum`](Array::sum), and has the same bits
+        /// on every device and for any order of the values.
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -131,7 +143,7 @@ on_writable!(
             values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::flat("scatter_add", &self.graph, indices.into_graph())?;
-            self.target().put::<T>("scatter_add", Func::Tally, lookup, values.into_operand())
+            add_at("scatter_add", self.target(), lookup, values.into_operand())
         }
 
         /// [`scatter_add`](Self::scatter_add) to the elements that [`put_axis`](Self::put_axis)
@@ -146,7 +158,7 @@ on_writable!(
         ) -> Result<()> {
             const NAME: &str = "scatter_add_axis";
             let lookup = Lookup::axis(NAME, &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>(NAME, Func::Tally, lookup, values.into_operand())
+            add_at(NAME, self.target(), lookup, values.into_operand())
         }
 
         /// [`scatter_add`](Self::scatter_add) to the elements that
@@ -160,7 +172,7 @@ on_writable!(
         ) -> Result<()> {
             const NAME: &str = "scatter_add_along_axis";
             let lookup = Lookup::along(NAME, &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>(NAME, Func::Tally, lookup, values.into_operand())
+            add_at(NAME, self.target(), lookup, values.into_operand())
         }
     }
 );

@@ -7,6 +7,7 @@ mod quantile;
 mod random;
 mod repeat;
 mod scan;
+mod scatter_add;
 mod search;
 mod sort;
 mod unique;

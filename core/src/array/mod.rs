@@ -3,6 +3,7 @@
 mod create;
 mod format;
 mod join;
+mod late_errors;
 mod pad;
 mod read;
 mod rearrange;
@@ -62,7 +63,7 @@ impl<T: Element> Array<T> {
             // No memory bounds the offset of an empty view, so it could grow until it overflows.
             layout.offset = 0;
         }
-        Array::new(self.graph.view(layout))
+        Array::new(self.graph.users_view(&self.graph, T::DTYPE, layout))
     }
 
     /// The device that holds the array.

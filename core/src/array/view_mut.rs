@@ -9,12 +9,14 @@ use super::Array;
 use crate::element::Element;
 use crate::engine::Graph;
 use crate::engine::assign::{Target, Window};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::layout::Layout;
+use crate::shape::{IntoAxes, IntoAxis, IntoShape};
 
 /// A part of an array that can be written, from [`Array::slice_mut`].
 ///
-/// It is written as an array is, and reads as one through `Deref`.
+/// It is written as an array is, and reads as one through `Deref`. Its views, such as
+/// [`flip`](Self::flip) and [`reshape`](Self::reshape), take its place and write to the same array.
 ///
 /// ```
 /// # use clarray::prelude::*;
@@ -43,8 +45,9 @@ impl<T: Element> Array<T> {
         Ok(ArrayViewMut { array: &mut self.graph, outer: Vec::new(), view, in_copy })
     }
 
+    #[track_caller]
     pub(crate) fn target(&mut self) -> Target<'_> {
-        Target { array: &mut self.graph, windows: Vec::new() }
+        Target::new(&mut self.graph, Vec::new())
     }
 }
 
@@ -52,14 +55,109 @@ impl<T: Element> ArrayViewMut<'_, T> {
     /// A part of this part.
     pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
         let (view, in_copy) = (self.view.slice(&slice)?, self.in_copy.slice(slice.as_ref())?);
-        let Target { array, windows } = self.target();
-        Ok(ArrayViewMut { array, outer: windows, view, in_copy })
+        let (array, outer) = self.windows();
+        Ok(ArrayViewMut { array, outer, view, in_copy })
     }
 
-    pub(crate) fn target(&mut self) -> Target<'_> {
+    /// The whole array, and each part of it down to this one.
+    fn windows(&mut self) -> (&mut Graph, Vec<Window<'_>>) {
         let own = Window { view: &mut self.view.graph, in_copy: &self.in_copy };
-        let windows = self.outer.iter_mut().map(Window::reborrow).chain([own]).collect();
-        Target { array: self.array, windows }
+        (self.array, self.outer.iter_mut().map(Window::reborrow).chain([own]).collect())
+    }
+
+    #[track_caller]
+    pub(crate) fn target(&mut self) -> Target<'_> {
+        let (array, windows) = self.windows();
+        Target::new(array, windows)
+    }
+
+    /// The same elements as a view of an array shows them. That view must not copy.
+    fn viewed(self, view: impl Fn(&Array<T>) -> Result<Array<T>>) -> Result<Self> {
+        let in_copy = view(&self.view.with_layout(self.in_copy))?.layout().clone();
+        Ok(ArrayViewMut { view: view(&self.view)?, in_copy, ..self })
+    }
+
+    /// [`Array::reshape`], for writing.
+    ///
+    /// It is an error if strides cannot describe the result, as for the rows of a part that has
+    /// only some columns: a copy would lose what is written.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let mut a = Array::<i32>::zeros(&device, 5)?;
+    /// let row = Array::from_slice(&device, &[1, 2])?;
+    /// a.slice_mut(s![1..])?.reshape([2, 2])?.flip(1)?.assign(row)?;
+    /// assert_eq!(a.to_vec()?, [0, 2, 1, 2, 1]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    pub fn reshape(mut self, shape: impl IntoShape) -> Result<Self> {
+        let shape = shape.dims();
+        self.view.check_reshape(&shape)?;
+        if self.in_copy.reshape(&shape).is_none() {
+            let reason = format!(
+                "no strides give this part from `slice_mut` the shape {shape:?}, and a copy would \
+                 lose writes; reshape the source of the write to {:?} instead",
+                self.view.shape()
+            );
+            return Err(invalid("reshape", reason));
+        }
+        if self.view.layout().reshape(&shape).is_none() {
+            let (array, windows) = self.windows();
+            Target::unwatched(array, windows).detach()?;
+        }
+        self.viewed(|part| part.reshape(&shape[..]))
+    }
+
+    /// [`reshape`](Self::reshape) to one axis.
+    pub fn flatten(self) -> Result<Self> {
+        let len = self.view.len();
+        self.reshape(len)
+    }
+
+    /// [`Array::t`], for writing.
+    pub fn t(self) -> Self {
+        self.viewed(|part| Ok(part.t())).expect("it has nothing to check")
+    }
+
+    /// [`Array::squeeze`], for writing.
+    pub fn squeeze(self) -> Self {
+        self.viewed(|part| Ok(part.squeeze())).expect("it has nothing to check")
+    }
+
+    /// [`Array::permuted_axes`], for writing.
+    pub fn permuted_axes(self, axes: impl IntoShape) -> Result<Self> {
+        let axes = axes.dims();
+        self.viewed(|part| part.permuted_axes(&axes[..]))
+    }
+
+    /// [`Array::swapped_axes`], for writing.
+    pub fn swapped_axes(self, a: impl IntoAxis, b: impl IntoAxis) -> Result<Self> {
+        let (a, b) = (a.axis(), b.axis());
+        self.viewed(|part| part.swapped_axes(a, b))
+    }
+
+    /// [`Array::insert_axis`], for writing.
+    pub fn insert_axis(self, axis: impl IntoAxis) -> Result<Self> {
+        let axis = axis.axis();
+        self.viewed(|part| part.insert_axis(axis))
+    }
+
+    /// [`Array::remove_axis`], for writing.
+    pub fn remove_axis(self, axis: impl IntoAxis) -> Result<Self> {
+        let axis = axis.axis();
+        self.viewed(|part| part.remove_axis(axis))
+    }
+
+    /// [`Array::flip`], for writing.
+    pub fn flip(self, axes: impl IntoAxes) -> Result<Self> {
+        let axes = axes.axes();
+        self.viewed(|part| part.flip(&axes[..]))
+    }
+
+    /// [`Array::diagonal`], for writing.
+    pub fn diagonal(self, k: isize) -> Result<Self> {
+        self.viewed(|part| part.diagonal(k))
     }
 }
 
@@ -67,6 +165,7 @@ pub(crate) mod private {
     use crate::engine::assign::Target;
 
     pub trait AsTarget {
+        #[track_caller]
         fn as_target(&mut self) -> Target<'_>;
     }
 }

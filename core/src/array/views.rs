@@ -52,16 +52,23 @@ impl<T: Element> Array<T> {
     /// ```
     pub fn reshape(&self, shape: impl IntoShape) -> Result<Array<T>> {
         let shape = shape.dims();
-        let len = checked_size(&shape, 1)?;
-        if len != self.len() {
-            let (from, own) = (self.shape(), self.len());
+        self.check_reshape(&shape)?;
+        match self.layout().reshape(&shape) {
+            Some(layout) => Ok(self.with_layout(layout)),
+            None => {
+                let copy = self.eval()?.graph;
+                Ok(Array::new(self.graph.users_view(&copy, T::DTYPE, Layout::contiguous(&shape))))
+            }
+        }
+    }
+
+    pub(super) fn check_reshape(&self, shape: &[usize]) -> Result<()> {
+        let (from, own, len) = (self.shape(), self.len(), checked_size(shape, 1)?);
+        if len != own {
             let reason = format!("shape {from:?} has {own} elements, and {shape:?} has {len}");
             return Err(invalid("reshape", reason));
         }
-        match self.layout().reshape(&shape) {
-            Some(layout) => Ok(self.with_layout(layout)),
-            None => Ok(self.eval()?.with_layout(Layout::contiguous(&shape))),
-        }
+        Ok(())
     }
 
     /// [`reshape`](Self::reshape) to one axis.
@@ -269,7 +276,7 @@ impl<T: Primitive> Array<T> {
         let (from, to) = (T::DTYPE.size(), U::DTYPE.size());
         let as_view = |array: &Array<T>| {
             let layout = array.layout().resize_elements(from, to)?;
-            Some(Array::new(array.graph.view_as(U::DTYPE, layout)))
+            Some(Array::new(self.graph.users_view(&array.graph, U::DTYPE, layout)))
         };
         checked_size(self.shape(), from)?;
         if from != to && self.shape().last().is_none_or(|len| len * from % to != 0) {

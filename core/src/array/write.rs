@@ -78,6 +78,7 @@ on_writable!(
         }
 
         /// Sets the elements in C order from `data`, which must have exactly their number.
+        #[track_caller]
         pub fn copy_from_slice(&mut self, data: &[T]) -> Result<()> {
             self.target().copy_from_slice(data)
         }
@@ -86,7 +87,8 @@ on_writable!(
         /// [`take`](crate::array::Array::take) would read.
         ///
         /// If an index appears twice, either value may stay. One that is out of bounds touches
-        /// no memory, and makes the next read of this array an error.
+        /// no memory, and makes reads of this array an error, until
+        /// [`take_error`](crate::array::Array::take_error) takes that.
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -104,7 +106,7 @@ on_writable!(
             values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::flat("put", &self.graph, indices.into_graph())?;
-            self.target().put::<T>("put", Func::Scatter, lookup, values.into_operand())
+            self.target().put::<T>("put", lookup, values.into_operand())
         }
 
         /// [`put`](Self::put) to the elements that [`take_axis`](crate::array::Array::take_axis) would read.
@@ -116,7 +118,7 @@ on_writable!(
             values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::axis("put_axis", &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>("put_axis", Func::Scatter, lookup, values.into_operand())
+            self.target().put::<T>("put_axis", lookup, values.into_operand())
         }
 
         /// [`put`](Self::put) to the elements that [`take_along_axis`](crate::array::Array::take_along_axis)
@@ -130,32 +132,25 @@ on_writable!(
         ) -> Result<()> {
             const NAME: &str = "put_along_axis";
             let lookup = Lookup::along(NAME, &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>(NAME, Func::Scatter, lookup, values.into_operand())
+            self.target().put::<T>(NAME, lookup, values.into_operand())
         }
     }
 );
 
 impl Target<'_> {
-    /// Writes or adds values, as `func` says.
     #[track_caller]
-    pub(crate) fn put<T: Element>(
-        self,
-        operation: &'static str,
-        func: Func,
-        lookup: Lookup,
-        values: Graph,
-    ) -> Result<()> {
+    fn put<T: Element>(self, operation: &'static str, lookup: Lookup, values: Graph) -> Result<()> {
         self.check_source(operation, &lookup.shape, &values)?;
         self.scatter(|array| {
             let args = [array.table(true)?, lookup.positions(array)?, values.cast(T::DTYPE)];
-            Ok(Expr::<T>::apply(func, args).graph)
+            Ok(Expr::<T>::apply(Func::Scatter, args).graph)
         })
     }
 
     /// A compound assignment, which has no way to return an error.
     #[track_caller]
     pub(crate) fn update(mut self, operation: &'static str, value: Graph) {
-        match self.reborrow().assign(operation, value) {
+        match self.assign(operation, value) {
             Ok(()) => {}
             // Bad input must leave the array as it was, so it cannot wait for the next read.
             Err(

@@ -15,7 +15,7 @@ pub use info::{DeviceInfo, DeviceKind};
 use smallvec::SmallVec;
 
 use crate::dtype::{Literal, Prim};
-use crate::error::{Error, Result, unsupported};
+use crate::error::{Error, Result, invalid, unsupported};
 use crate::geometry::{Geometry, LayoutClass};
 use crate::ir::{Fault, Verified};
 
@@ -160,6 +160,7 @@ impl FaultLog {
         match fault {
             Fault::Index => 1 + u32::from(ty.is_signed()),
             Fault::Iterations => 3,
+            Fault::Exponent => 5,
         }
     }
 
@@ -173,6 +174,13 @@ impl FaultLog {
             FaultLog::CUT_SHORT => {
                 let feature = format!("loops of more than {len} turns in all for one work-item");
                 Err(unsupported(device.to_string(), feature))
+            }
+            5 => {
+                let exponent = index as i64;
+                let reason = format!(
+                    "an integer to the power {exponent} is no integer; make the base a float"
+                );
+                Err(invalid("**", reason))
             }
             _ => Err(Error::IterationLimit { limit: len }),
         }

@@ -81,6 +81,11 @@ impl Storage {
     pub fn lend(&self, fence: Arc<dyn Fence>, writes: bool) {
         let mut list = lock(&self.loans.list);
         if writes {
+            self.unread.note_write()
+        } else {
+            self.unread.note_read()
+        }
+        if writes {
             list.clear();
         } else if list.len().is_power_of_two() {
             // Only now and then, since each test is a call into the driver.

@@ -8,6 +8,7 @@ mod profile;
 mod status;
 mod storage;
 mod timeline;
+mod unread;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -20,6 +21,7 @@ pub use profile::{KernelProfile, Profile, Stats};
 pub use status::Pending;
 pub(crate) use status::Status;
 pub(crate) use storage::Storage;
+pub(crate) use unread::{Report, move_on};
 
 use crate::backend::Backend;
 pub use crate::backend::{DeviceInfo, DeviceKind};
@@ -122,6 +124,7 @@ impl Device {
     /// Reading an array waits by itself, so this is mostly for timing.
     #[doc(alias = "finish")]
     pub fn synchronize(&self) -> Result<()> {
+        move_on();
         self.state.timeline.wait(|| self.state.backend.synchronize())
     }
 

@@ -42,6 +42,13 @@ impl Pending for Watch {
     }
 }
 
+/// A fault that has been read from its log.
+impl Pending for Error {
+    fn outcome(&self) -> Result<()> {
+        Err(self.clone())
+    }
+}
+
 impl Status {
     pub fn failed(error: Error) -> Status {
         Status::Failed(Arc::new(error))
@@ -73,8 +80,22 @@ impl Status {
             (_, other) => *self = other,
         }
         if matches!(self, Status::Pending(watches) if watches.len() > MAX_PENDING) {
-            *self = self.outcome().map_or_else(Status::failed, |()| Status::Good);
+            *self = match self.bad_index() {
+                Ok(None) => Status::Good,
+                Ok(Some(error)) => Status::Pending(vec![Arc::new(error)]),
+                Err(error) => Status::failed(error),
+            };
         }
+    }
+
+    /// Waits for whatever is pending. An index out of bounds touches no memory, and later commands
+    /// still run, so that error is kept apart from those that lose the contents.
+    pub fn bad_index(&self) -> Result<Option<Error>> {
+        let Status::Pending(watches) = self else { return self.outcome().map(|()| None) };
+        watches.iter().try_fold(None, |first, watch| match watch.outcome() {
+            Err(error @ Error::IndexOutOfBounds { .. }) => Ok(first.or(Some(error))),
+            other => other.map(|()| first),
+        })
     }
 
     /// Waits for whatever is pending.

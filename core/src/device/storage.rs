@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::loans::Loans;
+use super::unread::Unread;
 use super::{Device, Status, lock};
 use crate::backend::{Buffer, Progress};
 use crate::error::Result;
@@ -22,6 +23,7 @@ pub(crate) struct Storage {
     /// False for a buffer that was made elsewhere, and must not be given to another array.
     pooled: bool,
     pub(super) loans: Loans,
+    pub unread: Unread,
     /// The last command that used it, and the last that wrote it.
     pub(super) last_use: AtomicU64,
     pub(super) last_write: AtomicU64,
@@ -46,6 +48,7 @@ impl Storage {
             buffer: Some(buffer),
             pooled,
             loans: Loans::default(),
+            unread: Unread::default(),
             last_use: AtomicU64::new(0),
             last_write: AtomicU64::new(0),
             last_upload: AtomicU64::new(0),
@@ -94,12 +97,14 @@ impl Storage {
 
     /// Records that a command reads the buffer.
     pub fn used_by(&self, command: u64) {
+        self.unread.note_read();
         // Several threads may be reading it.
         self.last_use.fetch_max(command, Relaxed);
     }
 
     /// Records that a command writes the buffer.
     pub fn written_by(&self, command: u64) {
+        self.unread.note_write();
         self.last_use.store(command, Relaxed);
         self.last_write.store(command, Relaxed);
     }
@@ -146,6 +151,7 @@ impl Storage {
 
     /// Waits for the contents, and fills `data` from element `offset` on if they are good.
     pub fn read<T>(&self, offset: usize, data: &mut [MaybeUninit<T>]) -> Result<()> {
+        self.unread.note_read();
         self.status().outcome()?;
         let (offset, bytes) = (offset * size_of::<T>(), size_of_val(data));
         if bytes == 0 {
@@ -162,6 +168,7 @@ impl Storage {
 
     /// Runs a call that waits for the device's queue, and fails if the last write did.
     pub fn wait(&self, wait: impl FnOnce(&dyn Buffer) -> Result<()>) -> Result<()> {
+        self.unread.note_read();
         let (state, buffer) = (self.device.state, self.buffer());
         state.timeline.wait(|| wait(buffer))?;
         // Another thread's wait may have been the one to hear of a failure.

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::job::Job;
 use super::{Graph, Kind, Node, copy, store};
-use crate::device::Status;
+use crate::device::{Report, Status};
 use crate::element::Element;
 use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
@@ -21,6 +21,23 @@ pub struct Target<'a> {
     pub(crate) array: &'a mut Graph,
     /// Each is a part of the one before, and the last is what is written.
     pub(crate) windows: Vec<Window<'a>>,
+    /// What to do if the array is dropped right after the write.
+    report: Option<Report>,
+    /// Whether the write has passed its checks.
+    has_begun: bool,
+}
+
+impl Drop for Target<'_> {
+    fn drop(&mut self) {
+        if let Some(report) = self.report.take().filter(|_| self.has_begun)
+            && self.array.check().is_ok()
+            && let Some(own) = self.array.on_its_own()
+        {
+            // From its first write on, a view is an array of its own.
+            own.watch(report);
+            *self.array = own;
+        }
+    }
 }
 
 /// A part of an array.
@@ -37,12 +54,16 @@ impl Window<'_> {
     }
 }
 
-impl Target<'_> {
-    pub(crate) fn reborrow(&mut self) -> Target<'_> {
-        Target {
-            array: self.array,
-            windows: self.windows.iter_mut().map(Window::reborrow).collect(),
-        }
+impl<'a> Target<'a> {
+    /// For a write that the caller makes.
+    #[track_caller]
+    pub(crate) fn new(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
+        Target { report: array.report_for_write(), array, windows, has_begun: false }
+    }
+
+    /// For a move to other memory, which changes no value.
+    pub(crate) fn unwatched(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
+        Target { array, windows, report: None, has_begun: false }
     }
 
     /// The elements that are written, as they are now.
@@ -66,9 +87,10 @@ impl Target<'_> {
     }
 
     #[track_caller]
-    pub(crate) fn assign(mut self, operation: &'static str, source: Graph) -> Result<()> {
+    pub(crate) fn assign(&mut self, operation: &'static str, source: Graph) -> Result<()> {
+        self.check_source(operation, self.current().shape(), &source)?;
+        self.has_begun = true;
         let part = self.current();
-        self.check_source(operation, part.shape(), &source)?;
         let device = self.array.device.clone().expect("an array has a device");
         let sole = self.is_sole_user(Some(&source));
         let tangled = sole && overlaps_elsewhere(part, &source);
@@ -84,12 +106,14 @@ impl Target<'_> {
         store(self.current(), &self.current().layout, &source)
     }
 
-    pub(crate) fn copy_from_slice<T: Element>(self, data: &[T]) -> Result<()> {
-        let part = self.current();
-        if data.len() != part.layout.len() {
-            let reason = format!("{} elements do not fill shape {:?}", data.len(), part.shape());
+    pub(crate) fn copy_from_slice<T: Element>(mut self, data: &[T]) -> Result<()> {
+        let layout = &self.current().layout;
+        if data.len() != layout.len() {
+            let reason = format!("{} elements do not fill shape {:?}", data.len(), layout.shape);
             return Err(invalid("copy_from_slice", reason));
         }
+        self.has_begun = true;
+        let part = self.current();
         if part.layout.is_contiguous() && self.is_sole_user(None) && self.is_good() {
             // SAFETY: nobody else can see the storage.
             return unsafe { part.storage()?.write(part.layout.offset as usize, data) };
@@ -106,6 +130,7 @@ impl Target<'_> {
     /// Gives this target the sole use of its memory, by a copy if anything else can see it.
     /// [`Self::current`] may then be written in place.
     pub(crate) fn claim(&mut self) -> Result<()> {
+        self.has_begun = true;
         if self.is_sole_user(None) { Ok(()) } else { self.detach() }
     }
 
@@ -116,10 +141,11 @@ impl Target<'_> {
     }
 
     /// Takes the values of `fresh`, an array in C order of this target's shape.
-    pub(crate) fn adopt(self, operation: &'static str, fresh: Graph) -> Result<()> {
+    pub(crate) fn adopt(mut self, operation: &'static str, fresh: Graph) -> Result<()> {
         if !self.is_whole() {
             return self.assign(operation, fresh);
         }
+        self.has_begun = true;
         self.replace_whole(fresh);
         Ok(())
     }
@@ -130,8 +156,10 @@ impl Target<'_> {
         self.claim()?;
         let scatter = build(self.current())?;
         let (device, shape) = (scatter.checked_device()?, scatter.shape());
-        let adds = matches!(scatter.kind, Kind::Apply(Func::Tally, _));
-        let form = if adds { Form::Tally } else { Form::Map };
+        let form = match scatter.kind {
+            Kind::Apply(Func::Tally(op), _) => Form::Tally(op),
+            _ => Form::Map,
+        };
         Job { device, shape, roots: &[&scatter], outputs: &[], form, axes: &[] }.run()
     }
 
@@ -147,11 +175,11 @@ impl Target<'_> {
     }
 
     fn is_good(&self) -> bool {
-        self.array.memory().is_some_and(|storage| matches!(storage.status(), Status::Good))
+        self.array.storage().is_ok_and(|storage| matches!(storage.status(), Status::Good))
     }
 
     /// Takes `fresh`, which is in C order and has every element of the array.
-    fn replace_whole(mut self, fresh: Graph) {
+    fn replace_whole(&mut self, fresh: Graph) {
         if self.windows.is_empty() {
             *self.array = fresh;
         } else {
@@ -166,8 +194,8 @@ impl Target<'_> {
         *self.array = fresh;
     }
 
-    /// Moves the array to memory of its own.
-    fn detach(&mut self) -> Result<()> {
+    /// Moves the array to memory of its own, in C order.
+    pub(crate) fn detach(&mut self) -> Result<()> {
         let fresh = copy(self.array.checked_device()?, self.array.shape(), self.array)?;
         self.replace(fresh);
         Ok(())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::View;
 use crate::device::{Device, Storage};
 use crate::dtype::{DType, Literal};
 use crate::element::{Element, literals};
@@ -27,7 +28,7 @@ pub struct Node {
 
 pub(crate) enum Kind {
     /// Elements in memory.
-    View(Arc<Storage>),
+    View(View),
     /// One value, as its fields, at every index.
     Scalar(SmallVec<[Literal; 2]>),
     /// The position that the layout gives each index.
@@ -52,7 +53,7 @@ impl Node {
         device.check_dtype(dtype)?;
         let storage = Storage::new(device, checked_size(shape, dtype.size())?)?;
         let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
-        Ok(Arc::new(Node { dtype, device, layout, kind: Kind::View(Arc::new(storage)) }))
+        Ok(Arc::new(Node { dtype, device, layout, kind: Kind::View(View::of(Arc::new(storage))) }))
     }
 
     /// An array in C order that holds `data`, which has the size of `shape`.
@@ -161,7 +162,7 @@ impl Node {
     /// This array's memory seen through another layout, as elements of `dtype`.
     pub(crate) fn view_as(&self, dtype: DType, layout: Layout) -> Graph {
         let kind = match self.storage() {
-            Ok(storage) => Kind::View(storage.clone()),
+            Ok(storage) => Kind::View(View::of(storage.clone())),
             Err(error) => Kind::Failed(Box::new(error)),
         };
         Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
@@ -194,7 +195,11 @@ impl Node {
 
     #[inline(always)]
     pub(crate) fn check(&self) -> Result<()> {
-        if let Kind::Failed(error) = &self.kind { Err(Error::clone(error)) } else { Ok(()) }
+        match &self.kind {
+            Kind::Failed(error) => Err(Error::clone(error)),
+            Kind::View(view) => view.check(),
+            _ => Ok(()),
+        }
     }
 
     /// The device of anything but a bare scalar, or the error that the node holds.
@@ -206,7 +211,7 @@ impl Node {
     /// The memory that a view or a table refers to.
     pub(crate) fn memory(&self) -> Option<&Arc<Storage>> {
         match &self.kind {
-            Kind::View(storage) | Kind::Table { storage, .. } => Some(storage),
+            Kind::View(View { storage, .. }) | Kind::Table { storage, .. } => Some(storage),
             _ => None,
         }
     }

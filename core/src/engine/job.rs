@@ -7,6 +7,7 @@ use std::time::Instant;
 use smallvec::{SmallVec, smallvec};
 
 use super::split::{Budget, cut};
+use super::stages::run_in_stages;
 use super::submit::submit;
 use super::trace::Trace;
 use super::{Graph, Kind, Node};
@@ -54,7 +55,7 @@ impl Job<'_> {
         Job { roots: &roots, ..self }.run_or_refuse()
     }
 
-    fn rank(&self) -> usize {
+    pub fn rank(&self) -> usize {
         self.shape.iter().filter(|&&len| len != 1).count()
     }
 
@@ -87,6 +88,7 @@ impl Job<'_> {
         self,
         visit: impl FnOnce(&Compiled, &Geometry, &Trace<'_>) -> Result<()>,
     ) -> Result<bool> {
+        self.roots.iter().try_for_each(|root| root.check())?;
         let mut trace = Trace::default();
         if !trace.add(self.roots) {
             return Ok(false);
@@ -120,7 +122,7 @@ impl Job<'_> {
         let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
         let lead = (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i]));
         match self.form {
-            Form::Tally => Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
+            Form::Tally(_) => Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
             _ => Geometry::reduce(self.shape, &layouts, lead.unwrap_or(0), self.axes),
         }
     }
@@ -225,7 +227,7 @@ pub(crate) fn eval(graph: &Graph) -> Result<Graph> {
     copy(graph.checked_device()?, graph.shape(), graph)
 }
 
-/// Evaluates several graphs, with one kernel for all those of one shape on one device.
+/// Evaluates several graphs, with one kernel for all those of one shape on one device if they fit.
 pub(crate) fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
     let mut arrays = Vec::with_capacity(graphs.len());
     let mut waiting = Vec::new();
@@ -242,13 +244,17 @@ pub(crate) fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
         let joins = |i: &mut usize| {
             graphs[*i].shape() == shape && graphs[*i].device.as_ref() == Some(device)
         };
-        let (mut roots, mut outputs) = (Vec::new(), Vec::new());
+        let (mut roots, mut results, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
         for i in waiting.extract_if(.., joins) {
             roots.push(&graphs[i]);
+            results.push(&arrays[i]);
             outputs.push((&**arrays[i].storage()?, &arrays[i].layout));
         }
-        Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] }
-            .run()?;
+        let job =
+            Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] };
+        if !shape.contains(&0) && !job.run_if_it_fits()? {
+            run_in_stages(job, &results)?;
+        }
     }
     Ok(arrays)
 }

@@ -1,5 +1,6 @@
 //! Cuts a graph that is too large for one kernel, by evaluating parts of it first.
 
+use std::collections::hash_map::Entry;
 use std::ops::Add;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ const MAX_WORDS: usize = 320;
 
 /// What a graph asks of a kernel.
 #[derive(Clone, Copy, Default)]
-struct Cost {
+pub(super) struct Cost {
     work: usize,
     words: usize,
 }
@@ -63,11 +64,11 @@ impl Budget {
         self.covers(Cost { work: trace.work, words })
     }
 
-    fn covers(self, cost: Cost) -> bool {
+    pub fn covers(self, cost: Cost) -> bool {
         cost.work <= MAX_WORK && cost.words <= self.words
     }
 
-    fn own_cost(self, node: &Node) -> Cost {
+    pub fn own_cost(self, node: &Node) -> Cost {
         let words = match &node.kind {
             Kind::View(_) | Kind::Ramp => self.stream_words,
             Kind::Scalar(fields) => fields.len(),
@@ -78,7 +79,7 @@ impl Budget {
     }
 
     /// The cost of some graphs together, with each shared node counted once.
-    fn measure(self, graphs: &[Graph]) -> Cost {
+    pub fn measure(self, graphs: &[Graph]) -> Cost {
         let mut seen = FxHashSet::default();
         let mut pending: Vec<&Graph> = graphs.iter().collect();
         let mut cost = Cost::default();
@@ -110,30 +111,42 @@ pub(crate) fn excess_words(
 
 /// What has become of a node of the original graph.
 #[derive(Default)]
-struct Part {
+pub(super) struct Part {
     /// The uses by nodes that have not been rebuilt yet. At 0, a temporary array can be freed.
-    uses: usize,
+    pub uses: usize,
     /// The node that stands for it, and a bound on that node's cost.
-    rebuilt: Option<(Graph, Cost)>,
+    pub rebuilt: Option<(Graph, Cost)>,
+}
+
+pub(super) type Parts = FxHashMap<*const Node, Part>;
+
+/// The nodes of some graphs, each once and after its operands, and how often each is an operand.
+pub(super) fn in_order<'g>(roots: &[&'g Graph]) -> (Vec<&'g Graph>, Parts) {
+    let (mut order, mut parts, mut path) = (Vec::new(), Parts::default(), Vec::new());
+    for &root in roots {
+        if let Entry::Vacant(part) = parts.entry(Arc::as_ptr(root)) {
+            part.insert(Part::default());
+            path.push((root, 0));
+        }
+        while let Some((node, visited)) = path.pop() {
+            let Some(arg) = node.args().get(visited) else {
+                order.push(node);
+                continue;
+            };
+            path.push((node, visited + 1));
+            let first_use = || {
+                path.push((arg, 0));
+                Part::default()
+            };
+            parts.entry(Arc::as_ptr(arg)).or_insert_with(first_use).uses += 1;
+        }
+    }
+    (order, parts)
 }
 
 /// A graph with the same values that fits the budget, unless a single operation does not.
 pub(super) fn cut(device: &Device, root: &Graph, budget: Budget) -> Result<Graph> {
-    let mut parts: FxHashMap<*const Node, Part> = FxHashMap::default();
-    let mut order = Vec::new();
-    let mut path = vec![(root, 0)];
-    while let Some((node, visited)) = path.pop() {
-        let Some(arg) = node.args().get(visited) else {
-            order.push(node);
-            continue;
-        };
-        path.push((node, visited + 1));
-        let part = parts.entry(Arc::as_ptr(arg)).or_default();
-        part.uses += 1;
-        if part.uses == 1 {
-            path.push((arg, 0));
-        }
-    }
+    let (order, mut parts) = in_order(&[root]);
     for node in order {
         let rebuilt = rebuild(device, node, &mut parts, budget)?;
         parts.entry(Arc::as_ptr(node)).or_default().rebuilt = Some(rebuilt);
@@ -141,7 +154,7 @@ pub(super) fn cut(device: &Device, root: &Graph, budget: Budget) -> Result<Graph
     Ok(rebuilt(&parts, root).0.clone())
 }
 
-fn rebuilt<'p>(parts: &'p FxHashMap<*const Node, Part>, node: &Graph) -> &'p (Graph, Cost) {
+pub(super) fn rebuilt<'p>(parts: &'p Parts, node: &Graph) -> &'p (Graph, Cost) {
     parts[&Arc::as_ptr(node)].rebuilt.as_ref().expect("operands come before their users")
 }
 
@@ -149,7 +162,7 @@ fn rebuilt<'p>(parts: &'p FxHashMap<*const Node, Part>, node: &Graph) -> &'p (Gr
 fn rebuild(
     device: &Device,
     node: &Graph,
-    parts: &mut FxHashMap<*const Node, Part>,
+    parts: &mut Parts,
     budget: Budget,
 ) -> Result<(Graph, Cost)> {
     let own = budget.own_cost(node);
@@ -172,12 +185,17 @@ fn rebuild(
         let cost = budget.own_cost(&array);
         parts.entry(Arc::as_ptr(largest)).or_default().rebuilt = Some((array, cost));
     };
-    for arg in originals {
-        let part = parts.entry(Arc::as_ptr(arg)).or_default();
+    release(parts, originals);
+    Ok((Node::apply("split", func.clone(), node.dtype, args), cost))
+}
+
+/// Records that the user of some operands has been rebuilt.
+pub(super) fn release(parts: &mut Parts, operands: &[Graph]) {
+    for operand in operands {
+        let part = parts.entry(Arc::as_ptr(operand)).or_default();
         part.uses -= 1;
         if part.uses == 0 {
             part.rebuilt = None;
         }
     }
-    Ok((Node::apply("split", func.clone(), node.dtype, args), cost))
 }

@@ -81,7 +81,7 @@ pub trait EvalAll: private::Group {
 
 /// Evaluates several expressions together, so that what they share is read and computed once.
 ///
-/// All those of one shape on one device run as one kernel.
+/// All those of one shape on one device run as one kernel, or in stages if they are too many.
 ///
 /// ```
 /// # use clarray::prelude::*;

@@ -63,7 +63,8 @@ reductions! {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     sum, sum_axis -> T::Sum, Sum of |x| widened::<T>(&x.graph);
-    /// The product of all elements. Integers are multiplied in 64 bits, and wrap.
+    /// The product of all elements. Integers are multiplied in 64 bits, and wrap. A product of
+    /// floats overflows or underflows only if its true value does.
     #[doc(alias = "prod")]
     product, product_axis -> T::Sum, Product of |x| widened::<T>(&x.graph);
     /// The number of elements that are not zero or `false`.

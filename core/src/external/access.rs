@@ -26,11 +26,13 @@ impl<'a> Access<'a> {
     }
 
     /// An array to write, and perhaps to read.
+    #[track_caller]
     pub fn write(array: &'a mut impl ArrayLikeMut) -> Access<'a> {
         Access(Mode::Write(array.as_target()))
     }
 
     /// A whole array to write.
+    #[track_caller]
     pub fn write_array<T: Element>(array: &'a mut Array<T>) -> Access<'a> {
         Access(Mode::Write(array.target()))
     }
@@ -100,9 +102,8 @@ impl<'a> Access<'a> {
             Mode::Write(mut target) => {
                 if is_scattered_by_a_copy(&target) {
                     detach_in_the_same_order(&mut target)?;
-                } else {
-                    target.claim()?;
                 }
+                target.claim()?;
                 Region::of(target.current(), true)
             }
         }
@@ -166,6 +167,7 @@ impl Argument<'_> {
 /// is never an [`Element`].
 pub trait AsArgument {
     /// Borrows it for a command.
+    #[track_caller]
     fn as_argument(&mut self) -> Argument<'_>;
 }
 

@@ -84,10 +84,17 @@ pub fn submit<F: Fence + Receipt>(
     let fence = enqueue()?;
     let (command, failure) = timeline.stamp_steps(mark, [Progress::Queued(Some(fence.clone()))]);
     status.merge(failure.map_or(Status::Good, Status::failed));
-    regions.iter().for_each(|region| region.record(command));
+    reads_first(regions).for_each(|region| region.record(command));
     bequeath(regions, &status);
     let own = Earlier { device: device.clone(), commands: vec![command], after: fence.clone() };
     Ok((fence, Verdict(status, Some(own))))
+}
+
+/// The order to record a command's regions in, so that its reads do not count as later than its
+/// writes.
+fn reads_first(regions: &[Region]) -> impl Iterator<Item = &Region> {
+    let those = move |written| regions.iter().filter(move |region| region.is_written() == written);
+    those(false).chain(those(true))
 }
 
 /// Runs `enqueue`, which puts a command that uses `regions` in some other queue.
@@ -103,7 +110,7 @@ pub fn submit_beside<F: Fence>(
         hazards.own_queue |= region.storage.hazards(region.is_written(), &mut hazards.fences);
     }
     let fence = enqueue(hazards)?;
-    regions.iter().for_each(|region| region.storage.lend(fence.clone(), region.is_written()));
+    reads_first(regions).for_each(|region| region.storage.lend(fence.clone(), region.is_written()));
     let earlier = Earlier { device: device.clone(), commands, after: fence.clone() };
     status.merge(Status::Pending(vec![Arc::new(earlier)]));
     bequeath(regions, &status);

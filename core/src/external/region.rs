@@ -6,7 +6,7 @@ use crate::array::Array;
 use crate::backend::Buffer;
 use crate::device::{Device, Status, Storage};
 use crate::element::Element;
-use crate::engine::{Kind, Node};
+use crate::engine::{Kind, Node, View};
 use crate::error::{Error, Result, invalid};
 use crate::layout::Layout;
 use crate::shape::checked_size;
@@ -126,7 +126,7 @@ pub unsafe fn adopt<T: Element>(
         let reason = format!("{dtype} {shape:?} takes {bytes} bytes, and the buffer has {size}");
         return Err(invalid(operation, reason));
     }
-    let kind = Kind::View(Arc::new(Storage::around(device, bytes, buffer, false)));
+    let kind = Kind::View(View::of(Arc::new(Storage::around(device, bytes, buffer, false))));
     let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
     let array = Node { dtype, device, layout, kind };
     // Its maker may have left commands in the device's queue.

@@ -89,6 +89,8 @@ pub enum Fault {
     Index,
     /// A count of iterations, and the limit that it has reached.
     Iterations,
+    /// The negative exponent of an integer, and nothing.
+    Exponent,
 }
 
 impl Op {
@@ -194,6 +196,11 @@ impl Function {
     /// Whether any instruction passes a test.
     pub fn has(&self, test: impl Fn(Op) -> bool) -> bool {
         self.code.iter().any(|inst| test(inst.op))
+    }
+
+    /// Whether it computes a value of this type.
+    pub fn uses(&self, prim: Prim) -> bool {
+        self.code.iter().any(|inst| inst.ty == prim)
     }
 
     /// Whether it holds a loop.

@@ -63,9 +63,10 @@ pub enum Pattern {
     Sort(Sorter),
     /// Combines them along the reduced axes.
     Reduce(Box<Reducer>),
-    /// Adds all but the first, in any order, to the element of table 0 that the first is the
-    /// position of. One past the table's end is left out. There is no output.
-    Tally,
+    /// Combines all but the first, in any order, with the bin of table 0 that the first numbers.
+    /// A bin is as many neighbouring elements as there are such results, and one past the table's
+    /// end is left out. The operation is `Add` of integers, or `Max` of `u32`. There is no output.
+    Tally(BinaryOp),
     /// Combines them in C order along the reduced axes, so `combine` need not commute. `finish`
     /// is called once for each element, and may write to tables. It takes the accumulator of the
     /// elements before that one, the accumulator that includes it, and the body's arguments.
@@ -126,7 +127,7 @@ impl KernelIr {
         let mut stored = stored.chain(self.tables.iter().map(|t| t.dtype));
         self.uniforms.contains(&prim)
             || stored.any(|dtype| dtype.prims().any(|field| field == prim))
-            || self.functions().any(|f| f.code.iter().any(|inst| inst.ty == prim))
+            || self.functions().any(|function| function.uses(prim))
     }
 
     /// Whether a launch needs a fault log.

@@ -33,6 +33,7 @@ impl fmt::Display for Op {
             Op::Fetch(at) => write!(f, "fetch table{}.{}", at.table, at.field),
             Op::Atomic(op, at) => write!(f, "atomic_{} table{}.{}", op.name(), at.table, at.field),
             Op::Fault(Fault::Index) => f.write_str("fault"),
+            Op::Fault(Fault::Exponent) => f.write_str("negative_exponent"),
             Op::Fault(Fault::Iterations) => f.write_str("overrun"),
             Op::Faulted => f.write_str("faulted"),
             Op::Group(op) => op.fmt(f),

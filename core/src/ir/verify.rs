@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use super::{BinaryOp, Function, Inst, KernelIr, Op, Pattern, Reducer, Scope, Stream};
-use crate::dtype::Prim;
+use super::{BinaryOp, Function, Inst, KernelIr, Op, Pattern, Reducer, Scope, Stream, TableField};
+use crate::dtype::{DType, Prim};
 use crate::error::{Result, internal};
 
 /// A kernel that is well formed and well typed.
@@ -49,7 +49,7 @@ fn check_kernel(kernel: &KernelIr) -> Check {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
             &kernel.body
         }
-        Pattern::Tally => return check_tally(kernel),
+        &Pattern::Tally(op) => return check_tally(kernel, op),
         Pattern::Sort(sorter) => return sorter.check(kernel),
         Pattern::Reduce(reducer) => {
             let outputs = kernel.streams.iter().filter(|s| matches!(s, Stream::Output(_)));
@@ -65,12 +65,17 @@ fn check_kernel(kernel: &KernelIr) -> Check {
     ensure(last.result_types() == fields(true), "the results do not fit the output streams")
 }
 
-fn check_tally(kernel: &KernelIr) -> Check {
-    let bins = kernel.tables.first().filter(|bins| bins.written && !bins.dtype.is_struct());
-    let bins = bins.ok_or("a tally has no table of numbers to add to")?.dtype;
-    let results: Vec<Prim> = std::iter::once(Prim::U64).chain(bins.prims()).collect();
-    let fits = kernel.body.result_types() == results && bins.part() != Prim::Bool;
-    ensure(fits, "the results are not a position and a number")?;
+fn check_tally(kernel: &KernelIr, op: BinaryOp) -> Check {
+    let bins = kernel.field(TableField { table: 0, field: 0 }, true).filter(|ty| ty.is_integer());
+    let bins = bins.filter(|&ty| kernel.tables[0].dtype == DType::Prim(ty));
+    let bins = bins.ok_or("a tally has no table of integers to add to")?;
+    ensure(
+        op == BinaryOp::Add || (op, bins) == (BinaryOp::Max, Prim::U32),
+        "a tally cannot do that",
+    )?;
+    let fits = matches!(&kernel.body.result_types()[..], [Prim::U64, values @ ..]
+        if !values.is_empty() && values.iter().all(|&ty| ty == bins));
+    ensure(fits, "the results are not a position and numbers")?;
     let has_output = kernel.streams.iter().any(|stream| stream.is_output());
     ensure(
         !has_output && !kernel.body.has(|op| op.table() == Some(0)),

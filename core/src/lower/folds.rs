@@ -1,8 +1,6 @@
 //! The built-in reductions, each as an accumulator with a way to combine two and to finish.
 
-use smallvec::smallvec;
-
-use super::{Fields, complex};
+use super::{Fields, products};
 use crate::dtype::{DType, Literal, Prim};
 use crate::ir::{BinaryOp, Builder, Function, Op, Reducer, Val};
 
@@ -79,6 +77,7 @@ impl Fold {
         let parts = &roots[0];
         let x = parts[0];
         match self {
+            Fold::Product if x.ty().is_float() => products::item(parts),
             Fold::ArgMin | Fold::ArgMax => vec![x, roots[1][0]],
             Fold::Var | Fold::Std => {
                 // Zero, or NaN for an element that leaves the variance undefined.
@@ -114,6 +113,7 @@ impl Fold {
     pub(super) fn neutral(self, types: &[Prim]) -> Vec<Literal> {
         let mut neutral: Vec<Literal> = types.iter().map(|&ty| Literal::of(ty, 0.0)).collect();
         neutral[0] = match self {
+            Fold::Product if types[0].is_float() => return products::neutral(types),
             Fold::Product => Literal::of(types[0], 1.0),
             Fold::Min | Fold::All | Fold::ArgMin => Literal::highest(types[0]),
             Fold::Max | Fold::Any | Fold::ArgMax => Literal::lowest(types[0]),
@@ -131,9 +131,7 @@ impl Fold {
         let (x, y) = (a[0], b[0]);
         match self {
             Fold::Sum | Fold::Mean | Fold::NanMean | Fold::Norm => fieldwise(BinaryOp::Add),
-            Fold::Product if a.len() == 2 => {
-                complex::binary(BinaryOp::Mul, &smallvec![x, a[1]], &smallvec![y, b[1]]).to_vec()
-            }
+            Fold::Product if x.ty().is_float() => products::combine(a, b),
             Fold::Product => fieldwise(BinaryOp::Mul),
             Fold::Min | Fold::All => fieldwise(BinaryOp::Min),
             Fold::Max | Fold::Any | Fold::Peak => fieldwise(BinaryOp::Max),
@@ -157,6 +155,7 @@ impl Fold {
 
     fn finish<'b>(self, last: &[Val<'b>], divisor: Val<'b>) -> Values<'b> {
         match self {
+            Fold::Product if last[0].ty().is_float() => products::finish(last),
             Fold::ArgMin | Fold::ArgMax => vec![last[1]],
             Fold::Mean => last.iter().map(|&sum| sum / divisor).collect(),
             Fold::Var => vec![last[1] / divisor],

@@ -1,12 +1,14 @@
 //! Turns the structure of an expression into IR. Complex numbers become pairs of reals here.
 
 mod complex;
+pub(crate) mod fixed_point;
 mod folds;
 #[macro_use]
 pub(crate) mod formulas;
 mod fragment;
 mod keys;
 mod plan;
+mod products;
 pub(crate) mod random;
 mod scans;
 
@@ -85,7 +87,7 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
                 plan.work_group().map_or(Pattern::Map, Pattern::Groups),
             )
         }
-        Form::Tally => (roots[0].to_vec(), Pattern::Tally),
+        Form::Tally(op) => (roots[0].to_vec(), Pattern::Tally(op)),
         Form::Sort(positions) => {
             streams.push(Stream::Output(plan.output(0)));
             (roots[0].to_vec(), Pattern::Sort(Sorter { positions, last: done[root(1)].number }))
@@ -175,7 +177,7 @@ pub(crate) fn apply<'b>(
             }
             Fields::new()
         }
-        Func::Tally => flat().into(),
+        Func::Tally(_) => flat().into(),
         Func::Formula(formula) => (formula.lower)(args),
         Func::Literal(literal) => smallvec![builder.literal(literal)],
         Func::Fields(first) => args[0][first..][..dtype.fields().len()].into(),

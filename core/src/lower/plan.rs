@@ -33,7 +33,7 @@ pub(crate) enum Form {
     Sort(Option<Prim>),
     Fold(Fold),
     /// The one root is a [`Func::Tally`].
-    Tally,
+    Tally(BinaryOp),
     Scan(Scan),
 }
 
@@ -67,8 +67,8 @@ pub(crate) enum Func {
     Gather,
     /// Of a table, a position and a value. It has no result.
     Scatter,
-    /// Of a table, a position and a value to add there. It gives the last two as they are.
-    Tally,
+    /// Of a table, a position and the values to combine there. It gives all but the table.
+    Tally(BinaryOp),
     Formula(&'static Formula),
     /// A constant that is compiled into the kernel, where a scalar would be passed to it.
     Literal(Literal),
@@ -113,7 +113,7 @@ impl Func {
             Func::Cast => "cast",
             Func::Gather => "take",
             Func::Scatter => "put",
-            Func::Tally => "tally",
+            Func::Tally(_) => "tally",
             Func::Formula(formula) => formula.name,
             Func::Literal(_) => "constant",
             Func::Fields(_) => "field",
@@ -140,7 +140,7 @@ impl Plan {
     pub fn output(&self, output: usize) -> DType {
         let root = self.steps[self.roots[output] as usize].dtype;
         match self.form {
-            Form::Map | Form::Tally | Form::Scan(_) => root,
+            Form::Map | Form::Tally(_) | Form::Scan(_) => root,
             Form::Fold(fold) => fold.output(root),
             Form::Sort(positions) => positions.map_or(root, |_| DType::INDEX),
         }
@@ -165,7 +165,7 @@ impl Plan {
             }
         }
         let form = match self.form {
-            Form::Map | Form::Tally => None,
+            Form::Map | Form::Tally(_) => None,
             Form::Scan(scan) => Some(scan.name()),
             Form::Fold(fold) => Some(format!("{fold:?}").to_lowercase()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),

@@ -1,7 +1,7 @@
 //! The kinds of scan, each as an accumulator and what an element does with the one before it.
 
 use super::folds::{Values, accumulator};
-use super::{Fold, Lowered, Plan, deferred};
+use super::{Fold, Lowered, Plan, deferred, products};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{Builder, Function, Op, Reducer, TableField, Val};
 
@@ -69,7 +69,8 @@ impl Scan {
             }
         };
 
-        let mut item = own[0].clone();
+        let is_scaled = fold == Fold::Product && own[0][0].ty().is_float();
+        let mut item = if is_scaled { products::item(&own[0]) } else { own[0].clone() };
         let types: Vec<Prim> = item.iter().map(|field| field.ty()).collect();
         let [neutral, combine] = match steps[..] {
             [.., neutral, combine] if fold == Fold::Custom => {
@@ -78,15 +79,15 @@ impl Scan {
             _ => built_in(fold, &types),
         };
         let finish = finish(&types, segmented, &roots, |builder, before, after, own| {
-            if !exclusive {
-                return after.to_vec();
-            }
-            let mut sums = before.to_vec();
-            if segmented {
+            let mut sums = if exclusive { before } else { after }.to_vec();
+            if exclusive && segmented {
                 sums = select(own[1][0], &builder.inline(&neutral, &[], &roots.tables), &sums);
             }
+            if is_scaled {
+                return products::finish(&sums);
+            }
             // As in `sum`, no elements give 0.0 and not -0.0.
-            let is_signed_zero = fold == Fold::Sum && types[0].is_float();
+            let is_signed_zero = exclusive && fold == Fold::Sum && types[0].is_float();
             sums.into_iter().map(|sum| if is_signed_zero { sum + 0.0 } else { sum }).collect()
         });
         let mut monoid = [neutral, combine];
@@ -131,7 +132,7 @@ fn compact(roots: &Roots, counter: Prim, table: usize) -> Reducer {
     Reducer { neutral, combine, finish, locates: None }
 }
 
-/// The neutral value of a fold whose accumulator is an element, and its way to combine two.
+/// The neutral value of a fold, and its way to combine two.
 fn built_in(fold: Fold, types: &[Prim]) -> [Function; 2] {
     let builder = Builder::default();
     // Adding 0.0 would lose the sign of a first element that is -0.0.

@@ -151,3 +151,42 @@ fn a_very_deep_graph_is_checked_and_dropped_on_a_small_stack() {
         .join()
         .unwrap();
 }
+
+#[apply(check)]
+fn every_step_of_a_long_chain_is_evaluated_by_a_few_programs() {
+    let device = isolated(&device());
+    let (x, row) = (Array::from_slice(&device, &START).unwrap(), Expr::full(&device, [], 3) + 2);
+    let steps: Vec<Expr<i32>> =
+        std::iter::successors(Some(Expr::from(&x)), |last| Some(last * &row + &x))
+            .take(1000)
+            .collect();
+    let step =
+        |last: &[i32; 3]| Some([0, 1, 2].map(|i| last[i].wrapping_mul(5).wrapping_add(START[i])));
+    let want: Vec<[i32; 3]> = std::iter::successors(Some(START), step).take(1000).collect();
+    let got = eval_all(&steps[..]).unwrap();
+    assert!(got.iter().zip(&want).all(|(got, want)| values(got) == want));
+    let stats = device.stats();
+    assert!(stats.compiles <= 4 && stats.launches <= 200, "{stats:?}");
+
+    // The results hang off the chain, come last first, and one is asked for twice.
+    let flipped: Vec<Expr<i32>> = steps[..100].iter().rev().map(|step| !step).collect();
+    let got = eval_all([&flipped[..], &flipped[..1]].concat()).unwrap();
+    let want = want[..100].iter().rev().chain([&want[99]]);
+    assert!(got.iter().zip(want).all(|(got, want)| values(got) == want.map(|x| !x)));
+    assert!(device.stats().compiles <= 14, "{:?}", device.stats());
+}
+
+#[apply(check)]
+fn a_difference_of_high_order_takes_few_programs_and_of_nothing_takes_none() {
+    let device = isolated(&device());
+    let mut want: Vec<i32> = (0..310).map(|i| i * i % 17).collect();
+    let x = Array::from_slice(&device, &want).unwrap();
+    for _ in 0..301 {
+        want = want.windows(2).map(|pair| pair[1].wrapping_sub(pair[0])).collect();
+    }
+    assert_eq!(values(x.diff(0, 301)), want);
+    let empty = Array::<f32>::zeros(&device, [0, 1 << 41]).unwrap().diff(1, 1 << 40);
+    assert_eq!(empty.eval().unwrap().shape(), [0, 1 << 40]);
+    assert_eq!(values(x.diff(0, usize::MAX)), []);
+    assert!(device.stats().compiles <= 2, "{:?}", device.stats());
+}

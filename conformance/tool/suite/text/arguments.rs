@@ -213,3 +213,19 @@ fn a_kernel_is_shared_between_threads() {
     let worker = std::thread::spawn(move || kernel.run((2, y.clone(), &mut y)).and(y.to_vec()));
     assert_eq!(worker.join().unwrap().unwrap(), [3.0]);
 }
+
+#[apply(check)]
+fn a_part_of_a_permuted_array_that_shares_its_memory_is_written() -> clarray::Result<()> {
+    let host = ndarray::Array::from_shape_fn([2, 3, 4], |(i, j, k)| (100 * i + 10 * j + k) as i32);
+    let shared = Array::from_ndarray(&device(), &host)?.swapped_axes(0, 1)?;
+    let mut want = host.permuted_axes([1, 0, 2]);
+    want.slice_mut(s![.., 1, ..]).mapv_inplace(|y| y + 1000);
+    // One stride walks this part, but not the same part of a copy in C order.
+    for (text, has_range) in [("y[n-1-i] += 1000", false), ("y[i] += 1000", true)] {
+        let (add, mut y) = (kernel("int *y", text), shared.clone());
+        let part = y.slice_mut(s![.., 1, ..])?;
+        if has_range { add.run_range(.., part) } else { add.run(part) }?;
+        assert_eq!(y.to_ndarray()?, want.view().into_dyn());
+    }
+    Ok(())
+}

@@ -18,6 +18,7 @@ pub(super) mod private {
     }
 
     pub trait Written {
+        #[track_caller]
         fn targets<'a>(&'a mut self, targets: &mut Vec<Target<'a>>);
     }
 

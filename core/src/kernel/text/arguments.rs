@@ -24,10 +24,12 @@ pub type AllPassed<'a> = SmallVec<[Passed<'a>; 4]>;
 
 mod private {
     pub trait Pass {
+        #[track_caller]
         fn pass(&mut self) -> super::Passed<'_>;
     }
 
     pub trait PassAll {
+        #[track_caller]
         fn pass_all(&mut self) -> super::AllPassed<'_>;
     }
 }

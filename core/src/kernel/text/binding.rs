@@ -94,6 +94,7 @@ impl<'p> Binding<'p> {
             };
             return Err(refusal(operation, parameter, &reason));
         }
+        program.check_precision(device)?;
         let (device, is_partial) = (device.clone(), range.is_some());
         Ok(Binding { operation, program, device, indices, count, is_partial, values: smallvec![] })
     }
@@ -110,21 +111,21 @@ impl<'p> Binding<'p> {
             let usage = parameter.usage;
             let is_read = usage.computed || main.operands.contains(&Operand::Stream(number));
             let is_overwritten = !(is_read || self.is_partial);
-            let now = arg.graph().expect("scalars have become nodes");
-            let fresh = match &*arg {
-                Passed::Write(target)
-                    if usage.written && is_overwritten && target.is_better_replaced() =>
-                {
-                    Some(Node::allocate(&self.device, now.dtype, now.shape())?)
+            let mut is_replaced = false;
+            if let (Passed::Write(target), true) = (&mut *arg, usage.written) {
+                is_replaced = is_overwritten && target.is_better_replaced();
+                // A claim can change the strides, so it comes before they are looked at.
+                if !is_replaced && self.reaches(target.current(), usage) {
+                    target.claim()?;
                 }
-                _ if self.reaches(now, usage) => None,
-                _ => Some(copy(&self.device, now.shape(), now)?),
-            };
-            match arg {
-                Passed::Write(_) if usage.written && fresh.is_some() => staged.push(number),
-                Passed::Write(target) if usage.written => target.claim()?,
-                _ => {}
             }
+            let now = arg.graph().expect("scalars have become nodes");
+            let fresh = match is_replaced {
+                true => Some(Node::allocate(&self.device, now.dtype, now.shape())?),
+                false if self.reaches(now, usage) => None,
+                false => Some(copy(&self.device, now.shape(), now)?),
+            };
+            staged.extend((usage.written && fresh.is_some()).then_some(number));
             self.values.extend(fresh.or_else(|| arg.graph().cloned()));
         }
         Ok(staged)

@@ -71,6 +71,7 @@ impl ElementwiseKernel {
     /// A wrong argument is an error that names its parameter, and leaves every array as it was.
     /// A subscript out of bounds touches no memory, and makes the next read of any array that
     /// the kernel writes an error.
+    #[track_caller]
     pub fn run(&self, mut arguments: impl Arguments) -> Result<()> {
         self.launch("run", arguments.pass_all(), None)
     }
@@ -89,6 +90,7 @@ impl ElementwiseKernel {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "range", alias = "slice")]
+    #[track_caller]
     pub fn run_range(&self, range: impl Into<Slice>, mut arguments: impl Arguments) -> Result<()> {
         self.launch("run_range", arguments.pass_all(), Some(range.into()))
     }

@@ -9,7 +9,7 @@ use super::syntax::{Parser, on_deep_stack};
 use crate::device::Device;
 use crate::dtype::{DType, Prim};
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 
 /// What a text kernel can use besides the built-ins: helper functions, macros, constants and
 /// types. Where one is expected, a string will do.
@@ -140,18 +140,31 @@ impl Program {
         for (number, parameter) in parameters.iter_mut().enumerate() {
             parameter.usage.computed |= uses.iter().any(|other| other[number].usage.computed);
         }
-        let mut code = routines.iter().flat_map(|routine| &routine.fragment.function().code);
-        let may_differ = code.any(|inst| inst.ty == Prim::F64)
+        let may_differ = uses_double(&routines)
             && !parameters.iter().any(|parameter| parameter.ty.prims().contains(&Prim::F64));
         let single = may_differ.then(|| lower_all(Unit { default_float: Prim::F32, ..unit }));
         let single_precision = single.and_then(Result::ok).map(|lowered| lowered.0);
         Ok(Program { parameters, routines, single_precision })
     }
 
+    /// Refuses a device that has no `double`, if the text needs that type.
+    pub fn check_precision(&self, device: &Device) -> Result<()> {
+        if device.info().f64 || !uses_double(self.routines(device)) {
+            return Ok(());
+        }
+        let feature = "f64, which this kernel needs for a `double`, or for a literal that `float` \
+                       cannot hold";
+        Err(unsupported(device.to_string(), feature.into()))
+    }
+
     /// One for each of the texts.
     pub fn routines(&self, device: &Device) -> &[Routine] {
         self.single_precision.as_ref().filter(|_| !device.info().f64).unwrap_or(&self.routines)
     }
+}
+
+fn uses_double(routines: &[Routine]) -> bool {
+    routines.iter().any(|routine| routine.fragment.function().uses(Prim::F64))
 }
 
 impl fmt::Display for Parameter {

@@ -1,0 +1,108 @@
+//! The memory of an array, and the arrays that it is a view of.
+//!
+//! Arrays are values, so a write to a view changes only the view. If that is dropped at once, the
+//! program meant to change the original, which then reports the lost write.
+
+use std::panic::Location;
+use std::sync::{Arc, OnceLock, Weak};
+
+use smallvec::SmallVec;
+
+use super::{Graph, Kind, Node};
+use crate::device::{Report, Storage};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+
+/// The most originals that a view remembers. Of a longer line it keeps both ends.
+const MAX_ORIGINALS: usize = 8;
+
+type Originals = SmallVec<[Weak<Node>; 2]>;
+
+pub(crate) struct View {
+    pub storage: Arc<Storage>,
+    originals: Originals,
+    /// Where a write that was meant for this array went astray.
+    lost_write: OnceLock<&'static Location<'static>>,
+}
+
+impl View {
+    /// An array that is a view of no other.
+    pub fn of(storage: Arc<Storage>) -> View {
+        View { storage, originals: Originals::new(), lost_write: OnceLock::new() }
+    }
+
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        self.lost_write.get().map_or(Ok(()), |&location| Err(Error::LostWrite { location }))
+    }
+}
+
+impl Node {
+    /// The arrays that this is a view of, as far as they still exist.
+    fn originals(&self) -> Originals {
+        let Kind::View(view) = &self.kind else { return Originals::new() };
+        view.originals.iter().filter(|original| original.strong_count() > 0).cloned().collect()
+    }
+
+    /// The originals of a view or a copy of this array.
+    fn line(self: &Graph) -> Originals {
+        let mut line = self.originals();
+        if line.len() == MAX_ORIGINALS {
+            line.remove(MAX_ORIGINALS / 2);
+        }
+        line.push(Arc::downgrade(self));
+        line
+    }
+
+    /// A view of this array that the user gets. `memory` is the array itself, or a copy of it where
+    /// no strides can describe the view.
+    pub(crate) fn users_view(self: &Graph, memory: &Node, dtype: DType, layout: Layout) -> Graph {
+        let Ok(storage) = memory.storage() else { return memory.view_as(dtype, layout) };
+        let kind = Kind::View(View { originals: self.line(), ..View::of(storage.clone()) });
+        Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
+    }
+
+    /// What to do if the caller's write to this array is lost, and was meant for another.
+    #[track_caller]
+    pub(super) fn report_for_write(&self) -> Option<Report> {
+        let (storage, originals) = (self.memory()?, self.originals());
+        if originals.is_empty() {
+            // A first write may have moved a view to memory of its own, and be lost with this one.
+            return storage.unread.take_report();
+        }
+        Some(report_to(originals))
+    }
+
+    /// What to do if the caller's write to a copy of this array is lost.
+    #[track_caller]
+    pub(crate) fn report_for_copy(self: &Graph) -> Report {
+        report_to(self.line())
+    }
+
+    /// Has `report` called if this array, which has just been written, is dropped next.
+    pub(crate) fn watch(&self, report: Report) {
+        if let Some(storage) = self.memory().filter(|_| self.layout.len() > 0) {
+            storage.unread.watch(report);
+        }
+    }
+
+    /// The same elements as an array that is a view of no other, and has lost no write.
+    pub(crate) fn on_its_own(&self) -> Option<Graph> {
+        let (device, layout) = (self.device.clone(), self.layout.clone());
+        let kind = Kind::View(View::of(self.memory()?.clone()));
+        Some(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
+    }
+}
+
+#[track_caller]
+fn report_to(originals: Originals) -> Report {
+    let location = Location::caller();
+    Arc::new(move || {
+        for original in originals.iter().filter_map(Weak::upgrade) {
+            if let Kind::View(view) = &original.kind {
+                view.lost_write.get_or_init(|| location);
+            }
+        }
+    })
+}

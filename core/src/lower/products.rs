@@ -1,0 +1,62 @@
+//! Products of many floats, as a mantissa and an `i64` exponent.
+//!
+//! A tree multiplies elements that are far apart, so its partial products can overflow or underflow
+//! where the true ones do not. Scaling by powers of two is exact, so the rounding stays the same.
+
+use smallvec::smallvec;
+
+use super::complex;
+use super::folds::Values;
+use super::formulas::{format, frexp, ldexp, power_of_two};
+use crate::dtype::{Literal, Prim};
+use crate::ir::{BinaryOp, Val};
+
+/// The exponent that the larger part of a complex mantissa is given. It is as high as a product of
+/// two allows, which leaves the most room for the smaller part.
+fn complex_exponent(ty: Prim) -> f64 {
+    (format(ty).1 - 1.0) / 2.0 - 1.0
+}
+
+/// By which power of two a complex number must be scaled to become a mantissa. Zero, infinity and
+/// NaN stay as they are.
+fn complex_shift<'b>(parts: &[Val<'b>]) -> Val<'b> {
+    let size = parts[0].abs().max(parts[1].abs());
+    let shift = complex_exponent(size.ty()) - frexp(size).1;
+    (size.is_finite() & size.ne(0.0)).select(shift, 0.0)
+}
+
+pub(super) fn item<'b>(parts: &[Val<'b>]) -> Values<'b> {
+    if let &[real] = parts {
+        let (mantissa, exponent) = frexp(real);
+        return vec![mantissa, exponent.cast(Prim::I64)];
+    }
+    let shift = complex_shift(parts);
+    parts.iter().map(|&part| ldexp(part, shift)).chain([(-shift).cast(Prim::I64)]).collect()
+}
+
+/// One, as [`item`] gives it.
+pub(super) fn neutral(types: &[Prim]) -> Vec<Literal> {
+    let (ty, is_real) = (types[0], types.len() == 2);
+    let shift = if is_real { -1.0 } else { complex_exponent(ty) - 1.0 };
+    let parts = [2f64.powf(shift), 0.0].map(|part| Literal::of(ty, part));
+    [&parts[..types.len() - 1], &[Literal::of(Prim::I64, -shift)]].concat()
+}
+
+pub(super) fn combine<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Values<'b> {
+    if let (&[a, a_exponent], &[b, b_exponent]) = (a, b) {
+        let product = a * b;
+        let is_low = product.abs().lt(0.5);
+        let exponent = a_exponent + b_exponent - is_low.cast(Prim::I64);
+        return vec![is_low.select(product + product, product), exponent];
+    }
+    let product = complex::binary(BinaryOp::Mul, &smallvec![a[0], a[1]], &smallvec![b[0], b[1]]);
+    let shift = complex_shift(&product);
+    let parts = product.iter().map(|&part| part * power_of_two(shift, part.ty()));
+    parts.chain([a[2] + b[2] - shift.cast(Prim::I64)]).collect()
+}
+
+pub(super) fn finish<'b>(last: &[Val<'b>]) -> Values<'b> {
+    let (parts, exponent) = last.split_at(last.len() - 1);
+    let exponent = exponent[0].max(f64::from(i32::MIN)).min(f64::from(i32::MAX)).cast(Prim::I32);
+    parts.iter().map(|&part| ldexp(part, exponent)).collect()
+}
