@@ -9,7 +9,7 @@ pub(super) type Symbol = usize;
 pub(super) const LARGEST: i128 = 1 << 48;
 
 /// As a bound, it says that its value is not negative.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Affine {
     /// In the order of the symbols, and with no coefficient 0.
     pub terms: Vec<(Symbol, i128)>,
@@ -70,6 +70,15 @@ impl Affine {
             }
             a
         })
+    }
+
+    /// The product, if one factor is a constant.
+    pub fn times(self, other: Affine) -> Option<Affine> {
+        match (self.terms.is_empty(), other.terms.is_empty()) {
+            (true, _) => Some(other * self.constant),
+            (_, true) => Some(self * other.constant),
+            _ => None,
+        }
     }
 
     pub fn is_too_large(&self) -> bool {

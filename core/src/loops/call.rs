@@ -4,16 +4,17 @@ use std::fmt;
 
 use super::affine::LARGEST;
 use super::kernel::LoopKernel;
-use super::launch::{Run, Signature, widest_float};
+use super::launch::{Run, Signature, default_float};
 use super::nest::{Nest, Role, listed};
+use super::sizes;
 use crate::array::Array;
-use crate::device::Device;
+use crate::device::{Device, move_on};
 use crate::dtype::{DType, Literal, Prim};
 use crate::element::Element;
 use crate::engine::{self, Graph, Kind, Node};
 use crate::error::{Error, Result, invalid};
 use crate::kernel::Argument;
-use crate::kernel::text::Passed;
+use crate::kernel::text::{Passed, fits_f32};
 
 /// A [`LoopKernel`] with some of its arguments.
 #[must_use = "a call does nothing until it is run"]
@@ -46,9 +47,9 @@ impl<'a> Call<'a> {
     /// | Name | Value |
     /// | --- | --- |
     /// | An array that is only read | An array, a view or an expression |
-    /// | An array that is written | Nothing, for a new one of zeros; `&mut` an array, to write it in place; or any other, to start from a copy |
-    /// | A size | An integer, or nothing if a shape tells it |
-    /// | A scalar | A number. An `f64` becomes `f32` beside arrays of `f32`. |
+    /// | An array that is written | Nothing, for a new one of zeros; `&mut` an array, to write it in place; or any other, to start from a copy, which [`Outputs::get`] gives |
+    /// | A size | An integer, or nothing if a shape settles it |
+    /// | A scalar | A number. Beside arrays of `f32`, an `f64` becomes `f32` if that type can hold it. |
     pub fn bind(mut self, name: &str, value: impl Argument + 'a) -> Call<'a> {
         self.arguments.push((name.into(), Box::new(value)));
         self
@@ -66,7 +67,7 @@ impl<'a> Call<'a> {
         let device = &bound.device(nest, kernel.device())?;
         let shapes: Vec<_> = bound.graphs().map(|graph| graph.map(|graph| graph.shape())).collect();
         let mut values = bound.sizes.clone();
-        footprints.infer(nest, &shapes, &mut values)?;
+        sizes::infer(nest, footprints, &shapes, &mut values)?;
         let mut checked = Vec::new();
         for (array, shape) in shapes.iter().enumerate() {
             checked.push(
@@ -112,6 +113,13 @@ impl<'a> Call<'a> {
         let lowered = &*kernel.lowered(device, &Signature { is_wide, ..signature })?;
         let mut run = Run { device, scheduled, lowered, arrays, scalars, values };
         run.all()?;
+        for ((datum, passed), copy) in nest.arrays.iter().zip(&bound.arrays).zip(&run.arrays) {
+            if let (true, Some(Passed::Read(original)), Some(copy)) =
+                (datum.is_written, passed, copy)
+            {
+                copy.watch(original.report_for_copy());
+            }
+        }
         let written = nest
             .arrays
             .iter()
@@ -122,6 +130,7 @@ impl<'a> Call<'a> {
 }
 
 impl<'a> Bound<'a> {
+    #[track_caller]
     fn new(
         nest: &Nest,
         arguments: &'a mut [(String, Box<dyn Argument + '_>)],
@@ -227,17 +236,16 @@ impl<'a> Bound<'a> {
             .zip(&nest.arrays)
             .map(|(graph, datum)| graph.map(|graph| graph.dtype).or(datum.dtype));
         let arrays: Vec<Option<DType>> = given.collect();
-        let of_scalars = widest_float(self.scalars.iter().flatten().map(|scalar| &scalar.0))
-            .filter(|_| device.info().f64);
         let default_float =
-            widest_float(arrays.iter().flatten()).or(of_scalars).unwrap_or(Prim::F32);
-        let narrowed = |(dtype, fields): &(DType, Vec<Literal>)| match *dtype {
-            DType::Prim(Prim::F64) | DType::Complex(Prim::F64) => {
-                let kind = if dtype.is_complex() { DType::Complex } else { DType::Prim };
-                let parts = fields.iter().map(|part| Literal::of(default_float, part.to_f64()));
-                Node::from_literals(kind(default_float), parts.collect())
+            default_float(&arrays, self.scalars.iter().flatten().map(|scalar| scalar.0));
+        let narrowed = |(dtype, fields): &(DType, Vec<Literal>)| {
+            let fits = fields.iter().all(|part| fits_f32(part.to_f64()));
+            if dtype.part() != Prim::F64 || !fits {
+                return Node::from_literals(*dtype, fields[..].into());
             }
-            _ => Node::from_literals(*dtype, fields[..].into()),
+            let kind = if dtype.is_complex() { DType::Complex } else { DType::Prim };
+            let parts = fields.iter().map(|part| Literal::of(default_float, part.to_f64()));
+            Node::from_literals(kind(default_float), parts.collect())
         };
         let nodes: Vec<Option<Graph>> =
             self.scalars.iter().map(|scalar| scalar.as_ref().map(narrowed)).collect();
@@ -268,6 +276,7 @@ fn unknown(nest: &Nest, name: &str) -> Error {
 impl Outputs {
     /// The output of this name. It is an error if its elements are not of type `T`.
     pub fn get<T: Element>(&self, name: &str) -> Result<Array<T>> {
+        move_on();
         match self.0.iter().find(|output| output.0 == name) {
             Some((_, array)) if array.dtype == T::DTYPE => Ok(Array::new(array.clone())),
             Some((_, array)) => {

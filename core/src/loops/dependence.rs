@@ -3,8 +3,13 @@
 //! Sizes are left open, so a proof holds for all of them. A subscript that is not affine may be
 //! anything.
 
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
 use super::affine::{Affine, Symbol};
-use super::nest::{Access, Assign, Loop, Nest, Node, Site, Update, bounds_of};
+use super::nest::{Access, Assign, Loop, Nest, Node, Site, Subscript, Update, bounds_of};
 use super::polyhedron::{is_empty, zero};
 
 /// A part of a nest, for one turn of each of the loops around it.
@@ -13,7 +18,24 @@ pub(super) struct Region<'n> {
     outer: Vec<Affine>,
     vars: Vec<Symbol>,
     sites: Vec<Site<'n>>,
+    /// For each scalar temporary that is declared within the region, the site of that.
+    homes: FxHashMap<usize, usize>,
+    /// For each other array, its accesses, less those that repeat an earlier one.
+    touches: BTreeMap<usize, Vec<Touch<'n>>>,
 }
+
+/// An access, and the number of its site.
+struct Touch<'n> {
+    site: usize,
+    access: &'n Access,
+    writes: bool,
+    /// Equal for accesses in the same loops whose subscripts differ only in their `offsets`.
+    family: usize,
+    offsets: Offsets,
+}
+
+/// The constant part of each subscript.
+type Offsets = SmallVec<[i128; 3]>;
 
 /// One access that writes, and one to the same array that may be the same.
 struct Pair<'r, 'n> {
@@ -30,12 +52,32 @@ fn is_inside(site: &Site<'_>, var: Symbol) -> bool {
 
 impl<'n> Region<'n> {
     pub fn new(nest: &'n Nest, outer: &[&Loop], root: &'n Node) -> Region<'n> {
-        Region { nest, outer: bounds_of(outer), vars: root.vars(), sites: root.sites() }
+        let sites = root.sites();
+        let declarations = sites.iter().enumerate().filter(|(_, site)| site.0.declares);
+        let homes: FxHashMap<_, _> = declarations.map(|(at, s)| (s.0.target.array, at)).collect();
+        let (mut families, mut seen) = (FxHashMap::default(), FxHashSet::default());
+        let mut touches = BTreeMap::<usize, Vec<Touch<'n>>>::new();
+        for (site, (assign, loops)) in sites.iter().enumerate() {
+            let loops: Vec<_> = loops.iter().map(|each| (each.var, &each.bounds)).collect();
+            let accesses = assign.accesses().enumerate();
+            for (number, access) in accesses.filter(|(_, a)| !homes.contains_key(&a.array)) {
+                let subscripts = || access.subscripts.iter().map(Subscript::affine);
+                let terms: Vec<_> = subscripts().map(|s| s.map(|index| &index.terms)).collect();
+                let offsets: Offsets = subscripts().map(|s| s.map_or(0, |s| s.constant)).collect();
+                let (writes, next) = (number == 0, families.len());
+                let family = *families.entry((loops.clone(), terms, writes)).or_insert(next);
+                if seen.insert((access.array, family, offsets.clone())) {
+                    let touch = Touch { site, access, writes, family, offsets };
+                    touches.entry(access.array).or_default().push(touch);
+                }
+            }
+        }
+        Region { nest, outer: bounds_of(outer), vars: root.vars(), sites, homes, touches }
     }
 
     /// Where a scalar temporary is declared, if that is within the region.
     fn home(&self, array: usize) -> Option<&Site<'n>> {
-        self.sites.iter().find(|site| site.0.declares && site.0.target.array == array)
+        self.homes.get(&array).map(|&site| &self.sites[site])
     }
 
     fn twin(&self, symbol: Symbol) -> Symbol {
@@ -47,19 +89,37 @@ impl<'n> Region<'n> {
         Affine::of(self.twin(var)) - Affine::of(var)
     }
 
-    /// The pairs of accesses to what is not declared within the region.
-    fn pairs(&self) -> impl Iterator<Item = Pair<'_, 'n>> {
-        let writers = self.sites.iter().filter(|site| self.home(site.0.target.array).is_none());
-        writers.flat_map(move |writer| {
-            let written = &writer.0.target;
-            self.sites.iter().flat_map(move |other| {
-                let same = other.0.accesses().enumerate().filter(|(_, a)| a.array == written.array);
-                same.map(move |(number, access)| {
-                    let meeting = self.meeting((writer, written), (other, access));
-                    Pair { writer, other, both_write: number == 0, meeting }
-                })
-            })
+    /// The pairs among the accesses to one array. Of those that need the same proof, because their
+    /// subscripts lie equally far apart, it gives only the first.
+    fn pairs<'r>(&'r self, touches: &'r [Touch<'n>]) -> impl Iterator<Item = Pair<'r, 'n>> {
+        let writers = touches.iter().filter(|touch| touch.writes);
+        let all = writers.flat_map(move |a| touches.iter().map(move |b| (a, b)));
+        let mut seen = FxHashSet::default();
+        let is_new = move |(a, b): &(&Touch<'_>, &Touch<'_>)| {
+            let gaps: Offsets = a.offsets.iter().zip(&b.offsets).map(|(a, b)| a - b).collect();
+            seen.insert((a.family, b.family, gaps))
+        };
+        all.filter(is_new).map(|(a, b)| {
+            let (writer, other) = (&self.sites[a.site], &self.sites[b.site]);
+            let meeting = self.meeting((writer, a.access), (other, b.access));
+            Pair { writer, other, both_write: b.writes, meeting }
         })
+    }
+
+    /// Whether one axis of an array gives each turn of `var` elements of its own. That is the
+    /// usual case, and needs no proof for each pair.
+    fn is_divided(&self, touches: &[Touch<'n>], var: Symbol) -> bool {
+        let divides = |(axis, first): (usize, &Subscript)| {
+            let first = first.affine()?;
+            let is_alike = |touch: &Touch<'_>| {
+                touch.access.subscripts[axis].affine().is_some_and(|s| s.terms == first.terms)
+            };
+            let offsets = touches.iter().map(|touch| touch.offsets[axis]);
+            let spread = offsets.clone().max()? - offsets.min()?;
+            let is_alone = first.symbols().all(|s| s == var || !self.vars.contains(&s));
+            Some(is_alone && spread < first.coefficient(var).abs() && touches.iter().all(is_alike))
+        };
+        touches[0].access.subscripts.iter().enumerate().filter_map(divides).any(|holds| holds)
     }
 
     fn meeting(&self, first: (&Site<'_>, &Access), second: (&Site<'_>, &Access)) -> Vec<Affine> {
@@ -93,16 +153,13 @@ impl<'n> Region<'n> {
                 _ => {}
             }
         }
-        for Pair { writer, other, both_write, meeting } in self.pairs() {
+        let shared = self.touches.values().filter(|touches| !self.is_divided(touches, var));
+        for Pair { writer, other, both_write, meeting } in shared.flat_map(|all| self.pairs(all)) {
             let differs = |sign| !is_empty(&[&meeting[..], &[self.lead(var) * sign + -1]].concat());
             if if is_inside(other, var) { differs(1) || differs(-1) } else { !is_empty(&meeting) } {
                 let written = &nest.arrays[writer.0.target.array];
-                let reads_too = || {
-                    self.sites
-                        .iter()
-                        .flat_map(|s| s.0.reads())
-                        .any(|a| a.array == writer.0.target.array)
-                };
+                let reads_too =
+                    || self.touches[&writer.0.target.array].iter().any(|touch| !touch.writes);
                 return Err(if both_write && !written.is_temporary && !reads_too() {
                     format!("two turns of `{name}` may write one element of `{}`", written.name)
                 } else {
@@ -120,7 +177,7 @@ impl<'n> Region<'n> {
             let same = order[..depth].iter().flat_map(|&var| zero(self.lead(var)));
             same.chain([self.lead(order[depth]) * sign + -1]).collect::<Vec<_>>()
         };
-        for Pair { writer, meeting, .. } in self.pairs() {
+        for Pair { writer, meeting, .. } in self.touches.values().flat_map(|all| self.pairs(all)) {
             for (depth, sign) in (0..old.len()).flat_map(|depth| [(depth, 1), (depth, -1)]) {
                 let ordered = [meeting.clone(), later(old, depth, sign)].concat();
                 let is_swapped = |at| !is_empty(&[ordered.clone(), later(new, at, -sign)].concat());

@@ -1,9 +1,10 @@
-//! What the subscripts reach: sizes from shapes, shapes from sizes, and the proof of bounds.
+//! What the subscripts reach: the shapes of new arrays, and the proof of bounds.
 
-use super::affine::{Affine, LARGEST, Symbol};
+use super::affine::Affine;
+use super::branches::{Temporaries, Tests};
 use super::nest::{Access, Loop, Nest, Subscript, bounds_of};
 use super::polyhedron::Range;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Result, invalid};
 
 /// The value of each symbol that has one.
 pub(super) type Values = [Option<i128>];
@@ -20,13 +21,22 @@ struct Footprint {
 }
 
 struct Reach {
-    /// Absent if the subscript is not affine.
-    range: Option<Range>,
-    /// Whether the element is always needed. Otherwise the kernel checks the subscript.
-    is_certain: bool,
+    extent: Extent,
+    is_written: bool,
 }
 
-fn refuse<T>(reason: String) -> Result<T> {
+/// The values of a subscript. The kernel checks all but those that are certain.
+enum Extent {
+    /// It is affine, and the element is always needed.
+    Certain(Range),
+    /// It is affine, and takes these in the turns that take its branch.
+    InBranch(Range),
+    /// It is a remainder, and this is the greatest that it could be.
+    Below(Range),
+    Unknown,
+}
+
+pub(super) fn refuse<T>(reason: String) -> Result<T> {
     Err(invalid("run", reason))
 }
 
@@ -53,135 +63,89 @@ impl Footprints {
             .iter()
             .map(|array| Footprint { axes: axes(array.rank), boxes: Vec::new() })
             .collect();
-        for (assign, loops) in nest.sites() {
+        let mut temporaries = Temporaries::default();
+        for site in nest.sites() {
+            let (tests, (assign, loops)) = (Tests::of(nest, &site, &mut temporaries), site);
             let bounds = bounds_of(&loops);
-            let range = |subscript: &Subscript| {
-                Some(Range::of(subscript.affine()?, &bounds, |s| nest.is_size(s)))
+            let range = |value: &Affine, more: &[Affine]| {
+                Range::of(value, &[&bounds[..], more].concat(), |symbol| nest.is_size(symbol))
             };
-            for access in assign.accesses() {
+            for (number, access) in assign.accesses().enumerate() {
                 for (axis, subscript) in all[access.array].axes.iter_mut().zip(&access.subscripts) {
-                    axis.push(Reach {
-                        range: range(subscript),
-                        is_certain: access.conditions.is_empty(),
-                    });
+                    let extent = match subscript {
+                        Subscript::Affine(index) if access.conditions.is_empty() => {
+                            Extent::Certain(range(index, &[]))
+                        }
+                        Subscript::Affine(index) => {
+                            match tests.turns(&access.conditions, &temporaries) {
+                                turns if !turns.determine(index, nest) => Extent::Unknown,
+                                turns => Extent::InBranch(range(index, &turns.bounds)),
+                            }
+                        }
+                        &Subscript::Computed(term) => match tests.modulus(term) {
+                            Some(modulus) => Extent::Below(range(&(modulus.clone() + -1), &[])),
+                            None => Extent::Unknown,
+                        },
+                    };
+                    axis.push(Reach { extent, is_written: number == 0 });
                 }
             }
             if fills_box(&assign.target, &loops, nest) {
-                all[assign.target.array]
-                    .boxes
-                    .push(assign.target.subscripts.iter().filter_map(range).collect());
+                let sides = assign.target.subscripts.iter().filter_map(Subscript::affine);
+                all[assign.target.array].boxes.push(sides.map(|side| range(side, &[])).collect());
             }
         }
         Footprints(all)
     }
 
-    /// The ranges along an axis that must lie within it.
-    fn certain(&self, array: usize, axis: usize) -> impl Iterator<Item = &Range> {
-        let reaches = self.0[array].axes[axis].iter().filter(|reach| reach.is_certain);
-        reaches.filter_map(|reach| reach.range.as_ref())
+    /// The ranges of the affine subscripts along an axis: those that must lie within it, and with
+    /// `in_branches` those that a branch guards too.
+    pub fn ranges(&self, array: usize, axis: usize, in_branches: bool) -> Vec<&Range> {
+        let reaches = self.0[array].axes[axis].iter();
+        let ranges = reaches.filter_map(|reach| match &reach.extent {
+            Extent::Certain(range) => Some(range),
+            Extent::InBranch(range) if in_branches => Some(range),
+            _ => None,
+        });
+        ranges.collect()
     }
 
-    /// The length that an axis needs, if one expression in the sizes gives it.
-    fn length(&self, array: usize, axis: usize) -> Option<Affine> {
-        let highest = self.certain(array, axis).map(Range::highest).collect::<Option<Vec<_>>>()?;
-        let mut highest = highest.into_iter().filter(|end| !end.terms.is_empty());
-        let first = highest.next()?;
-        let longest = highest.try_fold(first, |a, b| (a.terms == b.terms).then(|| a.max(b)))?;
-        Some(longest + 1)
-    }
-
-    /// The elements at the start of an axis that no subscript reaches, whatever the sizes are.
-    fn margin(&self, array: usize, axis: usize) -> i128 {
-        let low = |range: &Range| {
-            range.ends(|_| 0).zip(range.ends(|_| 1 << 20)).map_or(0, |(a, b)| a.0.min(b.0))
-        };
-        self.certain(array, axis).map(low).min().unwrap_or(0).max(0)
-    }
-
-    /// Gives each size that has no value the one that the shapes imply.
-    pub fn infer(
-        &self,
-        nest: &Nest,
-        shapes: &[Option<&[usize]>],
-        values: &mut Values,
-    ) -> Result<()> {
-        let mut equations = Vec::new();
-        for (array, shape) in shapes.iter().enumerate() {
-            for (axis, &len) in shape.iter().copied().flatten().enumerate() {
-                let (length, margin) = (self.length(array, axis), self.margin(array, axis));
-                equations.extend(length.map(|length| (margin, array, axis, len as i128, length)));
-            }
-        }
-        // An axis with a margin may have one at its end too, so it is asked last.
-        equations.sort_by_key(|equation| equation.0 > 0);
-        let mut sources: Vec<(Symbol, usize, usize, i128)> = Vec::new();
-        let is_solvable = |length: &Affine, values: &Values| {
-            length.symbols().filter(|&s| values[s].is_none()).count() == 1
-        };
-        while let Some((_, array, axis, len, length)) =
-            equations.iter().find(|e| is_solvable(&e.4, values))
-        {
-            let size =
-                length.symbols().find(|&size| values[size].is_none()).expect("one is unknown");
-            let (rest, factor) =
-                (length.value(|s| values[s].unwrap_or(0)), length.coefficient(size));
-            values[size] = Some(
-                ((len - rest).div_euclid(factor.abs()) * factor.signum()).clamp(-LARGEST, LARGEST),
-            );
-            sources.push((size, *array, *axis, *len));
-        }
-        if let Some(size) =
-            (0..values.len()).find(|&size| nest.is_size(size) && values[size].is_none())
-        {
-            return refuse(format!("no shape tells the size `{}`; bind it", nest.name(size)));
-        }
-
-        for (margin, array, axis, len, length) in &equations {
-            let spare = len - length.value(|size| values[size].unwrap_or(0));
-            let source = sources.iter().find(|source| length.has(source.0));
-            if let Some(&(size, other, other_axis, other_len)) = source
-                && !(0..length.divisor()).contains(&spare)
-                && spare != *margin
-            {
-                let [name, other] = [*array, other].map(|array| &nest.arrays[array].name);
-                let (size, value) = (nest.name(size), values[size].unwrap_or(0));
+    /// The least shape that holds what is written to an array, and what is certain to be read.
+    ///
+    /// If only the data tells where a temporary is written, it is as long as its other
+    /// subscripts need.
+    pub fn shape(&self, nest: &Nest, array: usize, values: &Values) -> Result<Vec<usize>> {
+        let datum = &nest.arrays[array];
+        let len = |(axis, reaches): (usize, &Vec<Reach>)| {
+            let is_open = reaches
+                .iter()
+                .any(|reach| reach.is_written && matches!(reach.extent, Extent::Unknown));
+            let ranges = reaches.iter().filter_map(|reach| match &reach.extent {
+                Extent::Certain(range) => Some(range),
+                Extent::Below(range) if reach.is_written || is_open => Some(range),
+                _ => None,
+            });
+            if is_open && (!datum.is_temporary || ranges.clone().next().is_none()) {
+                let remedy = match datum.is_temporary {
+                    true => "first set each of its elements in a loop",
+                    false => "bind an array",
+                };
+                let name = &datum.name;
                 return refuse(format!(
-                    "the shapes disagree about `{size}`: length {other_len} on axis {other_axis} of `{other}` \
-                     makes it {value}, so axis {axis} of `{name}` should have length {}, and has {len}",
-                    len - spare
+                    "only the data tells the length of axis {axis} of `{name}`; {remedy}"
                 ));
             }
-        }
-        Ok(())
-    }
-
-    /// The least shape that holds every subscript of an array.
-    pub fn shape(&self, nest: &Nest, array: usize, values: &Values) -> Result<Vec<usize>> {
-        let unknown = |axis| -> Error {
-            let name = &nest.arrays[array].name;
-            invalid(
-                "run",
-                format!("only the data tells the length of axis {axis} of `{name}`; bind an array"),
-            )
-        };
-        let len = |axis: usize| {
-            let reaches = &self.0[array].axes[axis];
-            if reaches.iter().any(|reach| reach.range.is_none()) {
-                return Err(unknown(axis));
-            }
-            let ends =
-                self.certain(array, axis).map(|range| range.ends(|size| values[size].unwrap_or(0)));
-            let len = ends.flatten().map(|(_, high)| high + 1).max().unwrap_or(0);
+            let ends = ranges.filter_map(|range| range.ends(|size| values[size].unwrap_or(0)));
+            let len = ends.map(|(_, high)| high + 1).max().unwrap_or(0);
             Ok(usize::try_from(len.max(0)).unwrap_or(usize::MAX))
         };
-        (0..nest.arrays[array].rank).map(len).collect()
+        self.0[array].axes.iter().enumerate().map(len).collect()
     }
 
     /// Proves that the affine subscripts of an array lie within `shape`.
     pub fn check(&self, nest: &Nest, array: usize, shape: &[usize], values: &Values) -> Result<()> {
         for (axis, &len) in shape.iter().enumerate() {
-            let mut ranges = self
-                .certain(array, axis)
+            let mut ranges = (self.ranges(array, axis, false).into_iter())
                 .filter_map(|range| range.at(|size| values[size].unwrap_or(0)));
             if let Some((low, high)) = ranges.find(|&(low, high)| low < 0 || high >= len as i128) {
                 let name = &nest.arrays[array].name;

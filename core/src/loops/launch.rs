@@ -102,19 +102,32 @@ impl LoopKernel {
         let scalar = |symbol: &super::nest::Name| {
             if symbol.role == Role::Scalar { float } else { DType::Prim(Prim::I64) }
         };
+        let scalars: Vec<DType> = nest.symbols.iter().map(scalar).collect();
         Signature {
             has_groups: device.info().max_work_group_size > 0,
             is_wide: false,
-            default_float: widest_float(arrays.iter().flatten()).unwrap_or(Prim::F32),
+            default_float: default_float(&arrays, scalars.iter().copied()),
             arrays,
-            scalars: nest.symbols.iter().map(scalar).collect(),
+            scalars,
         }
     }
 
-    /// The IR for a signature, which is made once.
+    /// The IR for a signature, if the device can run it.
     pub(super) fn lowered(&self, device: &Device, signature: &Signature) -> Result<Arc<Lowered>> {
-        let Scheduled { nest, plan } = self.scheduled(signature);
         self.scheduled(signature).check_fit(device, &signature.arrays)?;
+        let lowered = self.lower_once(signature)?;
+        let needs_f64 = |routine: &Routine| routine.fragment.function().uses(Prim::F64);
+        if !device.info().f64 && lowered.routines.iter().any(needs_f64) {
+            let feature = "f64, which a loop kernel computes in where nothing makes a float f32; \
+                           ask for f32 with `with_type::<f32>` on an output, or with casts such as \
+                           `(float) a[i]`, and use only numbers that f32 can hold";
+            return Err(unsupported(device.to_string(), feature.into()));
+        }
+        Ok(lowered)
+    }
+
+    fn lower_once(&self, signature: &Signature) -> Result<Arc<Lowered>> {
+        let Scheduled { nest, plan } = self.scheduled(signature);
         if let Some((_, lowered)) = lock(&self.0.lowered).iter().find(|known| known.0 == *signature)
         {
             return Ok(lowered.clone());
@@ -159,9 +172,16 @@ impl LoopKernel {
     }
 }
 
-/// The widest float that is a type or a part of one.
-pub(super) fn widest_float<'a>(types: impl Iterator<Item = &'a DType>) -> Option<Prim> {
-    types.map(|dtype| dtype.part()).filter(|prim| prim.is_float()).max_by_key(|prim| prim.size())
+/// The type of a float that meets no other: the widest of the arrays' floats, or else of the
+/// scalars', or else `f64`.
+pub(super) fn default_float(
+    arrays: &[Option<DType>],
+    scalars: impl Iterator<Item = DType>,
+) -> Prim {
+    fn widest(types: impl Iterator<Item = DType>) -> Option<Prim> {
+        types.map(DType::part).filter(|prim| prim.is_float()).max_by_key(|prim| prim.size())
+    }
+    widest(arrays.iter().flatten().copied()).or(widest(scalars)).unwrap_or(Prim::F64)
 }
 
 impl Run<'_> {

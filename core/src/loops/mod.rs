@@ -5,6 +5,7 @@
 //! into launches, `emit` makes IR of each, and `call` infers the rest from the arguments.
 
 mod affine;
+mod branches;
 mod call;
 mod dependence;
 mod emit;
@@ -15,6 +16,7 @@ mod nest;
 mod plan;
 mod polyhedron;
 mod read;
+mod sizes;
 mod tiles;
 mod transform;
 

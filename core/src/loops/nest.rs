@@ -48,11 +48,13 @@ pub(super) enum Tag {
 }
 
 /// An array or a temporary. A scalar is one of no axes.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Datum {
     pub name: String,
     pub rank: usize,
     pub is_temporary: bool,
+    /// Whether it is a temporary that holds the test of a branch, and so is written only once.
+    pub is_test: bool,
     pub is_read: bool,
     pub is_written: bool,
     pub dtype: Option<DType>,
@@ -82,7 +84,29 @@ pub(super) struct Assign {
     pub update: Update,
     /// Each after those that it takes.
     pub terms: Vec<(Term, Mark)>,
+    /// For the start and the step of a sum, how its terms are grouped if they are floats.
+    pub blocks: Blocks,
 }
+
+/// The terms of a float sum that are added one after another, before their total joins that of
+/// the earlier ones.
+pub(super) const BLOCK: i128 = 256;
+
+/// How a sum finds the start of each [`BLOCK`] of its terms. They are counted in the order of the
+/// text, which every schedule keeps.
+#[derive(Clone, Default)]
+pub(super) enum Blocks {
+    /// There is only one.
+    #[default]
+    Single,
+    /// This is the number of terms before the current one.
+    Numbered(Affine),
+    /// No expression gives that number, so the kernel counts.
+    Counted,
+}
+
+/// The terms that must be true, or false, for a value to be used.
+pub(super) type Conditions = Vec<(usize, bool)>;
 
 /// What the target becomes. A number is that of a term.
 #[derive(Clone, Copy)]
@@ -107,6 +131,8 @@ pub(super) enum Term {
     Binary(Operator, [usize; 2]),
     /// The function's name is the mark.
     Call(Vec<usize>),
+    /// A base and an exponent.
+    Power([usize; 2], Conditions),
     Cast(DType, usize),
     Choice([usize; 3]),
 }
@@ -115,8 +141,8 @@ pub(super) enum Term {
 pub(super) struct Access {
     pub array: usize,
     pub subscripts: Vec<Subscript>,
-    /// The terms that must be true, or false, for the value to be used.
-    pub conditions: Vec<(usize, bool)>,
+    /// For the start of a reduction, they say whether its loops need to run.
+    pub conditions: Conditions,
     pub mark: Mark,
 }
 
@@ -137,13 +163,49 @@ impl Tag {
     }
 }
 
+impl Datum {
+    pub fn is_scalar_temporary(&self) -> bool {
+        self.is_temporary && self.rank == 0
+    }
+}
+
 impl Subscript {
     pub fn affine(&self) -> Option<&Affine> {
         if let Subscript::Affine(affine) = self { Some(affine) } else { None }
     }
 }
 
+impl Term {
+    /// The numbers of the terms that it takes, or that say whether it is used.
+    pub fn operands_mut(&mut self) -> Vec<&mut usize> {
+        fn tests(conditions: &mut Conditions) -> impl Iterator<Item = &mut usize> {
+            conditions.iter_mut().map(|condition| &mut condition.0)
+        }
+        match self {
+            Term::Literal(_) | Term::Unsuffixed(_) | Term::Index(_) | Term::Scalar(_) => Vec::new(),
+            Term::Unary(_, x) | Term::Cast(_, x) => vec![x],
+            Term::Binary(_, operands) => operands.iter_mut().collect(),
+            Term::Call(operands) => operands.iter_mut().collect(),
+            Term::Choice(operands) => operands.iter_mut().collect(),
+            Term::Power(operands, conditions) => {
+                operands.iter_mut().chain(tests(conditions)).collect()
+            }
+            Term::Read(Access { subscripts, conditions, .. }) => {
+                let computed = subscripts.iter_mut().filter_map(|subscript| match subscript {
+                    Subscript::Computed(term) => Some(term),
+                    Subscript::Affine(_) => None,
+                });
+                computed.chain(tests(conditions)).collect()
+            }
+        }
+    }
+}
+
 impl Assign {
+    pub fn new(target: Access, declares: bool, update: Update, terms: Vec<(Term, Mark)>) -> Assign {
+        Assign { target, declares, update, terms, blocks: Blocks::Single }
+    }
+
     pub fn reads(&self) -> impl Iterator<Item = &Access> {
         self.terms
             .iter()
@@ -230,6 +292,9 @@ impl Node {
             Node::Block(_) => {}
             Node::Assign(assign) => {
                 accesses.push(&mut assign.target);
+                if let Blocks::Numbered(number) = &mut assign.blocks {
+                    change(number);
+                }
                 for (term, _) in &mut assign.terms {
                     match term {
                         Term::Index(index) => change(index),

@@ -166,12 +166,14 @@ fn launch(
     };
 
     let mut fixed = vec![None; nest.symbols.len()];
-    for (node, Loop { var, .. }, path) in &places {
+    for var in root.vars() {
         // A loop that never runs has no ends, and any will do.
         let ends = |range: &Range| range.at(|_| 0).unwrap_or((0, 0));
         let all =
-            ranges(*var, &|_| false).iter().map(ends).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        fixed[*var] = all.filter(|&(low, high)| low.abs().max(high.abs()) < MAX_FIXED);
+            ranges(var, &|_| false).iter().map(ends).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        fixed[var] = all.filter(|&(low, high)| low.abs().max(high.abs()) < MAX_FIXED);
+    }
+    for (node, Loop { var, .. }, path) in &places {
         let tag = nest.tag(*var);
         if tag == Some(Tag::Ilp) {
             Region::new(nest, path, node).check_parallel(*var)?;

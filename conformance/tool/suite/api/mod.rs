@@ -5,6 +5,7 @@ mod creation;
 mod generate;
 mod indexing;
 mod large_graphs;
+mod lost_writes;
 mod pitfalls;
 mod printing;
 mod rearranging;

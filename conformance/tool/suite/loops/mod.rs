@@ -1,8 +1,11 @@
 //! Loop kernels.
 
 mod bad_input;
+mod branches;
 mod calls;
 mod notation;
+mod numbers;
+mod sizes;
 mod transformed;
 
 use clarray::loops::LoopKernel;

@@ -14,6 +14,7 @@ fn operators_are_pythons_and_functions_are_those_of_text_kernels() {
          real[i] = a[i] / 4 + sqrt(i * i) + 2.0**-i + (1 if not a[i] < 0 and i != 2 or i == 0 else 0.5)
          cast[i] = (uchar) (a[i] + 256) + min(i, 1)",
     );
+    let kernel = kernel.with_type::<f32>("real").unwrap();
     let outputs = kernel.bind("a", vector(&[-7, 5, 2])).run().unwrap();
     assert_eq!(values(outputs.get::<i32>("whole").unwrap()), [342_602, -124_798, -7898]);
     let real = values(outputs.get::<f32>("real").unwrap());

@@ -25,7 +25,21 @@ fn pairs(n: usize, m: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..n).flat_map(move |i| (0..m).map(move |j| (i, j)))
 }
 
-static SUBJECTS: [Subject; 9] = [
+/// A sum in blocks of 256 terms. Each block starts from what rounding took from the total.
+fn sum(terms: impl Iterator<Item = f32>) -> f32 {
+    let (mut total, mut block) = (0.0f32, 0.0f32);
+    for (number, term) in terms.enumerate() {
+        if number % 256 == 0 {
+            let rounded = total + block;
+            block = (f64::from(total) + f64::from(block) - f64::from(rounded)) as f32;
+            total = rounded;
+        }
+        block += term;
+    }
+    total + block
+}
+
+static SUBJECTS: [Subject; 14] = [
     Subject {
         loops: &["i", "j", "k"],
         domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<l }",
@@ -136,6 +150,69 @@ static SUBJECTS: [Subject; 9] = [
             (0..n)
                 .for_each(|i| out[i] = (0..3).fold(0.0, |s, k| s + a[n - 1 - i + k] * b[k]) * top);
         },
+    },
+    // Sums of several blocks, which start in the same turns for all elements, in other turns for
+    // each, and in turns that only a count tells.
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<70*l }",
+        instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
+        shapes: |[n, m, l]| [vec![n, 70 * l], vec![70 * l, m], vec![n, m]],
+        plain: |[n, m, l], a, b, out| {
+            for (i, j) in pairs(n, m) {
+                out[[i, j]] = sum((0..70 * l).map(|k| a[[i, k]] * b[[k, j]]));
+            }
+        },
+    },
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 3*j<=k<70*l }",
+        instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
+        shapes: |[n, m, l]| [vec![n, 70 * l], vec![70 * l, m], vec![n, m]],
+        plain: |[n, m, l], a, b, out| {
+            for (i, j) in pairs(n, m) {
+                out[[i, j]] = sum((3 * j..70 * l).map(|k| a[[i, k]] * b[[k, j]]));
+            }
+        },
+    },
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and i<=j<m and 0<=k<20*l }",
+        instructions: "out[i] = sum((j,k), a[i,k] * b[k,j])",
+        shapes: |[n, m, l]| [vec![n, 20 * l], vec![20 * l, m], vec![n]],
+        plain: |[n, m, l], a, b, out| {
+            for i in 0..n {
+                let terms = pairs(m, 20 * l).filter(|&(j, _)| j >= i);
+                out[i] = sum(terms.map(|(j, k)| a[[i, k]] * b[[k, j]]));
+            }
+        },
+    },
+    // Reductions in branches, whose subscripts are out of bounds where they are not taken.
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<l }",
+        instructions: "out[i,j] = sum(k, a[i-1,k] * b[k,j]) if i > 0 and out[i,j] > 0 else \
+            (max(k, b[k,j+1]) if j < m-1 else 7)",
+        shapes: |[n, m, l]| [vec![n, l], vec![l, m], vec![n, m]],
+        plain: |[n, m, l], a, b, out| {
+            for (i, j) in pairs(n, m) {
+                out[[i, j]] = if i > 0 && out[[i, j]] > 0.0 {
+                    sum((0..l).map(|k| a[[i - 1, k]] * b[[k, j]]))
+                } else if j < m - 1 {
+                    (0..l).map(|k| b[[k, j + 1]]).fold(f32::NEG_INFINITY, f32::max)
+                } else {
+                    7.0
+                };
+            }
+        },
+    },
+    // A temporary array that is written and read at subscripts which are not affine.
+    Subject {
+        loops: &["i", "j"],
+        domain: "{ [i,j]: 0<=i,j<n }",
+        instructions: "<> t[(j + 2) % n] = a[j] \n out[i] = t[i * i % n] * b[i]",
+        shapes: |[n, ..]| [vec![n], vec![n], vec![n]],
+        plain: |[n, ..], a, b, out| (0..n).for_each(|i| out[i] = a[(i * i + 2 * n - 2) % n] * b[i]),
     },
 ];
 
@@ -278,7 +355,7 @@ fn every_accepted_schedule_gives_the_bits_of_plain_loops() {
     let size =
         || prop_oneof![1 => 0usize..2, 12 => 2..if max_elements() < 10_000 { 9usize } else { 24 }];
     let cases = (0..SUBJECTS.len(), [size(), size(), size()], steps());
-    for_all(runner(40, 27), cases, |device, (subject, sizes, steps)| {
+    for_all(runner(80, 27), cases, |device, (subject, sizes, steps)| {
         check(device, &SUBJECTS[*subject], *sizes, steps)
     });
 }
@@ -304,7 +381,8 @@ fn tiles_in_registers_and_in_local_memory_cope_with_ragged_edges() {
         [Strip(0, 2, "ilp"), Tile(0, 2), Strip(1, 3, "ilp"), Tile(1, 3), Strip(2, 4, "unr")];
     let steps = [&tiled[..], &[Prefetch("a", 0xff), Prefetch("b", 0xff)]].concat();
     let device = clarray_conformance::subject::device();
-    for (subject, sizes) in [(0, [5, 10, 9]), (3, [11, 0, 0]), (2, [7, 11, 0])] {
+    let short = [(0, [5, 10, 9]), (3, [11, 0, 0]), (2, [7, 11, 0]), (12, [5, 7, 6])];
+    for (subject, sizes) in short.into_iter().chain([9, 10, 11].map(|long| (long, [3, 4, 9]))) {
         check(&device, &SUBJECTS[subject], sizes, &steps).unwrap();
     }
     let source = transform(&device, &SUBJECTS[0], [1; 3], &steps).0.source().unwrap();

@@ -222,3 +222,22 @@ fn atomics_count_every_element() {
     assert_eq!(h.to_vec().unwrap(), [334, 333, 332, 1998u32.wrapping_neg()]);
     assert_eq!(ends.to_vec().unwrap(), [0, 999]);
 }
+
+#[apply(check)]
+fn a_literal_that_float_cannot_hold_keeps_its_meaning() {
+    let setup = "float x = 3 * one, huge = 0x1p100f * one;";
+    let is_near = |found: f32, want: f32| (found / want - 1.0).abs() <= 2.0 * f32::EPSILON;
+    #[rustfmt::skip]
+    check_with(("", setup), &[
+        ("x * 1e40 / 1e38", 300.0), ("-(1e-60 * x) * 1e61 + x", -27.0), ("x * (1e20 * 1e20) / 1e39", 30.0),
+        ("huge * 1e-50", 1.267_650_6e-20), ("huge / 1e45", 1.267_650_6e-15), ("huge * 1e40 / 1e10 / 1e30", 1.267_650_6e30),
+    ], is_near);
+    let compared = kernel("float *x", "x[i] = x[i] * 1e40 < 1e41 ? sqrt(x[i] * 1e40) : 0");
+    let mut x = array(&[4.0f32, 11.0]);
+    if device().supports::<f64>() {
+        compared.run(&mut x).unwrap();
+        assert_eq!(x.to_vec().unwrap(), [2e20, 0.0]);
+    } else {
+        super::assert_says(compared.run(&mut x), &["f64", "a literal that `float` cannot hold"]);
+    }
+}

@@ -15,6 +15,6 @@ mod types;
 pub(crate) use arguments::Passed;
 pub use arguments::{Argument, Arguments};
 pub use elementwise::ElementwiseKernel;
-pub(crate) use lower::{Calculator, Number, constant};
+pub(crate) use lower::{Calculator, Number, constant, fits_f32};
 pub use program::Preamble;
 pub use reduction::ReductionKernel;

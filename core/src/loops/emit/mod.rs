@@ -6,15 +6,19 @@
 
 mod index;
 mod prefetch;
+mod sums;
 mod terms;
 mod types;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use self::index::Int;
+use self::sums::Earlier;
 pub(super) use self::types::Types;
 use super::affine::{Affine, Symbol};
-use super::nest::{Loop, Nest, Node, Tag};
+use super::nest::{Assign, Loop, Nest, Node, Tag, Update};
 use super::plan::Launch;
 use crate::dtype::{Literal, Prim};
 use crate::error::{Result, invalid};
@@ -46,11 +50,19 @@ pub(super) struct Routine {
     pub needs: Vec<Need>,
 }
 
+/// A scalar temporary.
+#[derive(Clone)]
+struct Temporary<'a> {
+    parts: Vec<Var<'a>>,
+    /// Present for a sum in several blocks, whose `parts` hold only the current one.
+    earlier: Option<Earlier<'a>>,
+}
+
 #[derive(Clone)]
 struct Lane<'a> {
     /// The value of each loop so far.
     values: Vec<Option<Int<'a>>>,
-    temporaries: Vec<Option<Vec<Var<'a>>>>,
+    temporaries: Vec<Option<Temporary<'a>>>,
     /// Unless it is true, the parallel loops have no such turn.
     exists: Option<Val<'a>>,
     /// Unless it is true, this turn of a sequential loop is made for other lanes alone.
@@ -71,6 +83,11 @@ struct Emitter<'a> {
     tables: Vec<Option<Indexer<'a>>>,
     /// For each tile, the number of its first field's array, and the barrier after its last fetch.
     tiles: Vec<(usize, Option<Val<'a>>)>,
+    /// The arrays that the launch writes, and its loops.
+    written: FxHashSet<usize>,
+    vars: Vec<Symbol>,
+    /// The sum whose block the innermost loop stays within, if it does.
+    within_block: Option<usize>,
 }
 
 /// `is_wide` says that a position in some array needs over 32 bits.
@@ -95,6 +112,9 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
         scalars: vec![None; nest.symbols.len()],
         tables: nest.arrays.iter().map(|_| None).collect(),
         tiles: launch.tiles.iter().map(place).collect(),
+        written: launch.root.sites().iter().map(|site| site.0.target.array).collect(),
+        vars: launch.root.vars(),
+        within_block: None,
     };
     let mut lanes = [emitter.first_lane()];
     emitter.fetch(None, std::slice::from_ref(&launch.root), &lanes[0]);
@@ -156,7 +176,29 @@ impl<'a> Emitter<'a> {
     }
 
     fn nodes(&mut self, nodes: &'a [Node], lanes: &mut [Lane<'a>]) -> Result<()> {
-        nodes.iter().try_for_each(|node| self.node(node, lanes))
+        let mut is_wanted = None;
+        for node in nodes {
+            let branch = is_wanted.filter(|_| !self.has_barrier(std::slice::from_ref(node)));
+            branch.inspect(|&is_wanted| self.builder.open_if(is_wanted));
+            self.node(node, lanes)?;
+            branch.inspect(|_| self.builder.end());
+            is_wanted = self.is_next_wanted(node, lanes)?;
+        }
+        Ok(())
+    }
+
+    /// After the start of a reduction that stands in a branch, whether any lane needs its loops.
+    fn is_next_wanted(&mut self, node: &'a Node, lanes: &[Lane<'a>]) -> Result<Option<Val<'a>>> {
+        let Node::Assign(start @ Assign { update: Update::Neutral(_), .. }) = node else {
+            return Ok(None);
+        };
+        let (target, mut any) = (&start.target, None::<Val<'a>>);
+        for lane in lanes {
+            let terms = self.terms(start, lane)?;
+            let own = self.all_met(&target.conditions, &terms, target.mark)?;
+            any = any.into_iter().chain(own).reduce(|a, b| a | b);
+        }
+        Ok(any)
     }
 
     fn node(&mut self, node: &'a Node, lanes: &mut [Lane<'a>]) -> Result<()> {
@@ -166,7 +208,10 @@ impl<'a> Emitter<'a> {
         }
         match node {
             Node::Block(body) => self.nodes(body, lanes),
-            Node::Assign(assign) => lanes.iter_mut().try_for_each(|lane| self.assign(assign, lane)),
+            Node::Assign(assign) => {
+                self.end_full_blocks(assign, lanes);
+                lanes.iter_mut().try_for_each(|lane| self.assign(assign, lane))
+            }
             Node::Loop(each) if self.nest.tag(each.var) == Some(Tag::Ilp) => {
                 let (low, len) = self.launch.span(each.var);
                 if len * lanes.len() as i128 > MAX_LANES as i128 {
@@ -193,11 +238,10 @@ impl<'a> Emitter<'a> {
     /// The body of a loop whose value each lane has.
     fn parallel(&mut self, each: &'a Loop, mut lanes: Vec<Lane<'a>>) -> Result<()> {
         // The host has applied the bounds that it can work out, unless the loop stands twice.
-        let inside = self.launch.root.vars();
         let is_exact =
             self.launch.axes.iter().any(|(var, ranges)| *var == each.var && ranges.len() == 1);
         let is_open = |bound: &&Affine| {
-            !is_exact || bound.symbols().any(|s| s != each.var && inside.contains(&s))
+            !is_exact || bound.symbols().any(|s| s != each.var && self.vars.contains(&s))
         };
         let open: Vec<&Affine> = each.bounds.iter().filter(is_open).collect();
         for lane in &mut lanes {
@@ -262,12 +306,24 @@ impl<'a> Emitter<'a> {
         builder.emit(Op::Fault(Fault::Index), &[never, zero, zero], Prim::Bool);
         let (first, last) = self.ends(var, &shared, &lanes[0]);
         let counter = builder.variable(first);
+        // A sum's loop runs block by block, so that no turn has to test for the end of one.
+        let sum = self.numbered_sum(each, lanes, differs);
+        let last = match sum {
+            None => last,
+            Some(sum) => {
+                builder.open_loop().exit_if(last.lt(counter.get()));
+                last.min(self.begin_run(sum, (var, counter.get()), lanes))
+            }
+        };
         let whole = builder.open_loop();
         let at = counter.get();
         whole.exit_if(last.lt(at));
+        let around = std::mem::replace(&mut self.within_block, sum.map(|sum| sum.0));
         turn(self, Int::of(at))?;
+        self.within_block = around;
         counter.set(at + 1.0);
         builder.end();
+        sum.inspect(|_| builder.end());
         if is_unrolled {
             builder.end();
         }

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Emitter, Lane, Need, both};
+use super::{Emitter, Lane, Need, Temporary, both};
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Fault, Op, Val};
@@ -10,7 +10,7 @@ use crate::kernel::indexer::Indexer;
 use crate::kernel::text::syntax::Source;
 use crate::kernel::text::{Calculator, Number};
 use crate::loops::affine::Symbol;
-use crate::loops::nest::{Access, Assign, Mark, Subscript, Term, Update};
+use crate::loops::nest::{Access, Assign, Conditions, Mark, Subscript, Term, Update};
 use crate::lower::{Fields, Func, apply};
 
 /// A term that takes only earlier ones, or `None` for one that names something.
@@ -27,6 +27,7 @@ pub(super) fn compute<'a>(
         Term::Unary(prefix, x) => calculator.unary(prefix, take(x), at),
         Term::Binary(operator, operands) => calculator.binary(operator, operands.map(take), at),
         Term::Call(ref args) => calculator.call(at, args.iter().copied().map(take).collect()),
+        Term::Power(operands, _) => calculator.call(at, operands.map(take).into()),
         Term::Cast(to, x) => calculator.convert(take(x), to, at),
         Term::Choice([test, a, b]) => {
             earlier[test].truth(at).and_then(|test| calculator.select(test, [a, b].map(take), at))
@@ -56,13 +57,10 @@ impl<'a> Emitter<'a> {
         self.scalars[symbol].get_or_insert_with(declare).clone()
     }
 
-    fn is_written(&self, array: usize) -> bool {
-        self.launch.root.sites().iter().any(|site| site.0.target.array == array)
-    }
-
     pub(super) fn table(&mut self, array: usize) -> &Indexer<'a> {
         if self.tables[array].is_none() {
-            let (number, written) = (self.tables.iter().flatten().count(), self.is_written(array));
+            let (number, written) =
+                (self.tables.iter().flatten().count(), self.written.contains(&array));
             self.needs.push(Need::Table(array, written));
             self.tables[array] =
                 Some(Indexer::declare(self.builder, number, self.nest.arrays[array].rank, written));
@@ -70,7 +68,7 @@ impl<'a> Emitter<'a> {
         self.tables[array].as_ref().expect("it has just been declared")
     }
 
-    pub(super) fn assign(&mut self, assign: &'a Assign, lane: &mut Lane<'a>) -> Result<()> {
+    pub(super) fn terms(&mut self, assign: &'a Assign, lane: &Lane<'a>) -> Result<Vec<Number<'a>>> {
         let mut terms: Vec<Number<'a>> = Vec::with_capacity(assign.terms.len());
         for term in &assign.terms {
             terms.push(match (compute(&self.calculator, self.source, term, &terms), &term.0) {
@@ -84,7 +82,52 @@ impl<'a> Emitter<'a> {
                 }
                 (None, _) => unreachable!("every other term is computed"),
             });
+            if let (Term::Power(operands, conditions), mark) = term {
+                let is_needed = self.is_needed(conditions, &terms, *mark, lane)?;
+                self.check_exponent(operands.map(|operand| &terms[operand]), is_needed);
+            }
         }
+        Ok(terms)
+    }
+
+    /// Reports a power of integers that is a fraction, since its type is an integer's.
+    fn check_exponent(&self, [base, exponent]: [&Number<'a>; 2], is_needed: Option<Val<'a>>) {
+        let (x, n) = (base.fields()[0], exponent.fields()[0]);
+        if x.ty().is_float() || !n.ty().is_signed() || n.ty().is_float() || exponent.is_constant() {
+            return;
+        }
+        let (x, n) = (x.cast(Prim::I64), n.cast(Prim::I64));
+        let faulty = is_needed.into_iter().fold(n.lt(0.0) & x.abs().ne(1.0), |a, b| a & b);
+        let args = [faulty, n, self.constant(Prim::U64, 0)];
+        self.builder.emit(Op::Fault(Fault::Exponent), &args, Prim::Bool);
+    }
+
+    /// Whether some conditions are met, unless there is none.
+    pub(super) fn all_met(
+        &self,
+        conditions: &Conditions,
+        terms: &[Number<'a>],
+        mark: Mark,
+    ) -> Result<Option<Val<'a>>> {
+        conditions.iter().try_fold(None, |all, &(test, wanted)| {
+            let test = terms[test].truth(self.source.span(mark.0, mark.1))?;
+            Ok(both(all, Some(if wanted { test } else { !test })))
+        })
+    }
+
+    /// Whether a lane uses a value that has these conditions, unless it always does.
+    fn is_needed(
+        &self,
+        conditions: &Conditions,
+        terms: &[Number<'a>],
+        mark: Mark,
+        lane: &Lane<'a>,
+    ) -> Result<Option<Val<'a>>> {
+        Ok(both(both(lane.exists, lane.takes_turn), self.all_met(conditions, terms, mark)?))
+    }
+
+    pub(super) fn assign(&mut self, assign: &'a Assign, lane: &mut Lane<'a>) -> Result<()> {
+        let terms = self.terms(assign, lane)?;
         let (target, builder) = (&assign.target, self.builder);
         let (dtype, at) =
             (self.types.arrays[target.array], self.source.span(target.mark.0, target.mark.1));
@@ -95,18 +138,21 @@ impl<'a> Emitter<'a> {
             Update::To(term) => stored(self, term)?.fields().clone(),
             Update::Neutral(op) => neutral(op, dtype).map(|value| builder.literal(value)).collect(),
             Update::Combined(op, term) => {
-                let both = [self.read(target, &terms, lane)?, stored(self, term)?.fields().clone()];
+                let so_far = lane.temporaries[target.array].iter().flat_map(|total| &total.parts);
+                let so_far = so_far.map(|part| part.get()).collect();
+                let both = [so_far, stored(self, term)?.fields().clone()];
                 apply(builder, &Func::Binary(op), dtype, &both, &[])
             }
         };
 
         match &lane.temporaries[target.array] {
             _ if assign.declares && !self.launch.root.passes_on(assign) => {
+                let parts = new.iter().map(|&part| builder.variable(part)).collect();
                 lane.temporaries[target.array] =
-                    Some(new.iter().map(|&part| builder.variable(part)).collect());
+                    Some(Temporary { parts, earlier: self.earlier(assign, &new) });
             }
-            Some(variables) => {
-                for (variable, &new) in variables.iter().zip(&new) {
+            Some(temporary) => {
+                for (variable, &new) in temporary.parts.iter().zip(&new) {
                     variable.set(
                         lane.takes_turn.map_or(new, |takes| takes.select(new, variable.get())),
                     );
@@ -127,8 +173,8 @@ impl<'a> Emitter<'a> {
         terms: &[Number<'a>],
         lane: &Lane<'a>,
     ) -> Result<Fields<'a>> {
-        if let Some(variables) = &lane.temporaries[access.array] {
-            return Ok(variables.iter().map(|variable| variable.get()).collect());
+        if let Some(temporary) = &lane.temporaries[access.array] {
+            return Ok(temporary.value());
         }
         // This also reports a subscript that is out of bounds, wherever the value comes from.
         let position = self.position(access, terms, lane)?;
@@ -147,13 +193,9 @@ impl<'a> Emitter<'a> {
         lane: &Lane<'a>,
     ) -> Result<Val<'a>> {
         let at = self.source.span(access.mark.0, access.mark.1);
-        let mut is_needed = both(lane.exists, lane.takes_turn);
-        for &(test, wanted) in &access.conditions {
-            let test = terms[test].truth(at)?;
-            is_needed = both(is_needed, Some(if wanted { test } else { !test }));
-        }
+        let is_needed = self.is_needed(&access.conditions, terms, access.mark, lane)?;
         let lens: Vec<Val<'a>> = self.table(access.array).shape().collect();
-        let mut may_touch = is_needed.filter(|_| self.is_written(access.array));
+        let mut may_touch = is_needed.filter(|_| self.written.contains(&access.array));
         let mut indices = Vec::new();
         for (subscript, len) in access.subscripts.iter().zip(lens) {
             let index = match subscript {

@@ -4,9 +4,9 @@ mod terms;
 
 use bumpalo::Bump;
 
-use self::terms::{Converter, Reduction};
+use self::terms::{Converter, Prelude};
 use super::affine::{Affine, Symbol};
-use super::nest::{Access, Assign, Datum, Loop, Name, Nest, Node, Role, Update};
+use super::nest::{Access, Assign, BLOCK, Blocks, Datum, Loop, Name, Nest, Node, Role, Update};
 use super::polyhedron::{project, simplify, zero};
 use crate::dtype::{DType, Prim};
 use crate::error::{Result, invalid};
@@ -53,7 +53,7 @@ struct Statement {
     loops: Vec<Symbol>,
     /// For each of those blocks, the number of its line.
     blocks: Vec<usize>,
-    reductions: Vec<Reduction>,
+    preludes: Vec<Prelude>,
     assign: Assign,
 }
 
@@ -97,8 +97,7 @@ impl<'s> Reader<'s> {
     }
 
     fn add_array(&mut self, name: &str, rank: usize, is_temporary: bool) -> usize {
-        let (name, is_read, is_written) = (name.into(), false, false);
-        self.nest.arrays.push(Datum { name, rank, is_temporary, is_read, is_written, dtype: None });
+        self.nest.arrays.push(Datum { name: name.into(), rank, is_temporary, ..Datum::default() });
         self.homes.push(None);
         self.homes.len() - 1
     }
@@ -150,7 +149,7 @@ impl<'s> Reader<'s> {
         let mut converter = Converter::new(self, loops);
         let target = converter.target(left, instruction.declares.is_some())?;
         let value = converter.value(&target, operator.map(|operator| (operator, at)), right)?;
-        let (terms, reductions, loops) = converter.finish(at)?;
+        let (terms, preludes, loops) = converter.finish(at)?;
 
         let datum = &mut self.nest.arrays[target.array];
         datum.is_written = true;
@@ -160,8 +159,8 @@ impl<'s> Reader<'s> {
         }
         self.homes[target.array] =
             self.homes[target.array].take().or(declares.then(|| loops.clone()));
-        let assign = Assign { target, declares, update: Update::To(value), terms };
-        Ok(Statement { loops, blocks, reductions, assign })
+        let assign = Assign::new(target, declares, Update::To(value), terms);
+        Ok(Statement { loops, blocks, preludes, assign })
     }
 
     /// Instructions run in the order of the text, so a dependency can only confirm that.
@@ -217,7 +216,7 @@ impl<'s> Reader<'s> {
             };
             let inside = rest.split_off(..sharers(&var)).expect("that many were counted");
             let body = self.arrange(inside, &[outer, &[var]].concat(), alive)?;
-            nodes.push(self.new_loop(var, outer, body)?);
+            nodes.push(Node::Loop(Loop { body, ..self.new_loop(var, outer)? }));
         }
         alive.truncate(scope);
         Ok(nodes)
@@ -231,7 +230,7 @@ impl<'s> Reader<'s> {
     ) -> Result<Node> {
         let assign = statement.assign.clone();
         alive.extend(assign.declares.then_some(assign.target.array));
-        let mut nodes = self.reductions(&statement.reductions, outer)?;
+        let mut nodes = self.preludes(&statement.preludes, outer)?;
         nodes.push(Node::Assign(assign));
         let node = if nodes.len() == 1 { nodes.remove(0) } else { Node::Block(nodes) };
         let is_gone =
@@ -246,16 +245,26 @@ impl<'s> Reader<'s> {
         }
     }
 
-    fn reductions(&self, reductions: &[Reduction], outer: &[Symbol]) -> Result<Vec<Node>> {
+    fn preludes(&self, preludes: &[Prelude], outer: &[Symbol]) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
-        for Reduction { start, loops, inner, step } in reductions {
+        for prelude in preludes {
+            let (start, loops, inner, step) = match prelude {
+                Prelude::Reduction { start, loops, inner, step } => (start, loops, inner, step),
+                Prelude::Test(test) => {
+                    nodes.push(Node::Assign(test.clone()));
+                    continue;
+                }
+            };
             let all = [outer, loops].concat();
-            let mut body = self.reductions(inner, &all)?;
-            body.push(Node::Assign(step.clone()));
-            for depth in (outer.len()..all.len()).rev() {
-                body = vec![self.new_loop(all[depth], &all[..depth], body)?];
-            }
-            nodes.extend([Node::Assign(start.clone())].into_iter().chain(body));
+            let loops = (outer.len()..all.len()).map(|at| self.new_loop(all[at], &all[..at]));
+            let loops = loops.collect::<Result<Vec<Loop>>>()?;
+            let with_blocks =
+                |assign: &Assign| Node::Assign(Assign { blocks: blocks(&loops), ..assign.clone() });
+            let mut body = self.preludes(inner, &all)?;
+            body.push(with_blocks(step));
+            nodes.push(with_blocks(start));
+            let around = |body, each| vec![Node::Loop(Loop { body, ..each })];
+            nodes.extend(loops.into_iter().rev().fold(body, around));
         }
         Ok(nodes)
     }
@@ -263,7 +272,7 @@ impl<'s> Reader<'s> {
     /// A loop has the bounds that the domain gives it in terms of the loops outside. Only where
     /// those leave a side open does it take what follows from the other loops' bounds, so a sum
     /// of nothing still has its turn.
-    fn new_loop(&self, var: Symbol, outer: &[Symbol], body: Vec<Node>) -> Result<Node> {
+    fn new_loop(&self, var: Symbol, outer: &[Symbol]) -> Result<Loop> {
         let is_known =
             |symbol| symbol == var || outer.contains(&symbol) || self.nest.is_size(symbol);
         let given = self.domain.iter().filter(|bound| bound.symbols().all(is_known));
@@ -278,7 +287,27 @@ impl<'s> Reader<'s> {
                 return Err(name.error(format!("the loop `{name}` has no {side} bound")));
             }
         }
-        Ok(Node::Loop(Loop { var, bounds: simplify(bounds), body }))
+        Ok(Loop { var, bounds: simplify(bounds), body: Vec::new() })
+    }
+}
+
+/// How a sum over these loops is cut into blocks.
+fn blocks(loops: &[Loop]) -> Blocks {
+    fn side(each: &Loop, sign: i128) -> impl Iterator<Item = &Affine> {
+        each.bounds.iter().filter(move |bound| bound.coefficient(each.var).signum() == sign)
+    }
+    let most_turns = |each: &Loop| {
+        let widths =
+            side(each, 1).flat_map(|low| side(each, -1).map(|up| low.clone() + up.clone()));
+        widths.filter(|width| width.terms.is_empty()).map(|width| width.constant.max(0) + 1).min()
+    };
+    let terms = loops.iter().try_fold(1i128, |all, each| all.checked_mul(most_turns(each)?));
+    if terms.is_some_and(|terms| terms <= BLOCK) {
+        return Blocks::Single;
+    }
+    match (loops, &side(&loops[0], 1).collect::<Vec<_>>()[..]) {
+        ([only], &[lower]) if lower.coefficient(only.var) == 1 => Blocks::Numbered(lower.clone()),
+        _ => Blocks::Counted,
     }
 }
 

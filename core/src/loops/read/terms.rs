@@ -1,5 +1,7 @@
 //! From the syntax of one instruction to its terms, with each reduction taken out as loops.
 
+use std::collections::BTreeMap;
+
 use super::{MAX_ACCESSES, Reader};
 use crate::error::Result;
 use crate::ir::BinaryOp;
@@ -7,23 +9,22 @@ use crate::kernel::text::constant;
 use crate::kernel::text::syntax::Span;
 use crate::kernel::text::syntax::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
 use crate::loops::affine::{Affine, Symbol};
-use crate::loops::nest::{Access, Assign, Mark, Role, Subscript, Term, Update};
+use crate::loops::nest::{Access, Assign, Conditions, Mark, Role, Subscript, Term, Update};
 
-/// A temporary that `start` declares, and that `step` updates in each turn of `loops`.
-pub(super) struct Reduction {
-    pub start: Assign,
-    pub loops: Vec<Symbol>,
-    /// Those that `step` takes.
-    pub inner: Vec<Reduction>,
-    pub step: Assign,
+/// Something that an instruction has computed first, into a temporary.
+pub(super) enum Prelude {
+    /// The test of a branch that has a reduction in it.
+    Test(Assign),
+    /// `start` declares the temporary, and `step` updates it in each turn of `loops`, after `inner`.
+    Reduction { start: Assign, loops: Vec<Symbol>, inner: Vec<Prelude>, step: Box<Assign> },
 }
 
 /// What is converted of one assignment.
 #[derive(Default)]
 struct Draft {
     terms: Vec<(Term, Mark)>,
-    reductions: Vec<Reduction>,
-    conditions: Vec<(usize, bool)>,
+    preludes: Vec<Prelude>,
+    conditions: Conditions,
 }
 
 pub(super) struct Converter<'r, 's> {
@@ -78,8 +79,7 @@ impl<'s> Reader<'s> {
                     let combined = match link.operator {
                         Operator::Add => a + b,
                         Operator::Sub => a - b,
-                        Operator::Mul if a.terms.is_empty() => b * a.constant,
-                        Operator::Mul if b.terms.is_empty() => a * b.constant,
+                        Operator::Mul => a.times(b).ok_or(link.span)?,
                         _ => return Err(link.span),
                     };
                     checked(combined, link.span)
@@ -96,14 +96,14 @@ impl<'r, 's> Converter<'r, 's> {
         Converter { reader, draft: Draft::default(), loops, reducing, reduced, unborn: None }
     }
 
-    /// The terms, the reductions that they take, and the loops that the instruction runs in.
+    /// The terms, the preludes that they take, and the loops that the instruction runs in.
     #[expect(clippy::type_complexity, reason = "it is taken apart at once")]
-    pub fn finish(self, at: Span<'s>) -> Result<(Vec<(Term, Mark)>, Vec<Reduction>, Vec<Symbol>)> {
+    pub fn finish(self, at: Span<'s>) -> Result<(Vec<(Term, Mark)>, Vec<Prelude>, Vec<Symbol>)> {
         if let Some(&var) = self.reduced.iter().find(|var| self.loops.contains(var)) {
             let name = self.reader.nest.name(var);
             return Err(at.error(format!("`{name}` is reduced over, and used outside that too")));
         }
-        Ok((self.draft.terms, self.draft.reductions, self.loops))
+        Ok((self.draft.terms, self.draft.preludes, self.loops))
     }
 
     pub fn target(&mut self, left: &Expr<'s>, declares: bool) -> Result<Access> {
@@ -155,19 +155,25 @@ impl<'r, 's> Converter<'r, 's> {
         Ok(self.reader.add_array(name.text(), rank, is_temporary))
     }
 
+    fn count_access(&mut self, at: Span<'s>) -> Result<()> {
+        self.reader.accesses += 1;
+        if self.reader.accesses > MAX_ACCESSES {
+            return Err(at.error(format!("a kernel has at most {MAX_ACCESSES} reads and writes")));
+        }
+        Ok(())
+    }
+
     fn access(&mut self, name: Span<'s>, indices: &[Expr<'s>]) -> Result<Access> {
         let known = self.reader.nest.array(name.text());
         let array = known.map_or_else(|| self.new_array(name, indices.len(), false), Ok)?;
         let rank = self.reader.nest.arrays[array].rank;
-        self.reader.accesses += 1;
         if rank != indices.len() {
             let given = indices.len();
             return Err(
                 name.error(format!("`{name}` has {given} subscripts here, and {rank} before"))
             );
-        } else if self.reader.accesses > MAX_ACCESSES {
-            return Err(name.error(format!("a kernel has at most {MAX_ACCESSES} reads and writes")));
         }
+        self.count_access(name)?;
         self.note_loops(self.reader.homes[array].clone().unwrap_or_default());
         let mut subscripts = Vec::new();
         for index in indices {
@@ -206,6 +212,9 @@ impl<'r, 's> Converter<'r, 's> {
             ExprKind::Subscript(Expr { kind: ExprKind::Name, span }, indices) => {
                 let access = self.access(*span, indices)?;
                 return self.read(access, at);
+            }
+            ExprKind::Call([base, exponent]) if at.text() == "**" => {
+                Term::Power([self.term(base)?, self.term(exponent)?], self.draft.conditions.clone())
             }
             ExprKind::Call(args) => match self.reduction(at, args)? {
                 Some(total) => return self.read(total, at),
@@ -324,24 +333,75 @@ impl<'r, 's> Converter<'r, 's> {
             }
         }
 
-        let (outer, depth) = (std::mem::take(&mut self.draft), self.reducing.len());
+        let guard = self.guard(name)?;
+        let (tests, conditions) = (guard.terms.clone(), guard.conditions.clone());
+        let (outer, depth) = (std::mem::replace(&mut self.draft, guard), self.reducing.len());
         self.reducing.extend(&loops);
         self.reduced.extend(&loops);
         let value = self.term(&args[1])?;
         self.reducing.truncate(depth);
-        let Draft { terms, reductions: inner, .. } = std::mem::replace(&mut self.draft, outer);
+        let Draft { terms, preludes: inner, .. } = std::mem::replace(&mut self.draft, outer);
 
-        let array = self.reader.add_array(&format!("{name}()"), 0, true);
-        self.reader.nest.arrays[array].is_written = true;
-        let total =
-            Access { array, subscripts: Vec::new(), conditions: Vec::new(), mark: name.bounds() };
-        let assign =
-            |declares, update, terms| Assign { target: total.clone(), declares, update, terms };
-        let (start, step) = (
-            assign(true, Update::Neutral(op), Vec::new()),
-            assign(false, Update::Combined(op, value), terms),
-        );
-        self.draft.reductions.push(Reduction { start, loops, inner, step });
+        let total = self.new_temporary(&format!("{name}()"), name);
+        let start =
+            Assign::new(Access { conditions, ..total.clone() }, true, Update::Neutral(op), tests);
+        let step = Box::new(Assign::new(total.clone(), false, Update::Combined(op, value), terms));
+        self.draft.preludes.push(Prelude::Reduction { start, loops, inner, step });
         Ok(Some(total))
+    }
+
+    /// A scalar that the text cannot name.
+    fn new_temporary(&mut self, name: &str, at: Span<'s>) -> Access {
+        let array = self.reader.add_array(name, 0, true);
+        self.reader.nest.arrays[array].is_written = true;
+        Access { array, subscripts: Vec::new(), conditions: Vec::new(), mark: at.bounds() }
+    }
+
+    /// The draft that a reduction starts from, which is inside the branches that are open. Their
+    /// tests move to temporaries, for the reduction and the instruction to read.
+    fn guard(&mut self, at: Span<'s>) -> Result<Draft> {
+        let mut guard = Draft::default();
+        for (test, wanted) in self.draft.conditions.clone() {
+            let held = match &self.draft.terms[test].0 {
+                Term::Read(access)
+                    if self.reader.nest.arrays[access.array].is_scalar_temporary() =>
+                {
+                    Access { conditions: Vec::new(), ..access.clone() }
+                }
+                _ => {
+                    self.count_access(at)?;
+                    let (held, terms) = (self.new_temporary("if()", at), self.draft.extract(test));
+                    self.reader.nest.arrays[held.array].is_test = true;
+                    let update = Update::To(terms.len() - 1);
+                    let assign = Assign::new(held.clone(), true, update, terms);
+                    self.draft.preludes.push(Prelude::Test(assign));
+                    self.draft.terms[test].0 = Term::Read(held.clone());
+                    held
+                }
+            };
+            guard.conditions.push((guard.terms.len(), wanted));
+            guard.terms.push((Term::Read(held), at.bounds()));
+        }
+        Ok(guard)
+    }
+}
+
+impl Draft {
+    /// Copies of a term and of all that it takes, numbered from 0.
+    fn extract(&self, last: usize) -> Vec<(Term, Mark)> {
+        let (mut taken, mut pending) = (BTreeMap::new(), vec![last]);
+        while let Some(number) = pending.pop() {
+            taken.entry(number).or_insert_with(|| {
+                let mut copy = self.terms[number].clone();
+                pending.extend(copy.0.operands_mut().into_iter().map(|operand| *operand));
+                copy
+            });
+        }
+        let numbers: Vec<usize> = taken.keys().copied().collect();
+        let mut terms: Vec<(Term, Mark)> = taken.into_values().collect();
+        for operand in terms.iter_mut().flat_map(|term| term.0.operands_mut()) {
+            *operand = numbers.partition_point(|number| number < operand);
+        }
+        terms
     }
 }

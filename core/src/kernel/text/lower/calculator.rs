@@ -3,7 +3,7 @@
 //! Division, remainder and powers are Python's, as they are in Loopy.
 
 use super::complex::signature;
-use super::values::{Note, Object};
+use super::values::{Note, Object, whole};
 use super::{Lowerer, Role, Survey, Unit};
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
@@ -32,6 +32,11 @@ impl<'a> Number<'a> {
     pub fn dtype(&self) -> DType {
         let kind = if self.fields().len() == 2 { DType::Complex } else { DType::Prim };
         kind(self.fields()[0].ty())
+    }
+
+    /// Whether the text alone tells its value.
+    pub fn is_constant(&self) -> bool {
+        self.0.note.number().is_some()
     }
 
     /// Whether it is other than zero. `user` is what an error points to.
@@ -103,7 +108,7 @@ impl<'a> Calculator<'a> {
         [a, b]: [Number<'a>; 2],
         at: Span<'_>,
     ) -> Result<Number<'a>> {
-        let is_open = |x: &Number<'a>| matches!(x.0.note, Note::Unsuffixed(_));
+        let is_open = |x: &Number<'a>| x.0.note.is_adaptable();
         let dtype = match (is_open(&a), is_open(&b)) {
             (true, false) if b.dtype().part().is_float() => b.dtype(),
             (false, true) if a.dtype().part().is_float() => a.dtype(),
@@ -133,7 +138,14 @@ impl<'a> Calculator<'a> {
     }
 
     fn power(&self, base: &Object<'a>, exponent: &Object<'a>, at: Span<'_>) -> Result<Object<'a>> {
-        let prim = self.0.common(&[base, exponent]);
+        let mut prim = self.0.common(&[base, exponent]);
+        match (base.note, exponent.note) {
+            (Note::Integer(base), Note::Integer(exponent)) => {
+                return Ok(self.constant_power(base, exponent, prim));
+            }
+            (_, Note::Integer(..0)) if !prim.is_float() => prim = self.0.default_float,
+            _ => {}
+        }
         let parts = |x: &Object<'a>| -> Fields<'a> {
             if x.fields.len() == 1 {
                 [x.to(prim)][..].into()
@@ -150,5 +162,18 @@ impl<'a> Calculator<'a> {
             }
             _ => self.0.number(Func::Binary(BinaryOp::Pow), &[parts(base), parts(exponent)]),
         })
+    }
+
+    /// A power such as `2**40` or `10**-3`, as if its value had been written.
+    fn constant_power(&self, base: i128, exponent: i128, prim: Prim) -> Object<'a> {
+        let exact = u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent));
+        let literal = exact.and_then(|exact| {
+            let candidates = [prim, Prim::I64, Prim::U64].map(|prim| whole(prim, exact));
+            candidates.into_iter().find(|literal| literal.to_integer() == exact)
+        });
+        literal.map_or_else(
+            || self.0.unsuffixed((base as f64).powf(exponent as f64)),
+            |literal| self.0.literal(literal),
+        )
     }
 }

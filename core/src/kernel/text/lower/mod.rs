@@ -13,6 +13,7 @@ mod integers;
 mod names;
 mod operands;
 mod places;
+mod scaled;
 mod statements;
 mod values;
 
@@ -24,6 +25,7 @@ pub(crate) use self::names::constant;
 use self::names::{Binding, Names};
 pub(super) use self::operands::Operand;
 use self::places::{Place, Pointer, Root};
+pub(crate) use self::scaled::fits_f32;
 use self::statements::Jumps;
 pub(super) use self::values::whole;
 use self::values::{Note, Object};

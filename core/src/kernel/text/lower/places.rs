@@ -203,7 +203,7 @@ impl<'a> Lowerer<'a> {
                 when.map_or(value, |when| when.select(value, other))
             })
         });
-        Object { ty: place.ty.clone(), fields: fields.collect(), note: place.note }
+        Object { note: place.note, ..Object::new(place.ty.clone(), fields.collect()) }
     }
 
     /// Checks that a place may be written, and records that it is.

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::Lowerer;
+use super::scaled::{Scaled, fits_f32};
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
 use crate::ir::{BinaryOp, UnaryOp, Val};
@@ -17,6 +18,7 @@ pub(super) struct Object<'a> {
     pub ty: Type,
     pub fields: Fields<'a>,
     pub note: Note,
+    pub scaled: Option<Scaled<'a>>,
 }
 
 /// What is known of a value from the text alone.
@@ -26,12 +28,17 @@ pub(super) enum Note {
     /// It is `i`.
     Index,
     Integer(i128),
-    /// It is made of unsuffixed literals, and will take the float type of what it meets.
+    /// It is made of unsuffixed literals.
     Unsuffixed(f64),
 }
 
 impl Note {
-    fn number(self) -> Option<f64> {
+    /// Whether it will take the float type of what it meets.
+    pub fn is_adaptable(self) -> bool {
+        matches!(self, Note::Unsuffixed(value) if fits_f32(value))
+    }
+
+    pub fn number(self) -> Option<f64> {
         match self {
             Note::Integer(value) => Some(value as f64),
             Note::Unsuffixed(value) => Some(value),
@@ -48,7 +55,7 @@ impl<'a> From<Val<'a>> for Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn new(ty: Type, fields: Fields<'a>) -> Object<'a> {
-        Object { ty, fields, note: Note::None }
+        Object { ty, fields, note: Note::None, scaled: None }
     }
 
     /// Its type, if it is a real number, or else an error for the operator or function `user`.
@@ -74,6 +81,7 @@ impl<'a> Object<'a> {
                 value.builder().literal(Literal::of(prim, exact))
             }
             Note::Integer(exact) => value.builder().literal(whole(prim, exact)),
+            _ if let Some(scaled) = self.scaled.filter(|_| prim.is_float()) => scaled.to(prim),
             _ => value.cast(prim),
         }
     }
@@ -102,7 +110,8 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn unsuffixed(&self, value: f64) -> Object<'a> {
-        let literal = self.literal(Literal::of(self.default_float, value));
+        let prim = if fits_f32(value) { self.default_float } else { Prim::F64 };
+        let literal = self.literal(Literal::of(prim, value));
         Object { note: Note::Unsuffixed(value), ..literal }
     }
 
@@ -116,8 +125,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn common(&self, numbers: &[&Object<'a>]) -> Prim {
         let rank = |number: &&Object<'a>| {
             let prim = promoted(number.fields[0].ty());
-            let is_firm = !matches!(number.note, Note::Unsuffixed(_));
-            (prim.is_float(), is_firm, prim.size(), !prim.is_signed())
+            (prim.is_float(), !number.note.is_adaptable(), prim.size(), !prim.is_signed())
         };
         numbers.iter().copied().max_by_key(rank).map_or(Prim::I32, |n| promoted(n.fields[0].ty()))
     }
@@ -172,6 +180,7 @@ impl<'a> Lowerer<'a> {
             (Prefix::Complement, _) => x.to(prim).unary(UnaryOp::Not).into(),
             (Prefix::Minus, Note::Integer(value)) => self.literal(whole(prim, -value)),
             (Prefix::Minus, Note::Unsuffixed(value)) => self.unsuffixed(-value),
+            (Prefix::Minus, _) if let Some(scaled) = x.scaled => scaled.negated(),
             (Prefix::Minus, _) => (-x.to(prim)).into(),
             (_, Note::Unsuffixed(_)) => x,
             _ => self.convert(x, &Type::Prim(prim), at)?,
@@ -215,6 +224,7 @@ impl<'a> Lowerer<'a> {
             (Sub, Some(x), Some(y)) => return Ok(self.unsuffixed(x - y)),
             (Mul, Some(x), Some(y)) => return Ok(self.unsuffixed(x * y)),
             (Div, Some(x), Some(y)) => return Ok(self.unsuffixed(x / y)),
+            _ if let Some(product) = Scaled::combine(operator, &a, &b) => return Ok(product),
             _ => {}
         }
         let (x, y) = match b.note {
