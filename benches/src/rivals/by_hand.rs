@@ -12,7 +12,7 @@ use crate::job::{Job, overwriting};
 use crate::workload::Case;
 use crate::workloads::bandwidth::axpy;
 use crate::workloads::kernels::{STEPS, escape_time, point};
-use crate::workloads::products::{Tiling, operands};
+use crate::workloads::products::{BLOCK, Tiling, operands};
 
 pub fn operators(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box<dyn Job>>> {
     name.starts_with("axpy").then(|| axpy(case.shapes[0][0]).job(inputs)).transpose()
@@ -24,7 +24,9 @@ pub fn opencl(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box
         return Ok(None);
     }
     let Tiling { group, rows, columns, depth } = Tiling::on(device);
-    let sizes = format!("-D GROUP={group} -D ROWS={rows} -D COLUMNS={columns} -D DEPTH={depth}");
+    let sizes = format!(
+        "-D GROUP={group} -D ROWS={rows} -D COLUMNS={columns} -D DEPTH={depth} -D BLOCK={BLOCK}"
+    );
     let kernel =
         Program::builder(device).options(&sizes).build(include_str!("by_hand.cl"))?.kernel(name)?;
     if name == "mandelbrot" {

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use clarray::Bins;
 use clarray::prelude::*;
 use clarray_core::ir::philox;
 
 use crate::data::Sample;
-use crate::expected::{EXACT, Expected};
+use crate::expected::{EXACT, Expected, SINGLE};
 use crate::inputs::Inputs;
 use crate::job::{Job, overwriting};
 use crate::workload::{Case, Group, Workload};
@@ -22,6 +23,7 @@ pub fn workloads() -> Vec<Workload> {
         // Every element lands in one of 8 bins, and then in one alone.
         entry("bincount_8", |size| bincount::<i32>(size.n)).known_as("bincount"),
         entry("bincount_1", |size| one_bin(size.n)),
+        entry("histogram_weighted", |size| weighted(size.n)),
     ]
 }
 
@@ -58,4 +60,21 @@ fn bincount<T: Sample + Integer + Into<i64>>(n: usize) -> Case {
 fn one_bin(n: usize) -> Case {
     let expected = Expected::each(&[BINS], EXACT, move |bin| if bin == 0 { n as f64 } else { 0.0 });
     Case::new([&[n]], expected, |[x]: &[Array<i32>; 1]| (x >> 3).bincount(BINS))
+}
+
+fn weighted(n: usize) -> Case {
+    let sums = LazyLock::new(move || {
+        let mut sums = [0.0; BINS];
+        for i in 0..n {
+            sums[((f32::at(0, i) - 0.5) * BINS as f32) as usize] += f64::at(1, i);
+        }
+        sums
+    });
+    Case::new(
+        [&[n], &[n]],
+        Expected::each(&[BINS], SINGLE, move |bin| sums[bin]),
+        |[x, weights]: &[Array<f32>; 2]| {
+            x.histogram_weighted(&Bins::even(BINS, 0.5..=1.5)?, weights)
+        },
+    )
 }

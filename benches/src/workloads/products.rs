@@ -15,6 +15,9 @@ use crate::workload::Case;
 /// few different elements.
 const PERIODS: [usize; 2] = [61, 67];
 
+/// The terms that a loop kernel adds one after another.
+pub const BLOCK: usize = 256;
+
 /// How a product is cut up.
 #[derive(Clone, Copy)]
 pub struct Tiling {
@@ -74,9 +77,16 @@ pub fn case(size: Size, schedule: fn(Tiling) -> clarray::Result<LoopKernel>) -> 
     // 4096 at the standard size of a GPU, and 1024 at that of a CPU.
     let side = (size.n >> 15).max(128);
     let sum = |at: usize| {
-        let terms =
-            (0..side).map(|k| element(0, at / PERIODS[1], k, side) * element(1, at, k, side));
-        terms.fold(0.0, |sum, term| sum + term)
+        // As a loop kernel adds: in blocks, each of which starts from the total's rounding error.
+        let (mut total, mut block) = (0.0f32, 0.0f32);
+        for k in 0..side {
+            if k % BLOCK == 0 {
+                let exact = f64::from(total) + f64::from(block);
+                (total, block) = (exact as f32, (exact - f64::from(exact as f32)) as f32);
+            }
+            block += element(0, at / PERIODS[1], k, side) * element(1, at, k, side);
+        }
+        total + block
     };
     let sums: Vec<f32> = (0..PERIODS[0] * PERIODS[1]).map(sum).collect();
     let at =

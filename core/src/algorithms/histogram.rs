@@ -1,7 +1,7 @@
 //! Counting and summing into bins.
 
 use super::Bins;
-use super::scatter_add::scatter_add;
+use super::scatter::scatter_add;
 use crate::array::Array;
 use crate::dtype::{Literal, Prim};
 use crate::element::{Integer, Number, Primitive, Real};

@@ -7,7 +7,7 @@ mod quantile;
 mod random;
 mod repeat;
 mod scan;
-mod scatter_add;
+pub(crate) mod scatter;
 mod search;
 mod sort;
 mod unique;

@@ -13,7 +13,7 @@ impl<T: Element> Array<T> {
     /// | Error | The elements |
     /// | --- | --- |
     /// | [`IndexOutOfBounds`](Error::IndexOutOfBounds) | Each bad index has written nothing, or read zero. All other work was done. |
-    /// | [`LostWrite`](Error::LostWrite) | They are as they were. |
+    /// | [`LostWrite`](Error::LostWrite), or what kept an operator such as `+=` from running | They are as they were before that write. |
     /// | Any other | They are lost. The error stays, and is returned as `Err`. |
     ///
     /// ```
@@ -32,10 +32,10 @@ impl<T: Element> Array<T> {
     pub fn take_error(&mut self) -> Result<Option<Error>> {
         // The timeline records a wait that fails, and the status then has it if it concerns us.
         let _ = self.device().synchronize();
-        let lost_write = self.graph.check().err();
+        let missed_write = self.graph.check().err();
         let Some(storage) = self.graph.memory() else { return self.graph.check().map(|()| None) };
         let bad_index = storage.status().bad_index()?;
-        if lost_write.is_some() {
+        if missed_write.is_some() {
             self.graph = self.graph.on_its_own().expect("it has memory");
         }
         if bad_index.is_some() {
@@ -45,6 +45,6 @@ impl<T: Element> Array<T> {
             storage.status().bad_index()?;
             storage.set_status(&Status::Good);
         }
-        Ok(bad_index.or(lost_write))
+        Ok(bad_index.or(missed_write))
     }
 }

@@ -2,11 +2,12 @@
 
 use ndarray::SliceInfoElem;
 
+use crate::algorithms::scatter::scatter;
 use crate::element::{Element, Integer};
 use crate::engine::assign::Target;
 use crate::engine::{Graph, Node};
 use crate::error::{Error, Result};
-use crate::expr::{ArrayLike, Expr, Lookup, Operand};
+use crate::expr::{ArrayLike, Lookup, Operand};
 use crate::lower::Func;
 use crate::promote::FitsIn;
 use crate::shape::IntoAxis;
@@ -106,7 +107,7 @@ on_writable!(
             values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::flat("put", &self.graph, indices.into_graph())?;
-            self.target().put::<T>("put", lookup, values.into_operand())
+            self.target().put("put", lookup, values.into_operand())
         }
 
         /// [`put`](Self::put) to the elements that [`take_axis`](crate::array::Array::take_axis) would read.
@@ -118,7 +119,7 @@ on_writable!(
             values: impl Operand<T, Output: FitsIn<T>>,
         ) -> Result<()> {
             let lookup = Lookup::axis("put_axis", &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>("put_axis", lookup, values.into_operand())
+            self.target().put("put_axis", lookup, values.into_operand())
         }
 
         /// [`put`](Self::put) to the elements that [`take_along_axis`](crate::array::Array::take_along_axis)
@@ -132,19 +133,17 @@ on_writable!(
         ) -> Result<()> {
             const NAME: &str = "put_along_axis";
             let lookup = Lookup::along(NAME, &self.graph, axis.axis(), indices.into_graph())?;
-            self.target().put::<T>(NAME, lookup, values.into_operand())
+            self.target().put(NAME, lookup, values.into_operand())
         }
     }
 );
 
 impl Target<'_> {
     #[track_caller]
-    fn put<T: Element>(self, operation: &'static str, lookup: Lookup, values: Graph) -> Result<()> {
+    fn put(self, operation: &'static str, lookup: Lookup, values: Graph) -> Result<()> {
         self.check_source(operation, &lookup.shape, &values)?;
-        self.scatter(|array| {
-            let args = [array.table(true)?, lookup.positions(array)?, values.cast(T::DTYPE)];
-            Ok(Expr::<T>::apply(Func::Scatter, args).graph)
-        })
+        let values = values.cast(self.current().dtype);
+        scatter(self, |array| lookup.positions(array), values)
     }
 
     /// A compound assignment, which has no way to return an error.

@@ -163,9 +163,12 @@ impl<'a> Target<'a> {
         Job { device, shape, roots: &[&scatter], outputs: &[], form, axes: &[] }.run()
     }
 
-    /// Makes the array report `error` from now on, without touching memory that others share.
+    /// Makes the array report `error`, and no clone of it. Its elements stay as they are.
     pub(crate) fn spoil(mut self, error: Error) {
-        self.replace(self.array.spoiled(error));
+        if let Some(own) = self.array.on_its_own() {
+            own.miss_write(self.array.check().err().unwrap_or(error));
+            self.replace(own);
+        }
     }
 
     fn is_whole(&self) -> bool {

@@ -179,12 +179,6 @@ impl Node {
         Ok(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
     }
 
-    /// An array of the same shape that has lost its contents to `error`.
-    pub(crate) fn spoiled(&self, error: Error) -> Graph {
-        let (device, layout) = (self.device.clone(), self.layout.clone());
-        Arc::new(Node { dtype: self.dtype, device, layout, kind: Kind::Failed(Box::new(error)) })
-    }
-
     pub(crate) fn shape(&self) -> &[usize] {
         &self.layout.shape
     }

@@ -22,19 +22,19 @@ type Originals = SmallVec<[Weak<Node>; 2]>;
 pub(crate) struct View {
     pub storage: Arc<Storage>,
     originals: Originals,
-    /// Where a write that was meant for this array went astray.
-    lost_write: OnceLock<&'static Location<'static>>,
+    /// Why a write that was meant for this array has not reached it. The elements are as they were.
+    missed_write: OnceLock<Box<Error>>,
 }
 
 impl View {
     /// An array that is a view of no other.
     pub fn of(storage: Arc<Storage>) -> View {
-        View { storage, originals: Originals::new(), lost_write: OnceLock::new() }
+        View { storage, originals: Originals::new(), missed_write: OnceLock::new() }
     }
 
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
-        self.lost_write.get().map_or(Ok(()), |&location| Err(Error::LostWrite { location }))
+        self.missed_write.get().map_or(Ok(()), |error| Err(Error::clone(error)))
     }
 }
 
@@ -87,7 +87,14 @@ impl Node {
         }
     }
 
-    /// The same elements as an array that is a view of no other, and has lost no write.
+    /// Makes this array and its clones report `error`, unless they have one already.
+    pub(super) fn miss_write(&self, error: Error) {
+        if let Kind::View(view) = &self.kind {
+            view.missed_write.get_or_init(|| Box::new(error));
+        }
+    }
+
+    /// The same elements as an array that is a view of no other, and has missed no write.
     pub(crate) fn on_its_own(&self) -> Option<Graph> {
         let (device, layout) = (self.device.clone(), self.layout.clone());
         let kind = Kind::View(View::of(self.memory()?.clone()));
@@ -100,9 +107,7 @@ fn report_to(originals: Originals) -> Report {
     let location = Location::caller();
     Arc::new(move || {
         for original in originals.iter().filter_map(Weak::upgrade) {
-            if let Kind::View(view) = &original.kind {
-                view.lost_write.get_or_init(|| location);
-            }
+            original.miss_write(Error::LostWrite { location });
         }
     })
 }

@@ -249,3 +249,18 @@ fn only_a_write_of_every_element_clears_the_error() {
     sliced.assign_at(s![..], 7).unwrap();
     assert_eq!((values(copied), values(sliced)), (vec![6; 4], vec![7; 4]));
 }
+
+#[apply(check)]
+fn an_element_of_several_fields_that_is_put_twice_gets_all_of_one_value() -> clarray::Result<()> {
+    let (device, n) = (device(), clarray_conformance::subject::max_elements());
+    let number = Expr::indices(&device, n, 0);
+    let values = number.cast::<f32>().with_im(-number.cast::<f32>());
+    for len in [3, 8 * n + 70_000] {
+        let mut z = Array::<Complex32>::zeros(&device, len)?;
+        z.put(&number % 3, &values)?;
+        let last =
+            |at| (n - 3..n).find(|i| i % 3 == at).map(|i| Complex::new(i as f32, -(i as f32)));
+        assert_eq!(z.slice(s![..3])?.to_vec()?, [0, 1, 2].map(|at| last(at).unwrap()));
+    }
+    Ok(())
+}

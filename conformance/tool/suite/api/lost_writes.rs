@@ -160,3 +160,16 @@ fn a_bad_index_can_be_taken_off_an_array_with_every_other_write_in_place() -> Re
     assert_fails(x.to_vec(), &["iteration limit"]);
     Ok(())
 }
+
+#[apply(check)]
+fn an_operator_that_cannot_run_leaves_the_elements_to_be_taken_back() -> Result<()> {
+    let (mut x, spoilt) = (counting(&[2]), counting(&[2]));
+    let clone = x.clone();
+    spoilt.t().assign(0)?;
+    x += &spoilt;
+    x *= 2;
+    assert_fails(x.to_vec(), &["was lost"]);
+    assert!(x.take_error()?.is_some());
+    assert_eq!((values(x), values(clone)), (vec![0, 1], vec![0, 1]));
+    Ok(())
+}

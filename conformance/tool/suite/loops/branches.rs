@@ -37,3 +37,14 @@ fn the_loops_of_a_reduction_do_not_run_in_a_branch_that_is_not_taken() {
     let outputs = kernel.target(&device()).unwrap().bind("m", 1u64 << 48).run().unwrap();
     assert_eq!(values(outputs.get::<i64>("y").unwrap()), [-1, -1]);
 }
+
+#[apply(check)]
+fn a_kernel_with_barriers_reports_a_subscript_that_is_out_of_bounds() -> clarray::Result<()> {
+    let kernel = parse("{ [i,k]: 0<=i<n and 0<=k<2 }", "y[i] = sum(k, w[k] * w[at[i] + k])");
+    let kernel = kernel.tag_inames("i:g.0")?.add_prefetch("w", "k")?;
+    let run =
+        |at| kernel.bind("w", vector(&[1, 2, 3])).bind("at", vector(at)).run()?.get::<i64>("y");
+    assert_eq!(run(&[1, 0])?.to_vec()?, [8, 5]);
+    assert_fails(run(&[-1, 0])?.to_vec(), &["index -1 is out of bounds for length 3"]);
+    Ok(())
+}

@@ -39,6 +39,9 @@ fn sum(terms: impl Iterator<Item = f32>) -> f32 {
     total + block
 }
 
+/// The subjects that have hundreds of terms for each element.
+const LONG_SUMS: std::ops::Range<usize> = 9..12;
+
 static SUBJECTS: [Subject; 14] = [
     Subject {
         loops: &["i", "j", "k"],
@@ -155,34 +158,34 @@ static SUBJECTS: [Subject; 14] = [
     // each, and in turns that only a count tells.
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<70*l }",
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<10*l+250 }",
         instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 70 * l], vec![70 * l, m], vec![n, m]],
+        shapes: |[n, m, l]| [vec![n, 10 * l + 250], vec![10 * l + 250, m], vec![n, m]],
         plain: |[n, m, l], a, b, out| {
             for (i, j) in pairs(n, m) {
-                out[[i, j]] = sum((0..70 * l).map(|k| a[[i, k]] * b[[k, j]]));
+                out[[i, j]] = sum((0..10 * l + 250).map(|k| a[[i, k]] * b[[k, j]]));
             }
         },
     },
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 3*j<=k<70*l }",
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 3*j<=k<10*l+250 }",
         instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 70 * l], vec![70 * l, m], vec![n, m]],
+        shapes: |[n, m, l]| [vec![n, 10 * l + 250], vec![10 * l + 250, m], vec![n, m]],
         plain: |[n, m, l], a, b, out| {
             for (i, j) in pairs(n, m) {
-                out[[i, j]] = sum((3 * j..70 * l).map(|k| a[[i, k]] * b[[k, j]]));
+                out[[i, j]] = sum((3 * j..10 * l + 250).map(|k| a[[i, k]] * b[[k, j]]));
             }
         },
     },
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and i<=j<m and 0<=k<20*l }",
+        domain: "{ [i,j,k]: 0<=i<n and i<=j<m and 0<=k<3*l+90 }",
         instructions: "out[i] = sum((j,k), a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 20 * l], vec![20 * l, m], vec![n]],
+        shapes: |[n, m, l]| [vec![n, 3 * l + 90], vec![3 * l + 90, m], vec![n]],
         plain: |[n, m, l], a, b, out| {
             for i in 0..n {
-                let terms = pairs(m, 20 * l).filter(|&(j, _)| j >= i);
+                let terms = pairs(m, 3 * l + 90).filter(|&(j, _)| j >= i);
                 out[i] = sum(terms.map(|(j, k)| a[[i, k]] * b[[k, j]]));
             }
         },
@@ -356,7 +359,9 @@ fn every_accepted_schedule_gives_the_bits_of_plain_loops() {
         || prop_oneof![1 => 0usize..2, 12 => 2..if max_elements() < 10_000 { 9usize } else { 24 }];
     let cases = (0..SUBJECTS.len(), [size(), size(), size()], steps());
     for_all(runner(80, 27), cases, |device, (subject, sizes, steps)| {
-        check(device, &SUBJECTS[*subject], *sizes, steps)
+        let [n, m, l] = *sizes;
+        let sizes = if LONG_SUMS.contains(subject) { [n % 4, m % 5, l] } else { *sizes };
+        check(device, &SUBJECTS[*subject], sizes, steps)
     });
 }
 
@@ -382,7 +387,7 @@ fn tiles_in_registers_and_in_local_memory_cope_with_ragged_edges() {
     let steps = [&tiled[..], &[Prefetch("a", 0xff), Prefetch("b", 0xff)]].concat();
     let device = clarray_conformance::subject::device();
     let short = [(0, [5, 10, 9]), (3, [11, 0, 0]), (2, [7, 11, 0]), (12, [5, 7, 6])];
-    for (subject, sizes) in short.into_iter().chain([9, 10, 11].map(|long| (long, [3, 4, 9]))) {
+    for (subject, sizes) in short.into_iter().chain(LONG_SUMS.map(|long| (long, [3, 4, 28]))) {
         check(&device, &SUBJECTS[subject], sizes, &steps).unwrap();
     }
     let source = transform(&device, &SUBJECTS[0], [1; 3], &steps).0.source().unwrap();

@@ -4,6 +4,7 @@
 //! all of them. A lane outside the domain goes on computing, so that all members of a group meet
 //! each barrier and inner loops need no test. It only keeps away from arrays that are written.
 
+mod faults;
 mod index;
 mod prefetch;
 mod sums;
@@ -88,6 +89,8 @@ struct Emitter<'a> {
     vars: Vec<Symbol>,
     /// The sum whose block the innermost loop stays within, if it does.
     within_block: Option<usize>,
+    /// Empty unless faults wait for the end.
+    faults: Vec<faults::Kept<'a>>,
 }
 
 /// `is_wide` says that a position in some array needs over 32 bits.
@@ -115,10 +118,12 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
         written: launch.root.sites().iter().map(|site| site.0.target.array).collect(),
         vars: launch.root.vars(),
         within_block: None,
+        faults: if launch.tiles.is_empty() { Vec::new() } else { faults::declare(builder) },
     };
     let mut lanes = [emitter.first_lane()];
     emitter.fetch(None, std::slice::from_ref(&launch.root), &lanes[0]);
     emitter.node(&launch.root, &mut lanes)?;
+    emitter.report_kept_faults();
 
     let group = launch.group_size().map(|size| WorkGroup { size: size as usize, tiles: shared });
     let fragment = Fragment::in_group("loops", builder.finish(&[]), group);

@@ -12,6 +12,9 @@ use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Update};
 use crate::lower::Fields;
 
+/// In a loop of fewer turns, a test in each costs less than cutting the loop at a block's end.
+const MIN_RUN: i128 = 8;
+
 /// What a sum knows of the terms before its current block.
 #[derive(Clone)]
 pub(super) struct Earlier<'a> {
@@ -108,7 +111,9 @@ impl<'a> Emitter<'a> {
         };
         lanes[0].temporaries[target.array].as_ref()?.earlier.as_ref()?;
         let is_shared = number.coefficient(each.var) == 1 && !number.symbols().any(differs);
-        is_shared.then_some((target.array, number))
+        let is_long =
+            self.launch.fixed[each.var].is_none_or(|(low, high)| high - low + 1 >= MIN_RUN);
+        (is_shared && is_long).then_some((target.array, number))
     }
 
     /// Ends the blocks if the turn `at` starts a new one, and gives the last turn of its block.

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::{Emitter, Lane, Need, Temporary, both};
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Fault, Op, Val};
+use crate::ir::{BinaryOp, Fault, Val};
 use crate::kernel::indexer::Indexer;
 use crate::kernel::text::syntax::Source;
 use crate::kernel::text::{Calculator, Number};
@@ -91,15 +91,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// Reports a power of integers that is a fraction, since its type is an integer's.
-    fn check_exponent(&self, [base, exponent]: [&Number<'a>; 2], is_needed: Option<Val<'a>>) {
+    fn check_exponent(&mut self, [base, exponent]: [&Number<'a>; 2], is_needed: Option<Val<'a>>) {
         let (x, n) = (base.fields()[0], exponent.fields()[0]);
         if x.ty().is_float() || !n.ty().is_signed() || n.ty().is_float() || exponent.is_constant() {
             return;
         }
         let (x, n) = (x.cast(Prim::I64), n.cast(Prim::I64));
         let faulty = is_needed.into_iter().fold(n.lt(0.0) & x.abs().ne(1.0), |a, b| a & b);
-        let args = [faulty, n, self.constant(Prim::U64, 0)];
-        self.builder.emit(Op::Fault(Fault::Exponent), &args, Prim::Bool);
+        self.fault(Fault::Exponent, [faulty, n, self.constant(Prim::U64, 0)]);
     }
 
     /// Whether some conditions are met, unless there is none.
@@ -215,7 +214,7 @@ impl<'a> Emitter<'a> {
             if subscript.affine().is_none() || !access.conditions.is_empty() {
                 let inside = index.cast(Prim::U64).lt(len);
                 let faulty = is_needed.map_or(!inside, |is_needed| is_needed & !inside);
-                self.builder.emit(Op::Fault(Fault::Index), &[faulty, index, len], Prim::Bool);
+                self.fault(Fault::Index, [faulty, index, len]);
                 may_touch = both(may_touch, Some(inside));
             }
             indices.push(index.cast(Prim::U64));
