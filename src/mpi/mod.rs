@@ -18,6 +18,7 @@ mod collectives;
 mod halo;
 mod pairs;
 mod parcel;
+mod threads;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -54,6 +55,9 @@ pub struct Ranks {
 /// A communicator that carries no messages but ours.
 struct Group {
     communicator: ManuallyDrop<SimpleCommunicator>,
+    /// Kept here, since MPI must not be asked once it has ended.
+    rank: usize,
+    size: usize,
     /// Present if MPI was started here, and so ends here.
     universe: Option<Universe>,
     /// MPI may be called only from the thread that started it.
@@ -74,27 +78,36 @@ impl Ranks {
     ///
     /// Unless MPI is running, this starts it, and ends it when the value is dropped. If that is by
     /// a panic, it aborts the job.
+    ///
+    /// It asks for the thread level `Funneled`, and less is an error. So is a call from a thread
+    /// that the level does not allow.
     pub fn world() -> Result<Ranks> {
         check_running("Ranks::world")?;
-        let universe = ::mpi::initialize_with_threading(::mpi::Threading::Funneled);
-        Ranks::join(&SimpleCommunicator::world(), universe.map(|started| started.0))
+        let universe = ::mpi::initialize_with_threading(threads::WANTED);
+        threads::check_caller("Ranks::world")?;
+        Ranks::join(&SimpleCommunicator::world(), universe)
     }
 
     /// The ranks of a communicator of your own, whose messages stay apart from yours. It is
-    /// collective.
+    /// collective, and an error on a thread that MPI's thread level does not allow.
     pub fn new(communicator: &impl Communicator) -> Result<Ranks> {
         check_running("Ranks::new")?;
+        threads::check_caller("Ranks::new")?;
         if communicator.test_inter() {
             return Err(invalid("Ranks::new", "merge an inter-communicator first".into()));
         }
         Ranks::join(communicator, None)
     }
 
-    fn join(communicator: &impl Communicator, universe: Option<Universe>) -> Result<Ranks> {
+    fn join(communicator: &impl Communicator, started: Option<(Universe, ::mpi::Threading)>) -> Result<Ranks> {
         let on_node = communicator.split_shared(communicator.rank()).rank() as usize;
         let communicator = ManuallyDrop::new(communicator.duplicate());
-        let group = Group { communicator, universe, thread: PhantomData };
-        let device = crate::select::default_in_turn(on_node).map(|device| (device, String::new()));
+        let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);
+        let (universe, level) = started.unzip();
+        let group = Group { communicator, rank, size, universe, thread: PhantomData };
+        let device = level.map_or(Ok(()), threads::check_level).and_then(|()| {
+            crate::select::default_in_turn(on_node).map(|device| (device, String::new()))
+        });
         Ok(Ranks { device: group.agree("choosing a device", device)?, group })
     }
 
@@ -179,11 +192,11 @@ fn first_axis(operation: &'static str, shape: &[usize]) -> Result<usize> {
 
 impl Group {
     fn rank(&self) -> usize {
-        self.communicator.rank() as usize
+        self.rank
     }
 
     fn size(&self) -> usize {
-        self.communicator.size() as usize
+        self.size
     }
 
     fn check_rank(&self, operation: &'static str, rank: usize) -> Result<()> {

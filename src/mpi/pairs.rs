@@ -3,6 +3,8 @@
 //! The sender offers a type and a shape, or its error, and the receiver answers. So when either
 //! fails both hear of it, and no message is left over.
 
+use std::time::{Duration, Instant};
+
 use ::mpi::traits::{Destination, Source};
 use clarray_core::error::{invalid, other_rank};
 
@@ -43,6 +45,39 @@ impl Ranks {
     pub fn receive<T: Element>(&self, from: usize) -> Result<Array<T>> {
         self.check_other("receive", from)?;
         self.receive_array("receive", from)
+    }
+
+    /// As [`receive`](Self::receive), but gives `None` if the other rank has not begun to send
+    /// within `limit`. Nothing is lost then: a later call gets that array. A transfer that has
+    /// begun is completed, however long it takes.
+    ///
+    /// ```no_run
+    /// # use std::time::Duration;
+    /// # let ranks = clarray::mpi::Ranks::world()?;
+    /// match ranks.receive_timeout::<f32>(1, Duration::from_secs(60))? {
+    ///     Some(array) => println!("{array}"),
+    ///     None => eprintln!("rank 1 has sent nothing for a minute"),
+    /// }
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    #[doc(alias = "recv_timeout")]
+    pub fn receive_timeout<T: Element>(
+        &self,
+        from: usize,
+        limit: Duration,
+    ) -> Result<Option<Array<T>>> {
+        const NAME: &str = "receive_timeout";
+        self.check_other(NAME, from)?;
+        let (start, sender) = (Instant::now(), self.group.process(from));
+        while sender.immediate_probe_with_tag(Tag::Offer as i32).is_none() {
+            let waited = start.elapsed();
+            if waited >= limit {
+                return Ok(None);
+            }
+            // A short wait ends promptly, and a long one leaves the core to others.
+            std::thread::sleep((waited / 16).min(Duration::from_millis(1)));
+        }
+        self.receive_array(NAME, from).map(Some)
     }
 
     /// Sends to one rank while it receives from another. They may be the same, or this rank itself.

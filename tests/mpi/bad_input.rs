@@ -1,5 +1,7 @@
 //! When ranks disagree or one fails, each gets an error, none hangs, and all can go on.
 
+use std::time::Duration;
+
 use clarray::Result;
 use clarray::mpi::{Edges, Ranks};
 use clarray::prelude::*;
@@ -104,6 +106,24 @@ fn a_send_that_cannot_arrive_is_an_error_at_both_ends() {
             fails(ranks.receive::<i32>(0), &["on rank 0", "do not match"]);
             ranks.receive::<i32>(0).map(|got| assert_eq!(got.shape(), x.shape()))
         }
+    });
+}
+
+#[test]
+fn a_receive_gives_up_at_its_time_limit_and_a_later_one_gets_the_array() {
+    on(&MIXES[1..2], |ranks| {
+        if ranks.rank() == 0 {
+            // The barrier keeps the array back until the other rank has given up.
+            ranks.barrier()?;
+            return ranks.send(1, zeros(ranks, &[3], 7i32));
+        }
+        for limit in [Duration::ZERO, Duration::from_millis(20)] {
+            assert!(ranks.receive_timeout::<i32>(0, limit)?.is_none());
+        }
+        fails(ranks.receive_timeout::<i32>(1, Duration::ZERO), &["wait for itself"]);
+        ranks.barrier()?;
+        assert_eq!(ranks.receive_timeout::<i32>(0, Duration::MAX)?.unwrap().to_vec()?, [7; 3]);
+        Ok(())
     });
 }
 

@@ -1,12 +1,14 @@
 //! Which device a rank gets, and ranks of a user's own communicator.
 
+use std::time::Duration;
+
 use clarray::mpi::rsmpi::topology::Color;
 use clarray::mpi::rsmpi::traits::*;
 use clarray::mpi::{Ranks, rsmpi};
 use clarray::prelude::*;
 use clarray_conformance::journal::not_run;
 
-use crate::launch::{again, is_rank, succeeds};
+use crate::launch::{again, fails, is_rank, succeeds};
 
 #[test]
 fn the_ranks_of_a_node_take_its_devices_in_turn_unless_one_is_named() {
@@ -54,6 +56,36 @@ fn a_users_own_communicator_and_messages_are_left_alone() {
         assert_eq!(even.any_process().receive::<u8>().0, 77);
     }
     drop(Ranks::world().unwrap());
+    let while_running = (ranks.rank(), ranks.size(), ranks.share(6), format!("{ranks:?}"));
     drop((even, universe));
-    crate::launch::fails(ranks.barrier(), &["MPI has ended"]);
+    fails(ranks.barrier(), &["MPI has ended"]);
+    fails(ranks.receive_timeout::<u8>(0, Duration::ZERO), &["MPI has ended"]);
+    assert_eq!((ranks.rank(), ranks.size(), ranks.share(6), format!("{ranks:?}")), while_running);
+}
+
+#[test]
+fn another_thread_can_be_a_rank_only_if_the_thread_level_allows_it() {
+    const LEVEL: &str = "CLARRAY_TEST_CHILD";
+    if !is_rank() {
+        for level in ["funneled", "multiple"] {
+            assert!(succeeds(again(&["cpu"]).env(LEVEL, level)).contains("1 passed"));
+        }
+        return;
+    }
+    let on_another_thread = || {
+        let both = || {
+            let world = rsmpi::topology::SimpleCommunicator::world();
+            [Ranks::world(), Ranks::new(&world)].map(|ranks| ranks?.barrier())
+        };
+        std::thread::spawn(both).join().unwrap()
+    };
+    if std::env::var(LEVEL).unwrap() == "multiple" {
+        let _universe = rsmpi::initialize_with_threading(rsmpi::Threading::Multiple).unwrap();
+        return on_another_thread().into_iter().for_each(Result::unwrap);
+    }
+    let ranks = Ranks::world().unwrap();
+    for outcome in on_another_thread() {
+        fails(outcome, &["thread level Funneled", "only the thread that started it"]);
+    }
+    ranks.barrier().unwrap();
 }
