@@ -16,12 +16,14 @@ fn devices() -> anyhow::Result<()> {
         arguments.is_empty() || arguments == ["--verbose"],
         "usage: devices [--verbose]"
     );
+    // Chosen first, so that the list says why a device was passed over.
+    let device = clarray::default_device();
     common::print(&clarray::describe_devices())?;
     #[cfg(feature = "opencl")]
     if !arguments.is_empty() {
         details()?;
     }
-    let device = clarray::default_device()?;
+    let device = device?;
     common::print(&format!("default: {device}, because {}\n", device.selection_reason()))
 }
 

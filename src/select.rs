@@ -1,13 +1,14 @@
 //! Finding the devices, and choosing one by name or by default.
 
+use std::cmp::Reverse;
 use std::fmt::Write;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use cfg_if::cfg_if;
-use clarray_core::device::selected;
-use clarray_core::error::no_device;
+use clarray_core::device::{lock, selected};
+use clarray_core::error::{no_device, unsupported};
 
-use crate::{Device, DeviceKind, Result};
+use crate::{Device, DeviceKind, Error, Result};
 
 const VARIABLE: &str = "CLARRAY_DEVICE";
 
@@ -34,6 +35,10 @@ static OPENCL: LazyLock<Result<Vec<Device>, String>> = LazyLock::new(|| {
     }
 });
 
+/// The devices that have been tried out, each with its failure. A device is tried once, so that a
+/// choice stays the same throughout the process.
+static TRIED: Mutex<Vec<(&Device, Option<Error>)>> = Mutex::new(Vec::new());
+
 fn opencl_devices() -> &'static [Device] {
     OPENCL.as_deref().unwrap_or_default()
 }
@@ -49,7 +54,8 @@ pub fn devices() -> Vec<Device> {
     CPU.iter().chain(opencl_devices()).cloned().collect()
 }
 
-/// The devices as text for people, one to a line, with the reason if OpenCL has none.
+/// The devices as text for people, one to a line, with what each lacks, why one was passed over
+/// when a device was chosen, and the reason if OpenCL has none.
 ///
 /// ```
 /// assert!(clarray::describe_devices().starts_with("cpu"));
@@ -60,7 +66,15 @@ pub fn describe_devices() -> String {
         let info = device.info();
         let _ = write!(text, "{device}: {:?}, {} {}", info.kind, info.platform, info.driver);
         text += if info.f64 { "" } else { ", no f64" };
-        text += if info.compiler { "\n" } else { ", no compiler\n" };
+        text += if info.compiler { "" } else { ", no compiler" };
+        if let Some(lack) = &info.lacks {
+            let _ = write!(text, ", no {lack}");
+        }
+        if let Some((_, Some(failure))) = lock(&TRIED).iter().find(|tried| *tried.0 == device) {
+            let failure = failure.to_string();
+            let _ = write!(text, ", does not work: {}", failure.lines().next().unwrap_or_default());
+        }
+        text += "\n";
     }
     if let Err(reason) = &*OPENCL {
         let _ = writeln!(text, "no OpenCL device: {reason}");
@@ -78,7 +92,9 @@ pub fn describe_devices() -> String {
 /// | `opencl:nvidia` | The best one with that text in its name or its platform's name. |
 ///
 /// A number of three digits or more is part of a name, so `opencl:4090` works. A choice that
-/// matches nothing is an error that lists the devices.
+/// matches nothing is an error that lists the devices. Of several that match, it takes the best
+/// that works. A device that [lacks](crate::DeviceInfo::lacks) what arrays need is an error that
+/// says what.
 ///
 /// ```
 /// assert_eq!(clarray::device("cpu")?.id(), "cpu");
@@ -86,14 +102,13 @@ pub fn describe_devices() -> String {
 /// # Ok::<(), clarray::Error>(())
 /// ```
 pub fn device(choice: &str) -> Result<Device> {
-    let found = find(choice).ok_or_else(|| no_match(choice))?;
-    Ok(selected(found, &"it was asked for by name"))
+    Ok(selected(find(choice, None)?.ok_or_else(|| no_match(choice))?, &"it was asked for by name"))
 }
 
 /// The device that the environment variable `CLARRAY_DEVICE` names, as for [`device`].
 ///
-/// If that is unset or empty, it is the best OpenCL GPU or accelerator that has a compiler,
-/// else the CPU backend, else any OpenCL device that has a compiler.
+/// If that is unset or empty, it is the best OpenCL GPU or accelerator that works, else the CPU
+/// backend, else any OpenCL device that works. To find that out, it opens the device.
 ///
 /// ```
 /// let device = clarray::default_device()?;
@@ -101,46 +116,77 @@ pub fn device(choice: &str) -> Result<Device> {
 /// # Ok::<(), clarray::Error>(())
 /// ```
 pub fn default_device() -> Result<Device> {
-    let choice = std::env::var_os(VARIABLE).unwrap_or_default();
-    let choice = choice.to_string_lossy();
-    if !choice.trim().is_empty() {
-        let found = find(&choice).ok_or_else(|| no_match(&format!("{VARIABLE}={choice}")))?;
-        return Ok(selected(found, &"CLARRAY_DEVICE names it"));
-    }
-    let usable = best(opencl_devices().iter().filter(|device| device.info().compiler));
-    match (usable, &*CPU) {
-        (Some(found), _)
-            if matches!(found.info().kind, DeviceKind::Gpu | DeviceKind::Accelerator) =>
-        {
-            Ok(selected(found, &"it is the best OpenCL GPU or accelerator"))
-        }
-        (_, Some(cpu)) => Ok(selected(cpu, &"OpenCL has no GPU or accelerator with a compiler")),
-        (Some(found), None) => Ok(selected(found, &"there is no GPU, accelerator or CPU backend")),
-        (None, None) => Err(no_match("any device with a compiler")),
-    }
+    default_for(None)
 }
 
 /// The default device, or another that is as good, in turn for each number.
 #[cfg(feature = "mpi")]
 pub(crate) fn default_in_turn(turn: usize) -> Result<Device> {
-    let first = default_device()?;
+    let found = default_for(Some(turn))?;
     let choice = std::env::var(VARIABLE).ok().filter(|choice| !choice.trim().is_empty());
-    let mut equals =
-        matching(choice.as_deref().unwrap_or(if first.id() == "cpu" { "cpu" } else { "opencl" }));
-    // Two platforms may show the same card.
-    let class = |device: &Device| {
-        let info = device.info();
-        (info.platform.clone(), info.kind, info.compiler, info.shares_host_memory)
-    };
-    equals.retain(|device| class(device) == class(&first));
-    Ok(match equals[..] {
-        [] | [_] => first,
-        _ => selected(equals[turn % equals.len()], &"it is this rank's turn on its node"),
-    })
+    let is_shared = found.id() != "cpu"
+        && matching(choice.as_deref().unwrap_or("opencl"))
+            .into_iter()
+            .any(|other| *other != found && are_alike(other, &found));
+    Ok(if is_shared { selected(&found, &"it is this rank's turn on its node") } else { found })
 }
 
-fn find(choice: &str) -> Option<&'static Device> {
-    best(matching(choice).into_iter())
+fn default_for(turn: Option<usize>) -> Result<Device> {
+    let choice = std::env::var_os(VARIABLE).unwrap_or_default();
+    let choice = choice.to_string_lossy();
+    if !choice.trim().is_empty() {
+        let found =
+            find(&choice, turn)?.ok_or_else(|| no_match(&format!("{VARIABLE}={choice}")))?;
+        return Ok(selected(found, &"CLARRAY_DEVICE names it"));
+    }
+    let (cards, others): (Vec<_>, Vec<_>) = opencl_devices().iter().partition(|device| {
+        matches!(device.info().kind, DeviceKind::Gpu | DeviceKind::Accelerator)
+    });
+    if let Some(found) = ranked(cards, turn).into_iter().find(|device| works(device)) {
+        Ok(selected(found, &"it is the best OpenCL GPU or accelerator"))
+    } else if let Some(cpu) = &*CPU {
+        Ok(selected(cpu, &"OpenCL has no GPU or accelerator that works"))
+    } else if let Some(found) = ranked(others, turn).into_iter().find(|device| works(device)) {
+        Ok(selected(found, &"there is no GPU, accelerator or CPU backend"))
+    } else {
+        Err(no_match("any device that works"))
+    }
+}
+
+fn find(choice: &str, turn: Option<usize>) -> Result<Option<&'static Device>> {
+    let devices = ranked(matching(choice), turn);
+    // With no other to take, a trial would only report early what the first use reports.
+    let working = devices.iter().find(|device| devices.len() == 1 || works(device));
+    let Some(&found) = working.or(devices.first()) else { return Ok(None) };
+    match &found.info().lacks {
+        Some(lack) => Err(unsupported(found.to_string(), lack.clone())),
+        None => Ok(Some(found)),
+    }
+}
+
+/// Whether a device says that it can run array operations.
+fn is_fit(device: &Device) -> bool {
+    device.info().compiler && device.info().lacks.is_none()
+}
+
+/// Whether a device says so, and then passes a trial.
+fn works(device: &'static Device) -> bool {
+    if !is_fit(device) {
+        return false;
+    }
+    let mut tried = lock(&TRIED);
+    let at = tried.iter().position(|tried| tried.0 == device).unwrap_or_else(|| {
+        cfg_if! {
+            if #[cfg(feature = "opencl")] {
+                let failure = crate::opencl::try_out(device).err();
+            } else {
+                let failure = None;
+            }
+        }
+        tried.push((device, failure));
+        tried.len() - 1
+    });
+    tried[at].1.is_none()
 }
 
 fn matching(choice: &str) -> Vec<&'static Device> {
@@ -164,18 +210,36 @@ fn matching(choice: &str) -> Vec<&'static Device> {
     }
 }
 
-/// The first of the devices that promise the most.
-fn best(devices: impl DoubleEndedIterator<Item = &'static Device>) -> Option<&'static Device> {
-    devices.rev().max_by_key(|device| {
+/// The devices from the one that promises most to the one that promises least. With a `turn`, the
+/// first is instead that one among those that are like the best.
+fn ranked(mut devices: Vec<&'static Device>, turn: Option<usize>) -> Vec<&'static Device> {
+    let promise = |device: &&Device| {
         let info = device.info();
         let kinds = [DeviceKind::Cpu, DeviceKind::Accelerator, DeviceKind::Gpu];
         let kind = kinds.iter().position(|&kind| kind == info.kind);
         // Vendors count compute units differently, so a card with its own memory comes first.
-        (info.compiler, kind, !info.shares_host_memory, info.f64, info.compute_units)
-    })
+        Reverse((is_fit(device), kind, !info.shares_host_memory, info.f64, info.compute_units))
+    };
+    let mut first = Vec::new();
+    if let (Some(turn), Some(best)) = (turn, devices.iter().copied().min_by_key(promise)) {
+        first.extend(devices.extract_if(.., |device| are_alike(device, best)));
+        let start = turn % first.len();
+        first.rotate_left(start);
+    }
+    devices.sort_by_key(promise);
+    [first, devices].concat()
 }
 
-fn no_match(choice: &str) -> crate::Error {
+/// Whether ranks may take these two in turn. Two platforms may show the same card.
+fn are_alike(one: &Device, other: &Device) -> bool {
+    let class = |device: &Device| {
+        let info = device.info();
+        (info.platform.clone(), info.kind, is_fit(device), info.shares_host_memory)
+    };
+    class(one) == class(other)
+}
+
+fn no_match(choice: &str) -> Error {
     let list: Vec<String> = describe_devices().lines().map(String::from).collect();
     let forms = "a choice is cpu, opencl, opencl:<index> or opencl:<part of a name>";
     no_device(choice.into(), format!("{forms}, and the devices are: {}", list.join("; ")))

@@ -1,15 +1,13 @@
 //! The thin layer over the driver: owned handles, and errors that name the call.
 //!
-//! It calls `cl3` directly where `opencl3` would panic on a failed release, or would ask for an
-//! event that nobody wants.
+//! Every call goes through the table of functions in `library`.
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use cl3::{command_queue, context, event, kernel, memory, program, sampler};
-
 use crate::exit;
+use crate::raw::codes::*;
 
 /// A call that failed, and its OpenCL error code.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +20,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
     pub fn name(self) -> &'static str {
-        opencl3::error_codes::error_text(self.code)
+        cl3::error_codes::error_text(self.code)
     }
 
     pub fn on(self, device: &impl ToString) -> clarray_core::error::Error {
@@ -30,14 +28,10 @@ impl Failure {
     }
 }
 
-pub fn failed(call: &'static str) -> impl Fn(i32) -> Failure {
-    move |code| Failure { call, code }
-}
-
 /// Calls a function of the driver that returns a status.
 macro_rules! call {
     ($function:ident($($arg:expr),* $(,)?)) => {{
-        let library = cl3::load_library().as_ref().ok();
+        let library = $crate::library::library().ok();
         match library.and_then(|library| library.$function($($arg),*)) {
             Some(0) => Ok(()),
             code => Err(Failure {
@@ -49,8 +43,31 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+/// Calls a function of the driver that returns a handle. Gives that, which may be null, and the
+/// outcome.
+macro_rules! attempt {
+    ($function:ident($($arg:expr),* $(,)?)) => {{
+        let mut code = cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+        let library = $crate::library::library().ok();
+        let handle = library.and_then(|library| library.$function($($arg,)* &raw mut code));
+        let failure = Failure { call: stringify!($function), code };
+        let handle = handle.unwrap_or(null_mut());
+        (handle, if code == CL_SUCCESS && !handle.is_null() { Ok(()) } else { Err(failure) })
+    }};
+}
+pub(crate) use attempt;
+
+/// As `attempt`, and gives the handle to an owner of this type.
+macro_rules! create {
+    ($type:ident, $($call:tt)*) => {{
+        let (handle, outcome) = attempt!($($call)*);
+        outcome.map(|()| $type(handle))
+    }};
+}
+pub(crate) use create;
+
 macro_rules! handles {
-    ($($name:ident $(($field:ty))? $release:path),*) => {$(
+    ($($name:ident $(($field:ty))? $release:ident),*) => {$(
         pub struct $name(pub(crate) *mut c_void $(, $field)?);
 
         impl $name {
@@ -67,20 +84,35 @@ macro_rules! handles {
 
         impl Drop for $name {
             fn drop(&mut self) {
-                // SAFETY: this is our one reference. If releasing fails, nothing can be done.
-                let _ = unsafe { $release(self.0) };
+                // If releasing fails, nothing can be done.
+                let _ = call!($release(self.0));
             }
         }
     )*};
 }
 
 handles!(
-    Context context::release_context, Queue(Waiting) command_queue::release_command_queue,
-    Memory memory::release_mem_object, Program program::release_program,
-    Kernel kernel::release_kernel, Event event::release_event, Sampler sampler::release_sampler
+    Context clReleaseContext, Queue(Waiting) clReleaseCommandQueue, Memory clReleaseMemObject,
+    Program clReleaseProgram, Kernel clReleaseKernel, Event clReleaseEvent, Sampler clReleaseSampler
 );
 
-pub type DeviceId = opencl3::device::Device;
+/// A platform or a device. It lasts as long as the process, and is not released.
+#[derive(Clone, Copy)]
+pub struct Id(pub(crate) *mut c_void);
+
+// SAFETY: any thread may ask about a platform or a device.
+unsafe impl Send for Id {}
+// SAFETY: as above.
+unsafe impl Sync for Id {}
+
+impl Id {
+    pub fn id(self) -> *mut c_void {
+        self.0
+    }
+}
+
+pub type DeviceId = Id;
+pub type PlatformId = Id;
 
 /// How the host waits for a queue's commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,8 +125,7 @@ pub enum Waiting {
 
 impl Context {
     pub fn new(device: DeviceId) -> Outcome<Context> {
-        let context = context::create_context(&[device.id()], null(), None, null_mut());
-        context.map(Context).map_err(failed("clCreateContext"))
+        create!(Context, clCreateContext(null(), 1, &raw const device.0, None, null_mut()))
     }
 
     pub(crate) fn queue(
@@ -103,26 +134,22 @@ impl Context {
         properties: u64,
         waiting: Waiting,
     ) -> Outcome<Arc<Queue>> {
-        // SAFETY: the device is the context's.
-        let queue = unsafe { command_queue::create_command_queue(self.0, device.id(), properties) };
-        let queue = Arc::new(Queue(queue.map_err(failed("clCreateCommandQueue"))?, waiting));
+        let (queue, outcome) = attempt!(clCreateCommandQueue(self.0, device.0, properties));
+        let queue = Arc::new(outcome.map(|()| Queue(queue, waiting))?);
         exit::drain_at_exit(&queue);
         Ok(queue)
     }
 
     /// Memory on the device, or if `pinned`, on the host where the device can reach it.
     pub fn memory(&self, bytes: usize, pinned: bool) -> Outcome<Memory> {
-        let flags =
-            memory::CL_MEM_READ_WRITE | if pinned { memory::CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        // SAFETY: no host pointer is passed.
-        let memory = unsafe { memory::create_buffer(self.0, flags, bytes, null_mut()) };
-        memory.map(Memory).map_err(failed("clCreateBuffer"))
+        let flags = CL_MEM_READ_WRITE | if pinned { CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        create!(Memory, clCreateBuffer(self.0, flags, bytes, null_mut()))
     }
 
     /// A program of one source, which must not be empty.
     pub fn program(&self, source: &str) -> Outcome<Program> {
-        let program = program::create_program_with_source(self.0, &[source]);
-        program.map(Program).map_err(failed("clCreateProgramWithSource"))
+        let (start, len) = (source.as_ptr().cast(), source.len());
+        create!(Program, clCreateProgramWithSource(self.0, 1, &raw const start, &raw const len))
     }
 }
 
@@ -132,27 +159,26 @@ pub(crate) fn c_string(text: &str) -> CString {
 
 impl Program {
     pub fn build(&self, device: DeviceId, options: &str) -> Outcome {
-        let _busy = exit::postpone();
-        program::build_program(self.0, &[device.id()], &c_string(options), None, null_mut())
-            .map_err(failed("clBuildProgram"))
+        let (options, _busy) = (c_string(options), exit::postpone());
+        call!(clBuildProgram(self.0, 1, &raw const device.0, options.as_ptr(), None, null_mut()))
     }
 
     pub fn build_log(&self, device: DeviceId) -> String {
-        let log = self.ask(device, program::CL_PROGRAM_BUILD_LOG);
+        let log = self.ask(device, CL_PROGRAM_BUILD_LOG);
         log.map_or_else(|_| "(the driver gave no log)".into(), |log| crate::raw::text(&log))
     }
 
     /// A kernel that the program is known to have.
     pub fn kernel(&self, name: &str) -> Outcome<Kernel> {
-        kernel::create_kernel(self.0, &c_string(name)).map(Kernel).map_err(failed("clCreateKernel"))
+        let name = c_string(name);
+        create!(Kernel, clCreateKernel(self.0, name.as_ptr()))
     }
 }
 
 impl Kernel {
     pub fn group_limit(&self, device: DeviceId) -> Outcome<usize> {
-        kernel::get_kernel_work_group_info(self.0, device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE)
-            .map(usize::from)
-            .map_err(failed("clGetKernelWorkGroupInfo"))
+        let answer = self.ask(device, CL_KERNEL_WORK_GROUP_SIZE)?;
+        Ok(crate::raw::number(&answer).map_or(1, |limit| limit as usize))
     }
 
     /// Sets an argument of `size` bytes to the low bits of a value.
@@ -227,7 +253,7 @@ impl Queue {
 
     /// Moves memory that holds nothing yet to the device.
     pub fn migrate(&self, memory: &Memory) -> Outcome {
-        let (list, flags) = (&raw const memory.0, memory::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+        let (list, flags) = (&raw const memory.0, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
         call!(clEnqueueMigrateMemObjects(self.0, 1, list, flags, 0, null(), null_mut()))
     }
 
@@ -287,23 +313,12 @@ impl Queue {
         bytes: usize,
         writable: bool,
     ) -> Outcome<*mut u8> {
-        let flags = memory::CL_MAP_READ | if writable { memory::CL_MAP_WRITE } else { 0 };
-        let mut start = null_mut();
-        // SAFETY: the driver checks the range, and no list of events is passed.
-        let event = unsafe {
-            command_queue::enqueue_map_buffer(
-                self.0,
-                memory.0,
-                1,
-                flags,
-                offset,
-                bytes,
-                &mut start,
-                0,
-                null(),
-            )
-        };
-        let event = event.map(Event).map_err(failed("clEnqueueMapBuffer"))?;
+        let (flags, mut event) =
+            (CL_MAP_READ | if writable { CL_MAP_WRITE } else { 0 }, null_mut());
+        let (queue, memory, slot) = (self.0, memory.0, &raw mut event);
+        let (start, outcome) =
+            attempt!(clEnqueueMapBuffer(queue, memory, 1, flags, offset, bytes, 0, null(), slot));
+        let event = outcome.map(|()| Event(event))?;
         if self.1 == Waiting::ByEvent {
             event.wait()?;
         }

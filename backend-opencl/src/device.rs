@@ -6,19 +6,18 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clarray_core::backend::{Backend, Buffer, Program, Progress};
-use clarray_core::device::{DeviceInfo, lock};
+use clarray_core::device::{DeviceInfo, DeviceKind, lock};
 use clarray_core::error::{Result, unsupported};
 use clarray_core::geometry::LayoutClass;
 use clarray_core::ir::{Pattern, Verified};
-use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
-use opencl3::error_codes::{
-    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
-    CL_OUT_OF_RESOURCES,
-};
 
 use crate::api::{Context, Failure, Memory, Outcome, Queue, Until};
 use crate::discover::Description;
 use crate::raw::Traffic;
+use crate::raw::codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
+    CL_OUT_OF_RESOURCES, CL_QUEUE_PROFILING_ENABLE,
+};
 use crate::transfer::Transfers;
 use crate::tuning::Tuning;
 
@@ -125,6 +124,18 @@ impl OpenCl {
         Ok(self.opened.get_or_init(|| Arc::new(opened)))
     }
 
+    /// Opens the device, and on a GPU or an accelerator builds a small kernel. A driver can list a
+    /// device that is taken, or for which it has no working compiler.
+    pub fn try_out(&self) -> Result<()> {
+        const SOURCE: &str = "kernel void trial(global ulong *x) { *x = get_group_id(0); }";
+        let opened = self.open()?;
+        let is_card = matches!(self.info().kind, DeviceKind::Gpu | DeviceKind::Accelerator);
+        if is_card && !self.device.driver.always_has_its_compiler() {
+            self.named(opened.build_generated(SOURCE, "-cl-std=CL1.2")?.0.kernel("trial"))?;
+        }
+        Ok(())
+    }
+
     fn named<T>(&self, outcome: Outcome<T>) -> Result<T> {
         outcome.map_err(|failure| failure.on(&self.device.info))
     }
@@ -209,7 +220,8 @@ impl Backend for OpenCl {
                 "building kernels from source".into(),
             ));
         }
-        let missing = crate::codegen::missing_atomics(kernel, &self.device);
+        let missing = self.info().lacks.clone();
+        let missing = missing.or_else(|| crate::codegen::missing_atomics(kernel, &self.device));
         if let Some(feature) = missing.or_else(|| self.device.driver.excessive_nesting(kernel)) {
             return Err(unsupported(self.info().to_string(), feature));
         }

@@ -3,17 +3,13 @@
 use std::sync::OnceLock;
 
 use clarray_core::device::{DeviceInfo, DeviceKind};
-use opencl3::device::{
-    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
-    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
-};
-use opencl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
-use opencl3::platform::{Platform, get_platforms};
 
-use crate::api::DeviceId;
+use crate::api::{DeviceId, Failure, Outcome, PlatformId};
 use crate::binary_cache::{Digest, digest};
 use crate::device::OpenCl;
 use crate::quirks::Driver;
+use crate::raw::codes::*;
+use crate::raw::{numbers, version};
 use crate::tuning::Tuning;
 
 /// What is known of a device before it is opened.
@@ -22,7 +18,7 @@ use crate::tuning::Tuning;
 pub struct Description {
     pub id: DeviceId,
     pub info: DeviceInfo,
-    pub platform: Platform,
+    pub platform: PlatformId,
     pub(crate) driver: Driver,
     pub max_group_size: usize,
     pub local_memory: usize,
@@ -53,29 +49,24 @@ pub fn discover() -> Result<Vec<OpenCl>, String> {
 }
 
 fn enumerate() -> Result<Vec<Description>, String> {
-    if let Err(error) = cl3::load_library() {
+    if let Err(error) = crate::library::library() {
         return Err(format!("the OpenCL library could not be loaded ({error})"));
     }
-    let platforms = match get_platforms() {
-        Err(error) if error.0 != CL_PLATFORM_NOT_FOUND_KHR => {
-            return Err(format!("clGetPlatformIDs failed with {error}"));
-        }
-        platforms => platforms.unwrap_or_default(),
-    };
+    let failed = |failure: Failure| format!("{} failed with {}", failure.call, failure.name());
     let (mut devices, mut reasons) = (Vec::new(), Vec::new());
-    for platform in platforms {
-        let name = text(platform.name());
-        match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+    for platform in PlatformId::platforms().map_err(failed)? {
+        let name = text(platform.ask_platform(CL_PLATFORM_NAME));
+        match platform.devices() {
             Ok(ids) if ids.is_empty() => {
-                let hint = Driver::of_platform(&name).enabling_hint();
+                let hint = Driver::of(&name, "").enabling_hint();
                 reasons.push(format!("the platform {name} lists no device{hint}"))
             }
             Ok(ids) => {
                 for id in ids {
-                    devices.push(describe(&platform, DeviceId::new(id), &devices));
+                    devices.push(describe(platform, &name, id, &devices));
                 }
             }
-            Err(error) => reasons.push(format!("clGetDeviceIDs failed with {error} on {name}")),
+            Err(failure) => reasons.push(format!("{} on {name}", failed(failure))),
         }
     }
     match (devices.is_empty(), reasons.is_empty()) {
@@ -85,20 +76,45 @@ fn enumerate() -> Result<Vec<Description>, String> {
     }
 }
 
-fn text(answer: opencl3::Result<String>) -> String {
-    answer.map_or_else(|_| "unknown".into(), |text| text.trim().into())
+fn text(answer: Outcome<Vec<u8>>) -> String {
+    answer.map_or_else(|_| "unknown".into(), |bytes| crate::raw::text(&bytes))
+}
+
+/// What every generated kernel needs and the device lacks, if anything.
+fn lacks(id: DeviceId, has: impl Fn(&str) -> bool) -> Option<String> {
+    let (major, minor) = version(id.ask_device(CL_DEVICE_OPENCL_C_VERSION));
+    let is_embedded = text(id.ask_device(CL_DEVICE_PROFILE)) == "EMBEDDED_PROFILE";
+    let is_little_endian = id.number(CL_DEVICE_ENDIAN_LITTLE).map(|flag| flag != 0);
+    if (major, minor) < (1, 2) {
+        Some(format!("OpenCL C 1.2, which arrays need (it has {major}.{minor})"))
+    } else if is_embedded && !has("cles_khr_int64") {
+        Some("64-bit integers, which arrays need".into())
+    } else if is_little_endian == Some(cfg!(target_endian = "big")) {
+        Some("the host's byte order, which arrays need".into())
+    } else {
+        None
+    }
 }
 
 /// A query that fails takes the least that OpenCL 1.2 promises, and does not hide the device.
-fn describe(platform: &Platform, id: DeviceId, earlier: &[Description]) -> Description {
+fn describe(
+    platform: PlatformId,
+    platform_name: &str,
+    id: DeviceId,
+    earlier: &[Description],
+) -> Description {
+    let size = |query, least| id.number(query).map_or(least, |size| size as usize);
+    let extensions = text(id.ask_device(CL_DEVICE_EXTENSIONS));
+    let has = |extension: &str| extensions.split_whitespace().any(|name| name == extension);
+
     let mut info = DeviceInfo::default();
     info.id = format!("opencl:{}", earlier.len());
-    info.name = text(id.name());
-    info.platform = text(platform.name());
-    info.driver = text(id.driver_version());
-    let driver = Driver::of_platform(&info.platform);
-    let kind = id.dev_type().unwrap_or(CL_DEVICE_TYPE_CPU);
-    info.kind = if driver == Driver::Oclgrind {
+    info.name = text(id.ask_device(CL_DEVICE_NAME));
+    info.platform = platform_name.into();
+    info.driver = text(id.ask_device(CL_DRIVER_VERSION));
+    let driver = Driver::of(&info.platform, &info.name);
+    let kind = id.number(CL_DEVICE_TYPE).unwrap_or(CL_DEVICE_TYPE_CPU);
+    info.kind = if driver.imitates_hardware() {
         DeviceKind::Simulator
     } else if kind & CL_DEVICE_TYPE_CPU != 0 {
         DeviceKind::Cpu
@@ -107,26 +123,30 @@ fn describe(platform: &Platform, id: DeviceId, earlier: &[Description]) -> Descr
     } else {
         DeviceKind::Accelerator
     };
-    info.compute_units = id.max_compute_units().unwrap_or(1).max(1) as usize;
-    info.memory = id.global_mem_size().ok();
-    info.shares_host_memory = id.host_unified_memory().unwrap_or(false);
-    info.max_allocation = id.max_mem_alloc_size().unwrap_or(128 << 20);
-    info.max_parameter_bytes = id.max_parameter_size().unwrap_or(1024);
-    info.compiler = id.compiler_available().unwrap_or(true);
-    info.f64 = id.double_fp_config().is_ok_and(|config| config != 0);
-    let single = id.single_fp_config().unwrap_or(0);
+    info.compute_units = size(CL_DEVICE_MAX_COMPUTE_UNITS, 1).max(1);
+    info.memory = id.number(CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.shares_host_memory = size(CL_DEVICE_HOST_UNIFIED_MEMORY, 0) != 0;
+    info.max_allocation = id.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE).unwrap_or(128 << 20);
+    info.max_parameter_bytes = size(CL_DEVICE_MAX_PARAMETER_SIZE, 1024);
+    info.compiler = size(CL_DEVICE_COMPILER_AVAILABLE, 1) != 0;
+    info.lacks = lacks(id, has);
+    // A vendor's partial `double` has a configuration too, and not all of the functions.
+    info.f64 = has("cl_khr_fp64") && size(CL_DEVICE_DOUBLE_FP_CONFIG, 0) != 0;
+    let single = id.number(CL_DEVICE_SINGLE_FP_CONFIG).unwrap_or(0);
     info.f32_subnormals = single & CL_FP_DENORM != 0;
     info.f32_exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
 
-    let first_dimension = id.max_work_item_sizes().ok().and_then(|sizes| sizes.first().copied());
-    let max_group_size = id.max_work_group_size().unwrap_or(1).min(first_dimension.unwrap_or(1));
-    let local_memory = id.local_mem_size().unwrap_or(1024) as usize;
-    let wide_atomics = text(id.extensions()).contains("cl_khr_int64_base_atomics");
-    let versions = [text(platform.version()), text(id.version()), text(id.extensions())];
-    let numbers = [id.vendor_id().ok(), id.address_bits().ok()];
+    let sides = id.ask_device(CL_DEVICE_MAX_WORK_ITEM_SIZES).unwrap_or_default();
+    let first_side = numbers(&sides, size_of::<usize>()).and_then(|sides| sides.first().copied());
+    let max_group_size =
+        size(CL_DEVICE_MAX_WORK_GROUP_SIZE, 1).min(first_side.unwrap_or(1) as usize).max(1);
+    let local_memory = size(CL_DEVICE_LOCAL_MEM_SIZE, 1024);
+    let versions = [platform.ask_platform(CL_PLATFORM_VERSION), id.ask_device(CL_DEVICE_VERSION)];
+    let [platform_version, device_version] = versions.map(text);
+    let versions = [&platform_version, &device_version, &extensions];
+    let numbers = [CL_DEVICE_VENDOR_ID, CL_DEVICE_ADDRESS_BITS].map(|query| id.number(query));
     let model = digest(&(&info.platform, &info.name, &info.driver, versions, numbers));
     let twins = earlier.iter().filter(|other| other.model == model).count();
-    let (platform, max_group_size) = (*platform, max_group_size.max(1));
     (info.max_work_group_size, info.local_memory) = (max_group_size, local_memory);
     Description {
         id,
@@ -135,7 +155,7 @@ fn describe(platform: &Platform, id: DeviceId, earlier: &[Description]) -> Descr
         driver,
         max_group_size,
         local_memory,
-        wide_atomics,
+        wide_atomics: has("cl_khr_int64_base_atomics"),
         native_teams: driver.native_teams(id),
         model,
         twins,

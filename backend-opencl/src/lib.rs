@@ -12,6 +12,7 @@ mod device;
 mod discover;
 mod exit;
 mod groups;
+mod library;
 mod program;
 mod quirks;
 #[allow(missing_docs, reason = "most are the OpenCL call of the same name")]

@@ -99,7 +99,10 @@ impl Ranks {
         Ranks::join(communicator, None)
     }
 
-    fn join(communicator: &impl Communicator, started: Option<(Universe, ::mpi::Threading)>) -> Result<Ranks> {
+    fn join(
+        communicator: &impl Communicator,
+        started: Option<(Universe, ::mpi::Threading)>,
+    ) -> Result<Ranks> {
         let on_node = communicator.split_shared(communicator.rank()).rank() as usize;
         let communicator = ManuallyDrop::new(communicator.duplicate());
         let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);

@@ -25,6 +25,11 @@ pub(super) fn describe(device: &Device) -> Result<&Description> {
     opencl(device).map(OpenCl::description)
 }
 
+/// Opens a device, and checks that its compiler works.
+pub(crate) fn try_out(device: &Device) -> Result<()> {
+    opencl(device)?.try_out()
+}
+
 /// The OpenCL context of a device, which holds that device alone.
 ///
 /// ```

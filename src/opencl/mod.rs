@@ -49,6 +49,7 @@ mod transfer;
 pub use arguments::{KernelArg, KernelArgs, Local};
 pub use buffer::{Buffer, adopt_buffer};
 pub use builder::ProgramBuilder;
+pub(crate) use context::try_out;
 pub use context::{Context, Fingerprint, Platform, fingerprint, unload_compiler};
 pub use event::{Event, EventStatus, EventTimes, UserEvent};
 pub use format::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat};

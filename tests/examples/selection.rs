@@ -69,7 +69,7 @@ fn only_a_gpu_or_accelerator_is_preferred_to_the_cpu_backend() {
         let info = device.info();
         // Oclgrind claims to be a GPU, so the kind alone would not show a mistake about it.
         let is_hardware = matches!(info.kind, DeviceKind::Gpu | DeviceKind::Accelerator);
-        is_hardware && info.compiler && info.platform != "Oclgrind"
+        is_hardware && info.compiler && info.lacks.is_none() && info.platform != "Oclgrind"
     };
     for found in [chosen(&mut devices("")), chosen(devices("").env_remove("CLARRAY_DEVICE"))] {
         if opencl_devices().any(|device| is_worthy(&device)) {
@@ -85,7 +85,9 @@ fn only_a_gpu_or_accelerator_is_preferred_to_the_cpu_backend() {
 fn without_a_driver_or_a_loader_the_cpu_backend_is_chosen_and_the_reason_given() {
     // The folder registers no driver, and on the library path it hides the loader behind a dud.
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    for name in ["libOpenCL.so.1", "libOpenCL.so"] {
+        std::fs::write(folder.path().join(name), "").unwrap();
+    }
     let no_loader = "could not be loaded";
     let has_loader = !clarray::describe_devices().contains(no_loader);
     let no_driver = if has_loader { "no installed driver" } else { no_loader };

@@ -8,12 +8,16 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Op};
 
 use crate::api::DeviceId;
+use crate::raw::codes::{CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_WARP_SIZE_NV};
 
 /// Who made a driver, as far as that changes what we do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub enum Driver {
     Intel,
+    IntelFpgaEmulator,
+    /// rusticl on Mesa's software device. It has rusticl's faults, and more of its own.
+    Llvmpipe,
     Nvidia,
     Oclgrind,
     Pocl,
@@ -22,21 +26,36 @@ pub enum Driver {
 }
 
 impl Driver {
-    pub(crate) fn of_platform(name: &str) -> Driver {
+    pub(crate) fn of(platform: &str, device: &str) -> Driver {
         let known = [
             ("Intel(R) OpenCL", Driver::Intel),
+            ("Intel(R) FPGA Emulation", Driver::IntelFpgaEmulator),
             ("NVIDIA", Driver::Nvidia),
             ("Oclgrind", Driver::Oclgrind),
             ("Portable Computing Language", Driver::Pocl),
             ("rusticl", Driver::Rusticl),
         ];
-        known.iter().find(|(part, _)| name.contains(part)).map_or(Driver::Other, |known| known.1)
+        match known.iter().find(|(part, _)| platform.contains(part)) {
+            Some((_, Driver::Rusticl)) if device.contains("llvmpipe") => Driver::Llvmpipe,
+            Some(&(_, driver)) => driver,
+            None => Driver::Other,
+        }
+    }
+
+    fn is_rusticl(self) -> bool {
+        matches!(self, Driver::Rusticl | Driver::Llvmpipe)
+    }
+
+    /// Oclgrind 21.10 calls itself a GPU, and Intel's FPGA emulator (2023) an accelerator. Both
+    /// run on the CPU.
+    pub fn imitates_hardware(self) -> bool {
+        matches!(self, Driver::Oclgrind | Driver::IntelFpgaEmulator)
     }
 
     /// rusticl's llvmpipe (Mesa 22.3) calls itself a CPU, but runs work-items as the lanes of a
     /// vector, as a GPU does.
     pub fn runs_cpus_like_gpus(self) -> bool {
-        self == Driver::Rusticl
+        self == Driver::Llvmpipe
     }
 
     /// NVIDIA's GPUs start work-groups in the order of their numbers, and never suspend one for
@@ -69,20 +88,20 @@ impl Driver {
     /// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some nested `?:` of 8-bit
     /// values, so there short integers are selected with a mask.
     pub fn selects_by_bits(self, ty: Prim) -> bool {
-        self == Driver::Rusticl && ty.size() < 4
+        self == Driver::Llvmpipe && ty.size() < 4
     }
 
     /// rusticl's llvmpipe (Mesa 22.3) counts the turns of all a work-item's loops, and from this
     /// many on it silently leaves each loop after one turn.
     pub fn turn_limit(self) -> Option<u32> {
-        (self == Driver::Rusticl).then_some(65_535)
+        (self == Driver::Llvmpipe).then_some(65_535)
     }
 
     /// OpenCL C in terms of `a` that replaces a plain conversion.
     pub fn mended_cast(self, from: Prim, to: Prim) -> Option<&'static str> {
         match (self, from, to) {
             // Mesa 22.3 finds a widened integer not to be negative.
-            (Driver::Rusticl, Prim::I8 | Prim::I16 | Prim::I32, Prim::I64) => {
+            (Driver::Rusticl | Driver::Llvmpipe, Prim::I8 | Prim::I16 | Prim::I32, Prim::I64) => {
                 Some("return upsample((int)a >> 31, (uint)(int)a);")
             }
             // Oclgrind 21.10 rounds twice, by way of `double`. Folding the bits that a `double`
@@ -114,7 +133,7 @@ impl Driver {
     /// rusticl's llvmpipe (Mesa 22.3) unrolls loops that hold barriers, and then takes seconds to
     /// build a kernel with twenty of those.
     pub fn builds_barriers_slowly(self) -> bool {
-        self == Driver::Rusticl
+        self == Driver::Llvmpipe
     }
 
     /// A replacement for `sort/teams.cl` in which a team of 32 needs no barrier of its group.
@@ -123,8 +142,8 @@ impl Driver {
     /// for compute capability 7 or later knows these instructions.
     pub fn native_teams(self, device: DeviceId) -> Option<&'static str> {
         let has_warps = self == Driver::Nvidia
-            && device.compute_capability_major_nv().is_ok_and(|major| major >= 7)
-            && device.wrap_size_nv().is_ok_and(|size| size == 32);
+            && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_some_and(|major| major >= 7)
+            && device.number(CL_DEVICE_WARP_SIZE_NV) == Some(32);
         has_warps.then_some(include_str!("sort_nvidia.cl"))
     }
 
@@ -134,9 +153,9 @@ impl Driver {
             Driver::Intel => builtins::intel,
             Driver::Oclgrind => builtins::oclgrind,
             Driver::Pocl => builtins::pocl,
-            Driver::Rusticl => builtins::rusticl,
+            Driver::Rusticl | Driver::Llvmpipe => builtins::rusticl,
             Driver::Nvidia => builtins::nvidia,
-            Driver::Other => return None,
+            Driver::IntelFpgaEmulator | Driver::Other => return None,
         };
         let (real, suffix) = match ty {
             Prim::F32 => ("float", "f"),

@@ -11,7 +11,7 @@ const LLVMPIPE_DEPTH: usize = 64;
 impl Driver {
     /// The nesting of a kernel, in words, if the driver would silently get it wrong.
     pub fn excessive_nesting(self, ir: &KernelIr) -> Option<String> {
-        let depth = ir.functions().filter(|_| self == Driver::Rusticl).map(depth).max()?;
+        let depth = ir.functions().filter(|_| self == Driver::Llvmpipe).map(depth).max()?;
         (depth > LLVMPIPE_DEPTH)
             .then(|| format!("branches and early exits {depth} deep (at most {LLVMPIPE_DEPTH})"))
     }

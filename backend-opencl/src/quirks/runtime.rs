@@ -6,7 +6,19 @@ use crate::api::Waiting;
 impl Driver {
     /// What to add when the platform lists no device. rusticl hides those that it was not asked for.
     pub fn enabling_hint(self) -> &'static str {
-        if self == Driver::Rusticl { " (RUSTICL_ENABLE must name its driver)" } else { "" }
+        if self.is_rusticl() { " (RUSTICL_ENABLE must name its driver)" } else { "" }
+    }
+
+    /// NVIDIA's compiler is part of its driver, and a first build there takes tenths of a second.
+    /// Others load theirs from packages that may be missing or not know the card.
+    pub fn always_has_its_compiler(self) -> bool {
+        self == Driver::Nvidia
+    }
+
+    /// PoCL (3.1) compiles a kernel at its first launch, and keeps that in a cache of its own. To
+    /// give a binary it compiles every kernel once more, whether or not any is ever launched.
+    pub fn compiles_for_a_binary(self) -> bool {
+        self == Driver::Pocl
     }
 
     /// Oclgrind 21.10 runs a queue inside `clFlush`, which then never returns if a command waits
@@ -18,7 +30,7 @@ impl Driver {
     /// On rusticl (Mesa 22.3), `clFinish` and blocking transfers wait only for the commands that
     /// they flush themselves, and not for those that any thread flushed before.
     pub(crate) fn waiting(self) -> Waiting {
-        if self == Driver::Rusticl { Waiting::ByEvent } else { Waiting::Plainly }
+        if self.is_rusticl() { Waiting::ByEvent } else { Waiting::Plainly }
     }
 
     /// On NVIDIA (driver 580) an event adds a third to the time of a launch.
@@ -29,7 +41,7 @@ impl Driver {
     /// NVIDIA (driver 580) crashes if one thread calls `clEnqueueMigrateMemObjects` while others
     /// use the queue. rusticl (Mesa 22.3) lacks the call.
     pub fn can_migrate(self) -> bool {
-        !matches!(self, Driver::Nvidia | Driver::Rusticl)
+        self != Driver::Nvidia && !self.is_rusticl()
     }
 
     /// PoCL 3.1 gives the parameters of a linked program only if the linker was asked too.
@@ -40,24 +52,26 @@ impl Driver {
     /// rusticl (Mesa 22.3) links no objects of different SPIR-V versions, and signed arithmetic
     /// that may not wrap raises an object's version.
     pub fn object_options(self) -> &'static str {
-        if self == Driver::Rusticl { " -fwrapv" } else { "" }
+        if self.is_rusticl() { " -fwrapv" } else { "" }
     }
 
     /// rusticl (Mesa 22.3) and Oclgrind 21.10 crash on a word that is not an option, which they
     /// take for a second source.
     pub fn crashes_on_option(self, word: &str) -> bool {
         let is_file = word.strip_prefix('-').is_none_or(|name| name.is_empty() || name == "-");
-        is_file && matches!(self, Driver::Rusticl | Driver::Oclgrind)
+        is_file && (self.is_rusticl() || self == Driver::Oclgrind)
     }
 
     /// Whether this is the name that the compiler gives to the source in its log.
     pub fn calls_the_source(self, name: &str) -> bool {
         match self {
             Driver::Nvidia => name == "<kernel>",
-            Driver::Oclgrind | Driver::Rusticl => name == "input.cl",
+            Driver::Oclgrind | Driver::Rusticl | Driver::Llvmpipe => name == "input.cl",
             Driver::Pocl => name.contains("/tempfile_") && name.ends_with(".cl"),
             // Intel's CPU runtime numbers its programs.
-            Driver::Intel | Driver::Other => name.parse::<u64>().is_ok(),
+            Driver::Intel | Driver::IntelFpgaEmulator | Driver::Other => {
+                name.parse::<u64>().is_ok()
+            }
         }
     }
 
@@ -73,7 +87,7 @@ impl Driver {
             Driver::Oclgrind => &["OCLGRIND_BUILD_OPTIONS"],
             Driver::Pocl => &["POCL_EXTRA_BUILD_FLAGS"],
             Driver::Other => &["AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"],
-            Driver::Intel | Driver::Nvidia | Driver::Rusticl => &[],
+            _ => &[],
         };
         variables.iter().map(|name| std::env::var(name).ok()).collect()
     }

@@ -12,6 +12,7 @@ mod traffic;
 pub use build::Built;
 pub use cl3::ext as codes;
 pub use commands::{Grid, WaitList};
+pub(crate) use query::version;
 pub use query::{number, numbers, text};
 pub use recipe::{Recipe, Source};
 pub use signature::{Parameter, Signature};

@@ -5,29 +5,9 @@ use std::ptr::{null, null_mut};
 
 use super::codes::*;
 use crate::api::{Context, DeviceId, Event, Failure, Kernel, Memory, Outcome, Program, Sampler};
-use crate::api::{c_string, call};
+use crate::api::{attempt, c_string, call, create};
 use crate::discover::Description;
 use crate::exit;
-
-/// Calls a function of the driver that returns a handle. Gives that, which may be null, and the
-/// outcome.
-macro_rules! attempt {
-    ($function:ident($($arg:expr),*)) => {{
-        let mut code = cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
-        let library = cl3::load_library().as_ref().ok();
-        let handle = library.and_then(|library| library.$function($($arg,)* &raw mut code));
-        let failure = Failure { call: stringify!($function), code };
-        let handle = handle.unwrap_or(null_mut());
-        (handle, if code == CL_SUCCESS && !handle.is_null() { Ok(()) } else { Err(failure) })
-    }};
-}
-
-macro_rules! create {
-    ($type:ident, $($call:tt)*) => {{
-        let (handle, outcome) = attempt!($($call)*);
-        outcome.map(|()| $type(handle))
-    }};
-}
 
 impl Description {
     pub fn unload_compiler(&self) -> Outcome {
@@ -62,7 +42,7 @@ impl Context {
         type Create =
             unsafe extern "system" fn(*mut c_void, *const c_void, usize, *mut i32) -> *mut c_void;
         let (call, platform) = ("clCreateProgramWithILKHR", device.platform.id());
-        let (name, library) = (c_string(call), cl3::load_library().as_ref().ok());
+        let (name, library) = (c_string(call), crate::library::library().ok());
         let address = library
             .and_then(|all| all.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()));
         let mut code = cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;

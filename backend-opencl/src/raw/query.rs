@@ -8,7 +8,7 @@ use clarray_core::backend::Receipt;
 
 use super::codes::*;
 use crate::api::{Context, DeviceId, Event, Failure, Kernel, Memory, Outcome, Program, Queue};
-use crate::api::{Sampler, call};
+use crate::api::{Id, Sampler, call};
 use crate::discover::Description;
 
 fn fetch(get: impl Fn(usize, *mut c_void, *mut usize) -> Outcome) -> Outcome<Vec<u8>> {
@@ -45,22 +45,61 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(text).trim().into()
 }
 
-/// The major and minor number in text such as `OpenCL 3.0 CUDA`, or else the least that we need.
-fn version(answer: Outcome<Vec<u8>>) -> (u32, u32) {
+/// The major and minor number in text such as `OpenCL 3.0 CUDA` or `OpenCL C 1.1`, or else the
+/// least that we need.
+pub(crate) fn version(answer: Outcome<Vec<u8>>) -> (u32, u32) {
     let parse = |text: String| {
-        let (major, minor) = text.split_whitespace().nth(1)?.split_once('.')?;
+        let (major, minor) = text.split_whitespace().find_map(|word| word.split_once('.'))?;
         Some((major.parse().ok()?, minor.parse().ok()?))
     };
     answer.ok().and_then(|bytes| parse(text(&bytes))).unwrap_or((1, 2))
 }
 
+/// The platforms or the devices that `get` lists. It takes the room, the list and the count.
+fn list(get: impl Fn(u32, *mut *mut c_void, *mut u32) -> Outcome) -> Outcome<Vec<Id>> {
+    let mut count = 0;
+    match get(0, null_mut(), &raw mut count) {
+        Err(Failure { code: CL_PLATFORM_NOT_FOUND_KHR | CL_DEVICE_NOT_FOUND, .. }) => count = 0,
+        outcome => outcome?,
+    }
+    let mut handles = vec![null_mut(); count as usize];
+    if count > 0 {
+        get(count, handles.as_mut_ptr(), null_mut())?;
+    }
+    Ok(handles.into_iter().map(Id).collect())
+}
+
+impl Id {
+    pub(crate) fn platforms() -> Outcome<Vec<Id>> {
+        list(|room, ids, count| call!(clGetPlatformIDs(room, ids, count)))
+    }
+
+    /// The devices of this platform.
+    pub(crate) fn devices(self) -> Outcome<Vec<Id>> {
+        list(|room, ids, count| call!(clGetDeviceIDs(self.0, CL_DEVICE_TYPE_ALL, room, ids, count)))
+    }
+
+    pub(crate) fn ask_device(self, query: u32) -> Outcome<Vec<u8>> {
+        ask!(clGetDeviceInfo(self.0, query))
+    }
+
+    pub(crate) fn ask_platform(self, query: u32) -> Outcome<Vec<u8>> {
+        ask!(clGetPlatformInfo(self.0, query))
+    }
+
+    /// An answer of this device that is a number, a flag or a set of bits.
+    pub(crate) fn number(self, query: u32) -> Option<u64> {
+        number(&self.ask_device(query).ok()?)
+    }
+}
+
 impl Description {
     pub fn ask(&self, query: u32) -> Outcome<Vec<u8>> {
-        ask!(clGetDeviceInfo(self.id.id(), query))
+        self.id.ask_device(query)
     }
 
     pub fn ask_platform(&self, query: u32) -> Outcome<Vec<u8>> {
-        ask!(clGetPlatformInfo(self.platform.id(), query))
+        self.platform.ask_platform(query)
     }
 
     pub fn version(&self) -> (u32, u32) {
@@ -164,7 +203,7 @@ impl Kernel {
             }
             CL_KERNEL_MAX_NUM_SUB_GROUPS | CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
                 // A driver without sub-groups may have no function for the loader to call.
-                if !device.max_num_sub_groups().is_ok_and(|groups| groups > 0) {
+                if device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS).is_none_or(|groups| groups == 0) {
                     let call = "clGetKernelSubGroupInfo";
                     return Err(Failure { call, code: CL_INVALID_OPERATION });
                 }

@@ -15,7 +15,7 @@ pub enum DeviceKind {
     Gpu,
     /// Any other OpenCL hardware, such as an FPGA.
     Accelerator,
-    /// A program that imitates a device in order to find faults, such as Oclgrind.
+    /// A program that imitates a device for testing, such as Oclgrind or Intel's FPGA emulator.
     Simulator,
 }
 
@@ -50,6 +50,8 @@ pub struct DeviceInfo {
     pub local_memory: usize,
     /// Whether it can build kernels from source, as every array operation needs.
     pub compiler: bool,
+    /// Anything else that every array operation needs and it lacks, such as OpenCL C 1.2.
+    pub lacks: Option<String>,
     /// Whether it has `f64`.
     pub f64: bool,
     /// Whether it keeps subnormal `f32` values. If not, it may treat them as zero.
