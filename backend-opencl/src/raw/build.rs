@@ -61,6 +61,14 @@ impl Opened {
         is_whole.then_some(Built { program, log, kernels, is_cached: true })
     }
 
+    /// The binary of a program, unless it would cost more than the program's first use does anyway.
+    fn binary_to_keep(&self, program: &Program, kernels: &[Signature]) -> Option<Vec<u8>> {
+        if kernels.len() > 1 && self.device.driver.compiles_for_a_binary() {
+            return None;
+        }
+        program.binary().ok().filter(|binary| !binary.is_empty())
+    }
+
     /// Builds our own source, and says whether it came from the cache.
     pub(crate) fn build_generated(&self, source: &str, options: &str) -> Result<(Program, bool)> {
         let (id, slot) = (self.device.id, self.slot(|| digest(&(source, options))));
@@ -71,7 +79,11 @@ impl Opened {
         let built = program.build(id, options);
         built.map_err(|failure| self.rejected(failure, program.build_log(id), source))?;
         if let Some(slot) = slot {
-            slot.store(|| Some((("", program.signatures(id).ok()?), binary_of(&program)?)));
+            slot.store(|| {
+                let kernels = program.signatures(id).ok()?;
+                let binary = self.binary_to_keep(&program, &kernels)?;
+                Some((("", kernels), binary))
+            });
         }
         Ok((program, false))
     }
@@ -106,7 +118,8 @@ impl Opened {
         let log = prepared.translate(&program.build_log(id), driver);
         let built = self.finish(program, step, log, runs)?;
         if let Some(slot) = slot.filter(|_| prepared.is_current()) {
-            slot.store(|| Some(((&built.log, &built.kernels), binary_of(&built.program)?)));
+            let Built { program, log, kernels, .. } = &built;
+            slot.store(|| Some(((log, kernels), self.binary_to_keep(program, kernels)?)));
         }
         Ok(built)
     }
@@ -168,8 +181,4 @@ impl Opened {
         let log = program.build_log(id);
         self.finish(program, step, log, true)
     }
-}
-
-fn binary_of(program: &Program) -> Option<Vec<u8>> {
-    program.binary().ok().filter(|binary| !binary.is_empty())
 }
