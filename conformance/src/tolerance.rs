@@ -67,11 +67,10 @@ pub fn ulps_between(dtype: DType, got: Value, want: Value) -> f64 {
 }
 
 /// The error of one of a device's real functions, in ULP.
-fn function_ulps(name: &str, ty: Prim, device: &DeviceInfo) -> u32 {
+fn function_ulps(name: &str, device: &DeviceInfo) -> u32 {
     let unary = UnaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
     let binary = BinaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
     match (name, unary.or(binary).unwrap_or(0)) {
-        ("div" | "sqrt", _) if ty == Prim::F32 && !device.f32_exact_division => 3,
         (_, 0) => 0,
         ("gamma" | "ln_gamma", _) => 16,
         _ if device.kind == DeviceKind::Host => 4,
@@ -99,7 +98,7 @@ pub fn elementwise(
         return Some(Bound::EXACT);
     }
     let (name, detail) = name.split_once(' ').unwrap_or((name, ""));
-    let function = |name| function_ulps(name, ty, device);
+    let function = |name| function_ulps(name, device);
     let (a, size) = (args[0].complex(), want.complex().norm());
     let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
     let relative_to = |size: f64, ulps: u32| {

@@ -8,12 +8,14 @@ use clarray_core::ir::{BinaryOp, Op, UnaryOp};
 
 use super::c_type;
 use crate::discover::Description;
-use crate::quirks::Driver;
+use crate::quirks::{Driver, correctly_rounded};
 
 /// Prints operations, and collects the helper functions that they call.
 pub struct Operations {
     pub(super) driver: Driver,
     pub(super) wide_atomics: bool,
+    /// Whether the driver's own `f32` division and square root are correctly rounded.
+    divides_exactly: bool,
     helpers: Vec<String>,
 }
 
@@ -42,7 +44,12 @@ fn ring(ty: Prim) -> &'static str {
 
 impl Operations {
     pub fn new(device: &Description) -> Operations {
-        Operations { driver: device.driver, wide_atomics: device.wide_atomics, helpers: Vec::new() }
+        Operations {
+            driver: device.driver,
+            wide_atomics: device.wide_atomics,
+            divides_exactly: device.info.f32_exact_division,
+            helpers: Vec::new(),
+        }
     }
 
     pub fn helpers(&self) -> &[String] {
@@ -52,7 +59,9 @@ impl Operations {
     /// An operation on `args`, which are names or constants. Apart from a mask and an
     /// exponent they have type `ty`.
     pub fn expression(&mut self, op: Op, ty: Prim, args: &[String]) -> String {
-        if let Some(body) = self.driver.mended(op, ty) {
+        let is_inexact = ty == Prim::F32 && !self.divides_exactly;
+        let rounded = is_inexact.then(|| correctly_rounded(op)).flatten();
+        if let Some(body) = rounded.or_else(|| self.driver.mended(op, ty)) {
             return self.helper(&op.to_string(), ty, ty, args, &body);
         }
         match (op, args) {
@@ -66,6 +75,8 @@ impl Operations {
             (Op::MulAdd, _) => format!("fma({})", args.join(", ")),
             (Op::Powi, _) => {
                 let (t, one) = (c_type(ty), literal(Literal::of(ty, 1.0)));
+                let inverse =
+                    self.expression(Op::Binary(BinaryOp::Div), ty, &[one.clone(), "power".into()]);
                 let body = format!(
                     "if (b == 2) return a * a;
                     {t} power = {one};
@@ -73,7 +84,7 @@ impl Operations {
                         if (left & 1u) power *= a;
                         a *= a;
                     }}
-                    return b < 0 ? {one} / power : power;"
+                    return b < 0 ? {inverse} : power;"
                 );
                 self.define("powi", ty, &format!("{t} a, int b"), ty, args, &body)
             }

@@ -1,6 +1,7 @@
 //! Workarounds for particular drivers, each with the version and the symptom that was seen.
 
 mod builtins;
+mod division;
 mod nesting;
 mod runtime;
 
@@ -9,6 +10,7 @@ use clarray_core::ir::{BinaryOp, Op};
 
 use crate::api::DeviceId;
 use crate::raw::codes::{CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_WARP_SIZE_NV};
+pub use division::correctly_rounded;
 
 /// Who made a driver, as far as that changes what we do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -56,8 +56,8 @@ pub struct DeviceInfo {
     pub f64: bool,
     /// Whether it keeps subnormal `f32` values. If not, it may treat them as zero.
     pub f32_subnormals: bool,
-    /// Whether its `f32` division and square root are correctly rounded. If not, they are
-    /// within 2.5 and 3 ULP.
+    /// Whether its driver can round `f32` division and square root correctly. If not, clarray's
+    /// kernels do so themselves, and only your own OpenCL C is up to 2.5 and 3 ULP off.
     pub f32_exact_division: bool,
 }
 

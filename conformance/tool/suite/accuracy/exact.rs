@@ -34,18 +34,13 @@ fn check<T: Precision>(functions: Vec<Function<T>>, bound: f64, cases: &[Case<'_
     report.assert_passed();
 }
 
-/// What a result that passes through a division or a root may be off by on this device.
-fn division_bound<T: Precision>() -> f64 {
-    if T::NAME == "f32" && !device().info().f32_exact_division { 8.0 } else { 0.0 }
-}
-
 fn the_sign_of_zero_picks_the_side_of_a_branch_cut<T: Precision>() {
     let roots: &[Case<'_>] = &[
         ("sqrt", &[-4.0, -0.0], [0.0, -2.0]),
         ("sqrt", &[-4.0, 0.0], [0.0, 2.0]),
         ("sqrt", &[-0.0, -0.0], [0.0, -0.0]),
     ];
-    check(unary::<T>(), division_bound::<T>(), roots);
+    check(unary::<T>(), 0.0, roots);
     let logarithms: &[Case<'_>] = &[
         ("ln", &[-1.0, -0.0], [0.0, -PI]),
         ("ln_1p", &[-2.0, 0.0], [0.0, PI]),
@@ -106,7 +101,7 @@ fn products_and_quotients_keep_infinities_and_zeros<T: Precision>() {
         ("div_of_real", &[1.0, INF, INF], [0.0, -0.0]),
         ("div_of_real", &[2.0, 1.0, 1.0], [1.0, -1.0]),
     ];
-    check(binary::<T>(), division_bound::<T>(), cases);
+    check(binary::<T>(), 0.0, cases);
 }
 
 fn whole_powers_are_products_and_a_zeroth_power_is_one<T: Precision>() {
@@ -127,7 +122,7 @@ fn whole_powers_are_products_and_a_zeroth_power_is_one<T: Precision>() {
     ];
     check(binary::<T>(), 0.0, products);
     let quotient: Case<'_> = ("pow_to_real", &[1.0, 1.0, -3.0], [-0.25, -0.25]);
-    check(binary::<T>(), division_bound::<T>(), &[quotient]);
+    check(binary::<T>(), 0.0, &[quotient]);
 }
 
 for_each_precision!(

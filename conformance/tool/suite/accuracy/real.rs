@@ -114,7 +114,6 @@ impl<T: Precision> Function<T> {
     fn bound(&self) -> f64 {
         let info = device().info().clone();
         match self.name {
-            "sqrt" if T::NAME == "f32" && !info.f32_exact_division => 3.0,
             _ if self.driver_ulp == 0 || info.kind != DeviceKind::Host => self.driver_ulp.into(),
             "gamma" | "ln_gamma" => 16.0,
             _ => 4.0,
