@@ -188,9 +188,8 @@ impl Kernel {
         call!(clSetKernelArg(self.0, index as u32, size, low.as_ptr().cast()))
     }
 
-    /// Sets a pointer argument, to null if there is no memory.
-    pub fn set_memory(&mut self, index: usize, memory: Option<&Memory>) -> Outcome {
-        let handle = memory.map_or(null_mut(), |memory| memory.0);
+    pub fn set_memory(&mut self, index: usize, memory: &Memory) -> Outcome {
+        let handle = memory.0;
         call!(clSetKernelArg(
             self.0,
             index as u32,

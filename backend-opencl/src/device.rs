@@ -5,11 +5,11 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use clarray_core::backend::{Backend, Buffer, Program, Progress};
+use clarray_core::backend::{Backend, Buffer, Program, Progress, Receipt};
 use clarray_core::device::{DeviceInfo, DeviceKind, lock};
 use clarray_core::error::{Result, unsupported};
 use clarray_core::geometry::LayoutClass;
-use clarray_core::ir::{Pattern, Verified};
+use clarray_core::ir::{KernelIr, Verified};
 
 use crate::api::{Context, Failure, Memory, Outcome, Queue, Until};
 use crate::discover::Description;
@@ -44,6 +44,8 @@ pub struct Opened {
     pub busy: AtomicBool,
     /// Whether the last large kernel went through memory backwards.
     pub backwards: AtomicBool,
+    /// The failure of a launch that was queued in part, until a wait reports it.
+    late_failure: Mutex<Option<Failure>>,
 }
 
 struct DeviceBuffer {
@@ -82,6 +84,7 @@ pub fn id_of(buffer: &dyn Buffer) -> u64 {
 impl OpenCl {
     pub(crate) fn new(mut tuning: Tuning, device: Description) -> OpenCl {
         tuning.limit_groups(device.max_group_size);
+        tuning.local_memory = tuning.local_memory.min(device.local_memory);
         OpenCl { device, tuning, opening: Mutex::default(), opened: OnceLock::new() }
     }
 
@@ -120,6 +123,7 @@ impl OpenCl {
             context,
             busy: false.into(),
             backwards: false.into(),
+            late_failure: Mutex::default(),
         };
         Ok(self.opened.get_or_init(|| Arc::new(opened)))
     }
@@ -150,7 +154,25 @@ impl Opened {
     /// Runs a call that waits for the queue, and then frees what the queue was holding on to.
     pub fn wait(&self, wait: impl FnOnce() -> Outcome) -> Outcome {
         self.busy.store(false, Relaxed);
-        self.transfers.release_after(wait).inspect(|()| self.traffic.release())
+        let waited = self.transfers.release_after(wait).inspect(|()| self.traffic.release());
+        self.take_late_failure().and(waited)
+    }
+
+    /// Makes the next wait fail, as it would for a command that the driver accepted and lost.
+    pub(crate) fn fail_late(&self, failure: Failure) -> Progress {
+        struct Failed;
+        impl Receipt for Failed {
+            fn succeeded(&self) -> Option<bool> {
+                Some(false)
+            }
+        }
+        *lock(&self.late_failure) = Some(failure);
+        Progress::Queued(Some(Arc::new(Failed)))
+    }
+
+    /// The failure that a wait must report besides its own, if there is one.
+    pub fn take_late_failure(&self) -> Outcome {
+        lock(&self.late_failure).take().map_or(Ok(()), Err)
     }
 
     /// Makes the driver find room for memory that holds nothing yet.
@@ -225,13 +247,11 @@ impl Backend for OpenCl {
         if let Some(feature) = missing.or_else(|| self.device.driver.excessive_nesting(kernel)) {
             return Err(unsupported(self.info().to_string(), feature));
         }
-        if let Some(group) = kernel.work_group() {
-            return Ok(Box::new(crate::groups::build(self.open()?, kernel, group)?));
+        let (opened, ir) = (self.open()?, Arc::new(KernelIr::clone(kernel)));
+        match kernel.work_group() {
+            Some(group) => Ok(Box::new(crate::groups::build(opened, ir, group)?)),
+            None => crate::fallback::build(opened, &ir, class, opened.tuning),
         }
-        if let Pattern::Sort(sorter) = kernel.pattern {
-            return Ok(Box::new(crate::sort::build(self.open()?, kernel, sorter, class)?));
-        }
-        Ok(Box::new(crate::program::build(self.open()?, kernel, class)?))
     }
 
     fn synchronize(&self) -> Result<()> {

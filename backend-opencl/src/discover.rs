@@ -26,6 +26,8 @@ pub struct Description {
     pub wide_atomics: bool,
     /// The code with which a sort's teams can use the hardware's warps.
     pub(crate) native_teams: Option<&'static str>,
+    /// What one launch may cost for each compute unit, if a watchdog may reset the device.
+    pub(crate) watchdog_budget: Option<f64>,
     /// Stands for the hardware and the driver, and so for the binaries that the device takes.
     pub(crate) model: Digest,
     /// The number of devices of the same model that come before it.
@@ -148,6 +150,7 @@ fn describe(
     let model = digest(&(&info.platform, &info.name, &info.driver, versions, numbers));
     let twins = earlier.iter().filter(|other| other.model == model).count();
     (info.max_work_group_size, info.local_memory) = (max_group_size, local_memory);
+    let watchdog_budget = driver.watchdog_budget(id).filter(|_| info.kind == DeviceKind::Gpu);
     Description {
         id,
         info,
@@ -157,6 +160,7 @@ fn describe(
         local_memory,
         wide_atomics: has("cl_khr_int64_base_atomics"),
         native_teams: driver.native_teams(id),
+        watchdog_budget,
         model,
         twins,
     }

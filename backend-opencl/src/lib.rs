@@ -8,10 +8,13 @@ mod api;
 pub mod binary_cache;
 #[macro_use]
 mod codegen;
+mod cost;
 mod device;
 mod discover;
 mod exit;
+mod fallback;
 mod groups;
+mod handle;
 mod library;
 mod program;
 mod quirks;

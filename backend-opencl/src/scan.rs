@@ -105,7 +105,7 @@ impl Design {
             Stage::Chain => {
                 let parts = self.tiles(grid.steps);
                 // A tuning that never waits is for tests, which need the worst order too.
-                let backwards = (self.tuning.patience == Some(0) && grid.steps % 2 == 1).into();
+                let backwards = self.tuning.patience == Some(0) && grid.steps % 2 == 1;
                 Grid { groups: grid.slots * parts, parts, backwards, ..grid }
             }
             _ => grid,

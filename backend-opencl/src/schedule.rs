@@ -89,8 +89,8 @@ pub struct Design {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Grid {
     pub groups: usize,
-    /// 1 if the groups take their work from the end to the start.
-    pub backwards: usize,
+    /// Whether the groups must take their work from the end to the start.
+    pub backwards: bool,
     /// Where groups are batched, how many each one stands for, and their number before that.
     pub batch: usize,
     pub work: usize,
@@ -116,7 +116,7 @@ impl Design {
     pub fn new(
         kernel: &KernelIr,
         class: &LayoutClass,
-        tuning: Tuning,
+        mut tuning: Tuning,
         local_memory: usize,
     ) -> Design {
         let in_memory =
@@ -156,6 +156,11 @@ impl Design {
             while width > 1 && width * accumulator * tuning.group_size > room {
                 width /= 2;
             }
+        }
+        // A team joins one accumulator of each work-item. A driver may want a little for itself.
+        let fits = |group: usize| accumulator * group <= local_memory / 8 * 7;
+        while kernel.reducer().is_some() && tuning.group_size > 1 && !fits(tuning.group_size) {
+            tuning.limit_groups(tuning.group_size / 2);
         }
         let across: usize = with(Access::Across).map(|(_, stream)| size(stream)).sum();
         let mut sides = [64, 32, 16].into_iter();

@@ -3,6 +3,7 @@
 use clarray_core::device::DeviceKind;
 
 use crate::discover::Description;
+use crate::sort::LEAST_LOCAL_MEMORY;
 
 /// How work is laid out on a device. It changes speed, and the rounding of sums, and nothing else.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +12,12 @@ pub struct Tuning {
     pub(crate) group_size: usize,
     /// Whether a group must not have exactly two.
     pub(crate) shuns_pairs: bool,
+    /// The bytes of local memory that a group may have.
+    pub(crate) local_memory: usize,
+    /// The most work-items in one launch.
+    pub(crate) launch_items: usize,
+    /// The most that one launch may [cost](crate::cost), if a watchdog may reset the device.
+    pub(crate) launch_cost: Option<f64>,
     /// Whether each work-item takes a long run of elements, as suits a CPU. Otherwise
     /// neighbouring work-items take neighbouring vectors, as suits a GPU.
     pub(crate) serial: bool,
@@ -39,6 +46,9 @@ impl Tuning {
     pub const MINIATURE_GPU: Tuning = Tuning {
         group_size: 8,
         shuns_pairs: true,
+        local_memory: usize::MAX,
+        launch_items: 640,
+        launch_cost: None,
         serial: false,
         wide: true,
         wide_positions: true,
@@ -56,12 +66,24 @@ impl Tuning {
         self.group_size = if size == 2 && self.shuns_pairs { 1 } else { size };
     }
 
+    /// The tuning to try when a driver refuses a kernel of this one, if there is any less to ask for.
+    pub(crate) fn reduced(mut self) -> Option<Tuning> {
+        let before = (self.group_size, self.local_memory);
+        self.limit_groups(self.group_size.div_ceil(2));
+        self.local_memory = (before.1 / 2).max(before.1.min(LEAST_LOCAL_MEMORY));
+        ((self.group_size, self.local_memory) != before).then_some(self)
+    }
+
     pub(crate) fn for_device(device: &Description) -> Tuning {
         let info = &device.info;
         let serial = info.kind == DeviceKind::Cpu && !device.driver.runs_cpus_like_gpus();
         Tuning {
             group_size: if serial { 1 } else { 256 },
             shuns_pairs: device.driver.miscompiles_pairs(),
+            local_memory: device.local_memory,
+            // AMD's drivers count work-items in 32 bits, and NVIDIA's count groups in 31.
+            launch_items: i32::MAX as usize,
+            launch_cost: device.watchdog_budget.map(|each| each * info.compute_units as f64),
             serial,
             // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
             wide: serial,

@@ -144,6 +144,10 @@ impl Pending for Signal {
     fn outcome(&self) -> Result<()> {
         let waited = self.steps.last.wait();
         self.context.opened.traffic.release();
+        if let Err(error) = self.context.named(self.context.opened.take_late_failure()) {
+            report_failure(&self.context.device, &error);
+            return Err(error);
+        }
         self.behind.iter().try_for_each(Event::wait)?;
         // The status has the command's own code.
         self.status()?;

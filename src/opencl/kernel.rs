@@ -162,7 +162,7 @@ impl Kernel {
                 let mut handle = lock(&self.handle);
                 for (index, argument) in bound.iter().enumerate() {
                     let set = match argument {
-                        Bound::Memory(region) => handle.set_memory(index, Some(memory[*region])),
+                        Bound::Memory(region) => handle.set_memory(index, memory[*region]),
                         // SAFETY: the caller vouches that the parameter takes a value.
                         Bound::Bytes(bytes) => unsafe { handle.set_bytes(index, bytes) },
                         Bound::Local(bytes) => handle.set_local(index, *bytes),

@@ -37,7 +37,7 @@ pub(super) fn statement(
     let given = match op {
         GroupOp::Barrier => return "barrier(CLK_LOCAL_MEM_FENCE);".into(),
         GroupOp::Write(tile) => return format!("tile{tile}[{}] = {};", args[0], args[1]),
-        GroupOp::Number => "(ulong)get_group_id(0)".into(),
+        GroupOp::Number => "first_group + (ulong)get_group_id(0)".into(),
         GroupOp::Member => "(int)get_local_id(0)".into(),
         GroupOp::Read { tile, offset } => format!("(tile{tile} + {offset})[{}]", args[1]),
         // Even an empty table has the memory of one element.

@@ -60,6 +60,16 @@ pub fn preamble(
     emit!(out, "\n// Positions wrap, so a negative stride is its two's complement.");
     emit!(out, "typedef {} index_t;", if wide { "ulong" } else { "uint" });
     emit!(out, "#define GROUP {group}");
+    if ir.work_group().is_none() {
+        emit!(
+            out,
+            "\n// A launch may be one of several pieces. If `first_group` is a complement, it counts down.
+            static inline index_t group_number(index_t first_group) {{
+                const index_t count = first_group + (index_t)get_group_id(0);
+                return min(count, ~count);
+            }}"
+        );
+    }
     records::declare_structs(&mut out, ir);
     function::write_all(&mut out, ir, design, device);
     out
@@ -83,10 +93,7 @@ pub fn generate(
             _ => design.clone(),
         };
         let mut generator = Generator { ir, design, out: Writer::indented() };
-        emit!(
-            generator.out,
-            "const index_t turn = (index_t)(backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0));"
-        );
+        emit!(generator.out, "const index_t turn = group_number(first_group);");
         if stage == Stage::Tally {
             generator.open_tally();
         }

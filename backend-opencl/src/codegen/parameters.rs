@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use clarray_core::backend::{Buffer, Launch};
-use clarray_core::ir::{KernelIr, Op, Stream};
+use clarray_core::ir::{GroupOp, KernelIr, Op, Stream};
 
 use super::c_type;
 use super::function::implied_names;
@@ -33,12 +33,16 @@ enum Source {
     /// Local memory, which the kernel declares and is not given.
     Tile(usize),
     Scratch,
+    FirstGroup,
     Grid(fn(&Grid) -> usize),
 }
 
 pub enum Argument<'a> {
+    /// `None` if this launch does not use the parameter.
     Buffer(Option<&'a dyn Buffer>),
     Bits(u64),
+    /// Where each piece of a launch starts.
+    FirstGroup,
 }
 
 impl Parameter {
@@ -53,6 +57,7 @@ impl Parameter {
             Source::Uniform(uniform) => op == Op::Uniform(uniform),
             Source::Table(table) | Source::TableLen(table) => op.table() == Some(table),
             Source::Tile(tile) => matches!(op, Op::Group(op) if op.tile() == Some(tile)),
+            Source::FirstGroup => op == Op::Group(GroupOp::Number),
             Source::Faults => op.uses_fault_log(),
             _ => false,
         }
@@ -71,6 +76,7 @@ impl Parameter {
             Source::Tile(_) => unreachable!("a tile is no argument"),
             Source::Faults => Argument::Buffer(launch.faults),
             Source::Scratch => Argument::Buffer(launch.scratch),
+            Source::FirstGroup => Argument::FirstGroup,
             Source::Grid(field) => Argument::Bits(field(grid) as u64),
         }
     }
@@ -95,6 +101,9 @@ pub(super) fn environment(ir: &KernelIr) -> Vec<Parameter> {
     for (i, &(ty, _)) in ir.work_group().iter().flat_map(|group| &group.tiles).enumerate() {
         let ty = format!("local {} *", c_type(ty));
         all.push(Parameter::new(&ty, format!("tile{i}"), 0, Source::Tile(i)));
+    }
+    if ir.work_group().is_some() {
+        all.push(Parameter::new("ulong", "first_group".into(), 8, Source::FirstGroup));
     }
     if ir.can_fault() {
         all.push(Parameter::new("global uint *", "faults".into(), 0, Source::Faults));
@@ -130,11 +139,12 @@ pub(super) fn used_in(body: &str, ir: &KernelIr, design: &Design) -> Vec<Paramet
     all.push(Parameter::new("global result_t *", "partials".into(), 0, Source::Scratch));
     all.push(Parameter::new("global uint *", "board".into(), 0, Source::Scratch));
     all.extend((0..rank).map(|axis| index(format!("len{axis}"), Source::Len(axis))));
+    all.push(index("first_group".into(), Source::FirstGroup));
     macro_rules! grid {
         ($($field:ident)*) => { [$(index(stringify!($field).into(), Source::Grid(|grid| grid.$field))),*] };
     }
     all.extend(
-        grid!(backwards batch work band_shift shift pieces slots slot_groups vectors steps parts part_len),
+        grid!(batch work band_shift shift pieces slots slot_groups vectors steps parts part_len),
     );
 
     let code = body.lines().filter(|line| !line.trim_start().starts_with("//"));

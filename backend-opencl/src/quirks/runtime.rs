@@ -1,7 +1,8 @@
 //! Workarounds in how programs are built and queues are run.
 
 use super::Driver;
-use crate::api::Waiting;
+use crate::api::{DeviceId, Waiting};
+use crate::raw::codes::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV;
 
 impl Driver {
     /// What to add when the platform lists no device. rusticl hides those that it was not asked for.
@@ -19,6 +20,19 @@ impl Driver {
     /// give a binary it compiles every kernel once more, whether or not any is ever launched.
     pub fn compiles_for_a_binary(self) -> bool {
         self == Driver::Pocl
+    }
+
+    /// What one launch may [cost](crate::cost) for each compute unit of a GPU. A system resets one
+    /// with a display when a kernel has run for about 2 s, and only NVIDIA says whether it does.
+    ///
+    /// Each budget is about a quarter of a second of the smallest unit: 64 lanes at 1 GHz for
+    /// NVIDIA, and for the others Intel's 8 lanes at 0.5 GHz.
+    pub(crate) fn watchdog_budget(self, device: DeviceId) -> Option<f64> {
+        match self {
+            Driver::Nvidia if device.number(CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) == Some(0) => None,
+            Driver::Nvidia => Some((1u64 << 34) as f64),
+            _ => Some((1u64 << 30) as f64),
+        }
     }
 
     /// Oclgrind 21.10 runs a queue inside `clFlush`, which then never returns if a command waits

@@ -5,12 +5,12 @@
 // Fills a part's line with the number of its elements that have each digit or a lower one, and a
 // tile's line with the number before it in its part that have each digit.
 KERNEL count_digits(
+    index_t first_group,
     global const word_t *from, ulong from_start, global index_t *table, ulong table_start,
     ulong tile_table_start, index_t len, index_t parts, index_t part_tiles, uint shift, SCALARS)
 {
     local ranks_t ranks;
-    // The last pass ended at the end, and the next kernel starts at the start.
-    const index_t group = (index_t)(get_num_groups(0) - 1 - get_group_id(0));
+    const index_t group = group_number(first_group);
     const index_t row = group / parts, part = group % parts, tiles = (len + TILE - 1) / TILE;
     const index_t end = min((part + 1) * part_tiles, tiles);
     global ushort *tile_table = (global ushort *)table + tile_table_start + (ulong)row * tiles * DIGITS;
@@ -40,11 +40,12 @@ KERNEL count_digits(
 }
 
 // Replaces each entry of `table` by the sum of those above it. A column is shared by `slices` work-items.
-KERNEL sum_counts(global index_t *table, ulong table_start, index_t parts, uint slices)
+KERNEL sum_counts(
+    ulong first_group, global index_t *table, ulong table_start, index_t parts, uint slices)
 {
     local index_t sums[GROUP];
     const uint across = GROUP / slices, slice = ID / across;
-    const ulong column = (ulong)get_group_id(0) * across + ID % across;
+    const ulong column = (first_group + get_group_id(0)) * across + ID % across;
     const index_t share = (parts + slices - 1) / slices;
     const index_t first = min(slice * share, parts), end = min(first + share, parts);
     table += table_start + column / DIGITS * (parts + 1) * DIGITS + column % DIGITS;
@@ -80,6 +81,7 @@ KERNEL sum_counts(global index_t *table, ulong table_start, index_t parts, uint 
 // Orders a tile by the digit in local memory, so that it is written in runs. Each group has one
 // tile, so that the runs which share a cache line are written at nearly the same time.
 KERNEL scatter_digits(
+    index_t first_group,
     global const word_t *from, ulong from_start, global const index_t *table, ulong table_start,
     ulong tile_table_start, index_t len, index_t parts, index_t part_tiles, uint shift,
     global word_t *to, ulong to_start,
@@ -93,7 +95,7 @@ KERNEL scatter_digits(
     local word_t tile[TILE];
     // For each digit, how far its elements go from their slots.
     local index_t distances[DIGITS];
-    const index_t group = (index_t)get_group_id(0), tiles = (len + TILE - 1) / TILE;
+    const index_t group = group_number(first_group), tiles = (len + TILE - 1) / TILE;
     const index_t row = group / tiles, number = group % tiles, start = number * TILE;
     const uint filled = (uint)min(len - start, (index_t)TILE);
     word_t items[ITEMS];

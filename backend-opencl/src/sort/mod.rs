@@ -13,9 +13,13 @@ use smallvec::SmallVec;
 
 use crate::codegen::Argument;
 use crate::device::Opened;
-use crate::program::{Built, Handle, build_to_fit};
+use crate::fallback::Fallback;
+use crate::handle::{Handle, Work};
+use crate::program::{Built, build_to_fit};
 use crate::quirks::passed_as;
-use plan::{Cut, DIGIT_BITS, DIGITS, Design, LEAST_LOCAL_MEMORY, Stage};
+use crate::tuning::Tuning;
+pub use plan::LEAST_LOCAL_MEMORY;
+use plan::{Cut, DIGIT_BITS, DIGITS, Design, Stage};
 
 pub struct Program {
     source: String,
@@ -23,10 +27,11 @@ pub struct Program {
     design: Design,
     /// The two kernels for short rows, and then each pass's three for long ones.
     steps: Vec<Step>,
+    fallback: Arc<Fallback>,
 }
 
 struct Step {
-    opened: Arc<Opened>,
+    fallback: Arc<Fallback>,
     handles: Arc<[Handle]>,
     design: Design,
     stage: Stage,
@@ -35,27 +40,30 @@ struct Step {
 
 pub fn build(
     opened: &Arc<Opened>,
-    ir: &KernelIr,
+    ir: &Arc<KernelIr>,
     sorter: Sorter,
     class: &LayoutClass,
+    tuning: Tuning,
 ) -> Result<Program> {
     let has = opened.device.local_memory;
     if has < LEAST_LOCAL_MEMORY {
         let needs = format!("sorting, which needs {LEAST_LOCAL_MEMORY} bytes of local memory");
         return Err(opened.lacks(format!("{needs}; it has {has}")));
     }
-    let (design, Built { source, is_cached, handles, .. }) = build_to_fit(opened, |tuning| {
-        let design = Design::new(ir, sorter, class, tuning, &opened.device);
-        (
-            design,
-            source::generate(ir, sorter, &design, &opened.device),
-            Stage::ALL.map(Stage::name).into(),
-        )
-    })?;
+    let (design, Built { source, is_cached, handles, tuning, .. }) =
+        build_to_fit(opened, tuning, |tuning| {
+            let design = Design::new(ir, sorter, class, tuning, &opened.device);
+            (
+                design,
+                source::generate(ir, sorter, &design, &opened.device),
+                Stage::ALL.map(Stage::name).into(),
+            )
+        })?;
     let handles: Arc<[Handle]> =
         handles.into_iter().map(|h| h.in_groups_of(design.group)).collect();
+    let fallback = Fallback::new(opened, ir, class, Tuning { group_size: design.group, ..tuning });
     let step = |stage, pass| Step {
-        opened: opened.clone(),
+        fallback: fallback.clone(),
         handles: handles.clone(),
         design,
         stage,
@@ -65,12 +73,12 @@ pub fn build(
     for pass in 0..design.passes() {
         steps.extend([Stage::Count, Stage::Sum, Stage::Scatter].map(|stage| step(stage, pass)));
     }
-    Ok(Program { source, is_cached, design, steps })
+    Ok(Program { source, is_cached, design, steps, fallback })
 }
 
 impl backend::Program for Program {
     fn source(&self) -> &str {
-        &self.source
+        self.fallback.replacement().map_or(&self.source, |program| program.source())
     }
 
     fn is_cached(&self) -> bool {
@@ -78,6 +86,9 @@ impl backend::Program for Program {
     }
 
     fn schedule(&self, geometry: &Geometry) -> Schedule<'_> {
+        if let Some(replacement) = self.fallback.replacement() {
+            return replacement.schedule(geometry);
+        }
         let (steps, scratch) = match geometry.dims()[1] {
             len if len <= self.design.compared() => (&self.steps[..1], 0),
             len if len <= self.design.short_tile() => (&self.steps[1..2], 0),
@@ -94,7 +105,7 @@ impl backend::Program for Program {
 struct Arguments<'a> {
     launch: &'a Launch<'a>,
     index_size: usize,
-    all: SmallVec<[(Argument<'a>, usize); 20]>,
+    all: SmallVec<[(Argument<'a>, usize); 24]>,
 }
 
 impl Arguments<'_> {
@@ -180,13 +191,29 @@ impl backend::Kernel for Step {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         let index_size = self.design.index_size();
         let mut arguments = Arguments { launch, index_size, all: SmallVec::new() };
+        // A column of `sum_counts` can lie beyond 32 bits where no index does.
+        arguments
+            .all
+            .push((Argument::FirstGroup, if self.stage == Stage::Sum { 8 } else { index_size }));
         let groups = match self.stage {
             Stage::Compare | Stage::Rows => self.short_rows(&mut arguments),
             _ => self.long_rows(&mut arguments),
         };
-        let (handle, opened) = (&self.handles[self.stage as usize], &self.opened);
+        let (handle, opened) = (&self.handles[self.stage as usize], &self.fallback.opened);
         let is_large = self.stage != Stage::Sum && crate::program::is_large(launch.geometry);
+        // `sum_counts` visits a line of its table for each tile at most, and not each element.
+        let each = crate::cost::SORTED / if self.stage == Stage::Sum { 8.0 } else { 1.0 };
+        let cost = || launch.geometry.size(0..2) as f64 * each;
+        // The last pass ended at the end, and the kernel after the counts starts at the start.
+        let work = Work { groups, backwards: self.stage == Stage::Count, is_large, cost };
+        let is_last = || match self.stage {
+            Stage::Compare | Stage::Rows => true,
+            stage => stage == Stage::Scatter && self.pass + 1 == self.design.passes(),
+        };
         // SAFETY: the kernels stay within the rows and the scratch memory that was asked for.
-        unsafe { handle.enqueue(opened, arguments.all.into_iter(), groups, is_large) }
+        unsafe {
+            let enqueue = || handle.enqueue(opened, launch, arguments.all.into_iter(), work);
+            self.fallback.launch(launch, handle, is_last, enqueue)
+        }
     }
 }

@@ -100,7 +100,7 @@ impl Design {
         };
 
         let counters = 4 * group / team * (DIGITS + design.notes() + 1);
-        let room = device.local_memory.saturating_sub(counters + DIGITS * design.index_size() + 64);
+        let room = tuning.local_memory.saturating_sub(counters + DIGITS * design.index_size() + 64);
         if group > 1 && room < group * (word.size() + Prim::U64.size()) {
             tuning.limit_groups(group / 2);
             return Design::new(ir, sorter, class, tuning, device);

@@ -2,11 +2,11 @@
 
 // An element's place is the number of those in its row that belong before it.
 KERNEL compare_rows(
-    global const word_t *from, ulong from_start, global output_t *to,
+    index_t first_group, global const word_t *from, ulong from_start, global output_t *to,
     index_t size, index_t row_len, index_t group_len, SCALARS)
 {
     local word_t keys[TILE];
-    const index_t first = (index_t)get_group_id(0) * group_len;
+    const index_t first = group_number(first_group) * group_len;
     const uint len = (uint)row_len, filled = (uint)min(group_len, size - first);
     word_t items[ITEMS];
     LOAD_TILE(items, from + from_start + first, filled);
@@ -28,13 +28,13 @@ KERNEL compare_rows(
 
 // A radix sort in local memory, whose last digit is the number of the row.
 KERNEL sort_rows(
-    global const word_t *from, ulong from_start, global output_t *to,
+    index_t first_group, global const word_t *from, ulong from_start, global output_t *to,
     index_t size, index_t row_len, index_t group_len, SCALARS)
 {
     local ranks_t ranks;
     local word_t tile[TILE];
     local ushort tile_origins[TILE];
-    const index_t first = (index_t)get_group_id(0) * group_len;
+    const index_t first = group_number(first_group) * group_len;
     const uint len = (uint)row_len, filled = (uint)min(group_len, size - first);
     word_t items[ITEMS];
     uint origins[ITEMS];
