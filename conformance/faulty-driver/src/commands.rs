@@ -4,7 +4,6 @@ use std::ptr::null_mut;
 use std::slice::from_raw_parts;
 
 use cl3::error_codes::*;
-use cl3::kernel::CL_KERNEL_LOCAL_MEM_SIZE;
 
 use crate::export::{Handle, REFUSED, is_refused};
 use crate::faults::is_due;
@@ -79,12 +78,8 @@ macro_rules! commands {
 }
 
 unsafe fn check_limits(kernel: Handle, group: &[usize]) -> i32 {
-    let (mut local, nothing) = (0u64, null_mut::<u8>());
-    let (query, answer) = (CL_KERNEL_LOCAL_MEM_SIZE, &raw mut local);
-    // SAFETY: the answer has that size.
-    unsafe {
-        real!(clGetKernelWorkGroupInfo(kernel, nothing, query, 8usize, answer, nothing) -> i32)
-    };
+    // SAFETY: passed on to the caller.
+    let local = unsafe { crate::objects::local_memory_of(kernel) };
     let parameters = own_state().ledger.get(kernel).map_or(0, |k| k.arguments.values().sum());
     if group.iter().product::<usize>() > TINY.kernel_group {
         CL_INVALID_WORK_GROUP_SIZE
@@ -93,6 +88,20 @@ unsafe fn check_limits(kernel: Handle, group: &[usize]) -> i32 {
         || parameters > TINY.parameter_bytes
     {
         CL_OUT_OF_RESOURCES
+    } else {
+        CL_SUCCESS
+    }
+}
+
+unsafe fn check_launch(kernel: Handle, items: &[usize], group: &[usize]) -> i32 {
+    let faults = own_state().faults.clone();
+    if faults.max_global_size.is_some_and(|most| items.iter().any(|&side| side > most)) {
+        CL_INVALID_GLOBAL_WORK_SIZE
+    } else if faults.launch_group.is_some_and(|most| group.iter().product::<usize>() > most) {
+        CL_OUT_OF_RESOURCES
+    } else if faults.tiny_limits {
+        // SAFETY: passed on to the caller.
+        unsafe { check_limits(kernel, group) }
     } else {
         CL_SUCCESS
     }
@@ -116,18 +125,29 @@ commands! {
         }
         status
     };
-
-    clEnqueueNDRangeKernel(
-        kernel: Handle, rank: u32, offset: Handle, global: Handle, local: *const usize
-    ) => |pass| {
-        let group = if local.is_null() { &[] } else { from_raw_parts(local, rank as usize) };
-        let is_tiny = own_state().faults.tiny_limits;
-        match if is_tiny { check_limits(kernel, group) } else { CL_SUCCESS } {
-            CL_SUCCESS => pass(),
-            status => status,
-        }
-    };
 }
+
+export!(
+    clEnqueueNDRangeKernel(
+        queue: Handle, kernel: Handle, rank: u32, offset: Handle, global: *const usize,
+        local: *const usize, count: u32, list: Handle, event: *mut Handle
+    ) -> i32,
+    |pass| {
+        let (name, items) = ("clEnqueueNDRangeKernel", from_raw_parts(global, rank as usize));
+        let group = if local.is_null() { &[] } else { from_raw_parts(local, rank as usize) };
+        Command { name, queue, blocks: false, after: (count, list), event }.run(|| {
+            let status = check_launch(kernel, items, group);
+            if status != CL_SUCCESS {
+                return status;
+            }
+            own_state().ledger.launches.push(items.iter().product());
+            if own_state().faults.skips_launches {
+                return real!(clEnqueueMarkerWithWaitList(queue, count, list, event) -> i32);
+            }
+            pass()
+        })
+    }
+);
 
 export!(
     clEnqueueMapBuffer(

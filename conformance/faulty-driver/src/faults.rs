@@ -81,6 +81,42 @@ faults! {
     tiny_limits: bool = is_set,
     /// The bytes of local memory that it reports, in place of any other figure.
     local_memory: Option<usize> = Some,
+    /// Is a GPU with one compute unit.
+    gpu: bool = is_set,
+    /// Is on a platform that clarray does not know.
+    unknown_platform: bool = is_set,
+    /// Is NVIDIA's, and says that it has no watchdog.
+    headless_nvidia: bool = is_set,
+    /// Is a Radeon under rusticl.
+    rusticl_radeon: bool = is_set,
+    /// Has the names and the type of Intel's FPGA emulator.
+    fpga_emulator: bool = is_set,
+    /// Has only OpenCL C 1.1, as Clover does.
+    old_language: bool = is_set,
+    /// Has the embedded profile, and no 64-bit integers.
+    embedded: bool = is_set,
+    /// Has the other byte order.
+    big_endian: bool = is_set,
+    /// Describes a `double`, and does not list `cl_khr_fp64`.
+    partial_f64: bool = is_set,
+    /// The number of contexts that it refuses before it makes one.
+    refuses_contexts: usize = std::convert::identity,
+    /// Says that it has a compiler, and fails every build.
+    broken_compiler: bool = is_set,
+    /// The most work-items in a launch: 32 bits of them for AMD, or those that a watchdog allows.
+    max_global_size: Option<usize> = Some,
+    /// Accepts each launch, and does not run it.
+    skips_launches: bool = is_set,
+    /// The largest work-group that a launch accepts, whatever the kernel's limit is said to be.
+    launch_group: Option<usize> = Some,
+    /// The bytes of local memory beyond which `clCreateKernel` fails, as Apple's does.
+    kernel_local_memory: Option<usize> = Some,
+    /// The number of parameters beyond which `clCreateKernel` fails.
+    max_arguments: Option<usize> = Some,
+    /// Takes no null buffer as an argument, like clvk.
+    rejects_null_buffers: bool = is_set,
+    /// Divides `float` by an inexact reciprocal, has an inexact `sqrt`, and says so.
+    inexact_division: bool = is_set,
     /// Keeps each build from returning until this is cleared.
     holds_builds: bool = is_set,
     /// Aborts when it is asked for a buffer of more than this many bytes.

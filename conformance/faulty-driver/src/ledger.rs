@@ -17,6 +17,12 @@ pub struct Ledger {
     pub misuses: Vec<&'static str>,
     /// The builds that are being held back now.
     pub held_builds: usize,
+    /// The global size of each launch that it has accepted.
+    pub launches: Vec<usize>,
+    /// The queries for the size of a program's binary, at which PoCL compiles its kernels.
+    pub binaries: usize,
+    /// The programs that it has been asked to build.
+    pub programs: usize,
     pub(crate) objects: HashMap<usize, Object>,
     /// While commands are queued, the bytes of the buffers that have been released behind them.
     pub(crate) lingering: Option<usize>,

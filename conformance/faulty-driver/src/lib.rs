@@ -8,6 +8,7 @@ mod export;
 
 mod commands;
 mod faults;
+mod inexact;
 mod ledger;
 mod objects;
 mod queries;

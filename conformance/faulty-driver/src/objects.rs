@@ -5,7 +5,10 @@ use std::ptr::{null, null_mut};
 use std::time::Duration;
 
 use cl3::error_codes::*;
-use cl3::memory::CL_MEM_COPY_HOST_PTR;
+use cl3::ext::{
+    CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_LOCAL_MEM_SIZE,
+    CL_KERNEL_NUM_ARGS, CL_MEM_COPY_HOST_PTR,
+};
 
 use crate::export::{Handle, REFUSED, is_refused};
 use crate::{TINY, own_state};
@@ -56,15 +59,55 @@ fn check_room(size: usize) -> Result<(), i32> {
     }
 }
 
+/// The bytes of local memory that a kernel declares.
+pub unsafe fn local_memory_of(kernel: Handle) -> u64 {
+    let (mut local, nothing) = (0u64, null_mut::<u8>());
+    let (query, answer) = (CL_KERNEL_LOCAL_MEM_SIZE, &raw mut local);
+    // SAFETY: the answer has that size.
+    unsafe {
+        real!(clGetKernelWorkGroupInfo(kernel, nothing, query, 8usize, answer, nothing) -> i32)
+    };
+    local
+}
+
+unsafe fn is_too_large(kernel: Handle) -> bool {
+    let (faults, mut count, nothing) = (own_state().faults.clone(), 0u32, null_mut::<u8>());
+    // SAFETY: the answer has that size.
+    unsafe {
+        real!(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, 4usize, &raw mut count, nothing) -> i32);
+        faults.kernel_local_memory.is_some_and(|most| local_memory_of(kernel) > most as u64)
+            || faults.max_arguments.is_some_and(|most| count as usize > most)
+    }
+}
+
+/// Whether an argument is a null pointer to global memory.
+unsafe fn is_null_buffer(kernel: Handle, index: u32, size: usize, value: Handle) -> bool {
+    let (mut space, query, nothing) = (0u32, CL_KERNEL_ARG_ADDRESS_QUALIFIER, null_mut::<u8>());
+    // SAFETY: the answer has that size, and the value the size that was given.
+    unsafe {
+        let status =
+            real!(clGetKernelArgInfo(kernel, index, query, 4usize, &raw mut space, nothing) -> i32);
+        assert_eq!(status, CL_SUCCESS, "the driver does not describe the parameters");
+        space == CL_KERNEL_ARG_ADDRESS_GLOBAL
+            && (value.is_null()
+                || size != size_of::<Handle>()
+                || value.cast::<Handle>().read().is_null())
+    }
+}
+
 makers! {
     code;
-    clCreateContext(properties: Handle, count: u32, devices: Handle, notify: Handle, data: Handle);
+    clCreateContext(properties: Handle, count: u32, devices: Handle, notify: Handle, data: Handle)
+    => |pass| {
+        let left = own_state().faults.refuses_contexts;
+        own_state().faults.refuses_contexts = left.saturating_sub(1);
+        if left > 0 { Err(CL_DEVICE_NOT_AVAILABLE) } else { pass() }
+    };
     clCreateCommandQueue(context: Handle, device: Handle, properties: u64);
     clCreateSubBuffer(buffer: Handle, flags: u64, kind: u32, region: Handle);
     clCreateImage(context: Handle, flags: u64, format: Handle, description: Handle, host: Handle);
     clCreateSampler(context: Handle, normalized: u32, addressing: u32, filter: u32);
     clCreateUserEvent(context: Handle);
-    clCreateProgramWithSource(context: Handle, count: u32, texts: Handle, lengths: Handle);
     clLinkProgram(
         context: Handle, count: u32, devices: Handle, options: Handle, inputs: u32, list: Handle,
         notify: Handle, data: Handle
@@ -83,6 +126,20 @@ makers! {
             own_state().ledger.add("clCreateBuffer", buffer).bytes = size;
         }
         Ok(buffer)
+    };
+
+    clCreateProgramWithSource(
+        context: Handle, count: u32, texts: *const *const u8, lengths: *const usize
+    ) => |pass| {
+        if !own_state().faults.inexact_division {
+            return pass();
+        }
+        let source = String::from_utf8_lossy(std::slice::from_raw_parts(*texts, *lengths));
+        let source = crate::inexact::rewrite(&source);
+        let (texts, lengths) = ([source.as_ptr()], [source.len()]);
+        let (texts, lengths) = (texts.as_ptr(), lengths.as_ptr());
+        let program = real!(clCreateProgramWithSource(context, 1u32, texts, lengths, code) -> Handle);
+        Ok(made("clCreateProgramWithSource", program))
     };
 
     clCreateProgramWithBinary(
@@ -110,6 +167,10 @@ makers! {
         let kernel = pass()?;
         let aborts = kernel.is_null() && own_state().faults.aborts_on_unknown_kernel;
         assert!(!aborts, "the driver was asked for {:?}", CStr::from_ptr(name));
+        if !kernel.is_null() && is_too_large(kernel) {
+            clReleaseKernel(kernel);
+            return Err(CL_INVALID_KERNEL);
+        }
         if is_from_binary(program) {
             mark_as_from_binary(kernel);
         }
@@ -121,6 +182,10 @@ fn build(program: Handle, pass: impl Fn() -> i32) -> i32 {
     if !is_from_binary(program) && own_state().faults.no_compiler {
         return CL_COMPILER_NOT_AVAILABLE;
     }
+    if own_state().faults.broken_compiler {
+        return CL_BUILD_PROGRAM_FAILURE;
+    }
+    own_state().ledger.programs += 1;
     own_state().ledger.held_builds += 1;
     while own_state().faults.holds_builds {
         std::thread::sleep(Duration::from_millis(1));
@@ -131,8 +196,23 @@ fn build(program: Handle, pass: impl Fn() -> i32) -> i32 {
 
 calls! {
     clBuildProgram(
-        program: Handle, count: u32, devices: Handle, options: Handle, notify: Handle, data: Handle
-    ) => |pass| build(program, pass);
+        program: Handle, count: u32, devices: Handle, options: *const c_char, notify: Handle,
+        data: Handle
+    ) => |_| {
+        let faults = own_state().faults.clone();
+        let mut options = if options.is_null() { c"" } else { CStr::from_ptr(options) }.to_string_lossy();
+        if (faults.old_language && options.contains("-cl-std=CL1.2"))
+            || (faults.inexact_division && options.contains("-cl-fp32-correctly-rounded"))
+        {
+            return CL_INVALID_BUILD_OPTIONS;
+        }
+        if faults.rejects_null_buffers {
+            options += " -cl-kernel-arg-info";
+        }
+        options += "\0";
+        let options = options.as_ptr();
+        build(program, || real!(clBuildProgram(program, count, devices, options, notify, data) -> i32))
+    };
     clCompileProgram(
         program: Handle, count: u32, devices: Handle, options: Handle, headers: u32, list: Handle,
         names: Handle, notify: Handle, data: Handle
@@ -140,6 +220,9 @@ calls! {
     clUnloadPlatformCompiler(platform: Handle);
     clSetUserEventStatus(event: Handle, status: i32);
     clSetKernelArg(kernel: Handle, index: u32, size: usize, value: Handle) => |pass| {
+        if own_state().faults.rejects_null_buffers && is_null_buffer(kernel, index, size, value) {
+            return CL_INVALID_MEM_OBJECT;
+        }
         // Without a value, the size is that of local memory.
         let size = if value.is_null() { size_of::<Handle>() } else { size };
         own_state().ledger.get(kernel).map(|kernel| kernel.arguments.insert(index, size));

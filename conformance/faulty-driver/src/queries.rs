@@ -39,7 +39,19 @@ fn about_device(faults: &Faults, query: u32) -> Option<Result<Vec<u8>, i32>> {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE if faults.no_compiler => {
             vec![0; 4]
         }
-        CL_DEVICE_TYPE if is_tiny => CL_DEVICE_TYPE_GPU.to_ne_bytes().into(),
+        CL_DEVICE_NAME if faults.fpga_emulator => b"Intel(R) FPGA Emulation Device\0".into(),
+        CL_DEVICE_NAME if faults.rusticl_radeon => b"AMD Radeon RX 6800 (navi21)\0".into(),
+        CL_DEVICE_TYPE if faults.fpga_emulator => CL_DEVICE_TYPE_ACCELERATOR.to_ne_bytes().into(),
+        CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV if faults.headless_nvidia => vec![0; 4],
+        CL_DEVICE_OPENCL_C_VERSION if faults.old_language => b"OpenCL C 1.1 \0".into(),
+        CL_DEVICE_PROFILE if faults.embedded => b"EMBEDDED_PROFILE\0".into(),
+        CL_DEVICE_ENDIAN_LITTLE if faults.big_endian => vec![0; 4],
+        CL_DEVICE_EXTENSIONS if faults.partial_f64 => b"cl_amd_fp64\0".into(),
+        CL_DEVICE_SINGLE_FP_CONFIG if faults.inexact_division => {
+            (CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA).to_ne_bytes().into()
+        }
+        CL_DEVICE_MAX_COMPUTE_UNITS if faults.gpu => 1u32.to_ne_bytes().into(),
+        CL_DEVICE_TYPE if is_tiny || faults.gpu => CL_DEVICE_TYPE_GPU.to_ne_bytes().into(),
         CL_DEVICE_HOST_UNIFIED_MEMORY if is_tiny => vec![0; 4],
         CL_DEVICE_MAX_WORK_GROUP_SIZE if is_tiny => TINY.group.to_ne_bytes().into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES if is_tiny => TINY.group.to_ne_bytes().repeat(3),
@@ -54,14 +66,30 @@ fn about_device(faults: &Faults, query: u32) -> Option<Result<Vec<u8>, i32>> {
     }))
 }
 
+fn platform_name(faults: &Faults) -> Option<&'static str> {
+    let names = [
+        (faults.unknown_platform, "Faulty\0"),
+        (faults.headless_nvidia, "NVIDIA CUDA\0"),
+        (faults.rusticl_radeon, "rusticl\0"),
+        (faults.fpga_emulator, "Intel(R) FPGA Emulation Platform for OpenCL(TM)\0"),
+    ];
+    names.into_iter().find_map(|(is_asked_for, name)| is_asked_for.then_some(name))
+}
+
 queries! {
-    clGetPlatformInfo(platform: Handle, query: u32);
+    clGetPlatformInfo(platform: Handle, query: u32) => {
+        let name = platform_name(&own_state().faults).filter(|_| query == CL_PLATFORM_NAME);
+        name.map(|name| Ok(name.into()))
+    };
+    clGetProgramInfo(program: Handle, query: u32) => {
+        own_state().ledger.binaries += usize::from(query == CL_PROGRAM_BINARY_SIZES);
+        None
+    };
     clGetContextInfo(context: Handle, query: u32);
     clGetCommandQueueInfo(queue: Handle, query: u32);
     clGetMemObjectInfo(memory: Handle, query: u32);
     clGetImageInfo(image: Handle, query: u32);
     clGetSamplerInfo(sampler: Handle, query: u32);
-    clGetProgramInfo(program: Handle, query: u32);
     clGetProgramBuildInfo(program: Handle, device: Handle, query: u32);
     clGetKernelInfo(kernel: Handle, query: u32);
     clGetEventProfilingInfo(event: Handle, query: u32);

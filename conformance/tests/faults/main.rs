@@ -2,8 +2,13 @@
 
 #![cfg(target_os = "linux")]
 
+mod cache;
+mod choice;
+mod division;
 mod limits;
+mod pieces;
 mod pressure;
+mod refusals;
 mod support;
 mod sweep;
 mod tool;

@@ -24,13 +24,14 @@ pub fn role() -> Option<String> {
 
 /// A program that sees PoCL through the faulty driver, unless there is no PoCL.
 pub fn faulty(program: impl AsRef<OsStr>, faults: &str) -> Option<Command> {
-    if clarray::device(POCL).is_err() {
+    let Ok(pocl) = clarray::device(POCL) else {
         not_run("the tests on a faulty driver, since PoCL is not installed".into());
         return None;
-    }
+    };
     let mut command = Command::new(program);
     command.env("OPENCL_DYLIB_PATH", clarray_faulty_driver::path()).env("CLARRAY_FAULTS", faults);
-    command.env("CLARRAY_DEVICE", POCL).env("CLARRAY_CACHE_DIR", "off");
+    // By its index, since a fault may change its names.
+    command.env("CLARRAY_DEVICE", pocl.id()).env("CLARRAY_CACHE_DIR", "off");
     command.env_remove("CLARRAY_TEST_TUNING").env("RUST_BACKTRACE", "0");
     Some(command)
 }
@@ -41,7 +42,13 @@ pub fn text_of(output: &Output) -> String {
 
 /// Runs the current test again in a role, and gives what it printed.
 pub fn again(faults: &str, role: &str) -> Option<String> {
+    again_with(faults, role, |_| ())
+}
+
+/// The same, with changes to its command.
+pub fn again_with(faults: &str, role: &str, change: impl FnOnce(&mut Command)) -> Option<String> {
     let mut command = faulty(env::current_exe().unwrap(), faults)?;
+    change(&mut command);
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(ROLE, role);
     let output = command.output().unwrap();
     let text = text_of(&output);

@@ -99,7 +99,8 @@ fn sweep_cached(device: &Device, steps: &[Step]) {
 
 #[test]
 fn array_operations_survive_each_fault_with_a_gpus_schedules() {
-    with_faults("", |device| {
+    // Under its own name, PoCL's programs of several kernels would not be cached.
+    with_faults("unknown_platform", |device| {
         sweep_cached(&with_gpu_schedules(device), PORTABLE);
         Ok(())
     });
