@@ -157,7 +157,7 @@ impl Design {
         let (slot_groups, tiles) = (slots.div_ceil(group / team), steps.div_ceil(tile));
         let spare = self.resident() / slot_groups;
         let wanted = if spare >= 4 && tiles >= MIN_TILES { spare } else { 1 };
-        let part_len = tiles.div_ceil(wanted) * tile;
+        let part_len = tiles.div_ceil(wanted).min(self.rounds) * tile;
         let parts = steps.div_ceil(part_len);
         Grid {
             groups: slot_groups * parts,

@@ -6,7 +6,7 @@ use clarray_core::geometry::{Access, Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Op, Pattern, Stream};
 
 use crate::codegen::sum_type;
-use crate::quirks::members;
+use crate::quirks::{members, rounds_within};
 use crate::scan::ScanDesign;
 use crate::tuning::Tuning;
 
@@ -69,6 +69,8 @@ pub struct Design {
     pub width: usize,
     /// The packets that it takes before it waits for any of them.
     pub depth: usize,
+    /// The most times that one work-item may take that many.
+    pub rounds: usize,
     /// The elements that a work-item of a serial kernel takes.
     pub run: usize,
     /// The most neighbouring work-items of a map that go along the fast axis.
@@ -176,6 +178,7 @@ impl Design {
             wide,
             width,
             depth,
+            rounds: usize::MAX,
             run,
             team: if kernel.has_loop() && !is_tally { PATCH } else { WARP },
             tile,
@@ -184,7 +187,12 @@ impl Design {
             accumulator,
             scan: None,
         };
-        if kernel.is_scan() { design.for_scan(kernel, copies, room) } else { design }
+        let mut design =
+            if kernel.is_scan() { design.for_scan(kernel, copies, room) } else { design };
+        if let Some(limit) = tuning.turn_limit {
+            design.rounds = rounds_within(limit, kernel, design.width * design.depth);
+        }
+        design
     }
 
     /// Whether the packets of a reduction lie along a kept axis, each lane with its own output.
@@ -251,7 +259,7 @@ impl Design {
             }
             _ => self.run / each,
         };
-        let batch = batch.max(1);
+        let batch = batch.clamp(1, self.rounds);
         Grid { groups: grid.groups.div_ceil(batch), batch, work: grid.groups, ..grid }
     }
 
@@ -321,7 +329,7 @@ impl Design {
 
         let (slot_groups, round) = (slots.div_ceil(group / team), team * self.depth);
         let to_fill_device = (self.tuning.groups / slot_groups).min(steps / (4 * round));
-        let to_keep_tree_shallow = steps.div_ceil(round * FAN_IN * FAN_IN);
+        let to_keep_tree_shallow = steps.div_ceil(round * self.rounds.min(FAN_IN * FAN_IN));
         let wanted = to_fill_device.max(to_keep_tree_shallow).max(1);
         let part_len = steps.div_ceil(wanted).max(1).next_multiple_of(round);
         let parts = steps.div_ceil(part_len).max(1);

@@ -18,6 +18,8 @@ pub struct Tuning {
     pub(crate) launch_items: usize,
     /// The most that one launch may [cost](crate::cost), if a watchdog may reset the device.
     pub(crate) launch_cost: Option<f64>,
+    /// The most turns that all the loops of one work-item may make, if the driver has a limit.
+    pub(crate) turn_limit: Option<u32>,
     /// Whether each work-item takes a long run of elements, as suits a CPU. Otherwise
     /// neighbouring work-items take neighbouring vectors, as suits a GPU.
     pub(crate) serial: bool,
@@ -49,6 +51,7 @@ impl Tuning {
         local_memory: usize::MAX,
         launch_items: 640,
         launch_cost: None,
+        turn_limit: None,
         serial: false,
         wide: true,
         wide_positions: true,
@@ -84,6 +87,7 @@ impl Tuning {
             // AMD's drivers count work-items in 32 bits, and NVIDIA's count groups in 31.
             launch_items: i32::MAX as usize,
             launch_cost: device.watchdog_budget.map(|each| each * info.compute_units as f64),
+            turn_limit: device.driver.turn_limit(),
             serial,
             // With 32-bit indices, which may wrap, a CPU's compiler does not vectorise.
             wide: serial,

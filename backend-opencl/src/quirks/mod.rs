@@ -4,6 +4,7 @@ mod builtins;
 mod division;
 mod nesting;
 mod runtime;
+mod turns;
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Op};
@@ -11,6 +12,7 @@ use clarray_core::ir::{BinaryOp, Op};
 use crate::api::DeviceId;
 use crate::raw::codes::{CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_WARP_SIZE_NV};
 pub use division::correctly_rounded;
+pub use turns::rounds_within;
 
 /// Who made a driver, as far as that changes what we do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

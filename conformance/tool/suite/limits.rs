@@ -5,7 +5,8 @@
 use clarray::Result;
 use clarray::kernel::ElementwiseKernel;
 use clarray::loops::LoopKernel;
-use clarray_conformance::subject::device;
+use clarray::prelude::*;
+use clarray_conformance::subject::{device, max_elements};
 
 use crate::suite::api::{assert_fails, values, vector};
 
@@ -62,4 +63,14 @@ fn a_closure_with_more_tables_than_a_kernel_has_arguments_is_refused() {
     let sum = vector(&[0i32])
         .map(|at| tables.iter().fold(at, |sum, table| sum + at.tracer().table(table).at(at)));
     assert_fails(sum.eval(), &[device().name(), "kernel arguments"]);
+}
+
+/// llvmpipe counts the turns of all a work-item's loops, and an integer power has 64 of its own.
+#[apply(check)]
+fn a_long_scan_of_a_function_with_a_loop_inside_reaches_the_end_of_each_row() -> Result<()> {
+    let (rows, len) = (17, max_elements());
+    let minus_ones = vector(&[u64::MAX]).broadcast_to([rows, len])?;
+    let ends = minus_ones.pow(u64::MAX).wrapping_cumsum(1)?.slice(s![.., -1])?;
+    assert_eq!(values(ends), vec![(len as u64).wrapping_neg(); rows]);
+    Ok(())
 }
