@@ -68,7 +68,7 @@ pub fn describe_devices() -> String {
         text += if info.f64 { "" } else { ", no f64" };
         text += if info.compiler { "" } else { ", no compiler" };
         if let Some(lack) = &info.lacks {
-            let _ = write!(text, ", no {lack}");
+            let _ = write!(text, ", lacks {lack}");
         }
         if let Some((_, Some(failure))) = lock(&TRIED).iter().find(|tried| *tried.0 == device) {
             let failure = failure.to_string();

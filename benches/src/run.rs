@@ -38,7 +38,8 @@ pub fn choose_devices(choices: &[String]) -> Result<Vec<Device>> {
     }
     if choices.is_empty() {
         devices = clarray::devices();
-        devices.retain(|device| !matches!(device.info().kind, DeviceKind::Simulator));
+        devices.retain(|device| device.info().kind != DeviceKind::Simulator);
+        devices.retain(|device| device.info().lacks.is_none());
     }
     ensure!(!devices.is_empty(), "there is no device to benchmark");
     Ok(devices)

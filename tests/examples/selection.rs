@@ -30,7 +30,10 @@ fn opencl_devices() -> impl Iterator<Item = Device> {
 fn every_device_is_chosen_by_its_id_in_any_letter_case() {
     for device in clarray::devices() {
         for choice in [device.id().to_lowercase(), device.id().to_uppercase()] {
-            assert_eq!(chosen(&mut devices(&choice)).id(), device.id());
+            match &device.info().lacks {
+                Some(lack) => drop(fails(&mut devices(&choice), lack)),
+                None => assert_eq!(chosen(&mut devices(&choice)).id(), device.id()),
+            }
         }
     }
 }
@@ -40,7 +43,7 @@ fn opencl_is_chosen_by_part_of_a_name_and_never_stands_for_the_cpu_backend() {
     if opencl_devices().next().is_none() {
         fails(&mut devices("OpenCL"), "no OpenCL device: ");
     }
-    for device in opencl_devices() {
+    for device in opencl_devices().filter(|device| device.info().lacks.is_none()) {
         assert!(chosen(&mut devices("OpenCL")).id().starts_with("opencl:"));
         for name in [device.name(), &device.info().platform] {
             let part: String = name.chars().skip(1).collect();
