@@ -24,6 +24,8 @@ pub struct Description {
     pub local_memory: usize,
     /// Whether it can add and swap 64 bits atomically.
     pub wide_atomics: bool,
+    /// Whether `fma` of `f32` is one instruction.
+    pub(crate) has_fma: bool,
     /// The code with which a sort's teams can use the hardware's warps.
     pub(crate) native_teams: Option<&'static str>,
     /// What one launch may cost for each compute unit, if a watchdog may reset the device.
@@ -159,6 +161,7 @@ fn describe(
         max_group_size,
         local_memory,
         wide_atomics: has("cl_khr_int64_base_atomics"),
+        has_fma: single & CL_FP_FMA != 0,
         native_teams: driver.native_teams(id),
         watchdog_budget,
         model,

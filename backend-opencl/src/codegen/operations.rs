@@ -16,6 +16,7 @@ pub struct Operations {
     pub(super) wide_atomics: bool,
     /// Whether the driver's own `f32` division and square root are correctly rounded.
     divides_exactly: bool,
+    has_fma: bool,
     helpers: Vec<String>,
 }
 
@@ -48,6 +49,7 @@ impl Operations {
             driver: device.driver,
             wide_atomics: device.wide_atomics,
             divides_exactly: device.info.f32_exact_division,
+            has_fma: device.has_fma,
             helpers: Vec::new(),
         }
     }
@@ -60,7 +62,7 @@ impl Operations {
     /// exponent they have type `ty`.
     pub fn expression(&mut self, op: Op, ty: Prim, args: &[String]) -> String {
         let is_inexact = ty == Prim::F32 && !self.divides_exactly;
-        let rounded = is_inexact.then(|| correctly_rounded(op)).flatten();
+        let rounded = is_inexact.then(|| correctly_rounded(op, self.has_fma)).flatten();
         if let Some(body) = rounded.or_else(|| self.driver.mended(op, ty)) {
             return self.helper(&op.to_string(), ty, ty, args, &body);
         }

@@ -117,6 +117,8 @@ faults! {
     rejects_null_buffers: bool = is_set,
     /// Divides `float` by an inexact reciprocal, has an inexact `sqrt`, and says so.
     inexact_division: bool = is_set,
+    /// With that, it also says that `fma` is not an instruction.
+    no_fma: bool = is_set,
     /// Keeps each build from returning until this is cleared.
     holds_builds: bool = is_set,
     /// Aborts when it is asked for a buffer of more than this many bytes.

@@ -48,7 +48,8 @@ fn about_device(faults: &Faults, query: u32) -> Option<Result<Vec<u8>, i32>> {
         CL_DEVICE_ENDIAN_LITTLE if faults.big_endian => vec![0; 4],
         CL_DEVICE_EXTENSIONS if faults.partial_f64 => b"cl_amd_fp64\0".into(),
         CL_DEVICE_SINGLE_FP_CONFIG if faults.inexact_division => {
-            (CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA).to_ne_bytes().into()
+            let fma = if faults.no_fma { 0 } else { CL_FP_FMA };
+            (CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | fma).to_ne_bytes().into()
         }
         CL_DEVICE_MAX_COMPUTE_UNITS if faults.gpu => 1u32.to_ne_bytes().into(),
         CL_DEVICE_TYPE if is_tiny || faults.gpu => CL_DEVICE_TYPE_GPU.to_ne_bytes().into(),

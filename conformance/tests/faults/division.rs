@@ -29,21 +29,28 @@ fn assert_exact(got: Expr<f32>, want: impl Fn(usize) -> (f32, [f32; 2])) -> Resu
     Ok(())
 }
 
+fn has_the_hosts_bits(device: &Device) -> Result<()> {
+    let edges = edges();
+    let pairs = edges.iter().flat_map(|&a| edges.iter().map(move |&b| (a, b)));
+    let (mut a, mut b): (Vec<f32>, Vec<f32>) = pairs.unzip();
+    a.extend(random(1, 1 << 20)?);
+    b.extend(random(2, 1 << 20)?);
+    let (x, y) = (Array::from_slice(device, &a)?, Array::from_slice(device, &b)?);
+    assert_exact(&x / &y, |at| (a[at] / b[at], [a[at], b[at]]))?;
+    assert_exact(x.sqrt(), |at| (a[at].sqrt(), [a[at], 0.0]))?;
+    assert_exact(x.powi(-1), |at| (1.0 / a[at], [1.0, a[at]]))?;
+    assert_eq!(Array::from_slice(device, &[1.0f32; 41])?.mean()?.item()?, 1.0);
+    Ok(())
+}
+
 #[test]
 fn division_and_square_root_have_the_hosts_bits() {
-    with_faults("inexact_division", |device| {
-        let edges = edges();
-        let pairs = edges.iter().flat_map(|&a| edges.iter().map(move |&b| (a, b)));
-        let (mut a, mut b): (Vec<f32>, Vec<f32>) = pairs.unzip();
-        a.extend(random(1, 1 << 20)?);
-        b.extend(random(2, 1 << 20)?);
-        let (x, y) = (Array::from_slice(device, &a)?, Array::from_slice(device, &b)?);
-        assert_exact(&x / &y, |at| (a[at] / b[at], [a[at], b[at]]))?;
-        assert_exact(x.sqrt(), |at| (a[at].sqrt(), [a[at], 0.0]))?;
-        assert_exact(x.powi(-1), |at| (1.0 / a[at], [1.0, a[at]]))?;
-        assert_eq!(Array::from_slice(device, &[1.0f32; 41])?.mean()?.item()?, 1.0);
-        Ok(())
-    });
+    with_faults("inexact_division", has_the_hosts_bits);
+}
+
+#[test]
+fn so_they_have_on_a_device_without_fma() {
+    with_faults("inexact_division,no_fma", has_the_hosts_bits);
 }
 
 #[test]
