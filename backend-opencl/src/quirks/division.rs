@@ -51,10 +51,10 @@ const DIVIDE: &str = "const bool is_less = a_digits < b_digits;
     const uint rounded = (quotient + (1u << (dropped - 1u)) - 1u + ((quotient >> dropped) & 1u)) >> dropped;
     const uint infinity = 0x7f800000u;
     uint bits = min(((uint)clamp(exponent - 1, 0, 254) << 23) + rounded, infinity);
-    bits = (a_bits == 0u) | (b_bits == infinity) ? 0u : bits;
-    bits = (a_bits == infinity) | (b_bits == 0u) ? infinity : bits;
+    bits = ((a_bits == 0u) | (b_bits == infinity)) ? 0u : bits;
+    bits = ((a_bits == infinity) | (b_bits == 0u)) ? infinity : bits;
     const bool is_undefined = (a_bits == b_bits) & ((a_bits == 0u) | (a_bits == infinity));
-    bits = is_undefined | (max(a_bits, b_bits) > infinity) ? 0x7fc00000u : bits;
+    bits = (is_undefined | (max(a_bits, b_bits) > infinity)) ? 0x7fc00000u : bits;
     return as_float(bits | ((as_uint(a) ^ as_uint(b)) & 0x80000000u));";
 
 /// The root is above `r + 1/2` if the rest is more than `r`, and below `r - 1/2` if it is at most `-r`.
@@ -64,5 +64,5 @@ const ROOT: &str = "const uint digits = a_digits, scale = 24u - (uint)(a_exponen
     const float rest = REST_OF_NEAREST;
     const uint root = (uint)nearest + (uint)(rest > nearest) - (uint)(rest <= -nearest);
     const uint bits = ((uint)((a_exponent + 125) / 2) << 23) + root;
-    const uint special = (a_bits == 0u) | (as_uint(a) == 0x7f800000u) ? as_uint(a) : 0x7fc00000u;
+    const uint special = ((a_bits == 0u) | (as_uint(a) == 0x7f800000u)) ? as_uint(a) : 0x7fc00000u;
     return as_float(as_uint(a) - 1u < 0x7f7fffffu ? bits : special);";
