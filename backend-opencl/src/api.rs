@@ -20,7 +20,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
     pub fn name(self) -> &'static str {
-        cl3::error_codes::error_text(self.code)
+        error_name(self.code)
     }
 
     pub fn on(self, device: &impl ToString) -> clarray_core::error::Error {
@@ -36,7 +36,7 @@ macro_rules! call {
             Some(0) => Ok(()),
             code => Err(Failure {
                 call: stringify!($function),
-                code: code.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE),
+                code: code.unwrap_or($crate::raw::codes::DLOPEN_FUNCTION_NOT_AVAILABLE),
             }),
         }
     }};
@@ -47,7 +47,7 @@ pub(crate) use call;
 /// outcome.
 macro_rules! attempt {
     ($function:ident($($arg:expr),* $(,)?)) => {{
-        let mut code = cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+        let mut code = $crate::raw::codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
         let library = $crate::library::library().ok();
         let handle = library.and_then(|library| library.$function($($arg,)* &raw mut code));
         let failure = Failure { call: stringify!($function), code };

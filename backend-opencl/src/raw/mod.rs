@@ -1,6 +1,7 @@
 //! What `clarray::opencl` is made of: the rest of the OpenCL API, on owned handles.
 
 mod build;
+pub mod codes;
 mod commands;
 mod includes;
 mod objects;
@@ -10,7 +11,6 @@ mod signature;
 mod traffic;
 
 pub use build::Built;
-pub use cl3::ext as codes;
 pub use commands::{Grid, WaitList};
 pub(crate) use query::version;
 pub use query::{number, numbers, text};

@@ -45,7 +45,7 @@ impl Context {
         let (name, library) = (c_string(call), crate::library::library().ok());
         let address = library
             .and_then(|all| all.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()));
-        let mut code = cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+        let mut code = DLOPEN_FUNCTION_NOT_AVAILABLE;
         // SAFETY: `cl_khr_il_program` gives the function this signature.
         let handle = address.filter(|address| !address.is_null()).map(|address| unsafe {
             std::mem::transmute::<*mut c_void, Create>(address)(self.0, start, size, &raw mut code)
