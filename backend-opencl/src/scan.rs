@@ -105,7 +105,7 @@ impl Design {
             Stage::Chain => {
                 let parts = self.tiles(grid.steps);
                 // A tuning that never waits is for tests, which need the worst order too.
-                let backwards = (self.tuning.patience == Some(0) && grid.steps % 2 == 1).into();
+                let backwards = self.tuning.patience == Some(0) && grid.steps % 2 == 1;
                 Grid { groups: grid.slots * parts, parts, backwards, ..grid }
             }
             _ => grid,
@@ -157,7 +157,7 @@ impl Design {
         let (slot_groups, tiles) = (slots.div_ceil(group / team), steps.div_ceil(tile));
         let spare = self.resident() / slot_groups;
         let wanted = if spare >= 4 && tiles >= MIN_TILES { spare } else { 1 };
-        let part_len = tiles.div_ceil(wanted) * tile;
+        let part_len = tiles.div_ceil(wanted).min(self.rounds) * tile;
         let parts = steps.div_ceil(part_len);
         Grid {
             groups: slot_groups * parts,

@@ -30,7 +30,10 @@ fn opencl_devices() -> impl Iterator<Item = Device> {
 fn every_device_is_chosen_by_its_id_in_any_letter_case() {
     for device in clarray::devices() {
         for choice in [device.id().to_lowercase(), device.id().to_uppercase()] {
-            assert_eq!(chosen(&mut devices(&choice)).id(), device.id());
+            match &device.info().lacks {
+                Some(lack) => drop(fails(&mut devices(&choice), lack)),
+                None => assert_eq!(chosen(&mut devices(&choice)).id(), device.id()),
+            }
         }
     }
 }
@@ -40,7 +43,7 @@ fn opencl_is_chosen_by_part_of_a_name_and_never_stands_for_the_cpu_backend() {
     if opencl_devices().next().is_none() {
         fails(&mut devices("OpenCL"), "no OpenCL device: ");
     }
-    for device in opencl_devices() {
+    for device in opencl_devices().filter(|device| device.info().lacks.is_none()) {
         assert!(chosen(&mut devices("OpenCL")).id().starts_with("opencl:"));
         for name in [device.name(), &device.info().platform] {
             let part: String = name.chars().skip(1).collect();
@@ -69,7 +72,7 @@ fn only_a_gpu_or_accelerator_is_preferred_to_the_cpu_backend() {
         let info = device.info();
         // Oclgrind claims to be a GPU, so the kind alone would not show a mistake about it.
         let is_hardware = matches!(info.kind, DeviceKind::Gpu | DeviceKind::Accelerator);
-        is_hardware && info.compiler && info.platform != "Oclgrind"
+        is_hardware && info.compiler && info.lacks.is_none() && info.platform != "Oclgrind"
     };
     for found in [chosen(&mut devices("")), chosen(devices("").env_remove("CLARRAY_DEVICE"))] {
         if opencl_devices().any(|device| is_worthy(&device)) {
@@ -85,7 +88,9 @@ fn only_a_gpu_or_accelerator_is_preferred_to_the_cpu_backend() {
 fn without_a_driver_or_a_loader_the_cpu_backend_is_chosen_and_the_reason_given() {
     // The folder registers no driver, and on the library path it hides the loader behind a dud.
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    for name in ["libOpenCL.so.1", "libOpenCL.so"] {
+        std::fs::write(folder.path().join(name), "").unwrap();
+    }
     let no_loader = "could not be loaded";
     let has_loader = !clarray::describe_devices().contains(no_loader);
     let no_driver = if has_loader { "no installed driver" } else { no_loader };
