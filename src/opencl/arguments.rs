@@ -44,10 +44,12 @@ pub(super) mod private {
     }
 
     pub trait One {
+        #[track_caller]
         fn given(&mut self) -> Given<'_>;
     }
 
     pub trait List {
+        #[track_caller]
         fn list(&mut self) -> Vec<Given<'_>>;
     }
 }
@@ -124,7 +126,12 @@ pub trait KernelArgs: List {}
 impl KernelArgs for Vec<Box<dyn KernelArg + '_>> {}
 impl List for Vec<Box<dyn KernelArg + '_>> {
     fn list(&mut self) -> Vec<Given<'_>> {
-        self.iter_mut().map(|argument| (**argument).given()).collect()
+        // A closure would hide the caller's line.
+        let mut all = Vec::with_capacity(self.len());
+        for argument in self {
+            all.push((**argument).given());
+        }
+        all
     }
 }
 

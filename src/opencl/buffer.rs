@@ -47,6 +47,7 @@ impl Buffer<'static> {
 impl<'a> Buffer<'a> {
     /// Lends an array for reading and writing. It is first copied if anything else can see its
     /// memory.
+    #[track_caller]
     pub fn new_mut(mut array: impl ArrayLikeMut + 'a) -> Result<Self> {
         Buffer::lend("Buffer::new_mut", Access::write(&mut array))
     }

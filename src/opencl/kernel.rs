@@ -122,6 +122,7 @@ impl Kernel {
     /// - Each argument must have its parameter's kind and layout. That cannot be checked for a
     ///   struct or a `typedef`, or where the driver describes nothing.
     #[doc(alias = "enqueue_nd_range_kernel", alias = "__call__")]
+    #[track_caller]
     pub unsafe fn launch(
         &self,
         launch: impl Into<Launch>,

@@ -29,6 +29,7 @@ impl Queue {
     /// Starts to set the elements of a contiguous array from `data`, which must have exactly their
     /// number.
     #[doc(alias = "enqueue_copy", alias = "set_async")]
+    #[track_caller]
     pub fn write<A: ArrayLikeMut>(&self, mut array: A, mut data: Vec<A::Elem>) -> Result<Event> {
         let access = Access::write(&mut array);
         self.context.check("write", "the array", access.device()?)?;

@@ -132,6 +132,18 @@ fn a_column_of_a_shared_transpose_is_written_alone() {
 }
 
 #[test]
+fn a_launch_into_a_view_that_is_dropped_is_an_error_of_the_original() {
+    on_device(|device| {
+        for queue in [Queue::of(device)?, Queue::new(device)?] {
+            let (to, from) = (counting(device, 4), counting(device, 3));
+            launch!(add(device), Launch::new(3).on(&queue), (&mut to.slice(s![1..])?, &from, 10))?;
+            fails(to.to_vec(), &["was lost", "`slice_mut`", file!()]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_strided_view_is_refused_with_the_remedy() {
     on_device(|device| {
         let (kernel, mut to, from) = (add(device), counting(device, 4), counting(device, 4));
