@@ -20,7 +20,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
     pub fn name(self) -> &'static str {
-        error_name(self.code)
+        crate::library::error_text(self.code)
     }
 
     pub fn on(self, device: &impl ToString) -> clarray_core::error::Error {

@@ -47,6 +47,7 @@ impl Ranks {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "ghost")]
+    #[track_caller]
     pub fn exchange_halos<T: Element>(
         &self,
         block: &mut Array<T>,

@@ -32,7 +32,7 @@ pub fn registers(
         let shares = match inst.op {
             Op::Get => next_set(source, at).is_none_or(|set| set > last_use[at]),
             // One variable can take over a register that nothing needs once it has changed.
-            Op::Variable => {
+            Op::Variable { .. } => {
                 computed(source)
                     && code[source].op != Op::Get
                     && scopes[source] == scopes[at]
@@ -51,7 +51,8 @@ pub fn registers(
     let mut expiring = vec![Vec::new(); code.len()];
     let (mut homes, mut free, mut count) = (Vec::with_capacity(code.len()), Vec::new(), 0);
     for (at, inst) in code.iter().enumerate() {
-        let is_written = inst.op.has_value() || matches!(inst.op, Op::Variable | Op::Open(_));
+        let is_written =
+            inst.op.has_value() || matches!(inst.op, Op::Variable { .. } | Op::Open(_));
         if owners[at] != at {
             homes.push(homes[owners[at]]);
         } else if computed(at) && !(is_written && steps[at].is_some()) {

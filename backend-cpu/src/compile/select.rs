@@ -159,7 +159,7 @@ fn action(kernel: &KernelIr, function: &Function, at: usize) -> Option<Action> {
         Op::Select => Action::Lanes(ops::select(inst.ty)),
         Op::Random(ty) => Action::Lanes(ops::random(ty)),
         Op::Cast(to) => Action::Lanes(ops::cast(first, to)),
-        Op::Bitcast(_) | Op::Variable | Op::Get => Action::Lanes(ops::copy(inst.ty)),
+        Op::Bitcast(_) | Op::Variable { .. } | Op::Get => Action::Lanes(ops::copy(inst.ty)),
         Op::Group(_) => unreachable!("this backend has no work-groups"),
         Op::Arg(_) | Op::Open(_) | Op::Else | Op::End | Op::Exit => return None,
     })

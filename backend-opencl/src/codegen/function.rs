@@ -168,7 +168,10 @@ impl Printer<'_> {
                 Op::Group(op) => {
                     emit!(self.out, "{}", super::groups::statement(self.ir, op, ty, value, &args))
                 }
-                Op::Variable => emit!(self.out, "{ty} {value} = {};", args[0]),
+                Op::Variable { is_cold } => {
+                    let place = if is_cold { "volatile " } else { "" };
+                    emit!(self.out, "{place}{ty} {value} = {};", args[0])
+                }
                 Op::Get => emit!(self.out, "const {ty} {value} = {};", args[0]),
                 Op::Set => emit!(self.out, "{} = {};", args[0], args[1]),
                 Op::Open(_) | Op::Else | Op::End | Op::Exit => {

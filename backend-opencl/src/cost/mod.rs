@@ -71,7 +71,7 @@ fn of_function(ir: &KernelIr, function: &Function, launch: &Launch<'_>) -> f64 {
 fn weight(function: &Function, inst: &Inst) -> f64 {
     let arithmetic = match inst.op {
         op if op.is_leaf() => return 0.0,
-        Op::Variable | Op::Get | Op::Set | Op::Open(_) | Op::End => return 0.0,
+        Op::Variable { .. } | Op::Get | Op::Set | Op::Open(_) | Op::End => return 0.0,
         Op::Load(_) | Op::Fetch(_) | Op::Store(_) => return 4.0 * STREAMED,
         Op::Group(GroupOp::Peek(_)) => return STREAMED,
         Op::Atomic(..) => return ATOMIC,

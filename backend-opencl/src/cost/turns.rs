@@ -12,19 +12,11 @@ struct Survey<'a> {
     scopes: Vec<Option<usize>>,
     /// For each variable, the instructions that set it.
     sets: HashMap<Value, Vec<usize>>,
-    /// The loops that move the counter of the loop around them, whose turns include theirs.
-    runs: Vec<usize>,
 }
 
 /// For each instruction that opens a loop, its most turns, which are infinite if they are not known.
 pub fn of_loops<'a>(function: &'a Function, ranges: Ranges<'a>) -> Vec<f64> {
-    let mut survey = Survey {
-        function,
-        ranges,
-        scopes: function.scopes(),
-        sets: HashMap::new(),
-        runs: Vec::new(),
-    };
+    let mut survey = Survey { function, ranges, scopes: function.scopes(), sets: HashMap::new() };
     for (at, inst) in function.code.iter().enumerate().filter(|(_, inst)| inst.op == Op::Set) {
         survey.sets.entry(inst.args[0]).or_default().push(at);
     }
@@ -32,7 +24,7 @@ pub fn of_loops<'a>(function: &'a Function, ranges: Ranges<'a>) -> Vec<f64> {
     for (at, inst) in function.code.iter().enumerate() {
         survey.ranges.advance();
         match inst.op {
-            Op::Variable if !survey.sets.contains_key(&Value(at)) => {
+            Op::Variable { .. } if !survey.sets.contains_key(&Value(at)) => {
                 survey.ranges.known[at] = survey.ranges.known[inst.args[0].0];
             }
             Op::Exit if let Some(own) = survey.loop_of(at).filter(|&own| inst.args[0].0 <= own) => {
@@ -41,7 +33,6 @@ pub fn of_loops<'a>(function: &'a Function, ranges: Ranges<'a>) -> Vec<f64> {
             _ => {}
         }
     }
-    survey.runs.iter().for_each(|&run| turns[run] = 1.0);
     turns
 }
 
@@ -83,17 +74,14 @@ impl Survey<'_> {
         let variable = self.variable_of(counter)?;
         let sets = self.sets.get(&variable)?;
         let (before, after) = sets.split_at(sets.partition_point(|&set| set < own));
-        let is_own = |&(_, of): &(usize, usize)| of == own || self.loop_of(of) == Some(own);
-        let mut updates = after.iter().filter_map(|&set| Some((set, self.loop_of(set)?)));
-        let (update, mover) = updates.find(is_own)?;
-        let step = self.step_of(variable, code[update].args[1])? * direction;
+        let update = after.iter().find(|&&set| self.loop_of(set) == Some(own))?;
+        let step = self.step_of(variable, code[*update].args[1])? * direction;
         if step <= 0.0 || variable.0 > own {
             return None;
         }
         let first = before.last().map_or(code[variable.0].args[0], |&set| code[set].args[1]);
         let (from, to) = if direction > 0.0 { (first, limit) } else { (limit, first) };
         let turns = self.ranges.difference(to, from) / step + 1.0;
-        self.runs.extend((mover != own && turns.is_finite()).then_some(mover));
         let known = &mut self.ranges.known;
         let range = Range { low: known[from.0].low, high: known[to.0].high };
         for value in [variable, counter, without_casts(self.function, counter)] {

@@ -16,7 +16,7 @@ use crate::workload::Case;
 const PERIODS: [usize; 2] = [61, 67];
 
 /// The terms that a loop kernel adds one after another.
-pub const BLOCK: usize = 256;
+pub const BLOCK: usize = 1024;
 
 /// How a product is cut up.
 #[derive(Clone, Copy)]

@@ -105,7 +105,9 @@ fn after(op: Op) -> Option<Op> {
         Op::Store(_) => Some(Op::Fault(Fault::Index)),
         Op::Fault(_) => None,
         // Only users' kernels have these, and the programs generated for those reach them.
-        Op::Fetch(_) | Op::Atomic(..) | Op::Faulted | Op::Variable | Op::Get | Op::Set => None,
+        Op::Fetch(_) | Op::Atomic(..) | Op::Faulted | Op::Variable { .. } | Op::Get | Op::Set => {
+            None
+        }
         Op::Open(_) | Op::Else | Op::End | Op::Exit | Op::Group(_) => None,
     }
 }

@@ -69,7 +69,7 @@ impl Draft {
         }
         let at = self.code.len();
         match inst.op {
-            Op::Variable => drop(self.held.insert(Value(at), (at, inst.args[0]))),
+            Op::Variable { .. } => drop(self.held.insert(Value(at), (at, inst.args[0]))),
             Op::Get => drop(self.held.insert(inst.args[0], (at, Value(at)))),
             Op::Set => drop(self.held.insert(inst.args[0], (at, inst.args[1]))),
             Op::Open(scope) => {
@@ -115,7 +115,12 @@ impl Builder {
 
     /// A variable, which lasts to the end of the current scope or branch.
     pub fn variable(&self, first: Val<'_>) -> Var<'_> {
-        Var(self.emit(Op::Variable, &[first], first.ty))
+        Var(self.emit(Op::Variable { is_cold: false }, &[first], first.ty))
+    }
+
+    /// As [`Self::variable`], for one that should not take a register.
+    pub fn cold_variable(&self, first: Val<'_>) -> Var<'_> {
+        Var(self.emit(Op::Variable { is_cold: true }, &[first], first.ty))
     }
 
     /// Opens a scope that runs if `condition` is true.

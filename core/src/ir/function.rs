@@ -56,7 +56,10 @@ pub enum Op {
     /// Something that only a member of a work-group can do.
     Group(GroupOp),
     /// Declares a variable, with its first value.
-    Variable,
+    Variable {
+        /// Whether it is used so seldom that it should not take a register.
+        is_cold: bool,
+    },
     /// The value that a variable has now.
     Get,
     /// Gives a variable the value of the second operand.

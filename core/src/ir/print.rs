@@ -37,7 +37,7 @@ impl fmt::Display for Op {
             Op::Fault(Fault::Iterations) => f.write_str("overrun"),
             Op::Faulted => f.write_str("faulted"),
             Op::Group(op) => op.fmt(f),
-            Op::Variable => f.write_str("variable"),
+            Op::Variable { .. } => f.write_str("variable"),
             Op::Get => f.write_str("get"),
             Op::Set => f.write_str("set"),
             Op::Open(Scope::If) => f.write_str("if"),

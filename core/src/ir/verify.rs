@@ -148,7 +148,7 @@ fn check_function(kernel: &KernelIr, function: &Function) -> Check {
 fn check_inst(kernel: &KernelIr, function: &Function, inst: &Inst) -> Check {
     let op_of = |arg: usize| inst.args.get(arg).map(|value| function.code[value.0].op);
     let (names, is_named) = match inst.op {
-        Op::Get | Op::Set => (1, op_of(0) == Some(Op::Variable)),
+        Op::Get | Op::Set => (1, matches!(op_of(0), Some(Op::Variable { .. }))),
         Op::Exit => (1, matches!(op_of(0), Some(Op::Open(Scope::Loop | Scope::Block)))),
         _ => (0, true),
     };
@@ -182,7 +182,7 @@ fn check_inst(kernel: &KernelIr, function: &Function, inst: &Inst) -> Check {
             field(at, true).filter(|&field| field == value && field != Prim::Bool)
         }
         (Op::Group(op), args) => op.check(kernel, args),
-        (Op::Variable | Op::Get, &[a]) => Some(a),
+        (Op::Variable { .. } | Op::Get, &[a]) => Some(a),
         (Op::Set, [a, b]) if a == b => Some(Prim::Bool),
         (Op::Fault(_), [Prim::Bool, Prim::I64 | Prim::U64, Prim::U64])
         | (Op::Open(Scope::If), [Prim::Bool])
@@ -259,7 +259,8 @@ mod tests {
         named(fault_after(&|f| f.code[at(Op::End)].op = Op::Else), "has no end");
         named(fault_after(&|f| f.code[at(Op::Get)].args[0] = inner), "no longer");
         named(fault_after(&|f| f.code[at(Op::Get)].args[0] = Value(0)), "wrong kind");
-        let unopened = |f: &mut Function| f.code[at(Op::Open(Scope::If))].op = Op::Variable;
+        let unopened =
+            |f: &mut Function| f.code[at(Op::Open(Scope::If))].op = Op::Variable { is_cold: false };
         named(fault_after(&unopened), "no scope is open");
     }
 }

@@ -90,7 +90,7 @@ pub(super) struct Assign {
 
 /// The terms of a float sum that are added one after another, before their total joins that of
 /// the earlier ones.
-pub(super) const BLOCK: i128 = 256;
+pub(super) const BLOCK: i128 = 1024;
 
 /// How a sum finds the start of each [`BLOCK`] of its terms. They are counted in the order of the
 /// text, which every schedule keeps.

@@ -130,13 +130,17 @@ pub(crate) fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
 
 /// `x` times 2 to the power of an `i32`, rounded once.
 pub(crate) fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
-    let (fraction, bias) = format(x.ty());
-    let (mantissa, exponent) = frexp(x);
-    let total = exponent + n.max(-4.0 * bias).min(4.0 * bias);
-    let total = total.max(-bias - fraction - 3.0).min(bias + 2.0);
+    let ((mantissa, exponent), bias) = (frexp(x), format(x.ty()).1);
+    from_mantissa(mantissa, exponent + n.max(-4.0 * bias).min(4.0 * bias))
+}
+
+/// A mantissa as [`frexp`] gives it, times 2 to the power of any signed integer, rounded once.
+pub(super) fn from_mantissa<'b>(mantissa: Val<'b>, exponent: Val<'b>) -> Val<'b> {
+    let (ty, (fraction, bias)) = (mantissa.ty(), format(mantissa.ty()));
+    let total = exponent.max(-bias - fraction - 3.0).min(bias + 2.0).cast(Prim::I32);
     // The first product is exact, so only the second can round.
     let half = total >> 1.0;
-    mantissa * power_of_two(half, x.ty()) * power_of_two(total - half, x.ty())
+    mantissa * power_of_two(half, ty) * power_of_two(total - half, ty)
 }
 
 /// The quiet NaN of the same size as an unsigned integer, whose low bits are its payload.

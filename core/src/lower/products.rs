@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::complex;
 use super::folds::Values;
-use super::formulas::{format, frexp, ldexp, power_of_two};
+use super::formulas::{format, frexp, from_mantissa, ldexp, power_of_two};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{BinaryOp, Val};
 
@@ -56,6 +56,9 @@ pub(super) fn combine<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Values<'b> {
 }
 
 pub(super) fn finish<'b>(last: &[Val<'b>]) -> Values<'b> {
+    if let &[mantissa, exponent] = last {
+        return vec![from_mantissa(mantissa, exponent)];
+    }
     let (parts, exponent) = last.split_at(last.len() - 1);
     let exponent = exponent[0].max(f64::from(i32::MIN)).min(f64::from(i32::MAX)).cast(Prim::I32);
     parts.iter().map(|&part| ldexp(part, exponent)).collect()

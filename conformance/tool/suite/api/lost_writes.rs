@@ -35,7 +35,7 @@ const WRITES: &[Write] = &[
     (|y| y.slice(s![0]).map(|mut row| { row += 1; row *= 2 }), line!()),
     (|y| text().run(&mut y.slice(s![1])?), line!()),
     (|y| kernel::for_each(vector(&[1]), &mut y.slice(s![1])?, |_, i, row| row.set(i, i)), line!()),
-    (|y| loops().bind("y", &mut y.t()).run().map(drop), line!()),
+    (|y| loops().bind("y", y.t().slice_mut(s![..])?).run().map(drop), line!()),
     (|y| loops().bind("y", y).run().map(drop), line!()),
 ];
 

@@ -53,9 +53,8 @@ fn division_by_a_scalar_is_not_multiplication_by_its_reciprocal() {
         assert_eq!(values(vector(&[49.0f64]) / 49), [1.0]);
     }
     // 41 is the first whole number for which the two differ in `f32`.
-    let quotient = values(vector(&[41.0f32]) / 41)[0];
-    let slack = if device().info().f32_exact_division { 0.0 } else { 2.5 * f32::EPSILON };
-    assert!((quotient - 1.0).abs() <= slack, "{quotient}");
+    assert_eq!(values(vector(&[41.0f32]) / 41), [1.0]);
+    assert_eq!(vector(&[1.0f32; 41]).mean().unwrap().item().unwrap(), 1.0);
 }
 
 #[apply(check)]

@@ -77,7 +77,9 @@ fn a_long_sum_of_floats_keeps_its_digits() {
             let outputs = kernel.bind("a", a).bind("both", times == 2).run().unwrap();
             let got = f64::from(outputs.get::<f32>(name).unwrap().item().unwrap());
             let want = (f64::from(first) + f64::from(rest) * (len - 1) as f64) * times as f64;
-            assert!(got == want || (got / want - 1.0).abs() < 2e-5, "{name}: {got}, not {want}");
+            // The bound of one block of 1024 terms.
+            let bound = 1024.0 * f64::from(f32::EPSILON) / 2.0;
+            assert!(got == want || (got / want - 1.0).abs() < bound, "{name}: {got}, not {want}");
         }
     }
 }

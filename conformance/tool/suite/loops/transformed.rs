@@ -25,11 +25,11 @@ fn pairs(n: usize, m: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..n).flat_map(move |i| (0..m).map(move |j| (i, j)))
 }
 
-/// A sum in blocks of 256 terms. Each block starts from what rounding took from the total.
+/// A sum in blocks of 1024 terms. Each block starts from what rounding took from the total.
 fn sum(terms: impl Iterator<Item = f32>) -> f32 {
     let (mut total, mut block) = (0.0f32, 0.0f32);
     for (number, term) in terms.enumerate() {
-        if number % 256 == 0 {
+        if number % 1024 == 0 {
             let rounded = total + block;
             block = (f64::from(total) + f64::from(block) - f64::from(rounded)) as f32;
             total = rounded;
@@ -39,7 +39,7 @@ fn sum(terms: impl Iterator<Item = f32>) -> f32 {
     total + block
 }
 
-/// The subjects that have hundreds of terms for each element.
+/// The subjects that have a thousand terms for each element.
 const LONG_SUMS: std::ops::Range<usize> = 9..12;
 
 static SUBJECTS: [Subject; 14] = [
@@ -158,34 +158,34 @@ static SUBJECTS: [Subject; 14] = [
     // each, and in turns that only a count tells.
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<10*l+250 }",
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<10*l+1000 }",
         instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 10 * l + 250], vec![10 * l + 250, m], vec![n, m]],
+        shapes: |[n, m, l]| [vec![n, 10 * l + 1000], vec![10 * l + 1000, m], vec![n, m]],
         plain: |[n, m, l], a, b, out| {
             for (i, j) in pairs(n, m) {
-                out[[i, j]] = sum((0..10 * l + 250).map(|k| a[[i, k]] * b[[k, j]]));
+                out[[i, j]] = sum((0..10 * l + 1000).map(|k| a[[i, k]] * b[[k, j]]));
             }
         },
     },
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 3*j<=k<10*l+250 }",
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 3*j<=k<10*l+1000 }",
         instructions: "out[i,j] = sum(k, a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 10 * l + 250], vec![10 * l + 250, m], vec![n, m]],
+        shapes: |[n, m, l]| [vec![n, 10 * l + 1000], vec![10 * l + 1000, m], vec![n, m]],
         plain: |[n, m, l], a, b, out| {
             for (i, j) in pairs(n, m) {
-                out[[i, j]] = sum((3 * j..10 * l + 250).map(|k| a[[i, k]] * b[[k, j]]));
+                out[[i, j]] = sum((3 * j..10 * l + 1000).map(|k| a[[i, k]] * b[[k, j]]));
             }
         },
     },
     Subject {
         loops: &["i", "j", "k"],
-        domain: "{ [i,j,k]: 0<=i<n and i<=j<m and 0<=k<3*l+90 }",
+        domain: "{ [i,j,k]: 0<=i<n and i<=j<m and 0<=k<3*l+400 }",
         instructions: "out[i] = sum((j,k), a[i,k] * b[k,j])",
-        shapes: |[n, m, l]| [vec![n, 3 * l + 90], vec![3 * l + 90, m], vec![n]],
+        shapes: |[n, m, l]| [vec![n, 3 * l + 400], vec![3 * l + 400, m], vec![n]],
         plain: |[n, m, l], a, b, out| {
             for i in 0..n {
-                let terms = pairs(m, 3 * l + 90).filter(|&(j, _)| j >= i);
+                let terms = pairs(m, 3 * l + 400).filter(|&(j, _)| j >= i);
                 out[i] = sum(terms.map(|(j, k)| a[[i, k]] * b[[k, j]]));
             }
         },
@@ -360,7 +360,7 @@ fn every_accepted_schedule_gives_the_bits_of_plain_loops() {
     let cases = (0..SUBJECTS.len(), [size(), size(), size()], steps());
     for_all(runner(80, 27), cases, |device, (subject, sizes, steps)| {
         let [n, m, l] = *sizes;
-        let sizes = if LONG_SUMS.contains(subject) { [n % 4, m % 5, l] } else { *sizes };
+        let sizes = if LONG_SUMS.contains(subject) { [n % 3, m % 4, l] } else { *sizes };
         check(device, &SUBJECTS[*subject], sizes, steps)
     });
 }
@@ -387,12 +387,23 @@ fn tiles_in_registers_and_in_local_memory_cope_with_ragged_edges() {
     let steps = [&tiled[..], &[Prefetch("a", 0xff), Prefetch("b", 0xff)]].concat();
     let device = clarray_conformance::subject::device();
     let short = [(0, [5, 10, 9]), (3, [11, 0, 0]), (2, [7, 11, 0]), (12, [5, 7, 6])];
-    for (subject, sizes) in short.into_iter().chain(LONG_SUMS.map(|long| (long, [3, 4, 28]))) {
+    for (subject, sizes) in short.into_iter().chain(LONG_SUMS.map(|long| (long, [3, 4, 7]))) {
         check(&device, &SUBJECTS[subject], sizes, &steps).unwrap();
     }
     let source = transform(&device, &SUBJECTS[0], [1; 3], &steps).0.source().unwrap();
     let barriers = if device == reference() { 0 } else { 2 };
     assert_eq!(source.matches("barrier(").count(), barriers, "{source}");
+}
+
+#[apply(check)]
+fn blocks_of_a_sum_end_in_the_same_places_however_its_loop_is_split() {
+    let device = clarray_conformance::subject::device();
+    // Tiles that divide a block, that are several blocks long, and that do neither.
+    for size in [16, 2048, 700, 3] {
+        let steps = [Step::Tile(0, 1), Step::Tile(1, 1), Step::Split(2, size)];
+        check(&device, &SUBJECTS[LONG_SUMS.start], [1, 1, 220], &steps).unwrap();
+    }
+    check(&device, &SUBJECTS[LONG_SUMS.start + 1], [1, 2, 220], &[]).unwrap();
 }
 
 #[apply(check)]

@@ -87,8 +87,8 @@ struct Emitter<'a> {
     /// The arrays that the launch writes, and its loops.
     written: FxHashSet<usize>,
     vars: Vec<Symbol>,
-    /// The sum whose block the innermost loop stays within, if it does.
-    within_block: Option<usize>,
+    /// The sums whose blocks the open loops end, so that their terms need not.
+    within_block: Vec<usize>,
     /// Empty unless faults wait for the end.
     faults: Vec<faults::Kept<'a>>,
 }
@@ -117,7 +117,7 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
         tiles: launch.tiles.iter().map(place).collect(),
         written: launch.root.sites().iter().map(|site| site.0.target.array).collect(),
         vars: launch.root.vars(),
-        within_block: None,
+        within_block: Vec::new(),
         faults: if launch.tiles.is_empty() { Vec::new() } else { faults::declare(builder) },
     };
     let mut lanes = [emitter.first_lane()];
@@ -280,15 +280,22 @@ impl<'a> Emitter<'a> {
         }
         let shared = super::polyhedron::simplify(shared);
 
+        let is_unrolled = self.nest.tag(var) == Some(Tag::Unroll) && !has_barrier;
+        let ends = self.block_ends(each, lanes, differs);
+        let ends = ends.filter(|ends| !(ends.by_blocks && is_unrolled));
         let turn = |emitter: &mut Self, at: Int<'a>| {
             let mut lanes: Vec<Lane<'a>> = lanes.iter().map(|lane| lane.with(var, at)).collect();
             for lane in &mut lanes {
                 lane.takes_turn = both(lane.takes_turn, emitter.all_hold(&own, lane));
             }
+            if let Some(ends) = ends.as_ref().filter(|ends| !ends.by_blocks) {
+                emitter.begin_turn(ends, &lanes);
+            }
             emitter.fetch(Some(var), &each.body, &lanes[0]);
-            emitter.nodes(&each.body, &mut lanes)
+            let around = emitter.within_block.len();
+            emitter.within_block.extend(ends.as_ref().map(|ends| ends.array));
+            emitter.nodes(&each.body, &mut lanes).map(|()| emitter.within_block.truncate(around))
         };
-        let is_unrolled = self.nest.tag(var) == Some(Tag::Unroll) && !has_barrier;
         if is_unrolled {
             // Only a ragged last tile is left to the loop below.
             let (low, len) = launch.span(var);
@@ -309,26 +316,19 @@ impl<'a> Emitter<'a> {
             builder.literal(Literal::lowest(Prim::U64)),
         );
         builder.emit(Op::Fault(Fault::Index), &[never, zero, zero], Prim::Bool);
-        let (first, last) = self.ends(var, &shared, &lanes[0]);
-        let counter = builder.variable(first);
-        // A sum's loop runs block by block, so that no turn has to test for the end of one.
-        let sum = self.numbered_sum(each, lanes, differs);
-        let last = match sum {
-            None => last,
-            Some(sum) => {
-                builder.open_loop().exit_if(last.lt(counter.get()));
-                last.min(self.begin_run(sum, (var, counter.get()), lanes))
-            }
-        };
+        let mut range = self.ends(var, &shared, &lanes[0]);
+        let blocks = ends.as_ref().filter(|ends| ends.by_blocks);
+        if let Some(ends) = blocks {
+            range = self.open_blocks(ends, each, range, lanes);
+        }
+        let counter = builder.variable(range.0);
         let whole = builder.open_loop();
         let at = counter.get();
-        whole.exit_if(last.lt(at));
-        let around = std::mem::replace(&mut self.within_block, sum.map(|sum| sum.0));
+        whole.exit_if(range.1.lt(at));
         turn(self, Int::of(at))?;
-        self.within_block = around;
         counter.set(at + 1.0);
         builder.end();
-        sum.inspect(|_| builder.end());
+        blocks.inspect(|_| builder.end());
         if is_unrolled {
             builder.end();
         }

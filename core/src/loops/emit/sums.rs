@@ -7,13 +7,10 @@
 use super::index::Int;
 use super::{Emitter, Lane, Temporary, both};
 use crate::dtype::Prim;
-use crate::ir::{BinaryOp, Val, Var};
+use crate::ir::{BinaryOp, Builder, Val, Var};
 use crate::loops::affine::{Affine, Symbol};
-use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Update};
+use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Tag, Update};
 use crate::lower::Fields;
-
-/// In a loop of fewer turns, a test in each costs less than cutting the loop at a block's end.
-const MIN_RUN: i128 = 8;
 
 /// What a sum knows of the terms before its current block.
 #[derive(Clone)]
@@ -23,8 +20,17 @@ pub(super) struct Earlier<'a> {
     count: Option<Var<'a>>,
 }
 
-/// The temporary of a sum, and the number of its terms before the current one.
-pub(super) type NumberedSum<'a> = (usize, &'a Affine);
+/// How a loop finds the ends of a sum's blocks, so that no term has to test for one.
+#[derive(Clone)]
+pub(super) struct Ends {
+    /// The sum's temporary.
+    pub array: usize,
+    /// The number of terms before the first of a turn.
+    number: Affine,
+    /// Whether each turn takes one term, and the loop runs a block at a time. Otherwise each turn
+    /// takes several, all of one block.
+    pub by_blocks: bool,
+}
 
 impl<'a> Temporary<'a> {
     pub fn value(&self) -> Fields<'a> {
@@ -59,8 +65,11 @@ impl<'a> Emitter<'a> {
         let is_sum = matches!(start.update, Update::Neutral(BinaryOp::Add));
         let is_long = !matches!(start.blocks, Blocks::Single);
         let is_counted = matches!(start.blocks, Blocks::Counted);
+        // With a sum for each of many lanes, more registers would let fewer work-items run at once.
+        let has_lanes = self.vars.iter().any(|&var| self.nest.tag(var) == Some(Tag::Ilp));
+        let declare = if has_lanes { Builder::cold_variable } else { Builder::variable };
         (is_sum && is_long && first[0].ty().is_float()).then(|| Earlier {
-            totals: first.iter().map(|&zero| self.builder.variable(zero)).collect(),
+            totals: first.iter().map(|&zero| declare(self.builder, zero)).collect(),
             count: is_counted.then(|| self.builder.variable(self.constant(Prim::U32, 0))),
         })
     }
@@ -68,7 +77,7 @@ impl<'a> Emitter<'a> {
     /// Before the step of a sum, ends the block of each lane whose next term starts a new one.
     pub(super) fn end_full_blocks(&mut self, step: &Assign, lanes: &[Lane<'a>]) {
         let array = step.target.array;
-        if !matches!(step.update, Update::Combined(..)) || self.within_block == Some(array) {
+        if !matches!(step.update, Update::Combined(..)) || self.within_block.contains(&array) {
             return;
         }
         let mut due = Vec::new();
@@ -96,44 +105,90 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The long sum that takes one term in each turn of a loop, if its blocks start in the same
-    /// turns for all who share the loop. `differs` tells the loops that they disagree about.
-    pub(super) fn numbered_sum(
+    /// How a loop can find the ends of the blocks of the long sum that it belongs to. They must be
+    /// in the same turns for all who share it. `differs` tells the loops that those disagree about.
+    pub(super) fn block_ends(
         &self,
-        each: &'a Loop,
+        each: &Loop,
         lanes: &[Lane<'a>],
         differs: impl Fn(Symbol) -> bool,
-    ) -> Option<NumberedSum<'a>> {
-        let Node::Assign(Assign { target, blocks: Blocks::Numbered(number), .. }) =
-            each.body.last()?
-        else {
+    ) -> Option<Ends> {
+        let (mut inner, mut last) = (Vec::new(), each.body.last()?);
+        while let Node::Loop(next) = last {
+            inner.push(next.var);
+            last = next.body.last()?;
+        }
+        let Node::Assign(Assign { target, blocks: Blocks::Numbered(number), .. }) = last else {
             return None;
         };
-        lanes[0].temporaries[target.array].as_ref()?.earlier.as_ref()?;
-        let is_shared = number.coefficient(each.var) == 1 && !number.symbols().any(differs);
-        let is_long =
-            self.launch.fixed[each.var].is_none_or(|(low, high)| high - low + 1 >= MIN_RUN);
-        (is_shared && is_long).then_some((target.array, number))
+        let array = target.array;
+        lanes[0].temporaries[array].as_ref()?.earlier.as_ref()?;
+        if self.within_block.contains(&array) || number.symbols().any(differs) {
+            return None;
+        }
+        if inner.is_empty() {
+            let is_short = self.launch.fixed[each.var].is_some_and(|(low, high)| high - low < 8);
+            let by_blocks = number.coefficient(each.var) == 1 && !is_short;
+            return by_blocks.then(|| Ends { array, number: number.clone(), by_blocks });
+        }
+        // The inner loops must add less than the step from which the rest can start a block.
+        inner.iter().try_for_each(|&var| self.launch.fixed[var].map(drop))?;
+        let [first, last] = [-1, 1].map(|sign| self.extreme(number, |s| inner.contains(&s), sign));
+        let step = step_of(first.clone());
+        let is_within = first.constant % step == 0 && last.constant - first.constant < step;
+        is_within.then_some(Ends { array, number: first, by_blocks: false })
     }
 
-    /// Ends the blocks if the turn `at` starts a new one, and gives the last turn of its block.
-    pub(super) fn begin_run(
-        &mut self,
-        (array, number): NumberedSum<'a>,
-        (var, at): (Symbol, Val<'a>),
-        lanes: &[Lane<'a>],
-    ) -> Val<'a> {
-        let place = place(self.long(number, &lanes[0].with(var, Int::of(at))));
-        let sums = lanes.iter().filter_map(|lane| lane.temporaries[array].as_ref());
-        self.builder.when(place.eq(0.0), || sums.for_each(Temporary::end_block));
-        at + ((BLOCK - 1) as f64 - place).cast(Prim::I64)
+    fn end_blocks(&self, ends: &Ends, lanes: &[Lane<'a>]) {
+        let sums = lanes.iter().filter_map(|lane| lane.temporaries[ends.array].as_ref());
+        sums.for_each(Temporary::end_block);
     }
+
+    /// At the start of a turn of several terms, ends the blocks if the first starts a new one.
+    pub(super) fn begin_turn(&mut self, ends: &Ends, lanes: &[Lane<'a>]) {
+        let is_due = place(self.long(&ends.number, &lanes[0])).eq(0.0);
+        self.builder.when(is_due, || self.end_blocks(ends, lanes));
+    }
+
+    /// Opens a loop over the blocks that the turns of `each` from `first` to `last` lie in, and
+    /// gives the first and the last turn within a block.
+    pub(super) fn open_blocks(
+        &mut self,
+        ends: &Ends,
+        each: &Loop,
+        (first, last): (Val<'a>, Val<'a>),
+        lanes: &[Lane<'a>],
+    ) -> (Val<'a>, Val<'a>) {
+        // Unless the loop has been split, its first turn has the first term.
+        let mut lower = each.bounds.iter().filter(|bound| bound.coefficient(each.var) > 0);
+        let is_aligned = lower.all(|bound| *bound == ends.number);
+        let number = self.long(&ends.number, &lanes[0].with(each.var, Int::of(first)));
+        let start = if is_aligned { first } else { first - place(number).cast(Prim::I64) };
+
+        let next = self.builder.variable(start);
+        let blocks = self.builder.open_loop();
+        let start = next.get();
+        blocks.exit_if(last.lt(start));
+        next.set(start + BLOCK as f64);
+        let last = last.min(start + (BLOCK - 1) as f64);
+        if is_aligned {
+            self.end_blocks(ends, lanes);
+            return (start, last);
+        }
+        self.builder.when(first.le(start), || self.end_blocks(ends, lanes));
+        (first.max(start), last)
+    }
+}
+
+/// The greatest divisor of [`BLOCK`] that divides each term of an expression.
+fn step_of(mut affine: Affine) -> i128 {
+    affine.terms.push((Symbol::MAX, BLOCK));
+    affine.divisor()
 }
 
 /// Whether a term's number can be a multiple of [`BLOCK`]. In most unrolled turns it cannot.
 fn may_start_block(number: &Affine, lane: &Lane<'_>) -> bool {
     let written_out = |symbol: Symbol| lane.values[symbol].filter(|int| int.computed.is_none());
-    let mut steps = number.part(|symbol| written_out(symbol).is_none());
-    steps.terms.push((Symbol::MAX, BLOCK));
-    number.value(|symbol| written_out(symbol).map_or(0, |int| int.constant)) % steps.divisor() == 0
+    let step = step_of(number.part(|symbol| written_out(symbol).is_none()));
+    number.value(|symbol| written_out(symbol).map_or(0, |int| int.constant)) % step == 0
 }

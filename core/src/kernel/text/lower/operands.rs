@@ -67,7 +67,7 @@ fn is_read(function: &Function, args: &Range<usize>) -> bool {
     for (at, inst) in code.iter().enumerate() {
         let operand = |number: usize| inst.args[number].0;
         let variable = || bit_of(code[operand(0)].args[0].0);
-        if inst.op == Op::Variable && bit_of(operand(0)) & started == 0 {
+        if matches!(inst.op, Op::Variable { .. }) && bit_of(operand(0)) & started == 0 {
             started |= bit_of(operand(0));
             unassigned |= bit_of(operand(0));
             continue;

@@ -1,39 +1,11 @@
-//! Loads the system's OpenCL library, and declares the functions of it that are used.
+//! OpenCL's functions and the names of its errors, for the systems that `opencl3` cannot serve.
+//!
+//! It does not compile for Android, since `dlopen2` 0.9.0 does not. On 32-bit Windows it calls
+//! through pointers whose convention is not OpenCL's `stdcall`.
 
 use std::ffi::{c_char, c_void};
-use std::sync::LazyLock;
 
-use opencl_sys::cl_image_desc;
-
-/// The names of the system's library, in the order that they are tried.
-const NAMES: &[&str] = if cfg!(windows) {
-    &["OpenCL.dll"]
-} else if cfg!(target_os = "macos") {
-    &["/System/Library/Frameworks/OpenCL.framework/OpenCL"]
-} else if cfg!(target_os = "android") {
-    &["libOpenCL.so"]
-} else {
-    // Some vendors' libraries for boards have no version, as on Android.
-    &["libOpenCL.so.1", "libOpenCL.so"]
-};
-
-/// The first library that loads, of those in `OPENCL_DYLIB_PATH` and then the system's. Otherwise
-/// it gives the reason for each.
-pub fn library() -> Result<&'static Library, &'static str> {
-    static LIBRARY: LazyLock<Result<Library, String>> = LazyLock::new(|| {
-        let chosen = std::env::var("OPENCL_DYLIB_PATH").unwrap_or_default();
-        let mut reasons = Vec::new();
-        for name in chosen.split(';').filter(|name| !name.is_empty()).chain(NAMES.iter().copied()) {
-            // SAFETY: a library of this name is OpenCL's.
-            match unsafe { Library::open(name) } {
-                Ok(library) => return Ok(library),
-                Err(error) => reasons.push(error.to_string()),
-            }
-        }
-        Err(reasons.join("; "))
-    });
-    LIBRARY.as_ref().map_err(String::as_str)
-}
+use crate::raw::codes::*;
 
 type Handle = *mut c_void;
 type Handles = *const Handle;
@@ -68,7 +40,7 @@ macro_rules! functions {
 
         #[allow(non_snake_case, clippy::too_many_arguments, reason = "they are OpenCL's")]
         impl Library {
-            unsafe fn open(name: &str) -> Result<Library, libloading::Error> {
+            pub(super) unsafe fn load(name: &str) -> Result<Library, libloading::Error> {
                 // SAFETY: the caller vouches for the library, and the types are the specification's.
                 unsafe {
                     let loaded = libloading::Library::new(name)?;
@@ -185,4 +157,37 @@ functions! {
     clReleaseProgram(program: Handle) -> i32;
     clReleaseKernel(kernel: Handle) -> i32;
     clReleaseEvent(event: Handle) -> i32;
+}
+
+/// The name of any code that the calls in use can give.
+pub fn error_text(code: i32) -> &'static str {
+    macro_rules! names {
+        ($($name:ident)*) => { [$(($name, stringify!($name))),*] };
+    }
+    let names = names!(
+        CL_SUCCESS CL_DEVICE_NOT_FOUND CL_DEVICE_NOT_AVAILABLE CL_COMPILER_NOT_AVAILABLE
+        CL_MEM_OBJECT_ALLOCATION_FAILURE CL_OUT_OF_RESOURCES CL_OUT_OF_HOST_MEMORY
+        CL_PROFILING_INFO_NOT_AVAILABLE CL_MEM_COPY_OVERLAP CL_IMAGE_FORMAT_MISMATCH
+        CL_IMAGE_FORMAT_NOT_SUPPORTED CL_BUILD_PROGRAM_FAILURE CL_MAP_FAILURE
+        CL_MISALIGNED_SUB_BUFFER_OFFSET CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+        CL_COMPILE_PROGRAM_FAILURE CL_LINKER_NOT_AVAILABLE CL_LINK_PROGRAM_FAILURE
+        CL_DEVICE_PARTITION_FAILED CL_KERNEL_ARG_INFO_NOT_AVAILABLE CL_INVALID_VALUE
+        CL_INVALID_DEVICE_TYPE CL_INVALID_PLATFORM CL_INVALID_DEVICE CL_INVALID_CONTEXT
+        CL_INVALID_QUEUE_PROPERTIES CL_INVALID_COMMAND_QUEUE CL_INVALID_HOST_PTR
+        CL_INVALID_MEM_OBJECT CL_INVALID_IMAGE_FORMAT_DESCRIPTOR CL_INVALID_IMAGE_SIZE
+        CL_INVALID_SAMPLER CL_INVALID_BINARY CL_INVALID_BUILD_OPTIONS CL_INVALID_PROGRAM
+        CL_INVALID_PROGRAM_EXECUTABLE CL_INVALID_KERNEL_NAME CL_INVALID_KERNEL_DEFINITION
+        CL_INVALID_KERNEL CL_INVALID_ARG_INDEX CL_INVALID_ARG_VALUE CL_INVALID_ARG_SIZE
+        CL_INVALID_KERNEL_ARGS CL_INVALID_WORK_DIMENSION CL_INVALID_WORK_GROUP_SIZE
+        CL_INVALID_WORK_ITEM_SIZE CL_INVALID_GLOBAL_OFFSET CL_INVALID_EVENT_WAIT_LIST
+        CL_INVALID_EVENT CL_INVALID_OPERATION CL_INVALID_GL_OBJECT CL_INVALID_BUFFER_SIZE
+        CL_INVALID_MIP_LEVEL CL_INVALID_GLOBAL_WORK_SIZE CL_INVALID_PROPERTY
+        CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_COMPILER_OPTIONS CL_INVALID_LINKER_OPTIONS
+        CL_INVALID_DEVICE_PARTITION_COUNT CL_INVALID_PIPE_SIZE CL_INVALID_DEVICE_QUEUE
+        CL_INVALID_SPEC_ID CL_MAX_SIZE_RESTRICTION_EXCEEDED CL_PLATFORM_NOT_FOUND_KHR
+        CL_CONTEXT_TERMINATED_KHR CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM CL_CANCELLED_IMG
+        CL_PAGE_FAULT_IMG CL_SAFETY_FAULT_IMG CL_GENERAL_FAULT_IMG CL_ECC_UNRECOVERED_IMG
+        DLOPEN_FUNCTION_NOT_AVAILABLE
+    );
+    names.iter().find(|known| known.0 == code).map_or("UNKNOWN_ERROR", |known| known.1)
 }
