@@ -31,6 +31,16 @@ fn zero_infinity_and_true_overflow_show_in_a_product() {
     assert_eq!(nothing.product().unwrap().item().unwrap(), Complex32::ONE);
 }
 
+#[apply(check)]
+fn a_product_stays_infinite_however_far_it_overflows() {
+    // The exponent of so many passes 2^31.
+    let len = if max_elements() < 10_000 { 1000 } else { 17_000_000 };
+    let huge = Expr::full(&device(), len, f32::MAX);
+    assert_eq!(huge.product().unwrap().item().unwrap(), f32::INFINITY);
+    let running = huge.cumprod(0).unwrap().slice(s![1..]).unwrap();
+    assert_eq!(running.min().unwrap().item().unwrap(), f32::INFINITY);
+}
+
 /// Factors whose running product jumps about, by up to `range` powers of two, and that product.
 /// Each is a power of two times one of `units`, so every order of multiplying them is exact.
 fn seesaw(len: usize, period: usize, range: i32, units: &[Complex64]) -> [Vec<Complex64>; 2] {

@@ -77,7 +77,7 @@ impl Fold {
         let parts = &roots[0];
         let x = parts[0];
         match self {
-            Fold::Product if x.ty().is_float() => products::item(parts),
+            Fold::Product if x.ty().is_float() => products::item(parts, Prim::I64),
             Fold::ArgMin | Fold::ArgMax => vec![x, roots[1][0]],
             Fold::Var | Fold::Std => {
                 // Zero, or NaN for an element that leaves the variance undefined.

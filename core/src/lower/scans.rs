@@ -70,7 +70,7 @@ impl Scan {
         };
 
         let is_scaled = fold == Fold::Product && own[0][0].ty().is_float();
-        let mut item = if is_scaled { products::item(&own[0]) } else { own[0].clone() };
+        let mut item = if is_scaled { products::item(&own[0], Prim::I32) } else { own[0].clone() };
         let types: Vec<Prim> = item.iter().map(|field| field.ty()).collect();
         let [neutral, combine] = match steps[..] {
             [.., neutral, combine] if fold == Fold::Custom => {

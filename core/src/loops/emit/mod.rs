@@ -316,19 +316,18 @@ impl<'a> Emitter<'a> {
             builder.literal(Literal::lowest(Prim::U64)),
         );
         builder.emit(Op::Fault(Fault::Index), &[never, zero, zero], Prim::Bool);
-        let mut range = self.ends(var, &shared, &lanes[0]);
+        let all = self.ends(var, &shared, &lanes[0]);
         let blocks = ends.as_ref().filter(|ends| ends.by_blocks);
-        if let Some(ends) = blocks {
-            range = self.open_blocks(ends, each, range, lanes);
-        }
-        let counter = builder.variable(range.0);
+        let blocks = blocks.map(|ends| self.open_blocks(ends, each, all, lanes));
+        let (first, last) = blocks.map_or(all, |blocks| blocks.1);
+        let counter = builder.variable(first);
         let whole = builder.open_loop();
         let at = counter.get();
-        whole.exit_if(range.1.lt(at));
+        whole.exit_if(last.lt(at));
         turn(self, Int::of(at))?;
         counter.set(at + 1.0);
         builder.end();
-        blocks.inspect(|_| builder.end());
+        blocks.inspect(|blocks| self.close_blocks(blocks.0));
         if is_unrolled {
             builder.end();
         }

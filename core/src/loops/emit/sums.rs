@@ -151,14 +151,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// Opens a loop over the blocks that the turns of `each` from `first` to `last` lie in, and
-    /// gives the first and the last turn within a block.
+    /// gives its counter, and the first and the last turn within a block.
     pub(super) fn open_blocks(
         &mut self,
         ends: &Ends,
         each: &Loop,
         (first, last): (Val<'a>, Val<'a>),
         lanes: &[Lane<'a>],
-    ) -> (Val<'a>, Val<'a>) {
+    ) -> (Var<'a>, (Val<'a>, Val<'a>)) {
         // Unless the loop has been split, its first turn has the first term.
         let mut lower = each.bounds.iter().filter(|bound| bound.coefficient(each.var) > 0);
         let is_aligned = lower.all(|bound| *bound == ends.number);
@@ -169,14 +169,20 @@ impl<'a> Emitter<'a> {
         let blocks = self.builder.open_loop();
         let start = next.get();
         blocks.exit_if(last.lt(start));
-        next.set(start + BLOCK as f64);
         let last = last.min(start + (BLOCK - 1) as f64);
         if is_aligned {
             self.end_blocks(ends, lanes);
-            return (start, last);
+            return (next, (start, last));
         }
         self.builder.when(first.le(start), || self.end_blocks(ends, lanes));
-        (first.max(start), last)
+        (next, (first.max(start), last))
+    }
+
+    /// The counter moves on only here. If it does so before the terms, NVIDIA's compiler (driver
+    /// 580) makes a plain matrix product take twice as long.
+    pub(super) fn close_blocks(&self, counter: Var<'a>) {
+        counter.set(counter.get() + BLOCK as f64);
+        self.builder.end();
     }
 }
 
