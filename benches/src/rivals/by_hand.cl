@@ -19,11 +19,11 @@ kernel void mandelbrot(global uint *out, uint side, double step, uint limit) {
 }
 #endif
 
-// Moves a block's sum to the total, and leaves the rounding error to start the next block.
-static inline void end_block(float *total, float *block) {
-    const float sum = *total + *block, taken = sum - *total;
-    *block = (*total - (sum - taken)) + (*block - taken);
-    *total = sum;
+// Gives the total with a block's sum, and leaves the rounding error to start the next block.
+static inline float end_block(float total, float *block) {
+    const float sum = total + *block, taken = sum - total;
+    *block = (total - (sum - taken)) + (*block - taken);
+    return sum;
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, GROUP, 1)))
@@ -31,7 +31,7 @@ void matmul_plain(global const float *a, global const float *b, global float *c,
     const int j = get_global_id(0), i = get_global_id(1);
     float total = 0.0f, sum = 0.0f;
     for (int first = 0; first < n; first += BLOCK) {
-        end_block(&total, &sum);
+        total = end_block(total, &sum);
         for (int k = first; k < min(first + BLOCK, n); ++k) sum += a[i * n + k] * b[k * n + j];
     }
     c[i * n + j] = total + sum;
@@ -46,12 +46,13 @@ void matmul_tiled(global const float *a, global const float *b, global float *c,
     local float b_tile[DEPTH][WIDTH] __attribute__((aligned(16)));
     const int x = get_local_id(0), y = get_local_id(1), member = y * GROUP + x;
     const int top = get_group_id(1) * HEIGHT, left = get_group_id(0) * WIDTH;
-    float totals[ROWS][COLUMNS] = {{0.0f}}, sums[ROWS][COLUMNS] = {{0.0f}};
+    volatile float totals[ROWS * COLUMNS] = {0.0f};
+    float sums[ROWS][COLUMNS] = {{0.0f}};
     for (int first = 0; first < n; first += DEPTH) {
         if (first % BLOCK == 0) {
             #pragma unroll
             for (int at = 0; at < ROWS * COLUMNS; ++at) {
-                end_block(&totals[at / COLUMNS][at % COLUMNS], &sums[at / COLUMNS][at % COLUMNS]);
+                totals[at] = end_block(totals[at], &sums[at / COLUMNS][at % COLUMNS]);
             }
         }
         #pragma unroll
@@ -81,7 +82,8 @@ void matmul_tiled(global const float *a, global const float *b, global float *c,
     for (int row = 0; row < ROWS; ++row) {
         #pragma unroll
         for (int column = 0; column < COLUMNS; ++column) {
-            c[(top + y * ROWS + row) * n + left + x * COLUMNS + column] = totals[row][column] + sums[row][column];
+            c[(top + y * ROWS + row) * n + left + x * COLUMNS + column] =
+                totals[row * COLUMNS + column] + sums[row][column];
         }
     }
 }

@@ -169,17 +169,21 @@ impl<'a> Emitter<'a> {
         let blocks = self.builder.open_loop();
         let start = next.get();
         blocks.exit_if(last.lt(start));
-        let last = last.min(start + (BLOCK - 1) as f64);
-        if is_aligned {
+        let first = if is_aligned {
             self.end_blocks(ends, lanes);
-            return (next, (start, last));
-        }
-        self.builder.when(first.le(start), || self.end_blocks(ends, lanes));
-        (next, (first.max(start), last))
+            start
+        } else {
+            self.builder.when(first.le(start), || self.end_blocks(ends, lanes));
+            first.max(start)
+        };
+        (next, (first, last.min(start + (BLOCK - 1) as f64)))
     }
 
-    /// The counter moves on only here. If it does so before the terms, NVIDIA's compiler (driver
-    /// 580) makes a plain matrix product take twice as long.
+    /// Closes the loop of [`Self::open_blocks`].
+    ///
+    /// Each value of that loop is computed as late as it can be. NVIDIA's assembler (driver 580)
+    /// keeps a plain matrix product within 32 registers, and with any fewer to spare it no longer
+    /// overlaps the loads, which doubles the time.
     pub(super) fn close_blocks(&self, counter: Var<'a>) {
         counter.set(counter.get() + BLOCK as f64);
         self.builder.end();
