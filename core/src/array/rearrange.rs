@@ -80,7 +80,10 @@ impl<T: Element> Array<T> {
     /// The elements of a layout that repeats them, under the shape that merges its new axes.
     fn stretched(&self, layout: Layout, shape: &[usize]) -> Result<Array<T>> {
         checked_size(&layout.shape, 1)?;
-        self.with_layout(layout).reshape(shape)
+        // The result stands for a copy, so no write to it is meant for this array.
+        let view = self.with_layout(layout).reshape(shape)?.graph;
+        view.check()?;
+        Ok(Array::new(view.on_its_own().expect("it has memory")))
     }
 }
 

@@ -82,6 +82,8 @@ fn a_view_that_is_written_and_then_used_is_a_value() -> Result<()> {
     drop(unused);
 
     y.clone().assign(0)?;
+    y.tile(2)?.assign(0)?;
+    y.repeat(0, 1)?.assign(0)?;
     assert!(y.t().assign(counting(&[7])).is_err());
     assert_eq!(values(loops().bind("y", &y).run()?.get::<i32>("y")?), [1, 2, 3, 4, 5, 6]);
     assert_eq!(values(&y), [0, 1, 2, 3, 4, 5]);
