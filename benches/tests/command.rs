@@ -31,16 +31,14 @@ fn a_quick_run_on_the_cpu_backend_checks_and_times_every_workload() {
 }
 
 #[test]
-fn a_warm_start_builds_only_what_the_cache_leaves_to_the_driver() {
+fn a_warm_start_builds_nothing() {
     let output = bench(&["startup", "--device", "opencl", "--rounds", "1"]);
     let (table, message) = (text(&output.stdout), text(&output.stderr));
-    let Ok(device) = clarray::device("opencl") else {
+    if clarray::device("opencl").is_err() {
         return assert!(message.contains("no device matches"), "{message}");
-    };
-    // The sum is a program of several kernels, whose binary would cost PoCL more than it saves.
-    let warm = if device.info().platform.contains("Portable") { "1" } else { "0" };
+    }
     let builds = table.lines().skip(2).filter_map(|row| row.rsplit(' ').next());
-    assert_eq!(Vec::from_iter(builds), ["4", "4", "4", warm], "{table}{message}");
+    assert_eq!(Vec::from_iter(builds), ["4", "4", "4", "0"], "{table}{message}");
 }
 
 #[test]

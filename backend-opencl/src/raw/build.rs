@@ -61,9 +61,11 @@ impl Opened {
         is_whole.then_some(Built { program, log, kernels, is_cached: true })
     }
 
-    /// The binary of a program, unless it would cost more than the program's first use does anyway.
+    /// The binary of a program, unless it would cost many times what the program's first use does.
     fn binary_to_keep(&self, program: &Program, kernels: &[Signature]) -> Option<Vec<u8>> {
-        if kernels.len() > 1 && self.device.driver.compiles_for_a_binary() {
+        // As many as a map, a reduction or a scan has on a CPU.
+        const FEW: usize = 3;
+        if kernels.len() > FEW && self.device.driver.compiles_for_a_binary() {
             return None;
         }
         program.binary().ok().filter(|binary| !binary.is_empty())
