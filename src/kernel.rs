@@ -4,8 +4,10 @@
 //! [`reduce`](crate::Array::reduce). Text in PyOpenCL's form becomes an [`ElementwiseKernel`] or a
 //! [`ReductionKernel`].
 
-pub use clarray_core::kernel::{Argument, Arguments, ElementwiseKernel, Preamble, ReductionKernel};
-pub use clarray_core::kernel::{
-    DEFAULT_ITERATION_LIMIT, Index, Inputs, IntoVal, List, Operand, Outputs, Struct, Table,
-    TableMut, Targets, Tracer, Val, Values, Var, flat_map, for_each, map,
+pub use clarray_array::closure::{
+    Index, Inputs, IntoVal, List, Operand, Outputs, Struct, Table, TableMut, Targets, Tracer, Val,
+    Values, Var, flat_map, for_each, map,
 };
+pub use clarray_array::{Argument, Arguments};
+pub use clarray_core::lower::fuel::DEFAULT_ITERATION_LIMIT;
+pub use clarray_text::{ElementwiseKernel, Preamble, ReductionKernel};

@@ -36,40 +36,34 @@ pub mod mpi;
 pub mod opencl;
 mod select;
 
-pub use clarray_core::algorithms::{
-    Ascending, Bins, Descending, Exclusive, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis,
-    Segmented, Side,
-};
-pub use clarray_core::array::{
-    Array, ArrayLikeMut, ArrayViewMut, Pad, concatenate, meshgrid, stack,
+pub use clarray_array::{
+    Absorbs, Array, ArrayLike, ArrayLikeMut, ArrayViewMut, Ascending, Bins, Bits, CastTo,
+    Descending, Element, EvalAll, Exclusive, Expr, FitsIn, Float, Inexact, Integer, IntoAxes,
+    IntoAxis, IntoDdof, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis, IntoShape, KeepDims,
+    Number, Operand, Ordered, Pad, Pair, Primitive, Promote, Real, Scalar, Segmented, Side,
+    concatenate, eval_all, meshgrid, stack,
 };
 pub use clarray_core::device::{Device, DeviceInfo, DeviceKind, KernelProfile, Profile, Stats};
-pub use clarray_core::element::{
-    Bits, Element, Float, Inexact, Integer, Number, Ordered, Primitive, Real,
-};
 pub use clarray_core::error::{Error, Result};
-pub use clarray_core::expr::{ArrayLike, EvalAll, Expr, IntoDdof, Operand, Pair, eval_all};
-pub use clarray_core::promote::{Absorbs, CastTo, FitsIn, Promote, Scalar};
-pub use clarray_core::shape::{IntoAxes, IntoAxis, IntoShape, KeepDims};
 pub use clarray_derive::Element;
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};
 
 /// Loop kernels: a loop nest is written once, and then transformed to suit a device.
 pub mod loops {
-    pub use clarray_core::loops::{Call, LoopKernel, Outputs};
+    pub use clarray_text::loops::{Call, LoopKernel, Outputs};
 }
 
 /// Random numbers, as lazy expressions that fuse with the rest.
 pub mod random {
-    pub use clarray_core::algorithms::Philox;
+    pub use clarray_array::Philox;
 }
 
 /// What the code of `#[derive(Element)]` names. It is no part of the interface.
 #[doc(hidden)]
 pub mod __derive {
-    pub use clarray_core::dtype::{DType, Member, Record};
-    pub use clarray_core::kernel::derive::*;
+    pub use clarray_array::closure::derive::*;
+    pub use clarray_core::dtype::{DType, Described, Member, Record};
 }
 
 /// The names that most programs need: `use clarray::prelude::*;`.

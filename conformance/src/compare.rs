@@ -3,8 +3,8 @@
 use std::fmt;
 
 use clarray::{Array, ArrayLike, Device, Element, Error, eval_all};
+use clarray_core::dtype::literals;
 use clarray_core::dtype::{DType, Literal};
-use clarray_core::element::literals;
 
 use crate::journal::not_run;
 use crate::subject::reference;

@@ -268,7 +268,7 @@ impl fmt::Debug for Error {
 
 /// Makes an [`Error::ShapeMismatch`] at the caller's location.
 #[track_caller]
-pub(crate) fn shape_mismatch(operation: &'static str, left: &[usize], right: &[usize]) -> Error {
+pub fn shape_mismatch(operation: &'static str, left: &[usize], right: &[usize]) -> Error {
     Error::ShapeMismatch {
         operation,
         left: left.to_vec(),
@@ -283,6 +283,26 @@ pub fn invalid(operation: &'static str, reason: String) -> Error {
 }
 
 // The variants are `non_exhaustive`, so the other crates of the workspace need these.
+
+/// Makes an [`Error::InvalidAxis`].
+pub fn invalid_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Error {
+    Error::InvalidAxis { operation, axis, shape: shape.to_vec() }
+}
+
+/// Makes an [`Error::InvalidSource`].
+pub fn invalid_source(
+    part: &'static str,
+    (line, column): (usize, usize),
+    reason: String,
+    excerpt: String,
+) -> Error {
+    Error::InvalidSource { part, line, column, reason, excerpt }
+}
+
+/// Makes an [`Error::TooLarge`].
+pub fn too_large(shape: &[usize]) -> Error {
+    Error::TooLarge { shape: shape.to_vec() }
+}
 
 /// Makes an [`Error::NoDevice`].
 pub fn no_device(choice: String, available: String) -> Error {

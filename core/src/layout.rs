@@ -8,11 +8,11 @@ use smallvec::{SmallVec, smallvec};
 use crate::error::{Error, Result};
 use crate::shape::{Dims, dims};
 
-pub(crate) type Strides = SmallVec<[isize; 4]>;
+pub type Strides = SmallVec<[isize; 4]>;
 
 /// The element at `index` lies at `offset + Σ index[axis] * strides[axis]`, counted in elements.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Layout {
+pub struct Layout {
     pub shape: Dims,
     pub strides: Strides,
     pub offset: isize,
@@ -35,6 +35,10 @@ impl Layout {
         self.shape.iter().product()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
@@ -42,7 +46,7 @@ impl Layout {
     /// Whether the elements follow one another in C order.
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;
-        self.len() == 0
+        self.is_empty()
             || self.axes().rev().all(|(len, stride)| {
                 let fits = len == 1 || stride == expected;
                 expected *= len as isize;
@@ -62,7 +66,7 @@ impl Layout {
 
     /// The smallest range of positions that holds every element.
     pub fn extent(&self) -> Range<isize> {
-        if self.len() == 0 {
+        if self.is_empty() {
             return 0..0;
         }
         let spans = self.axes().map(|(len, stride)| (len as isize - 1) * stride);
@@ -117,7 +121,7 @@ impl Layout {
         }
         let (&len, outer) = self.shape.split_last()?;
         let mut layout = Layout::contiguous(&[outer, &[len * from / to]].concat());
-        if self.len() == 0 {
+        if self.is_empty() {
             return Some(layout);
         }
         let scale = |distance: isize| {
@@ -190,7 +194,7 @@ impl Layout {
     /// The same elements in C order under another shape of the same size, if strides can say so.
     pub fn reshape(&self, shape: &[usize]) -> Option<Layout> {
         let mut view = Layout { offset: self.offset, ..Layout::contiguous(shape) };
-        if self.len() == 0 {
+        if self.is_empty() {
             return Some(view);
         }
         // From the inside out, each new axis takes its length from a run: old axes that follow

@@ -1,31 +1,28 @@
 //! Internals of `clarray`. Depend on that crate: this one may change in any release.
 //!
-//! Data flows one way. [`array`](mod@array) and [`expr`] build a graph, the engine traces it,
-//! lowers it to the [`ir`] and hands that to a [`backend`].
+//! The [`engine`] traces an untyped graph, [lowers](lower) it to the [`ir`] and hands that to a
+//! [`backend`]. Each module names only those that are declared before it.
 
-#[macro_use]
-mod macros;
-
-pub mod algorithms;
-pub mod array;
-pub mod backend;
-pub mod device;
-pub mod dtype;
-pub mod element;
-mod engine;
 pub mod error;
-pub mod expr;
-pub mod external;
-pub mod geometry;
-pub mod ir;
-pub mod kernel;
-mod layout;
-pub mod loops;
-mod lower;
-pub mod promote;
+
+#[allow(missing_docs, reason = "it is public only for the front ends")]
 pub mod shape;
 
-mod sealed {
-    /// Keeps a public trait from being implemented outside this crate.
-    pub trait Sealed {}
-}
+#[allow(missing_docs, reason = "it is public only for the front ends")]
+pub mod layout;
+
+pub mod geometry;
+
+pub mod dtype;
+
+pub mod ir;
+
+#[allow(missing_docs, reason = "it is public only for the front ends")]
+pub mod lower;
+
+pub mod backend;
+
+pub mod device;
+
+#[allow(missing_docs, reason = "it is public only for the front ends")]
+pub mod engine;

@@ -217,6 +217,6 @@ impl Ranks {
 }
 
 fn shape_of(array: &impl ArrayLike) -> Result<Vec<usize>> {
-    let access = clarray_core::external::Access::read(array);
+    let access = clarray_array::external::Access::read(array);
     access.device().map(|_| access.shape().to_vec())
 }

@@ -1,7 +1,7 @@
 //! What a kernel can be given.
 
+use clarray_array::external::{Access, Argument, AsArgument};
 use clarray_core::dtype::DType;
-use clarray_core::external::{Access, Argument, AsArgument};
 
 use super::{Image, Sampler};
 use crate::Element;

@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 
+use clarray_array::external::{Access, adopt};
+use clarray_core::engine::external::Region;
 use clarray_core::error::invalid;
-use clarray_core::external::{Access, Region, adopt};
 use clarray_opencl::raw::codes::*;
 use clarray_opencl::raw::{Memory, buffer_of, memory_of, number};
 

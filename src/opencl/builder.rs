@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use clarray_core::engine::external::count_compile;
 use clarray_core::error::invalid;
-use clarray_core::external::count_compile;
 use clarray_opencl::raw::{Built, Opened, Recipe, Source};
 
 use super::{Context, Object, Program};

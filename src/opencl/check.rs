@@ -3,8 +3,8 @@
 //! The driver gives a type by its name alone, so a struct or a `typedef` takes anything of the
 //! right kind.
 
+use clarray_array::external::Argument;
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::external::Argument;
 use clarray_opencl::raw::Parameter;
 use clarray_opencl::raw::codes::*;
 

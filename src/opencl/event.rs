@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clarray_core::backend::Receipt;
 use clarray_core::device::{Fence, Pending};
+use clarray_core::engine::external::report_failure;
 use clarray_core::error::invalid;
-use clarray_core::external::report_failure;
 use clarray_opencl::raw::Failure;
 use clarray_opencl::raw::codes::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 

@@ -3,10 +3,10 @@
 use std::ffi::c_void;
 use std::fmt;
 
+use clarray_array::external::{Access, adopt, uninitialised};
 use clarray_core::device::host_buffer;
 use clarray_core::dtype::DType;
 use clarray_core::error::invalid;
-use clarray_core::external::{Access, adopt, uninitialised};
 use clarray_opencl::raw::codes::*;
 use clarray_opencl::raw::{Memory, buffer_of};
 

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Mutex;
 
+use clarray_array::external::Argument;
 use clarray_core::device::lock;
+use clarray_core::engine::external::{Region, count_launch};
 use clarray_core::error::invalid;
-use clarray_core::external::{Argument, Region, count_launch};
 use clarray_opencl::raw::codes::*;
 use clarray_opencl::raw::{self, Signature};
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
+use clarray_array::external::Access;
 use clarray_core::error::invalid;
-use clarray_core::external::Access;
 
 use super::Buffer;
 use crate::{ArrayLike, ArrayLikeMut, Element, Result};

@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use clarray_core::external::Region;
+use clarray_core::engine::external::Region;
 use clarray_opencl::raw::codes::{
     CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, CL_DEVICE_MEM_BASE_ADDR_ALIGN,
 };

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clarray_core::external::{self, Region, Verdict};
+use clarray_core::engine::external::{self, Region, Verdict};
 use clarray_opencl::raw::{self, Outcome, WaitList, memory_of};
 
 use super::event::Signal;

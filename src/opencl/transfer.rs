@@ -6,9 +6,10 @@ use std::fmt;
 use std::ptr::slice_from_raw_parts_mut;
 use std::sync::{Arc, Mutex};
 
+use clarray_array::external::Access;
 use clarray_core::device::{host_buffer, lock};
+use clarray_core::engine::external::Verdict;
 use clarray_core::error::invalid;
-use clarray_core::external::{Access, Verdict};
 use clarray_opencl::raw::{self, WaitList};
 
 use super::placement::start_of;

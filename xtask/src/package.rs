@@ -11,8 +11,16 @@ use crate::cargo::{self, CONFORMANCE, root};
 use crate::execute;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const RELEASED: [&str; 6] =
-    ["clarray", "clarray-core", "clarray-derive", "clarray-cpu", "clarray-opencl", CONFORMANCE];
+const RELEASED: [&str; 8] = [
+    "clarray",
+    "clarray-core",
+    "clarray-array",
+    "clarray-text",
+    "clarray-derive",
+    "clarray-cpu",
+    "clarray-opencl",
+    CONFORMANCE,
+];
 
 /// The files of the quickstart, under `examples/` and under the new crate's `src/`.
 const QUICKSTART: [(&str, &str); 3] = [

@@ -94,8 +94,8 @@ fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         // SAFETY: the compiler gives the size and the offsets, and each field is an element.
         #[automatically_derived]
-        unsafe impl #generics ::clarray::Element for #name #arguments #bounds {
-            const DTYPE: ::clarray::__derive::DType =
+        unsafe impl #generics ::clarray::__derive::Described for #name #arguments #bounds {
+            const DESCRIPTION: ::clarray::__derive::DType =
                 ::clarray::__derive::DType::Struct(&::clarray::__derive::Record::new(
                     #text,
                     ::core::mem::size_of::<Self>(),
@@ -111,6 +111,9 @@ fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
         #[derive(::core::clone::Clone, ::core::marker::Copy)]
         #[allow(dead_code, missing_docs, missing_debug_implementations, non_camel_case_types, reason = "the user has not written it")]
         #visibility struct #twin #traced_generics #twin_body
+
+        #[automatically_derived]
+        impl #generics ::clarray::Element for #name #arguments #bounds {}
 
         #[automatically_derived]
         impl #generics ::clarray::kernel::Struct for #name #arguments #bounds {

@@ -5,7 +5,9 @@ mod cache;
 mod loans;
 mod pool;
 mod profile;
+#[allow(missing_docs, reason = "it is public only for the front ends")]
 mod status;
+#[allow(missing_docs, reason = "it is public only for the front ends")]
 mod storage;
 mod timeline;
 mod unread;
@@ -14,21 +16,21 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::backend::Backend;
+use crate::dtype::{DType, Described, Prim};
+use crate::error::{Result, unsupported};
+use crate::lower::Key;
+
 pub use allocate::host_buffer;
 pub(crate) use cache::Compiled;
 pub use loans::Fence;
 pub use profile::{KernelProfile, Profile, Stats};
 pub use status::Pending;
-pub(crate) use status::Status;
-pub(crate) use storage::Storage;
-pub(crate) use unread::{Report, move_on};
+pub use status::Status;
+pub use storage::Storage;
+pub use unread::{Report, move_on};
 
-use crate::backend::Backend;
 pub use crate::backend::{DeviceInfo, DeviceKind};
-use crate::dtype::{DType, Prim};
-use crate::element::Element;
-use crate::error::{Result, unsupported};
-use crate::lower::Key;
 
 /// Where arrays live and kernels run: an OpenCL device, or the CPU backend.
 ///
@@ -88,6 +90,14 @@ pub fn selected(device: &Device, reason: &'static &'static str) -> Device {
     Device { state: device.state, reason }
 }
 
+/// Fails if arrays of this type cannot live on the device.
+pub fn check_dtype(device: &Device, dtype: DType) -> Result<()> {
+    if !device.info().f64 && dtype.fields().iter().any(|field| field.prim == Prim::F64) {
+        return Err(unsupported(device.to_string(), dtype.to_string()));
+    }
+    Ok(())
+}
+
 /// Locks a mutex whose data stays consistent even if a holder panicked.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -115,8 +125,8 @@ impl Device {
     }
 
     /// Whether arrays of `T` can live here. Only `f64`, and types made of it, can be missing.
-    pub fn supports<T: Element>(&self) -> bool {
-        self.check_dtype(T::DTYPE).is_ok()
+    pub fn supports<T: Described>(&self) -> bool {
+        check_dtype(self, T::DESCRIPTION).is_ok()
     }
 
     /// Waits until all the work given so far is done.
@@ -197,13 +207,6 @@ impl Device {
     /// Returns what profiling has recorded, and forgets it.
     pub fn take_profile(&self) -> Profile {
         self.state.profiler.take()
-    }
-
-    pub(crate) fn check_dtype(&self, dtype: DType) -> Result<()> {
-        if !self.info().f64 && dtype.fields().iter().any(|field| field.prim == Prim::F64) {
-            return Err(unsupported(self.to_string(), dtype.to_string()));
-        }
-        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 const MAX_PENDING: usize = 64;
 
 #[derive(Clone, Default)]
-pub(crate) enum Status {
+pub enum Status {
     #[default]
     Good,
     /// Good unless one of these commands turns out to have failed.
@@ -25,7 +25,7 @@ pub trait Pending: Send + Sync {
 }
 
 /// The fault log of one launch.
-pub(crate) struct Watch {
+pub struct Watch {
     pub log: Storage,
     outcome: OnceLock<Result<()>>,
 }

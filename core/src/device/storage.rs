@@ -14,7 +14,7 @@ use crate::error::Result;
 ///
 /// It is written only by a thread that has the sole use of it, which is why its fields need no
 /// ordering among themselves.
-pub(crate) struct Storage {
+pub struct Storage {
     pub device: Device,
     /// The bytes asked for. The buffer may be larger.
     pub bytes: usize,

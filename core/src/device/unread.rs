@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use super::lock;
 
 /// What to do about a write that is lost.
-pub(crate) type Report = Arc<dyn Fn() + Send + Sync>;
+pub type Report = Arc<dyn Fn() + Send + Sync>;
 
 thread_local! {
     static READS: Cell<u64> = const { Cell::new(0) };
@@ -28,13 +28,13 @@ impl Moment {
 }
 
 /// Records that this thread has gone on to other work, so that none of its writes so far is lost.
-pub(crate) fn move_on() {
+pub fn move_on() {
     READS.set(READS.get() + 1);
 }
 
 /// The state of one buffer.
 #[derive(Default)]
-pub(crate) struct Unread {
+pub struct Unread {
     /// Whether `write` counts, so that the common case takes no lock.
     is_watched: AtomicBool,
     write: Mutex<Option<(Moment, Report)>>,

@@ -1,10 +1,12 @@
 //! Element types as the untyped engine sees them: records of primitive fields.
 
+mod described;
 mod literal;
 mod record;
 
 use std::fmt;
 
+pub use described::{Described, literals};
 pub use literal::Literal;
 pub use record::{Member, Record};
 

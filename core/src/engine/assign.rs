@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use super::job::Job;
 use super::{Graph, Kind, Node, copy, store};
 use crate::device::{Report, Status};
-use crate::element::Element;
+use crate::dtype::Described;
 use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
 use crate::lower::{Form, Func};
@@ -18,9 +18,9 @@ use crate::shape::broadcasts_to;
 
 /// An array that is about to be written, whole or in part.
 pub struct Target<'a> {
-    pub(crate) array: &'a mut Graph,
+    pub array: &'a mut Graph,
     /// Each is a part of the one before, and the last is what is written.
-    pub(crate) windows: Vec<Window<'a>>,
+    pub windows: Vec<Window<'a>>,
     /// What to do if the array is dropped right after the write.
     report: Option<Report>,
     /// Whether the write has passed its checks.
@@ -41,7 +41,7 @@ impl Drop for Target<'_> {
 }
 
 /// A part of an array.
-pub(crate) struct Window<'a> {
+pub struct Window<'a> {
     /// A view of the array's memory.
     pub view: &'a mut Graph,
     /// Where the same part lies in a copy of the array in C order.
@@ -57,23 +57,23 @@ impl Window<'_> {
 impl<'a> Target<'a> {
     /// For a write that the caller makes.
     #[track_caller]
-    pub(crate) fn new(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
+    pub fn new(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
         Target { report: array.report_for_write(), array, windows, has_begun: false }
     }
 
     /// For a move to other memory, which changes no value.
-    pub(crate) fn unwatched(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
+    pub fn unwatched(array: &'a mut Graph, windows: Vec<Window<'a>>) -> Target<'a> {
         Target { array, windows, report: None, has_begun: false }
     }
 
     /// The elements that are written, as they are now.
-    pub(crate) fn current(&self) -> &Graph {
+    pub fn current(&self) -> &Graph {
         self.windows.last().map_or(self.array, |window| window.view)
     }
 
     /// Checks that `source` is on this device and broadcasts to `shape`.
     #[track_caller]
-    pub(crate) fn check_source(
+    pub fn check_source(
         &self,
         operation: &'static str,
         shape: &[usize],
@@ -87,7 +87,7 @@ impl<'a> Target<'a> {
     }
 
     #[track_caller]
-    pub(crate) fn assign(&mut self, operation: &'static str, source: Graph) -> Result<()> {
+    pub fn assign(&mut self, operation: &'static str, source: Graph) -> Result<()> {
         self.check_source(operation, self.current().shape(), &source)?;
         self.has_begun = true;
         let part = self.current();
@@ -106,7 +106,7 @@ impl<'a> Target<'a> {
         store(self.current(), &self.current().layout, &source)
     }
 
-    pub(crate) fn copy_from_slice<T: Element>(mut self, data: &[T]) -> Result<()> {
+    pub fn copy_from_slice<T: Described>(mut self, data: &[T]) -> Result<()> {
         let layout = &self.current().layout;
         if data.len() != layout.len() {
             let reason = format!("{} elements do not fill shape {:?}", data.len(), layout.shape);
@@ -129,19 +129,19 @@ impl<'a> Target<'a> {
 
     /// Gives this target the sole use of its memory, by a copy if anything else can see it.
     /// [`Self::current`] may then be written in place.
-    pub(crate) fn claim(&mut self) -> Result<()> {
+    pub fn claim(&mut self) -> Result<()> {
         self.has_begun = true;
         if self.is_sole_user(None) { Ok(()) } else { self.detach() }
     }
 
     /// Whether a kernel that writes every element does better with new memory: the old would
     /// have to be copied, or would pass on a failure.
-    pub(crate) fn is_better_replaced(&self) -> bool {
+    pub fn is_better_replaced(&self) -> bool {
         self.is_whole() && !(self.is_sole_user(None) && self.is_good())
     }
 
     /// Takes the values of `fresh`, an array in C order of this target's shape.
-    pub(crate) fn adopt(mut self, operation: &'static str, fresh: Graph) -> Result<()> {
+    pub fn adopt(mut self, operation: &'static str, fresh: Graph) -> Result<()> {
         if !self.is_whole() {
             return self.assign(operation, fresh);
         }
@@ -151,7 +151,7 @@ impl<'a> Target<'a> {
     }
 
     /// Runs a graph that scatters or adds to the view that `build` is given.
-    pub(crate) fn scatter(mut self, build: impl FnOnce(&Node) -> Result<Graph>) -> Result<()> {
+    pub fn scatter(mut self, build: impl FnOnce(&Node) -> Result<Graph>) -> Result<()> {
         // Anything that the scatter reads from this memory counts as another user.
         self.claim()?;
         let scatter = build(self.current())?;
@@ -163,8 +163,25 @@ impl<'a> Target<'a> {
         Job { device, shape, roots: &[&scatter], outputs: &[], form, axes: &[] }.run()
     }
 
+    /// A compound assignment, which has no way to return an error.
+    #[track_caller]
+    pub fn update(mut self, operation: &'static str, value: Graph) {
+        match self.assign(operation, value) {
+            Ok(()) => {}
+            // Bad input must leave the array as it was, so it cannot wait for the next read.
+            Err(
+                error @ (Error::ShapeMismatch { .. }
+                | Error::DeviceMismatch { .. }
+                | Error::InvalidAxis { .. }
+                | Error::InvalidArgument { .. }
+                | Error::TooLarge { .. }),
+            ) => panic!("{error}"),
+            Err(error) => self.spoil(error),
+        }
+    }
+
     /// Makes the array report `error`, and no clone of it. Its elements stay as they are.
-    pub(crate) fn spoil(mut self, error: Error) {
+    fn spoil(mut self, error: Error) {
         if let Some(own) = self.array.on_its_own() {
             own.miss_write(self.array.check().err().unwrap_or(error));
             self.replace(own);
@@ -198,7 +215,7 @@ impl<'a> Target<'a> {
     }
 
     /// Moves the array to memory of its own, in C order.
-    pub(crate) fn detach(&mut self) -> Result<()> {
+    pub fn detach(&mut self) -> Result<()> {
         let fresh = copy(self.array.checked_device()?, self.array.shape(), self.array)?;
         self.replace(fresh);
         Ok(())

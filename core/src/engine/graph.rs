@@ -6,9 +6,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::View;
-use crate::device::{Device, Storage};
-use crate::dtype::{DType, Literal};
-use crate::element::{Element, literals};
+use crate::device::{Device, Storage, check_dtype};
+use crate::dtype::{DType, Described, Literal, literals};
 use crate::error::{Error, Result, shape_mismatch};
 use crate::layout::Layout;
 use crate::lower::Func;
@@ -18,15 +17,15 @@ use crate::shape::{Dims, broadcast, checked_size, dims};
 pub type Graph = Arc<Node>;
 
 pub struct Node {
-    pub(crate) dtype: DType,
+    pub dtype: DType,
     /// Absent on a bare scalar, which fits any device.
-    pub(crate) device: Option<Device>,
+    pub device: Option<Device>,
     /// Only views and ramps have strides.
-    pub(crate) layout: Layout,
-    pub(crate) kind: Kind,
+    pub layout: Layout,
+    pub kind: Kind,
 }
 
-pub(crate) enum Kind {
+pub enum Kind {
     /// Elements in memory.
     View(View),
     /// One value, as its fields, at every index.
@@ -49,86 +48,82 @@ fn shape_only(shape: Dims) -> Layout {
 
 impl Node {
     /// An array in C order whose elements are uninitialised, for a kernel or a transfer to fill.
-    pub(crate) fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
-        device.check_dtype(dtype)?;
+    pub fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
+        check_dtype(device, dtype)?;
         let storage = Storage::new(device, checked_size(shape, dtype.size())?)?;
         let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
         Ok(Arc::new(Node { dtype, device, layout, kind: Kind::View(View::of(Arc::new(storage))) }))
     }
 
     /// An array in C order that holds `data`, which has the size of `shape`.
-    pub(crate) fn upload<T: Element>(
-        device: &Device,
-        shape: &[usize],
-        data: &[T],
-    ) -> Result<Graph> {
-        let array = Node::allocate(device, T::DTYPE, shape)?;
+    pub fn upload<T: Described>(device: &Device, shape: &[usize], data: &[T]) -> Result<Graph> {
+        let array = Node::allocate(device, T::DESCRIPTION, shape)?;
         // SAFETY: nobody else has seen the storage.
         unsafe { array.storage()?.write(0, data) }?;
         Ok(array)
     }
 
-    pub(crate) fn scalar<T: Element>(value: T) -> Graph {
-        Node::from_literals(T::DTYPE, literals(value))
+    pub fn scalar<T: Described>(value: T) -> Graph {
+        Node::from_literals(T::DESCRIPTION, literals(value))
     }
 
     /// The scalar that has these fields.
-    pub(crate) fn from_literals(dtype: DType, fields: SmallVec<[Literal; 2]>) -> Graph {
+    pub fn from_literals(dtype: DType, fields: SmallVec<[Literal; 2]>) -> Graph {
         let (layout, kind) = (shape_only(Dims::new()), Kind::Scalar(fields));
         Arc::new(Node { dtype, device: None, layout, kind })
     }
 
     /// A node that is never run, and stands for a value which is known by its address.
-    pub(crate) fn stand_in(device: &Device, dtype: DType) -> Graph {
+    pub fn stand_in(device: &Device, dtype: DType) -> Graph {
         let (layout, kind) = (shape_only(Dims::new()), Kind::Scalar(SmallVec::new()));
         Arc::new(Node { dtype, device: Some(device.clone()), layout, kind })
     }
 
     /// A value that is compiled into the kernel, so that the compiler can make use of it.
-    pub(crate) fn literal(value: Literal) -> Graph {
+    pub fn literal(value: Literal) -> Graph {
         let (layout, kind) =
             (shape_only(Dims::new()), Kind::Apply(Func::Literal(value), SmallVec::new()));
         Arc::new(Node { dtype: DType::Prim(value.prim()), device: None, layout, kind })
     }
 
     /// A scalar of a float or complex type's parts.
-    pub(crate) fn real_scalar(dtype: DType, value: f64) -> Graph {
+    pub fn real_scalar(dtype: DType, value: f64) -> Graph {
         Node::primitive(Literal::of(dtype.part(), value))
     }
 
     /// A scalar of one field.
-    pub(crate) fn primitive(value: Literal) -> Graph {
+    pub fn primitive(value: Literal) -> Graph {
         let kind = Kind::Scalar(SmallVec::from_slice(&[value]));
         let (dtype, layout) = (DType::Prim(value.prim()), shape_only(Dims::new()));
         Arc::new(Node { dtype, device: None, layout, kind })
     }
 
     /// `value` at every index of `shape`.
-    pub(crate) fn constant<T: Element>(device: &Device, shape: Dims, value: T) -> Result<Graph> {
+    pub fn constant<T: Described>(device: &Device, shape: Dims, value: T) -> Result<Graph> {
         checked_size(&shape, 1)?;
         let (layout, kind) = (shape_only(shape), Kind::Scalar(literals(value)));
-        Ok(Arc::new(Node { dtype: T::DTYPE, device: Some(device.clone()), layout, kind }))
+        Ok(Arc::new(Node { dtype: T::DESCRIPTION, device: Some(device.clone()), layout, kind }))
     }
 
-    pub(crate) fn ramp(device: &Device, layout: Layout) -> Graph {
+    pub fn ramp(device: &Device, layout: Layout) -> Graph {
         let device = Some(device.clone());
         Arc::new(Node { dtype: DType::INDEX, device, layout, kind: Kind::Ramp })
     }
 
     /// The index along `axis` at every index of `shape`, whose size has been checked.
-    pub(crate) fn coordinate(device: &Device, shape: &[usize], axis: usize) -> Graph {
+    pub fn coordinate(device: &Device, shape: &[usize], axis: usize) -> Graph {
         let strides = (0..shape.len()).map(|other| (other == axis).into()).collect();
         Node::ramp(device, Layout { shape: shape.into(), strides, offset: 0 })
     }
 
-    pub(crate) fn failed(dtype: DType, error: Error) -> Graph {
+    pub fn failed(dtype: DType, error: Error) -> Graph {
         let (layout, kind) = (shape_only(Dims::new()), Kind::Failed(Box::new(error)));
         Arc::new(Node { dtype, device: None, layout, kind })
     }
 
     /// `func` of `args`, broadcast together. If they do not fit, the node holds the error.
     #[track_caller]
-    pub(crate) fn apply(
+    pub fn apply(
         operation: &'static str,
         func: Func,
         dtype: DType,
@@ -145,12 +140,12 @@ impl Node {
         }
     }
 
-    pub(crate) fn cast(self: Graph, dtype: DType) -> Graph {
+    pub fn cast(self: Graph, dtype: DType) -> Graph {
         if self.dtype == dtype { self } else { Node::apply("cast", Func::Cast, dtype, [self]) }
     }
 
     /// The element of type `dtype` that is this one's fields from number `first` on.
-    pub(crate) fn fields(self: Graph, first: usize, dtype: DType) -> Graph {
+    pub fn fields(self: Graph, first: usize, dtype: DType) -> Graph {
         Node::apply("field", Func::Fields(first), dtype, [self])
     }
 
@@ -160,7 +155,7 @@ impl Node {
     }
 
     /// This array's memory seen through another layout, as elements of `dtype`.
-    pub(crate) fn view_as(&self, dtype: DType, layout: Layout) -> Graph {
+    pub fn view_as(&self, dtype: DType, layout: Layout) -> Graph {
         let kind = match self.storage() {
             Ok(storage) => Kind::View(View::of(storage.clone())),
             Err(error) => Kind::Failed(Box::new(error)),
@@ -168,27 +163,27 @@ impl Node {
         Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
     }
 
-    pub(crate) fn view(&self, layout: Layout) -> Graph {
+    pub fn view(&self, layout: Layout) -> Graph {
         self.view_as(self.dtype, layout)
     }
 
     /// This array's whole buffer, as an operand of a gather or a scatter.
-    pub(crate) fn table(&self, written: bool) -> Result<Graph> {
+    pub fn table(&self, written: bool) -> Result<Graph> {
         let kind = Kind::Table { storage: self.storage()?.clone(), written };
         let (device, layout) = (self.device.clone(), shape_only(Dims::new()));
         Ok(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
+    pub fn shape(&self) -> &[usize] {
         &self.layout.shape
     }
 
-    pub(crate) fn args(&self) -> &[Graph] {
+    pub fn args(&self) -> &[Graph] {
         if let Kind::Apply(_, args) = &self.kind { args } else { &[] }
     }
 
     #[inline(always)]
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         match &self.kind {
             Kind::Failed(error) => Err(Error::clone(error)),
             Kind::View(view) => view.check(),
@@ -197,13 +192,13 @@ impl Node {
     }
 
     /// The device of anything but a bare scalar, or the error that the node holds.
-    pub(crate) fn checked_device(&self) -> Result<&Device> {
+    pub fn checked_device(&self) -> Result<&Device> {
         self.check()?;
         Ok(self.device.as_ref().expect("an expression starts from a device"))
     }
 
     /// The memory that a view or a table refers to.
-    pub(crate) fn memory(&self) -> Option<&Arc<Storage>> {
+    pub fn memory(&self) -> Option<&Arc<Storage>> {
         match &self.kind {
             Kind::View(View { storage, .. }) | Kind::Table { storage, .. } => Some(storage),
             _ => None,
@@ -211,14 +206,14 @@ impl Node {
     }
 
     /// The memory of an array, or the error that it holds instead.
-    pub(crate) fn storage(&self) -> Result<&Arc<Storage>> {
+    pub fn storage(&self) -> Result<&Arc<Storage>> {
         self.check()?;
         Ok(self.memory().expect("an array is a view"))
     }
 
     /// Checks that `other` holds no error and can be used on this node's device.
     #[track_caller]
-    pub(crate) fn check_beside(&self, operation: &'static str, other: &Node) -> Result<()> {
+    pub fn check_beside(&self, operation: &'static str, other: &Node) -> Result<()> {
         other.check()?;
         same_device(operation, self.device.as_ref(), other.device.as_ref())
     }
@@ -240,7 +235,7 @@ fn same_device(operation: &'static str, a: Option<&Device>, b: Option<&Device>) 
 /// The device and the shape of a function of `args`.
 #[inline]
 #[track_caller]
-pub(crate) fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
+pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
     let (mut device, mut shape) = (None, dims(args[0].shape()));
     for arg in args {
         arg.check()?;

@@ -155,7 +155,7 @@ fn compile(device: &Device, key: &Key) -> Result<Compiled> {
 /// Writes `source`, broadcast, to part of an array of which the caller has the sole use.
 ///
 /// The source may read that memory only at the positions being written, or outside them.
-pub(crate) fn store(array: &Node, part: &Layout, source: &Graph) -> Result<()> {
+pub fn store(array: &Node, part: &Layout, source: &Graph) -> Result<()> {
     let (device, outputs) = (array.checked_device()?, &[(&**array.storage()?, part)]);
     Job { device, shape: &part.shape, roots: &[source], outputs, form: Form::Map, axes: &[] }.run()
 }
@@ -165,12 +165,7 @@ pub(crate) fn store(array: &Node, part: &Layout, source: &Graph) -> Result<()> {
 ///
 /// The caller has the sole use of the outputs and of each table that is written. The call may
 /// read an output only at the positions being written.
-pub(crate) fn run_once(
-    device: &Device,
-    shape: &[usize],
-    call: &Graph,
-    outputs: &[&Node],
-) -> Result<()> {
+pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node]) -> Result<()> {
     call.check()?;
     if shape.contains(&0) {
         return Ok(());
@@ -197,7 +192,7 @@ pub(crate) fn run_once(
 }
 
 /// What the backend compiles for [`run_once`] of a call that has no results.
-pub(crate) fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Result<String> {
+pub fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Result<String> {
     let job = Job { device, shape, roots: &[call], outputs: &[], form: Form::Map, axes: &[] };
     let mut source = None;
     job.with_program(|compiled, _, _| {
@@ -208,7 +203,7 @@ pub(crate) fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Resul
 }
 
 /// A new array in C order that holds `source`, broadcast to `shape`.
-pub(crate) fn copy(device: &Device, shape: &[usize], source: &Graph) -> Result<Graph> {
+pub fn copy(device: &Device, shape: &[usize], source: &Graph) -> Result<Graph> {
     source.check()?;
     let array = Node::allocate(device, source.dtype, shape)?;
     store(&array, &array.layout, source)?;
@@ -220,7 +215,7 @@ fn is_evaluated(graph: &Graph) -> bool {
 }
 
 /// The graph's values as an array in C order, which is the graph itself if it is one.
-pub(crate) fn eval(graph: &Graph) -> Result<Graph> {
+pub fn eval(graph: &Graph) -> Result<Graph> {
     if is_evaluated(graph) {
         return Ok(graph.clone());
     }
@@ -228,7 +223,7 @@ pub(crate) fn eval(graph: &Graph) -> Result<Graph> {
 }
 
 /// Evaluates several graphs, with one kernel for all those of one shape on one device if they fit.
-pub(crate) fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
+pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
     let mut arrays = Vec::with_capacity(graphs.len());
     let mut waiting = Vec::new();
     for (i, graph) in graphs.iter().enumerate() {

@@ -11,7 +11,7 @@ use crate::shape::{Dims, Over, check_axes};
 
 /// A fold, with what users need to know it by.
 #[derive(Clone, Copy)]
-pub(crate) struct Reduction {
+pub struct Reduction {
     pub operation: &'static str,
     pub fold: Fold,
     /// What a mean or a variance takes from the count before it divides.

@@ -9,8 +9,8 @@ use crate::lower::{Form, Func, Scan};
 
 /// Scans the index space of the first root along `axes`. The caller has the sole use of `result`,
 /// which is the scan's output or else the array behind its table.
-pub(crate) fn run(scan: Scan, roots: &[&Graph], axes: &[usize], result: &Node) -> Result<()> {
-    if result.layout.len() == 0 {
+pub fn run(scan: Scan, roots: &[&Graph], axes: &[usize], result: &Node) -> Result<()> {
+    if result.layout.is_empty() {
         return Ok(());
     }
     let (device, shape) = (result.checked_device()?, roots[0].shape());

@@ -2,6 +2,7 @@
 
 use super::job::Job;
 use super::{Graph, Kind, Node, store};
+use crate::device::check_dtype;
 use crate::dtype::{DType, Prim};
 use crate::error::Result;
 use crate::layout::Layout;
@@ -10,14 +11,14 @@ use crate::shape::Dims;
 
 /// What a sort gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Gives {
+pub enum Gives {
     Elements,
     /// The position in its lane that each element came from.
     Positions,
 }
 
 /// The keys of elements that are given as their bits.
-pub(crate) fn key(keys: Keys, words: Graph) -> Graph {
+pub fn key(keys: Keys, words: Graph) -> Graph {
     Node::apply(
         "sort",
         Func::Formula(keys.formula),
@@ -30,9 +31,9 @@ pub(crate) fn key(keys: Keys, words: Graph) -> Graph {
 ///
 /// The result is a view with the shape of the input. In memory the lanes are contiguous, and
 /// follow one another in C order from the start of the buffer.
-pub(crate) fn sort(input: &Graph, axes: &[usize], descending: bool, gives: Gives) -> Result<Graph> {
+pub fn sort(input: &Graph, axes: &[usize], descending: bool, gives: Gives) -> Result<Graph> {
     let (device, shape, ty) = (input.checked_device()?, input.shape(), input.dtype.part());
-    device.check_dtype(input.dtype)?;
+    check_dtype(device, input.dtype)?;
     let order: Dims =
         (0..shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
     let dtype = if gives == Gives::Positions { DType::INDEX } else { input.dtype };
@@ -40,7 +41,7 @@ pub(crate) fn sort(input: &Graph, axes: &[usize], descending: bool, gives: Gives
     let mut layout = result.layout.clone();
     let in_rows = Layout::contiguous(&layout.select_axes(order.iter().copied()).shape);
     order.iter().zip(in_rows.strides).for_each(|(&axis, stride)| layout.strides[axis] = stride);
-    if layout.len() == 0 {
+    if layout.is_empty() {
         return Ok(result.view(layout));
     }
 

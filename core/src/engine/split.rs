@@ -95,7 +95,7 @@ impl Budget {
 
 /// By how many words some operands and outputs overfill the arguments of a kernel over `shape`,
 /// once those operands that are expressions have been evaluated.
-pub(crate) fn excess_words(
+pub fn excess_words(
     device: &Device,
     shape: Option<&[usize]>,
     operands: &[Graph],

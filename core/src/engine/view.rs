@@ -19,7 +19,7 @@ const MAX_ORIGINALS: usize = 8;
 
 type Originals = SmallVec<[Weak<Node>; 2]>;
 
-pub(crate) struct View {
+pub struct View {
     pub storage: Arc<Storage>,
     originals: Originals,
     /// Why a write that was meant for this array has not reached it. The elements are as they were.
@@ -57,7 +57,7 @@ impl Node {
 
     /// A view of this array that the user gets. `memory` is the array itself, or a copy of it where
     /// no strides can describe the view.
-    pub(crate) fn users_view(self: &Graph, memory: &Node, dtype: DType, layout: Layout) -> Graph {
+    pub fn users_view(self: &Graph, memory: &Node, dtype: DType, layout: Layout) -> Graph {
         let Ok(storage) = memory.storage() else { return memory.view_as(dtype, layout) };
         let kind = Kind::View(View { originals: self.line(), ..View::of(storage.clone()) });
         Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
@@ -76,13 +76,13 @@ impl Node {
 
     /// What to do if the caller's write to a copy of this array is lost.
     #[track_caller]
-    pub(crate) fn report_for_copy(self: &Graph) -> Report {
+    pub fn report_for_copy(self: &Graph) -> Report {
         report_to(self.line())
     }
 
     /// Has `report` called if this array, which has just been written, is dropped next.
-    pub(crate) fn watch(&self, report: Report) {
-        if let Some(storage) = self.memory().filter(|_| self.layout.len() > 0) {
+    pub fn watch(&self, report: Report) {
+        if let Some(storage) = self.memory().filter(|_| !self.layout.is_empty()) {
             storage.unread.watch(report);
         }
     }
@@ -95,7 +95,7 @@ impl Node {
     }
 
     /// The same elements as an array that is a view of no other, and has missed no write.
-    pub(crate) fn on_its_own(&self) -> Option<Graph> {
+    pub fn on_its_own(&self) -> Option<Graph> {
         let (device, layout) = (self.device.clone(), self.layout.clone());
         let kind = Kind::View(View::of(self.memory()?.clone()));
         Some(Arc::new(Node { dtype: self.dtype, device, layout, kind }))

@@ -16,7 +16,7 @@ use crate::ir::{Builder, Val};
 
 /// A `u32` that is greatest for the term which sets the scale: the stored exponent, but 0 for
 /// `-0.0` alone, which changes no sum.
-pub(crate) static MAGNITUDE: Formula =
+pub static MAGNITUDE: Formula =
     Formula { name: "magnitude", lower: |args| smallvec![magnitude(args[0][0])] };
 
 fn magnitude(x: Val<'_>) -> Val<'_> {
@@ -27,7 +27,7 @@ fn magnitude(x: Val<'_>) -> Val<'_> {
 
 /// How the terms of some sums are cut into digits.
 #[derive(Clone, Copy)]
-pub(crate) struct FixedPoint {
+pub struct FixedPoint {
     ty: Prim,
     /// The bits of a digit, besides its sign.
     width: u32,

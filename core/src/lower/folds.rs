@@ -5,7 +5,7 @@ use crate::dtype::{DType, Literal, Prim};
 use crate::ir::{BinaryOp, Builder, Function, Op, Reducer, Val};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Fold {
+pub enum Fold {
     Sum,
     Product,
     Min,

@@ -9,7 +9,7 @@ use crate::ir::{Fault, Op, Val};
 
 macro_rules! formulas {
     ($($static:ident $name:literal |$($arg:ident),*| $body:expr;)*) => {$(
-        pub(crate) static $static: Formula = Formula {
+        pub static $static: Formula = Formula {
             name: $name,
             lower: |args| {
                 let [$($arg),*] = args else { unreachable!("{} has other operands", $name) };
@@ -116,7 +116,7 @@ pub(super) fn power_of_two(exponent: Val<'_>, ty: Prim) -> Val<'_> {
 }
 
 /// A mantissa in [0.5, 1) and an `i32` exponent. Zero, infinity and NaN keep their value, and 0.
-pub(crate) fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
+pub fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
     let (ty, (fraction, bias)) = (x.ty(), format(x.ty()));
     let subnormal = x.abs().lt(2f64.powf(1.0 - bias));
     let bits = subnormal.select(x * 2f64.powf(fraction), x).bitcast(ty.unsigned());
@@ -129,7 +129,7 @@ pub(crate) fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
 }
 
 /// `x` times 2 to the power of an `i32`, rounded once.
-pub(crate) fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
+pub fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
     let ((mantissa, exponent), bias) = (frexp(x), format(x.ty()).1);
     from_mantissa(mantissa, exponent + n.max(-4.0 * bias).min(4.0 * bias))
 }

@@ -7,6 +7,9 @@ use rustc_hash::FxBuildHasher;
 
 use crate::ir::{Function, WorkGroup};
 
+/// The most instructions of a closure, or of a text with its calls inlined.
+pub const MAX_INSTRUCTIONS: usize = 1 << 18;
+
 /// The most that a fragment counts for when a graph is split. It cannot be split itself, so it
 /// must always fit a kernel.
 const MAX_WORK: usize = 256;
@@ -14,7 +17,7 @@ const MAX_WORK: usize = 256;
 /// A function of a node's operands. Its arguments are the fields of those that are elements,
 /// and its tables are the others, both in order.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Fragment {
+pub struct Fragment {
     /// Kept, so that a kernel which is run again is looked up at no cost for its length.
     hash: u64,
     pub name: &'static str,

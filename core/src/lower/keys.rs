@@ -15,7 +15,7 @@ static FLOAT_KEY: Formula =
 
 /// How the elements of one type are given keys for one direction.
 #[derive(Clone, Copy)]
-pub(crate) struct Keys {
+pub struct Keys {
     pub formula: &'static Formula,
     /// The bits to invert in each element.
     pub flip: Literal,

@@ -1,24 +1,26 @@
 //! Turns the structure of an expression into IR. Complex numbers become pairs of reals here.
 
 mod complex;
-pub(crate) mod fixed_point;
+pub mod fixed_point;
 mod folds;
 #[macro_use]
-pub(crate) mod formulas;
+pub mod formulas;
 mod fragment;
+pub mod fuel;
 mod keys;
 mod plan;
 mod products;
-pub(crate) mod random;
+pub mod random;
 mod scans;
 
 use smallvec::{SmallVec, smallvec};
 
-pub(crate) use folds::Fold;
-pub(crate) use fragment::Fragment;
-pub(crate) use keys::Keys;
-pub(crate) use plan::{Form, Formula, Func, Key, Plan, Source, Step};
-pub(crate) use scans::Scan;
+pub use folds::Fold;
+pub use fragment::{Fragment, MAX_INSTRUCTIONS};
+pub use keys::Keys;
+pub(crate) use plan::{Form, Key, Plan, Source, Step};
+pub use plan::{Formula, Func};
+pub use scans::Scan;
 
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
@@ -28,7 +30,7 @@ use crate::ir::{
 };
 
 /// One element, as a value for each of its fields.
-pub(crate) type Fields<'b> = SmallVec<[Val<'b>; 2]>;
+pub type Fields<'b> = SmallVec<[Val<'b>; 2]>;
 
 /// What a step of a plan has become.
 #[derive(Clone, Default)]
@@ -141,7 +143,7 @@ fn deferred(plan: &Plan, done: &[Lowered<'_>], step: usize) -> Function {
 }
 
 /// Lowers one function. An operand that is a table has no fields, and its number in `tables`.
-pub(crate) fn apply<'b>(
+pub fn apply<'b>(
     builder: &'b Builder,
     func: &Func,
     dtype: DType,

@@ -56,7 +56,7 @@ pub(crate) enum Source {
 /// An elementwise function. Its operands have been cast to one type, except that a real
 /// operand of complex arithmetic stays real.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Func {
+pub enum Func {
     Unary(UnaryOp),
     Binary(BinaryOp),
     MulAdd,
@@ -82,7 +82,7 @@ pub(crate) enum Func {
 }
 
 /// A function that is written in terms of the IR's operations, and so needs no backend's help.
-pub(crate) struct Formula {
+pub struct Formula {
     pub name: &'static str,
     pub lower: for<'b> fn(&[Fields<'b>]) -> Fields<'b>,
 }

@@ -9,7 +9,7 @@ use crate::ir::{Op, UnaryOp, Val};
 /// A generator has four streams of Philox, told apart by their two highest bits: one that gives
 /// each position 32 bits, two that give it 64, and one for new generators. So what one position
 /// takes is its own, whatever is drawn at the others.
-pub(crate) const STREAM_BITS: u32 = 62;
+pub const STREAM_BITS: u32 = 62;
 
 formulas! {
     BITS_32 "bits" |at, stream, key| smallvec![Source([at[0], stream[0], key[0]]).short()];

@@ -6,7 +6,7 @@ use crate::dtype::{Literal, Prim};
 use crate::ir::{Builder, Function, Op, Reducer, TableField, Val};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Scan {
+pub enum Scan {
     /// Stores the fold of the elements so far. The roots are the elements, then where segments
     /// start if there are any, and then the functions of [`Fold::Custom`].
     Running { fold: Fold, exclusive: bool, segmented: bool },

@@ -1,0 +1,164 @@
+//! Medians and quantiles, read from the sorted lanes.
+
+use clarray_core::engine::sort::{Gives, sort};
+use clarray_core::engine::{self, Graph, Node};
+use clarray_core::error::{Result, invalid};
+use clarray_core::layout::Layout;
+use clarray_core::lower::Func;
+use clarray_core::shape::{Dims, Over, check_axes, checked_size};
+
+use crate::array::Array;
+use crate::axes::IntoAxes;
+use crate::element::{Element, Float};
+use crate::expr::Expr;
+
+mod private {
+    pub trait Fractions {
+        /// Whether they add an axis to the result.
+        const IS_LIST: bool = true;
+        fn fractions(&self) -> &[f64];
+    }
+}
+use private::Fractions;
+
+/// The quantiles to find, each from 0 to 1: one `f64`, or an array, slice or vector of them.
+pub trait IntoQuantiles: Fractions {}
+impl<Q: Fractions> IntoQuantiles for Q {}
+
+impl Fractions for f64 {
+    const IS_LIST: bool = false;
+
+    fn fractions(&self) -> &[f64] {
+        std::slice::from_ref(self)
+    }
+}
+
+macro_rules! lists {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> Fractions for $type {
+            fn fractions(&self) -> &[f64] {
+                &self[..]
+            }
+        }
+    )*};
+}
+
+lists!([const N: usize] [f64; N], [const N: usize] &[f64; N], [] &[f64], [] Vec<f64>, [] &Vec<f64>);
+
+/// The value at a fraction `t` of the way from `a` to `b`.
+type Between<T> = fn(a: &Expr<T>, b: &Expr<T>, t: &Expr<T>) -> Expr<T>;
+
+/// NumPy's form, which is exact at both ends and never decreases with `t`.
+fn interpolate<T: Float>(a: &Expr<T>, b: &Expr<T>, t: &Expr<T>) -> Expr<T> {
+    let gap = b - a;
+    t.less(T::of(0.5)).select(a + &gap * t, b + &gap * (t - T::one()))
+}
+
+fn average<T: Float>(a: &Expr<T>, b: &Expr<T>, _: &Expr<T>) -> Expr<T> {
+    (a + b) * T::of(0.5)
+}
+
+fn quantiles<T: Float, Q: Fractions>(
+    operation: &'static str,
+    x: &Graph,
+    over: Over,
+    q: Q,
+    between: Between<T>,
+) -> Result<Array<T>> {
+    let (device, shape, q) = (x.checked_device()?, x.shape(), q.fractions());
+    let mut axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
+    check_axes(operation, &axes, shape)?;
+    if let Some(q) = q.iter().find(|q| !(0.0..=1.0).contains(*q)) {
+        return Err(invalid(operation, format!("quantile {q} is not between 0 and 1")));
+    }
+    axes.sort();
+    let len: usize = axes.iter().map(|&axis| shape[axis]).product();
+    let length =
+        |axis| if axes.contains(&axis) { over.keep.then_some(1) } else { Some(shape[axis]) };
+    let lanes: Dims = (0..shape.len()).filter_map(length).collect();
+    let list = Q::IS_LIST.then_some(q.len());
+    let result_shape: Dims = list.into_iter().chain(lanes.iter().copied()).collect();
+    if checked_size(&result_shape, 1)? == 0 || len == 0 {
+        return Array::full(device, &result_shape[..], T::nan());
+    }
+
+    let ranks = q.iter().map(|q| q * (len - 1) as f64);
+    let (below, t): (Vec<u64>, Vec<T>) =
+        ranks.map(|rank| (rank as u64, T::of(rank.fract()))).unzip();
+    let column: Dims = list.into_iter().chain(lanes.iter().map(|_| 1)).collect();
+    let below = Expr::<u64>::new(Node::upload(device, &column, &below)?);
+    let t = Expr::<T>::new(Node::upload(device, &column, &t)?);
+
+    let table = sort(x, &axes, false, Gives::Elements)?.table(false)?;
+    let starts = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(&lanes))) * len as u64;
+    let at = |position: Expr<u64>| Expr::<T>::apply(Func::Gather, [table.clone(), position.graph]);
+    let a = at(&starts + &below);
+    let b = at(&starts + &below + t.greater(T::zero()).cast::<u64>());
+    let last = at(&starts + (len - 1) as u64);
+    // Beside an infinity, or where a sum or a difference overflows, only a weighted sum is right.
+    let plain = between(&a, &b, &t);
+    let value = plain.is_finite().select(&plain, &b * &t - &a * (&t - T::one()));
+    let value = last.is_nan().select(&last, a.equal(&b).select(&a, value));
+    engine::copy(device, &result_shape, &value.graph).map(Array::new)
+}
+
+on_both!(
+    impl<T: Element> Both<T> {
+        /// The middle element in sorted order, or the mean of the two middle ones.
+        ///
+        /// It is NaN if any element is, or if there are none. Integers need a `cast` first.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let a = Array::from_slice(&device, &[9.0f32, 1.0, 2.0, 4.0, 8.0, 3.0])?.reshape([2, 3])?;
+        /// assert_eq!(a.median()?.item()?, 3.5);
+        /// assert_eq!(a.median_axis(1)?.to_vec()?, [2.0, 4.0]);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        pub fn median(&self) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles("median", &self.graph, Over::ALL, 0.5, average)
+        }
+
+        /// [`median`](Self::median) along one axis or several. See [`IntoAxes`].
+        pub fn median_axis(&self, axes: impl IntoAxes) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles("median_axis", &self.graph, axes.over(), 0.5, average)
+        }
+
+        /// The value at index `q * (n - 1)` of the `n` elements in sorted order, interpolated
+        /// linearly between its neighbours.
+        ///
+        /// A list of quantiles shares one sort, and gives the result a first axis. The value is
+        /// NaN if any element is, or if there are none. A `q` outside 0 to 1 is an error.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let x = Array::from_slice(&device, &[40.0f32, 10.0, 20.0])?;
+        /// assert_eq!(x.quantile(0.25)?.item()?, 15.0);
+        /// assert_eq!(x.quantile([0.0, 0.75, 1.0])?.to_vec()?, [10.0, 30.0, 40.0]);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[doc(alias = "percentile")]
+        pub fn quantile(&self, q: impl IntoQuantiles) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles("quantile", &self.graph, Over::ALL, q, interpolate)
+        }
+
+        /// [`quantile`](Self::quantile) along one axis or several. See [`IntoAxes`].
+        pub fn quantile_axis(&self, axes: impl IntoAxes, q: impl IntoQuantiles) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles("quantile_axis", &self.graph, axes.over(), q, interpolate)
+        }
+    }
+);

@@ -1,0 +1,90 @@
+//! Binary search in a sorted array.
+
+use clarray_core::dtype::{DType, Prim};
+use clarray_core::engine::{self, Graph, Kind, Node};
+use clarray_core::error::{Result, invalid};
+use clarray_core::ir::{Builder, Function, Op, TableField};
+use clarray_core::lower::{Fragment, Func, Keys};
+
+use crate::array::Array;
+use crate::element::{Element, Ordered};
+use crate::expr::Operand;
+
+/// The end of a run of equal elements that [`searchsorted`](Array::searchsorted) finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Side {
+    /// Before the first, which is the number of elements that are less.
+    Left,
+    /// After the last, which is the number of elements that are less or equal.
+    Right,
+}
+
+/// A function of a table's offset, length and stride, whether the side is right, and a value.
+fn bisection(element: Prim, value: Prim) -> Function {
+    let (builder, keys) = (Builder::default(), Keys::new(value, false));
+    let [offset, len, stride] = [Prim::U64; 3].map(|ty| builder.arg(ty));
+    let (is_right, wanted) = (builder.arg(Prim::Bool), keys.of(builder.arg(value)));
+    let (low, high) = (builder.variable(len.constant(0.0)), builder.variable(len));
+    let search = builder.open_loop();
+    search.exit_if(low.get().eq(high.get()));
+    let middle = (low.get() + high.get()) >> 1.0;
+    let load = Op::Load(TableField { table: 0, field: 0 });
+    let found = keys.of(builder.emit(load, &[offset + middle * stride], element).cast(value));
+    let is_before = found.lt(wanted) | (is_right & found.eq(wanted));
+    low.set(is_before.select(middle + 1.0, low.get()));
+    high.set(is_before.select(high.get(), middle));
+    builder.end();
+    builder.finish(&[low.get()])
+}
+
+#[track_caller]
+fn search(sorted: &Graph, values: Graph, side: Side) -> Result<Graph> {
+    const OPERATION: &str = "searchsorted";
+    sorted.check()?;
+    sorted.check_beside(OPERATION, &values)?;
+    let &[len] = sorted.shape() else {
+        let reason = format!("the sorted array needs one axis, and has shape {:?}", sorted.shape());
+        return Err(invalid(OPERATION, reason));
+    };
+    let is_stored = matches!(sorted.kind, Kind::View(_));
+    let sorted = if is_stored { sorted.clone() } else { engine::eval(sorted)? };
+    let fragment = Fragment::new(OPERATION, bisection(sorted.dtype.part(), values.dtype.part()));
+    let operands = [
+        sorted.table(false)?,
+        Node::scalar(sorted.layout.offset as u64),
+        Node::scalar(len as u64),
+        Node::scalar(sorted.layout.strides[0] as u64),
+        Node::scalar(side == Side::Right),
+        values,
+    ];
+    let call = Node::apply(OPERATION, Func::Call(fragment), DType::INDEX, operands);
+    engine::eval(&call.fields(0, DType::INDEX))
+}
+
+on_both!(
+    impl<T: Element> Both<T> {
+        /// For each of `values`, the index at which inserting it would keep this array in order.
+        ///
+        /// The array has one axis, and is in the order that [`sorted`](Self::sorted) gives. If it
+        /// is not in order, each result is some index from 0 to its length.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let edges = Array::from_slice(&device, &[10, 20, 20, 30])?;
+        /// let x = Array::from_slice(&device, &[5, 20, 99])?;
+        /// assert_eq!(edges.searchsorted(&x, Side::Left)?.to_vec()?, [0, 1, 4]);
+        /// assert_eq!(edges.searchsorted(20, Side::Right)?.item()?, 3);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[doc(alias = "digitize", alias = "bucketize", alias = "partition_point")]
+        #[track_caller]
+        pub fn searchsorted<V>(&self, values: V, side: Side) -> Result<Array<u64>>
+        where
+            V: Operand<T, Output: Ordered>,
+        {
+            search(&self.graph, values.into_operand().cast(V::Output::DTYPE), side).map(Array::new)
+        }
+    }
+);

@@ -1,0 +1,75 @@
+//! The distinct elements of an array, found as the runs of its sorted elements.
+
+use clarray_core::engine::sort::{Gives, key, sort};
+use clarray_core::engine::{Graph, Node};
+use clarray_core::error::Result;
+use clarray_core::ir::BinaryOp;
+use clarray_core::layout::Layout;
+use clarray_core::lower::{Func, Keys};
+use clarray_core::shape::Dims;
+
+use crate::array::Array;
+use crate::element::{Element, Ordered};
+use crate::expr::Expr;
+
+/// All elements in sorted order, and a mask of those that differ from the one before.
+fn runs<T: Element>(x: &Graph) -> Result<(Array<T>, Expr<bool>)> {
+    let (device, axes) = (x.checked_device()?, (0..x.shape().len()).collect::<Dims>());
+    let flat = Layout::contiguous(&[x.layout.len()]);
+    let sorted = sort(x, &axes, false, Gives::Elements)?.view(flat.clone());
+    // Keys are equal where the sort found a tie, which `==` is not for NaN.
+    let keys = Keys::new(T::DTYPE.part(), false);
+    let words = sorted.view_as(keys.word(), flat);
+    let index = Expr::indices(device, words.shape(), 0);
+    let previous =
+        Node::apply("unique", Func::Gather, keys.word(), [words.table(false)?, (&index - 1).graph]);
+    let differs = Expr::<bool>::apply(
+        Func::Binary(BinaryOp::NotEqual),
+        [key(keys, words), key(keys, previous)],
+    );
+    Ok((Array::new(sorted), differs | index.equal(0)))
+}
+
+on_both!(
+    impl<T: Element> Both<T> {
+        /// The distinct elements, as a 1-d array in ascending order.
+        ///
+        /// Both zeros count as one element, and so does every NaN. The first in C order stands
+        /// for the others. It waits for the device, to learn the length of the result.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let x = Array::from_slice(&device, &[30, 10, 30, 20, 30])?;
+        /// let distinct = x.unique()?;
+        /// assert_eq!(distinct.to_vec()?, [10, 20, 30]);
+        /// assert_eq!(x.unique_counts()?.1.to_vec()?, [1, 1, 3]);
+        /// // NumPy's `return_inverse`.
+        /// assert_eq!(distinct.searchsorted(&x, Side::Left)?.to_vec()?, [2, 0, 2, 1, 2]);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[doc(alias = "unique_values", alias = "dedup")]
+        pub fn unique(&self) -> Result<Array<T>>
+        where
+            T: Ordered,
+        {
+            let (sorted, is_first) = runs::<T>(&self.graph)?;
+            sorted.compress(is_first)
+        }
+
+        /// As [`unique`](Self::unique), with the number of times that each element occurs.
+        #[doc(alias = "value_counts")]
+        pub fn unique_counts(&self) -> Result<(Array<T>, Array<u64>)>
+        where
+            T: Ordered,
+        {
+            let (sorted, is_first) = runs::<T>(&self.graph)?;
+            let starts = is_first.nonzero()?;
+            let next = Expr::indices(starts.device(), starts.len(), 0) + 1;
+            let end =
+                Expr::<u64>::apply(Func::Gather, [starts.graph.table(false)?, next.graph.clone()]);
+            let end = next.equal(starts.len() as u64).select(sorted.len() as u64, end);
+            Ok((sorted.take(&starts)?, (end - &starts).eval()?))
+        }
+    }
+);

@@ -1,0 +1,127 @@
+//! New arrays that hold an array's elements in another order, or more than once.
+
+use clarray_core::error::Result;
+use clarray_core::layout::Layout;
+use clarray_core::shape::{Dims, check_axis, checked_size};
+
+use super::Array;
+use crate::algorithms::IntoRepeats;
+use crate::axes::{IntoAxis, IntoShape};
+use crate::element::{Element, Number};
+use crate::expr::Expr;
+
+/// One expression for the difference of order n has n²/2 subtractions, so a high order is taken in
+/// steps, which all share one program.
+const MAX_LAZY_ORDER: usize = 16;
+const ORDERS_AT_ONCE: usize = 4;
+
+impl<T: Element> Array<T> {
+    /// The array shifted by `shift` along `axis`, with what leaves one end entering the other.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::from_slice(&device, &[1, 2, 3])?;
+    /// assert_eq!(x.roll(0, 1)?.to_vec()?, [3, 1, 2]);
+    /// assert_eq!(x.repeat(0, 2)?.to_vec()?, [1, 1, 2, 2, 3, 3]);
+    /// assert_eq!(x.tile(2)?.to_vec()?, [1, 2, 3, 1, 2, 3]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
+        let axis = check_axis("roll", axis.axis(), self.shape())?;
+        let len = self.shape()[axis];
+        match shift.checked_rem_euclid(len as isize) {
+            None | Some(0) => Ok(self.clone()),
+            Some(shift) => {
+                let (front, back) = self.split_at(axis, len - shift as usize)?;
+                super::concatenate(axis, [back, front])
+            }
+        }
+    }
+
+    /// Each element `count` times in a row along `axis`.
+    ///
+    /// `count` is a number, or a 1-d array of integers with one for each index along `axis`. With
+    /// an array the call waits for the device, to learn the length of the result.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::from_slice(&device, &[10, 20, 30])?;
+    /// let counts = Array::from_slice(&device, &[2, 0, 1])?;
+    /// assert_eq!(x.repeat(0, &counts)?.to_vec()?, [10, 10, 30]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    #[doc(alias = "repeat_interleave")]
+    #[track_caller]
+    pub fn repeat(&self, axis: impl IntoAxis, count: impl IntoRepeats) -> Result<Array<T>> {
+        count.repeat(self, check_axis("repeat", axis.axis(), self.shape())?)
+    }
+
+    pub(crate) fn repeat_evenly(&self, axis: usize, count: usize) -> Result<Array<T>> {
+        let mut shape = Dims::from_slice(self.shape());
+        shape[axis] = shape[axis].saturating_mul(count);
+        self.stretched(self.layout().with_axis(axis + 1, count), &shape)
+    }
+
+    /// The whole array `counts[i]` times along each axis `i`. The shorter of the shape and
+    /// `counts` gets ones in front.
+    pub fn tile(&self, counts: impl IntoShape) -> Result<Array<T>> {
+        let (counts, mut layout) = (counts.dims(), self.layout().clone());
+        while layout.shape.len() < counts.len() {
+            layout = layout.with_axis(0, 1);
+        }
+        let mut shape = layout.shape.clone();
+        for (axis, &count) in (0..shape.len()).rev().zip(counts.iter().rev()) {
+            shape[axis] = shape[axis].saturating_mul(count);
+            layout = layout.with_axis(axis, count);
+        }
+        self.stretched(layout, &shape)
+    }
+
+    /// The elements of a layout that repeats them, under the shape that merges its new axes.
+    fn stretched(&self, layout: Layout, shape: &[usize]) -> Result<Array<T>> {
+        checked_size(&layout.shape, 1)?;
+        // The result stands for a copy, so no write to it is meant for this array.
+        let view = self.with_layout(layout).reshape(shape)?.graph;
+        view.check()?;
+        Ok(Array::new(view.on_its_own().expect("it has memory")))
+    }
+}
+
+impl<T: Number> Array<T> {
+    /// The differences between neighbours along `axis`, taken `n` times.
+    ///
+    /// It is lazy up to the 16th difference. For a higher one, the earlier are evaluated at once.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let squares = Array::from_slice(&device, &[1, 4, 9, 16])?;
+    /// assert_eq!(squares.diff(0, 2).eval()?.to_vec()?, [2, 2]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
+        let differences = check_axis("diff", axis.axis(), self.shape()).and_then(|axis| {
+            let (mut array, mut left) = (self.clone(), n);
+            while left > MAX_LAZY_ORDER && n < self.shape()[axis] && !self.is_empty() {
+                array = array.lazy_diff(axis, ORDERS_AT_ONCE).eval()?;
+                left -= ORDERS_AT_ONCE;
+            }
+            Ok(array.lazy_diff(axis, left).graph)
+        });
+        Expr::or_failed(differences)
+    }
+
+    fn lazy_diff(&self, axis: usize, n: usize) -> Expr<T> {
+        let len = self.shape()[axis].saturating_sub(n);
+        let window =
+            |start| self.with_layout(self.layout().narrow(axis, start..start + len)).into();
+        let last = if len == 0 || self.is_empty() { 0 } else { n };
+        let mut terms: Vec<Expr<T>> = (0..=last).map(window).collect();
+        while terms.len() > 1 {
+            terms = terms.windows(2).map(|pair| &pair[1] - &pair[0]).collect();
+        }
+        terms.swap_remove(0)
+    }
+}

@@ -1,0 +1,207 @@
+//! A part of an array, borrowed for writing.
+
+use std::fmt;
+use std::ops::Deref;
+
+use clarray_core::engine::Graph;
+use clarray_core::engine::assign::{Target, Window};
+use clarray_core::error::{Result, invalid};
+use clarray_core::layout::Layout;
+use ndarray::SliceInfoElem;
+
+use super::Array;
+use crate::axes::{IntoAxes, IntoAxis, IntoShape};
+use crate::element::Element;
+
+/// A part of an array that can be written, from [`Array::slice_mut`].
+///
+/// It is written as an array is, and reads as one through `Deref`. Its views, such as
+/// [`flip`](Self::flip) and [`reshape`](Self::reshape), take its place and write to the same array.
+///
+/// ```
+/// # use clarray::prelude::*;
+/// # let device = clarray::default_device()?;
+/// let mut a = Array::<i32>::zeros(&device, 5)?;
+/// let mut even = a.slice_mut(s![..;2])?;
+/// even.copy_from_slice(&[1, 2, 3])?;
+/// even *= 10;
+/// assert_eq!(a.to_vec()?, [10, 0, 20, 0, 30]);
+/// # Ok::<(), clarray::Error>(())
+/// ```
+pub struct ArrayViewMut<'a, T> {
+    array: &'a mut Graph,
+    /// The views that this one was cut from, which must follow the array if it is copied.
+    outer: Vec<Window<'a>>,
+    view: Array<T>,
+    /// Where the part will lie if the array has to be copied before a write.
+    in_copy: Layout,
+}
+
+impl<T: Element> Array<T> {
+    /// The elements that [`slice`](Self::slice) picks, borrowed for writing.
+    pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
+        let view = self.slice(&slice)?;
+        let in_copy = Layout::contiguous(self.shape()).slice(slice.as_ref())?;
+        Ok(ArrayViewMut { array: &mut self.graph, outer: Vec::new(), view, in_copy })
+    }
+
+    #[track_caller]
+    pub(crate) fn target(&mut self) -> Target<'_> {
+        Target::new(&mut self.graph, Vec::new())
+    }
+}
+
+impl<T: Element> ArrayViewMut<'_, T> {
+    /// A part of this part.
+    pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
+        let (view, in_copy) = (self.view.slice(&slice)?, self.in_copy.slice(slice.as_ref())?);
+        let (array, outer) = self.windows();
+        Ok(ArrayViewMut { array, outer, view, in_copy })
+    }
+
+    /// The whole array, and each part of it down to this one.
+    fn windows(&mut self) -> (&mut Graph, Vec<Window<'_>>) {
+        let own = Window { view: &mut self.view.graph, in_copy: &self.in_copy };
+        (self.array, self.outer.iter_mut().map(Window::reborrow).chain([own]).collect())
+    }
+
+    #[track_caller]
+    pub(crate) fn target(&mut self) -> Target<'_> {
+        let (array, windows) = self.windows();
+        Target::new(array, windows)
+    }
+
+    /// The same elements as a view of an array shows them. That view must not copy.
+    fn viewed(self, view: impl Fn(&Array<T>) -> Result<Array<T>>) -> Result<Self> {
+        let in_copy = view(&self.view.with_layout(self.in_copy))?.layout().clone();
+        Ok(ArrayViewMut { view: view(&self.view)?, in_copy, ..self })
+    }
+
+    /// [`Array::reshape`], for writing.
+    ///
+    /// It is an error if strides cannot describe the result, as for the rows of a part that has
+    /// only some columns: a copy would lose what is written.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let mut a = Array::<i32>::zeros(&device, 5)?;
+    /// let row = Array::from_slice(&device, &[1, 2])?;
+    /// a.slice_mut(s![1..])?.reshape([2, 2])?.flip(1)?.assign(row)?;
+    /// assert_eq!(a.to_vec()?, [0, 2, 1, 2, 1]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    pub fn reshape(mut self, shape: impl IntoShape) -> Result<Self> {
+        let shape = shape.dims();
+        self.view.check_reshape(&shape)?;
+        if self.in_copy.reshape(&shape).is_none() {
+            let reason = format!(
+                "no strides give this part from `slice_mut` the shape {shape:?}, and a copy would \
+                 lose writes; reshape the source of the write to {:?} instead",
+                self.view.shape()
+            );
+            return Err(invalid("reshape", reason));
+        }
+        if self.view.layout().reshape(&shape).is_none() {
+            let (array, windows) = self.windows();
+            Target::unwatched(array, windows).detach()?;
+        }
+        self.viewed(|part| part.reshape(&shape[..]))
+    }
+
+    /// [`reshape`](Self::reshape) to one axis.
+    pub fn flatten(self) -> Result<Self> {
+        let len = self.view.len();
+        self.reshape(len)
+    }
+
+    /// [`Array::t`], for writing.
+    pub fn t(self) -> Self {
+        self.viewed(|part| Ok(part.t())).expect("it has nothing to check")
+    }
+
+    /// [`Array::squeeze`], for writing.
+    pub fn squeeze(self) -> Self {
+        self.viewed(|part| Ok(part.squeeze())).expect("it has nothing to check")
+    }
+
+    /// [`Array::permuted_axes`], for writing.
+    pub fn permuted_axes(self, axes: impl IntoShape) -> Result<Self> {
+        let axes = axes.dims();
+        self.viewed(|part| part.permuted_axes(&axes[..]))
+    }
+
+    /// [`Array::swapped_axes`], for writing.
+    pub fn swapped_axes(self, a: impl IntoAxis, b: impl IntoAxis) -> Result<Self> {
+        let (a, b) = (a.axis(), b.axis());
+        self.viewed(|part| part.swapped_axes(a, b))
+    }
+
+    /// [`Array::insert_axis`], for writing.
+    pub fn insert_axis(self, axis: impl IntoAxis) -> Result<Self> {
+        let axis = axis.axis();
+        self.viewed(|part| part.insert_axis(axis))
+    }
+
+    /// [`Array::remove_axis`], for writing.
+    pub fn remove_axis(self, axis: impl IntoAxis) -> Result<Self> {
+        let axis = axis.axis();
+        self.viewed(|part| part.remove_axis(axis))
+    }
+
+    /// [`Array::flip`], for writing.
+    pub fn flip(self, axes: impl IntoAxes) -> Result<Self> {
+        let axes = axes.axes();
+        self.viewed(|part| part.flip(&axes[..]))
+    }
+
+    /// [`Array::diagonal`], for writing.
+    pub fn diagonal(self, k: isize) -> Result<Self> {
+        self.viewed(|part| part.diagonal(k))
+    }
+}
+
+pub(crate) mod private {
+    use clarray_core::engine::assign::Target;
+
+    pub trait AsTarget {
+        #[track_caller]
+        fn as_target(&mut self) -> Target<'_>;
+    }
+}
+
+/// An array that a kernel may write: `&mut Array`, or an [`ArrayViewMut`], owned or borrowed.
+pub trait ArrayLikeMut: private::AsTarget {
+    /// The type of its elements.
+    type Elem: Element;
+}
+
+macro_rules! writable {
+    ($($form:ty),*) => {$(
+        impl<T: Element> private::AsTarget for $form {
+            fn as_target(&mut self) -> Target<'_> {
+                self.target()
+            }
+        }
+
+        impl<T: Element> ArrayLikeMut for $form {
+            type Elem = T;
+        }
+    )*};
+}
+
+writable!(&mut Array<T>, ArrayViewMut<'_, T>, &mut ArrayViewMut<'_, T>);
+
+impl<T> Deref for ArrayViewMut<'_, T> {
+    type Target = Array<T>;
+
+    fn deref(&self) -> &Array<T> {
+        &self.view
+    }
+}
+
+impl<T: Element + fmt::Debug> fmt::Debug for ArrayViewMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.view.fmt(f)
+    }
+}

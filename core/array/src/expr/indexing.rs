@@ -1,0 +1,185 @@
+//! Reading an array at indices that another array holds.
+
+use clarray_core::engine::{self, Graph, Kind, Node};
+use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::ir::BinaryOp;
+use clarray_core::layout::Layout;
+use clarray_core::lower::{Func, formulas};
+use clarray_core::shape::{Dims, broadcast, check_axis, checked_size};
+
+use super::{ArrayLike, Expr};
+use crate::array::Array;
+use crate::axes::IntoAxis;
+use crate::element::{Element, Integer};
+
+/// Which element of an array each index of a result stands for.
+pub(crate) struct Lookup {
+    /// The shape of the result.
+    pub shape: Dims,
+    /// The indices, which broadcast to that shape.
+    indices: Graph,
+    /// The axis that they count along, or `None` for all elements in C order.
+    axis: Option<usize>,
+}
+
+impl Lookup {
+    /// Into all elements in C order. The result has the shape of the indices.
+    #[track_caller]
+    pub fn flat(operation: &'static str, array: &Node, indices: Graph) -> Result<Lookup> {
+        array.check_beside(operation, &indices)?;
+        Ok(Lookup { shape: indices.shape().into(), indices, axis: None })
+    }
+
+    /// The same indices in every lane along `axis`, whose place their axes take.
+    #[track_caller]
+    pub fn axis(
+        operation: &'static str,
+        array: &Node,
+        axis: usize,
+        mut indices: Graph,
+    ) -> Result<Lookup> {
+        array.check_beside(operation, &indices)?;
+        check_axis(operation, axis, array.shape())?;
+        let (before, after) = (&array.shape()[..axis], &array.shape()[axis + 1..]);
+        let shape: Dims = [before, indices.shape(), after].concat().into();
+        checked_size(&shape, 1)?;
+        if !after.is_empty() {
+            let stored = engine::eval(&indices)?;
+            let mut layout = stored.layout.clone();
+            layout.shape.extend(after.iter().map(|_| 1));
+            layout.strides.extend(after.iter().map(|_| 0));
+            indices = stored.view(layout);
+        }
+        Ok(Lookup { shape, indices, axis: Some(axis) })
+    }
+
+    /// Indices of their own for each lane along `axis`. The other axes broadcast.
+    #[track_caller]
+    pub fn along(
+        operation: &'static str,
+        array: &Node,
+        axis: usize,
+        indices: Graph,
+    ) -> Result<Lookup> {
+        array.check_beside(operation, &indices)?;
+        let mut lanes = Dims::from_slice(array.shape());
+        lanes[check_axis(operation, axis, array.shape())?] = 1;
+        match broadcast(&lanes, indices.shape()) {
+            Some(shape) if indices.shape().len() == lanes.len() => {
+                checked_size(&shape, 1)?;
+                Ok(Lookup { shape, indices, axis: Some(axis) })
+            }
+            _ => Err(shape_mismatch(operation, array.shape(), indices.shape())),
+        }
+    }
+
+    /// For each index of the result, a position in the buffer of `array`, which is a view.
+    pub fn positions(&self, array: &Node) -> Result<Graph> {
+        let (device, layout) = (array.checked_device()?, &array.layout);
+        let Some(axis) = self.axis else {
+            let start = Layout { offset: layout.offset, ..Layout::contiguous(&[]) };
+            return Ok(match layout.reshape(&[layout.len()]) {
+                Some(flat) => {
+                    self.checked(layout.len(), Node::ramp(device, start), flat.strides[0])
+                }
+                None => self.unravelled(layout),
+            });
+        };
+        // Where each lane starts: the array's layout, with the indices' axes in place of `axis`.
+        let added = self.shape.len() + 1 - layout.shape.len();
+        let mut lanes = layout.clone();
+        let (len, stride) = (lanes.shape.remove(axis), lanes.strides.remove(axis));
+        lanes.shape.insert_many(axis, std::iter::repeat_n(1, added));
+        lanes.strides.insert_many(axis, std::iter::repeat_n(0, added));
+        Ok(self.checked(len, Node::ramp(device, lanes), stride))
+    }
+
+    fn checked(&self, len: usize, base: Graph, stride: isize) -> Graph {
+        let (len, stride) = (Node::scalar(len as u64), Node::scalar(stride as u64));
+        let args = [self.indices.clone(), len, base, stride];
+        Expr::<u64>::apply(Func::Formula(&formulas::POSITION), args).graph
+    }
+
+    /// Flat positions in a view that no single stride can walk.
+    fn unravelled(&self, layout: &Layout) -> Graph {
+        let flat = Expr::<u64>::new(self.checked(layout.len(), Node::scalar(0u64), 1));
+        let mut position = Node::scalar(layout.offset as u64);
+        let mut rest = flat.clone();
+        for (&len, &stride) in layout.shape.iter().zip(&layout.strides).rev() {
+            let step = &rest % len as u64 * stride as u64;
+            position = Expr::<u64>::binary(BinaryOp::Add, position, step.graph).graph;
+            rest = rest / len as u64;
+        }
+        flat.equal(u64::MAX).select(u64::MAX, Expr::<u64>::new(position)).graph
+    }
+
+    fn take<T: Element>(self, array: &Graph) -> Result<Array<T>> {
+        let is_stored = matches!(array.kind, Kind::View(_));
+        let array = if is_stored { array.clone() } else { engine::eval(array)? };
+        let taken = Expr::<T>::apply(Func::Gather, [array.table(false)?, self.positions(&array)?]);
+        engine::copy(array.checked_device()?, &self.shape, &taken.graph).map(Array::new)
+    }
+}
+
+on_both!(
+    impl<T: Element> Both<T> {
+        /// The elements at `indices`, which count all elements in C order.
+        ///
+        /// The result has the shape of `indices`. A negative index counts from the end. One
+        /// that is out of bounds touches no memory, and makes the next read of the result, or
+        /// of anything computed from it, an error.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let x = Array::from_slice(&device, &[10, 20, 30])?;
+        /// let indices = Array::from_slice(&device, &[2, 0, -1])?;
+        /// assert_eq!(x.take(&indices)?.to_vec()?, [30, 10, 30]);
+        /// assert!(x.take(&indices + 1)?.to_vec().is_err());
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[doc(alias = "gather")]
+        #[track_caller]
+        pub fn take(&self, indices: impl ArrayLike<Elem: Integer>) -> Result<Array<T>> {
+            self.graph.check()?;
+            Lookup::flat("take", &self.graph, indices.into_graph())?.take(&self.graph)
+        }
+
+        /// The slices at `indices` along `axis`, whose place the axes of `indices` take.
+        ///
+        /// Indices are treated as in [`take`](Self::take).
+        #[track_caller]
+        pub fn take_axis(
+            &self,
+            axis: impl IntoAxis,
+            indices: impl ArrayLike<Elem: Integer>,
+        ) -> Result<Array<T>> {
+            self.graph.check()?;
+            Lookup::axis("take_axis", &self.graph, axis.axis(), indices.into_graph())?
+                .take(&self.graph)
+        }
+
+        /// From each lane along `axis`, the elements at that lane's own `indices`.
+        ///
+        /// `indices` has as many axes as the array, and broadcasts with it on the others.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let a = Array::from_slice(&device, &[1, 9, 8, 2])?.reshape([2, 2])?;
+        /// let largest = a.take_along_axis(1, a.argmax_axis(KeepDims(1))?)?;
+        /// assert_eq!(largest.to_vec()?, [9, 8]);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[track_caller]
+        pub fn take_along_axis(
+            &self,
+            axis: impl IntoAxis,
+            indices: impl ArrayLike<Elem: Integer>,
+        ) -> Result<Array<T>> {
+            self.graph.check()?;
+            Lookup::along("take_along_axis", &self.graph, axis.axis(), indices.into_graph())?
+                .take(&self.graph)
+        }
+    }
+);

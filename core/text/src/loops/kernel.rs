@@ -1,0 +1,246 @@
+//! A loop kernel as users hold it: its text, its transformations, and what follows from them.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use clarray_array::{Argument, Primitive};
+use clarray_core::device::Device;
+use clarray_core::error::{Result, invalid};
+
+use super::call::Call;
+use super::emit::Types;
+use super::footprint::Footprints;
+use super::launch::{Lowered, Signature};
+use super::nest::Nest;
+use super::plan::{Plan, plan};
+use super::read::read;
+
+/// A loop nest in Loopy's notation, with a schedule that cannot change its answer.
+///
+/// Each transformation gives a new kernel, or an error if it cannot be proved harmless. The CPU
+/// backend runs the nest as it was written, whatever the schedule.
+///
+/// ```
+/// use clarray::loops::LoopKernel;
+/// use clarray::prelude::*;
+///
+/// let kernel = LoopKernel::parse("{ [i]: 0<=i<n }", "out[i] = 2*a[i]")?
+///     .split_iname("i", 8)?
+///     .tag_inames("i_outer:g.0, i_inner:l.0")?;
+/// let a = Array::from_slice(&clarray::default_device()?, &[1.0f32, 2.0, 3.0])?;
+/// let out = kernel.bind("a", &a).run()?.get::<f32>("out")?;
+/// assert_eq!(out.to_vec()?, [2.0, 4.0, 6.0]);
+/// # Ok::<(), clarray::Error>(())
+/// ```
+///
+/// Two kernels are equal if they have the same text, transformations and target.
+#[doc(alias = "make_kernel", alias = "loopy")]
+#[derive(Clone)]
+pub struct LoopKernel(pub(super) Arc<Parts>);
+
+pub(super) struct Parts {
+    recipe: Recipe,
+    /// The nest as it was written, and the footprints that it has in any schedule.
+    pub plain: Arc<(Scheduled, Footprints)>,
+    pub scheduled: Arc<Scheduled>,
+    pub lowered: Mutex<Vec<(Signature, Arc<Lowered>)>>,
+}
+
+pub(super) struct Scheduled {
+    pub nest: Nest,
+    pub plan: Plan,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recipe {
+    /// The calls that made the kernel, as they would be written.
+    calls: Vec<String>,
+    target: Option<Device>,
+}
+
+impl Scheduled {
+    fn new(operation: &'static str, nest: Nest) -> Result<Scheduled> {
+        Ok(Scheduled { plan: plan(&nest).map_err(|reason| invalid(operation, reason))?, nest })
+    }
+
+    fn plain(operation: &'static str, nest: Nest) -> Result<Arc<(Scheduled, Footprints)>> {
+        let footprints = Footprints::of(&nest);
+        Ok(Arc::new((Scheduled::new(operation, nest)?, footprints)))
+    }
+}
+
+impl LoopKernel {
+    /// Reads a domain such as `{ [i,j]: 0<=j<=i<n }`, and instructions such as
+    /// `out[i] = sum(j, a[i,j] * x[j])`, one to a line.
+    pub fn parse(domain: &str, instructions: &str) -> Result<LoopKernel> {
+        let nest = read(domain, instructions)?;
+        // Unknown functions and wrong numbers of arguments are found now, whatever the types are.
+        Types::check_calls(&nest)?;
+        let calls = vec![format!("LoopKernel::parse({domain:?}, {instructions:?})")];
+        let (plain, scheduled) =
+            (Scheduled::plain("parse", nest.clone())?, Scheduled::new("parse", nest)?);
+        LoopKernel::checked(Recipe { calls, target: None }, plain, Arc::new(scheduled))
+    }
+
+    fn checked(
+        recipe: Recipe,
+        plain: Arc<(Scheduled, Footprints)>,
+        scheduled: Arc<Scheduled>,
+    ) -> Result<LoopKernel> {
+        let kernel =
+            LoopKernel(Arc::new(Parts { recipe, plain, scheduled, lowered: Mutex::default() }));
+        if let Some(device) = kernel.device() {
+            kernel.0.scheduled.check_fit(device, &kernel.assumed(device).arrays)?;
+        }
+        Ok(kernel)
+    }
+
+    /// The kernel after a change to its nest, which is part of its meaning if `is_meant`.
+    fn changed(
+        &self,
+        (operation, arguments): (&'static str, fmt::Arguments<'_>),
+        is_meant: bool,
+        change: impl Fn(&mut Nest) -> Result<()>,
+    ) -> Result<LoopKernel> {
+        let changed = |nest: &Nest| {
+            let mut nest = nest.clone();
+            change(&mut nest).map(|()| nest)
+        };
+        let (mut recipe, mut plain) = (self.0.recipe.clone(), self.0.plain.clone());
+        let scheduled = Scheduled::new(operation, changed(&self.0.scheduled.nest)?)?;
+        if is_meant {
+            plain = Scheduled::plain(operation, changed(&plain.0.nest)?)?;
+        }
+        recipe.calls.push(format!("{operation}{arguments}"));
+        LoopKernel::checked(recipe, plain, Arc::new(scheduled))
+    }
+
+    /// Makes two loops of one: `{name}_outer` over tiles, and `{name}_inner` over the `size` turns
+    /// of a tile. The last tile may be short.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let kernel = clarray::loops::LoopKernel::parse("{ [i]: 0<=i<n }", "out[i] = 2*a[i]")?
+    ///     .split_iname("i", 2)?
+    ///     .tag_inames("i_outer:g.0, i_inner:unr")?;
+    /// let a = Array::from_slice(&device, &[1, 2, 3])?;
+    /// assert_eq!(kernel.bind("a", &a).run()?.get::<i32>("out")?.to_vec()?, [2, 4, 6]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    pub fn split_iname(&self, name: &str, size: usize) -> Result<LoopKernel> {
+        self.changed(("split_iname", format_args!("({name:?}, {size})")), false, |nest| {
+            nest.split(name, size)
+        })
+    }
+
+    /// Says how loops run, as in `"i_outer:g.0, i_inner:l.0"`.
+    ///
+    /// | Tag | The turns of the loop are |
+    /// | --- | --- |
+    /// | `g.0` to `g.2` | Work-groups. Those along `g.0` are neighbours. |
+    /// | `l.0` to `l.2` | The work-items of a group. Those along `l.0` are neighbours. |
+    /// | `ilp` | Made together by one work-item, each with its own temporaries in registers. |
+    /// | `unr` | Written out one after another. |
+    /// | `seq` | Made in order, even if they are independent. |
+    ///
+    /// The first three are refused unless the turns are proved independent. `l`, `ilp` and `unr`
+    /// need a loop of fixed length, such as the inner one of a split.
+    pub fn tag_inames(&self, tags: &str) -> Result<LoopKernel> {
+        self.changed(("tag_inames", format_args!("({tags:?})")), false, |nest| nest.set_tags(tags))
+    }
+
+    /// Nests some loops in this order, from the outside in, as in `"j, i"`.
+    ///
+    /// It is refused if it could change a result, even the rounding of a sum, or if an
+    /// instruction lies between two loops that would swap.
+    pub fn prioritize_loops(&self, order: &str) -> Result<LoopKernel> {
+        self.changed(("prioritize_loops", format_args!("({order:?})")), false, |nest| {
+            nest.prioritize(order)
+        })
+    }
+
+    /// Compiles a size into the kernel. The loops that it bounds then have a fixed length.
+    #[doc(alias = "fix_parameters")]
+    pub fn fix_parameter(&self, name: &str, value: usize) -> Result<LoopKernel> {
+        self.changed(("fix_parameter", format_args!("({name:?}, {value})")), true, |nest| {
+            nest.fix(name, value)
+        })
+    }
+
+    /// Makes each work-group copy a tile of an array into local memory, and read it there.
+    ///
+    /// The tile covers what the loops in `sweep` reach, as in `"i_inner, k_inner"`, and those
+    /// tagged `l` or `ilp`. It is fetched anew, between barriers, whenever another loop moves it.
+    /// A read that has none of the loops in `sweep` goes to the array itself.
+    pub fn add_prefetch(&self, array: &str, sweep: &str) -> Result<LoopKernel> {
+        self.changed(("add_prefetch", format_args!("({array:?}, {sweep:?})")), false, |nest| {
+            nest.prefetch(array, sweep)
+        })
+    }
+
+    /// Declares the element type of an array. An output is then converted to it, and an argument
+    /// must have it.
+    #[doc(alias = "add_dtypes")]
+    pub fn with_type<T: Primitive>(&self, array: &str) -> Result<LoopKernel> {
+        self.changed(("with_type", format_args!("::<{}>({array:?})", T::DTYPE)), true, |nest| {
+            let array = nest.argument("with_type", array)?;
+            nest.arrays[array].dtype = Some(T::DTYPE);
+            Ok(())
+        })
+    }
+
+    /// Ties the kernel to a device, and checks its work-groups and tiles against that, now and
+    /// after each later transformation. An array of no [declared](Self::with_type) type counts as
+    /// `f32` until it is bound.
+    pub fn target(&self, device: &Device) -> Result<LoopKernel> {
+        let recipe = Recipe { target: Some(device.clone()), ..self.0.recipe.clone() };
+        LoopKernel::checked(recipe, self.0.plain.clone(), self.0.scheduled.clone())
+    }
+
+    /// The device that the kernel is [targeted](Self::target) at.
+    pub fn device(&self) -> Option<&Device> {
+        self.0.recipe.target.as_ref()
+    }
+
+    /// The OpenCL C that the [target](Self::target) runs on arrays in C order, or for the CPU
+    /// backend its register program. Arrays of no declared type, and scalars, count as `f32`.
+    #[doc(alias = "generate_code")]
+    pub fn source(&self) -> Result<String> {
+        let untargeted =
+            || invalid("source", "the code depends on the device; call `target` first".into());
+        self.source_on(self.device().ok_or_else(untargeted)?)
+    }
+
+    /// Starts a call with its first argument. See [`Call::bind`].
+    pub fn bind<'a>(&self, name: &str, value: impl Argument + 'a) -> Call<'a> {
+        self.call().bind(name, value)
+    }
+
+    /// Starts a call with no arguments yet.
+    pub fn call<'a>(&self) -> Call<'a> {
+        Call::new(self.clone())
+    }
+}
+
+impl PartialEq for LoopKernel {
+    fn eq(&self, other: &LoopKernel) -> bool {
+        self.0.recipe == other.0.recipe
+    }
+}
+
+impl Eq for LoopKernel {}
+
+impl Hash for LoopKernel {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.recipe.hash(hasher);
+    }
+}
+
+impl fmt::Debug for LoopKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.recipe.calls.join("."))?;
+        self.device().map_or(Ok(()), |device| write!(f, ".target({device})"))
+    }
+}

@@ -1,0 +1,271 @@
+//! Runs the plan of a kernel on arguments that have been checked.
+
+use std::sync::Arc;
+
+use clarray_core::device::{Device, Status, lock};
+use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::engine::{self, Graph, Indexer, Node};
+use clarray_core::error::{Result, invalid, unsupported};
+use clarray_core::lower::Func;
+use clarray_core::shape::checked_size;
+
+use super::affine::Symbol;
+use super::emit::{Need, Routine, Types, emit};
+use super::kernel::{LoopKernel, Scheduled};
+use super::nest::{Role, listed};
+use super::plan::{Launch, Stage};
+
+/// What the IR of a kernel depends on.
+#[derive(Clone, PartialEq)]
+pub(super) struct Signature {
+    pub has_groups: bool,
+    /// Whether the memory of an array has over 2^32 elements, or parts of complex ones.
+    pub is_wide: bool,
+    /// The type of each array that has been given one, and of each symbol.
+    pub arrays: Vec<Option<DType>>,
+    pub scalars: Vec<DType>,
+    pub default_float: Prim,
+}
+
+pub(super) struct Lowered {
+    pub types: Types,
+    routines: Vec<Routine>,
+}
+
+/// The arguments of one run.
+pub(super) struct Run<'a> {
+    pub device: &'a Device,
+    pub scheduled: &'a Scheduled,
+    pub lowered: &'a Lowered,
+    /// For each array that is in memory, its view. Those that are written are this run's alone.
+    pub arrays: Vec<Option<Graph>>,
+    pub scalars: Vec<Option<Graph>>,
+    /// The sizes, and the turns of the loops that the host runs.
+    pub values: Vec<Option<i128>>,
+}
+
+impl Lowered {
+    /// Whether an array is more than a temporary in registers.
+    pub fn is_in_memory(&self, array: usize) -> bool {
+        let mut needs = self.routines.iter().flat_map(|routine| &routine.needs);
+        needs.any(|need| matches!(*need, Need::Table(table, _) if table == array))
+    }
+}
+
+impl Scheduled {
+    /// Checks the work-groups and the tiles against a device's limits.
+    pub fn check_fit(&self, device: &Device, types: &[Option<DType>]) -> Result<()> {
+        let (info, nest) = (device.info(), &self.nest);
+        let refuse = |feature| Err(unsupported(device.to_string(), feature));
+        for launch in self.plan.launches.iter().filter(|_| info.max_work_group_size > 0) {
+            let size = launch.group_size().unwrap_or(1);
+            if size > info.max_work_group_size as i128 {
+                let loops = listed(launch.members.iter().flatten().map(|&var| nest.name(var)));
+                let limit = info.max_work_group_size;
+                return refuse(format!(
+                    "the work-group of {size} that the loops {loops} make; its limit is {limit}"
+                ));
+            }
+            let bytes = launch.tiles.iter().fold(0i128, |sum, tile| {
+                let size = types[tile.array].map_or(1, DType::size) as i128;
+                sum.saturating_add(
+                    tile.layout().1.saturating_mul(size).saturating_add(15) / 16 * 16,
+                )
+            });
+            if bytes > info.local_memory as i128 {
+                let arrays =
+                    listed(launch.tiles.iter().map(|tile| nest.arrays[tile.array].name.as_str()));
+                let limit = info.local_memory;
+                return refuse(format!(
+                    "the {bytes} bytes of local memory that the tiles of {arrays} need; its limit is {limit}"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl LoopKernel {
+    /// The nest that a device runs.
+    pub(super) fn scheduled(&self, signature: &Signature) -> &Scheduled {
+        if signature.has_groups { &self.0.scheduled } else { &self.0.plain.0 }
+    }
+
+    /// The signature of a call that is not made.
+    pub(super) fn assumed(&self, device: &Device) -> Signature {
+        let (nest, float) = (&self.0.scheduled.nest, DType::Prim(Prim::F32));
+        let arrays: Vec<_> = nest
+            .arrays
+            .iter()
+            .map(|array| array.dtype.or((!array.is_written).then_some(float)))
+            .collect();
+        let scalar = |symbol: &super::nest::Name| {
+            if symbol.role == Role::Scalar { float } else { DType::Prim(Prim::I64) }
+        };
+        let scalars: Vec<DType> = nest.symbols.iter().map(scalar).collect();
+        Signature {
+            has_groups: device.info().max_work_group_size > 0,
+            is_wide: false,
+            default_float: default_float(&arrays, scalars.iter().copied()),
+            arrays,
+            scalars,
+        }
+    }
+
+    /// The IR for a signature, if the device can run it.
+    pub(super) fn lowered(&self, device: &Device, signature: &Signature) -> Result<Arc<Lowered>> {
+        self.scheduled(signature).check_fit(device, &signature.arrays)?;
+        let lowered = self.lower_once(signature)?;
+        let needs_f64 = |routine: &Routine| routine.fragment.function().uses(Prim::F64);
+        if !device.info().f64 && lowered.routines.iter().any(needs_f64) {
+            let feature = "f64, which a loop kernel computes in where nothing makes a float f32; \
+                           ask for f32 with `with_type::<f32>` on an output, or with casts such as \
+                           `(float) a[i]`, and use only numbers that f32 can hold";
+            return Err(unsupported(device.to_string(), feature.into()));
+        }
+        Ok(lowered)
+    }
+
+    fn lower_once(&self, signature: &Signature) -> Result<Arc<Lowered>> {
+        let Scheduled { nest, plan } = self.scheduled(signature);
+        if let Some((_, lowered)) = lock(&self.0.lowered).iter().find(|known| known.0 == *signature)
+        {
+            return Ok(lowered.clone());
+        }
+        let types = Types::infer(
+            nest,
+            &signature.arrays,
+            signature.scalars.clone(),
+            signature.default_float,
+        )?;
+        let routine = |launch| emit(nest, launch, &types, signature.is_wide);
+        let routines = plan.launches.iter().map(routine).collect::<Result<_>>()?;
+        let lowered = Arc::new(Lowered { types, routines });
+        lock(&self.0.lowered).push((signature.clone(), lowered.clone()));
+        Ok(lowered)
+    }
+
+    /// Builds each launch for small arrays, and runs none.
+    pub(super) fn source_on(&self, device: &Device) -> Result<String> {
+        let signature = self.assumed(device);
+        let (scheduled, lowered) =
+            (self.scheduled(&signature), &*self.lowered(device, &signature)?);
+        let arrays = scheduled.nest.arrays.iter().zip(&lowered.types.arrays);
+        let arrays = arrays
+            .map(|(array, &dtype)| Node::allocate(device, dtype, &vec![2; array.rank]).map(Some));
+        let zero = |dtype: &DType| Some(Node::primitive(Literal::of(dtype.part(), 0.0)));
+        let scalars = signature.scalars.iter().map(zero).collect();
+        let run = Run {
+            device,
+            scheduled,
+            lowered,
+            arrays: arrays.collect::<Result<_>>()?,
+            scalars,
+            values: Vec::new(),
+        };
+        let sources =
+            scheduled.plan.launches.iter().zip(&lowered.routines).map(|(launch, routine)| {
+                let (shape, call) = run.call(launch, routine, &vec![(0, 2); launch.axes.len()])?;
+                engine::source_of(device, &shape, &call)
+            });
+        Ok(sources.collect::<Result<Vec<_>>>()?.join("\n"))
+    }
+}
+
+/// The type of a float that meets no other: the widest of the arrays' floats, or else of the
+/// scalars', or else `f64`.
+pub(super) fn default_float(
+    arrays: &[Option<DType>],
+    scalars: impl Iterator<Item = DType>,
+) -> Prim {
+    fn widest(types: impl Iterator<Item = DType>) -> Option<Prim> {
+        types.map(DType::part).filter(|prim| prim.is_float()).max_by_key(|prim| prim.size())
+    }
+    widest(arrays.iter().flatten().copied()).or(widest(scalars)).unwrap_or(Prim::F64)
+}
+
+impl Run<'_> {
+    fn known(&self, symbol: Symbol) -> i128 {
+        self.values[symbol].expect("the plan asks only for what the host knows")
+    }
+
+    /// Runs every stage. If one fails after another has run, what is written is neither old nor
+    /// new, and so reports the error from then on.
+    pub fn all(&mut self) -> Result<()> {
+        let mut has_begun = false;
+        self.stages(&self.scheduled.plan.stages, &mut has_begun).inspect_err(|error| {
+            let arrays = self.scheduled.nest.arrays.iter().zip(&self.arrays);
+            let written = arrays.filter(|(datum, _)| has_begun && datum.is_written);
+            for memory in written.filter_map(|(_, view)| view.as_ref()?.memory()) {
+                memory.set_status(&Status::failed(error.clone()));
+            }
+        })
+    }
+
+    fn stages(&mut self, stages: &[Stage], has_begun: &mut bool) -> Result<()> {
+        for stage in stages {
+            match stage {
+                &Stage::Launch(number) => {
+                    self.launch(number)?;
+                    *has_begun = true;
+                }
+                Stage::Repeat(var, range, body) => {
+                    let (first, last) = range.at(|symbol| self.known(symbol)).unwrap_or((1, 0));
+                    for turn in first..=last {
+                        self.values[*var] = Some(turn);
+                        self.stages(body, has_begun)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn launch(&self, number: usize) -> Result<()> {
+        let (launch, mut axes) = (&self.scheduled.plan.launches[number], Vec::new());
+        for (var, ranges) in &launch.axes {
+            let ranges = ranges.iter().filter_map(|range| range.at(|symbol| self.known(symbol)));
+            let Some((low, high)) = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
+                return Ok(());
+            };
+            let too_long = |_| {
+                invalid("run", format!("`{}` has too many turns", self.scheduled.nest.name(*var)))
+            };
+            axes.push((low, usize::try_from(high - low + 1).map_err(too_long)?));
+        }
+        let (shape, call) = self.call(launch, &self.lowered.routines[number], &axes)?;
+        engine::run_once(self.device, &shape, &call, &[])
+    }
+
+    /// The index space of a launch and its node, from the start and the length of each axis.
+    fn call(
+        &self,
+        launch: &Launch,
+        routine: &Routine,
+        axes: &[(i128, usize)],
+    ) -> Result<(Vec<usize>, Graph)> {
+        let shape: Vec<usize> = axes.iter().map(|axis| axis.1).collect();
+        checked_size(&shape, launch.group_size().unwrap_or(1) as usize)?;
+        let mut operands = Vec::new();
+        for &need in &routine.needs {
+            operands.push(match need {
+                Need::Table(array, written) => {
+                    let view =
+                        self.arrays[array].as_ref().expect("what is not in registers is in memory");
+                    operands.extend(Indexer::operands(view, written)?);
+                    continue;
+                }
+                Need::Nothing => Node::literal(Literal::lowest(Prim::U64)),
+                Need::Symbol(symbol) => match &self.scalars[symbol] {
+                    Some(scalar) => scalar.clone(),
+                    None => Node::scalar(self.known(symbol) as i64),
+                },
+                Need::Start(axis) => Node::scalar(axes[axis].0 as i64),
+                Need::Count(axis) => Node::scalar(shape[axis] as u64),
+                Need::Coordinate(axis) => Node::coordinate(self.device, &shape, axis),
+            });
+        }
+        let call = Node::apply("run", Func::Call(routine.fragment.clone()), DType::BOOL, operands);
+        Ok((if launch.members.is_some() { vec![shape.iter().product()] } else { shape }, call))
+    }
+}

@@ -1,0 +1,123 @@
+//! Places in a kernel's text, the errors that point at them, and the limits on its size.
+
+use std::{fmt, panic, thread};
+
+use clarray_core::error::{Error, Result, invalid, invalid_source};
+use unicode_width::UnicodeWidthStr;
+
+/// The most bytes in one text.
+pub(super) const MAX_LEN: usize = 1 << 20;
+
+/// How deep brackets, statements, macros and calls may nest.
+pub(crate) const MAX_NESTING: usize = 256;
+
+/// The characters of a long line that an error shows on each side of its place.
+const CONTEXT: usize = 60;
+
+/// One of the texts that make up a kernel.
+pub(crate) struct Source<'s> {
+    /// What errors call it.
+    pub name: &'static str,
+    pub text: &'s str,
+}
+
+/// A range of bytes in a source. It prints as its text.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'s> {
+    source: &'s Source<'s>,
+    start: usize,
+    end: usize,
+}
+
+impl<'s> Source<'s> {
+    pub fn new(name: &'static str, text: &'s str) -> Source<'s> {
+        Source { name, text: text.trim_start_matches('\u{feff}') }
+    }
+
+    pub fn span(&'s self, start: usize, end: usize) -> Span<'s> {
+        Span { source: self, start, end }
+    }
+}
+
+impl<'s> Span<'s> {
+    pub fn text(self) -> &'s str {
+        &self.source.text[self.start..self.end]
+    }
+
+    /// Where it starts and ends in its source.
+    pub fn bounds(self) -> (usize, usize) {
+        (self.start, self.end)
+    }
+
+    /// The empty span at the end of this one.
+    pub(super) fn after(self) -> Span<'s> {
+        Span { start: self.end, ..self }
+    }
+
+    /// Whether `next` follows with nothing in between.
+    pub(super) fn touches(self, next: Span<'_>) -> bool {
+        self.end == next.start
+    }
+
+    /// An error with a caret under this span.
+    pub fn error(self, reason: impl Into<String>) -> Error {
+        let (before, after) = self.source.text.split_at(self.start);
+        let line = 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let after = after.split(['\n', '\r']).next().unwrap_or_default();
+
+        let from = before.char_indices().nth_back(CONTEXT - 1).map_or(0, |(at, _)| at);
+        let to = after.char_indices().nth(CONTEXT).map_or(after.len(), |(at, _)| at);
+        let dots = |is_cut: bool| if is_cut { "..." } else { "" };
+        let left = format!("{}{}", dots(from > 0), printable(&before[from..]));
+        let right = format!("{}{}", printable(&after[..to]), dots(to < after.len()));
+        let marked = printable(&after[..to.min(self.end - self.start)]).width().max(1);
+        let excerpt = format!("{left}{right}\n{}{}", " ".repeat(left.width()), "^".repeat(marked));
+        invalid_source(self.source.name, (line, 1 + before.chars().count()), reason.into(), excerpt)
+    }
+
+    /// The error for valid OpenCL C that lies outside the subset.
+    pub fn unsupported(self, what: impl fmt::Display) -> Error {
+        self.error(format!(
+            "text kernels do not support {what}; for all of OpenCL C, use `clarray::opencl`"
+        ))
+    }
+
+    pub fn too_deep(self) -> Error {
+        self.error(format!("the text is nested more than {MAX_NESTING} deep"))
+    }
+
+    /// Checks the number of arguments in a call of the function or macro that this names.
+    pub fn check_count(self, wanted: usize, given: usize) -> Result<()> {
+        if wanted == given {
+            return Ok(());
+        }
+        let plural = if wanted == 1 { "" } else { "s" };
+        Err(self.error(format!("`{self}` takes {wanted} argument{plural}, and is given {given}")))
+    }
+}
+
+impl fmt::Display for Span<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.text();
+        match text.char_indices().nth(CONTEXT) {
+            Some((cut, _)) => write!(f, "{}...", printable(&text[..cut])),
+            None => f.write_str(&printable(text)),
+        }
+    }
+}
+
+/// The text with a known width for each character, and nothing that a terminal would obey.
+fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
+}
+
+/// Runs `work` on a stack that holds the deepest recursion which the limits allow, even in an
+/// unoptimised build, so that the caller's own stack does not matter.
+pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work);
+        let worker = worker.map_err(|why| invalid("parse", format!("no thread starts: {why}")))?;
+        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
