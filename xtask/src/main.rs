@@ -2,6 +2,7 @@
 
 mod bundle;
 mod cargo;
+mod first_build;
 mod package;
 mod test;
 
@@ -48,6 +49,12 @@ enum Task {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Time a new crate's first build in release mode, with this checkout and with a commit
+    FirstBuild {
+        /// The commit to compare with; it is an error to take over 0.75 of the default's time
+        #[arg(default_value = first_build::RELEASE)]
+        commit: String,
+    },
     /// Package the crates, and run the quickstart from them and from git; needs an OpenCL driver
     Package,
 }
@@ -66,6 +73,7 @@ fn main() -> ExitCode {
             cargo::run(&["--release", "--package", "clarray-benches"], &arguments)
         }
         Task::Bundle { folder } => bundle::run(&folder).map(|()| ExitCode::SUCCESS),
+        Task::FirstBuild { commit } => first_build::run(&commit).map(|()| ExitCode::SUCCESS),
         Task::Package => package::run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
