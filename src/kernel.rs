@@ -5,9 +5,9 @@
 //! [`ReductionKernel`].
 
 pub use clarray_array::closure::{
-    Index, Inputs, IntoVal, List, Operand, Outputs, Struct, Table, TableMut, Targets, Tracer, Val,
-    Values, Var, flat_map, for_each, map,
+    Index, Inputs, IntoVal, Operand, Outputs, Struct, Table, TableMut, Targets, Values, Var,
+    for_each, map,
 };
-pub use clarray_array::{Argument, Arguments};
+pub use clarray_array::{Argument, Arguments, List, Tracer, Val, flat_map};
 pub use clarray_core::lower::fuel::DEFAULT_ITERATION_LIMIT;
 pub use clarray_text::{ElementwiseKernel, Preamble, ReductionKernel};

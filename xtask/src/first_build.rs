@@ -33,7 +33,8 @@ pub fn run(commit: &str) -> Result<()> {
     let (own, theirs) = (with_clarray(root())?, with_clarray(&other)?);
     let yardstick = cpu_seconds(root(), YARDSTICK, "fn main() {}")?;
     println!("{:<28} {:>11} {:>24}", "", "CPU seconds", "this checkout over it");
-    let cases = [("this checkout", own), (commit, theirs), ("ndarray, rayon and proptest", yardstick)];
+    let cases =
+        [("this checkout", own), (commit, theirs), ("ndarray, rayon and proptest", yardstick)];
     for (name, seconds) in cases {
         println!("{name:<28} {seconds:>11.1} {:>24.2}", own / seconds);
     }

@@ -102,7 +102,8 @@ impl Crate {
         let mut edges = BTreeMap::<_, BTreeSet<_>>::new();
         for (at, module) in &self.0 {
             // A single word that is not imported is a local name, even if a module has it too.
-            let is_local = |path: &&Segments| path.len() == 1 && !module.imports.contains_key(&path[0]);
+            let is_local =
+                |path: &&Segments| path.len() == 1 && !module.imports.contains_key(&path[0]);
             for path in module.mentions.iter().filter(|path| !is_local(path)) {
                 let (from, to) = (&module.file, &self.0[&self.definer(at, path)].file);
                 let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
@@ -152,7 +153,9 @@ fn imports(tree: &UseTree, prefix: &[String]) -> Vec<(String, Segments)> {
         UseTree::Name(name) => vec![(with(&name.ident).pop().unwrap(), with(&name.ident))],
         UseTree::Rename(name) => vec![(name.rename.to_string(), with(&name.ident))],
         UseTree::Glob(_) => vec![("*".into(), prefix.to_vec())],
-        UseTree::Group(group) => group.items.iter().flat_map(|tree| imports(tree, prefix)).collect(),
+        UseTree::Group(group) => {
+            group.items.iter().flat_map(|tree| imports(tree, prefix)).collect()
+        }
     }
 }
 

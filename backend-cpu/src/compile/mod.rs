@@ -2,58 +2,12 @@
 
 mod allocate;
 mod select;
+mod step;
 
-use clarray_core::dtype::{Literal, Prim};
-use clarray_core::ir::{BinaryOp, Fault, Function, KernelIr, Op, Scope};
+use clarray_core::ir::{Function, KernelIr, Op, Scope};
 
-use crate::ops::Loop;
 use crate::registers::LANES;
-use crate::tables::Column;
-
-/// One instruction. Its operands are slots, and a slot is a value's number in the function.
-pub struct Step {
-    pub action: Action,
-    pub result: usize,
-    /// Those that the action does not take repeat the result.
-    pub args: [usize; 3],
-    /// The bytes of a lane of the result, and of each operand.
-    pub sizes: [u8; 4],
-    /// The type of the result, or if there is none, that of the second operand.
-    pub ty: Prim,
-}
-
-pub enum Action {
-    /// A SIMD loop over the lanes. It does no harm to run it on lanes that are masked off.
-    Lanes(Loop),
-    Const(Literal),
-    Uniform(usize),
-    Load(Column),
-    Fetch(Column),
-    Store(Column),
-    Atomic(BinaryOp, Column),
-    Fault(Fault),
-    Faulted,
-    /// Copies the second operand to the first, in the lanes that are not masked off.
-    Set,
-    /// Adds the second operand to the first, an integer, or subtracts it, in those lanes.
-    Count {
-        down: bool,
-    },
-    Flow(Flow),
-}
-
-/// A step that changes which lanes run, or what runs next.
-#[derive(Clone, Copy)]
-pub enum Flow {
-    /// Opens a scope whose mask is the step's result, and whose branch ends at step `end`.
-    Open { is_if: bool, end: usize },
-    /// Takes the condition of its `if`.
-    Else { end: usize },
-    /// A loop goes back to step `again`.
-    End { again: Option<usize> },
-    /// Leaves the scope that has `depth` others around it, where the condition is `when`.
-    Exit { depth: usize, when: bool },
-}
+pub use step::{Action, Flow, Step};
 
 pub struct Routine {
     /// The steps that are the same for every element, and so run once a task.
@@ -141,13 +95,6 @@ impl Routine {
             ..=4 => 4 * LANES,
             _ => LANES,
         }
-    }
-}
-
-impl Step {
-    fn operands(&self) -> impl Iterator<Item = usize> + use<> {
-        let result = self.result;
-        self.args.into_iter().filter(move |&arg| arg != result)
     }
 }
 

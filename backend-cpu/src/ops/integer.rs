@@ -13,7 +13,7 @@ pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
         UnaryOp::Abs if ty.is_signed() => {
             with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64] => lanes!(|a: T| a.wrapping_abs()))
         }
-        UnaryOp::Abs => super::copy(ty),
+        UnaryOp::Abs => copy(ty),
         _ => unreachable!("verified IR has no {} of {ty}", op.name()),
     }
 }
@@ -62,4 +62,8 @@ fn power(base: i128, exponent: i128) -> u64 {
         (square, left) = (square.wrapping_mul(square), left / 2);
     }
     power
+}
+
+pub fn copy(ty: Prim) -> Loop {
+    with_type!(ty, T in words => lanes!(|a: T| a))
 }

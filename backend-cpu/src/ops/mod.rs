@@ -49,6 +49,7 @@ macro_rules! lanes {
     (|$a:ident, $b:ident: $t:ty| $body:expr) => { lanes!(map2, |$a: $t, $b: $t| $body) };
 }
 
+mod call;
 mod cast;
 mod float;
 mod fold;
@@ -61,71 +62,14 @@ use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use fearless_simd::{Level, dispatch};
 
+pub use call::{Call, Loop};
 pub use cast::cast;
 pub use float::{mul_add, powi};
 pub use fold::{Beats, Fold, Locate, beats, fold, locate};
+pub use integer::copy;
 pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
-
-/// The operands of one step, for `n` lanes.
-pub struct Call {
-    pub result: *mut u8,
-    pub args: [*const u8; 3],
-    pub n: usize,
-}
-
-/// # Safety
-/// Each operand must hold `n` values of the type that the loop was chosen for, and the result
-/// must have room for `n` and overlap none of them.
-pub type Loop = unsafe fn(&Call);
-
-impl Call {
-    /// # Safety
-    /// As for a [`Loop`] that takes `T` there.
-    #[inline(always)]
-    pub unsafe fn arg<T>(&self, arg: usize) -> &[T] {
-        // SAFETY: passed on to the caller.
-        unsafe { std::slice::from_raw_parts(self.args[arg].cast(), self.n) }
-    }
-
-    /// # Safety
-    /// As for a [`Loop`] that gives the number type `T`. The lanes must be written before they
-    /// are read, and this must be called only once.
-    #[inline(always)]
-    #[expect(clippy::mut_from_ref, reason = "the call holds a pointer, not the lanes")]
-    pub unsafe fn results<T>(&self) -> &mut [T] {
-        // SAFETY: passed on to the caller.
-        unsafe { std::slice::from_raw_parts_mut(self.result.cast(), self.n) }
-    }
-
-    #[inline(always)]
-    unsafe fn map1<A: Copy, R>(&self, f: impl Fn(A) -> R) {
-        // SAFETY: passed on to the caller.
-        let (a, out) = unsafe { (self.arg(0), self.results()) };
-        dispatch!(Level::new(), _ => for (out, &a) in out.iter_mut().zip(a) {
-            *out = f(a);
-        });
-    }
-
-    #[inline(always)]
-    unsafe fn map2<A: Copy, R>(&self, f: impl Fn(A, A) -> R) {
-        // SAFETY: passed on to the caller.
-        let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
-        dispatch!(Level::new(), _ => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-            *out = f(a, b);
-        });
-    }
-
-    #[inline(always)]
-    unsafe fn map3<A: Copy, B: Copy>(&self, f: impl Fn(A, B, B) -> B) {
-        // SAFETY: passed on to the caller.
-        let (a, b, c, out) = unsafe { (self.arg(0), self.arg(1), self.arg(2), self.results()) };
-        dispatch!(Level::new(), _ => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
-            *out = f(a, b, c);
-        });
-    }
-}
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }
@@ -142,10 +86,6 @@ pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
 
 pub fn select(ty: Prim) -> Loop {
     with_type!(ty, T in words => lanes!(map3, |mask: u8, a: T, b: T| if mask != 0 { a } else { b }))
-}
-
-pub fn copy(ty: Prim) -> Loop {
-    with_type!(ty, T in words => lanes!(|a: T| a))
 }
 
 /// Copies the second operand to the first, where the mask is set if there is one.

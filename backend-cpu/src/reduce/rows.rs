@@ -5,8 +5,9 @@ use std::ops::Range;
 use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
+use super::routines::Search;
 use super::worker::{Lanes, Worker};
-use super::{Reduce, Search, TASK};
+use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide, run_tasks, share_of};
 use crate::ops::Call;
 use crate::registers::LANES;

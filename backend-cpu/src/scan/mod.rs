@@ -1,93 +1,21 @@
-//! The scan kernel, and how a launch is divided.
+//! The scan kernel.
 //!
 //! The lanes of a block run either along a row, which is then scanned block by block, or across
 //! rows, which then all take one step at a time. If that gives too few tasks, the rows are cut
 //! into parts, and a first pass finds the total of each.
 
 mod block;
+mod division;
 mod running;
 mod task;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
-use clarray_core::geometry::Geometry;
-use clarray_core::ir::{KernelIr, Reducer};
 
-use crate::blocks::{Blocks, divide, run_tasks, share_of};
-use crate::ops::{self, Prefix};
-use crate::reduce::worker::SCRATCH_FIELD;
-use crate::reduce::{Reduce, TASK, fieldwise};
-use crate::registers::LANES;
+use crate::blocks::{divide, run_tasks, share_of};
+
+pub use division::Scan;
 use task::{Pass, Task};
-
-/// With this many tasks, more are not worth a second pass.
-const ENOUGH_TASKS: usize = 32;
-
-/// The most tasks that parts are cut for.
-const MAX_TASKS: usize = 512;
-
-pub struct Scan {
-    routines: Reduce,
-    /// A loop for each field, if `combine` treats them separately.
-    prefixes: Option<Vec<Prefix>>,
-}
-
-/// The tasks of a launch.
-struct Division {
-    along_rows: bool,
-    /// Of one row, or else of the kept axes.
-    blocks: Blocks,
-    /// The rows or else the blocks, and how many of them a task takes.
-    slots: usize,
-    share: usize,
-    /// The blocks or else the elements of a row, and how they are cut.
-    steps: usize,
-    part_len: usize,
-    parts: usize,
-}
-
-impl Scan {
-    pub fn new(kernel: &KernelIr, reducer: &Reducer) -> Scan {
-        let prefixes = fieldwise(&reducer.combine, ops::prefix);
-        Scan { routines: Reduce::new(kernel, reducer), prefixes }
-    }
-
-    fn divide(&self, geometry: &Geometry) -> Division {
-        let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-        // The lanes follow memory, unless that would make blocks too short to pay for themselves.
-        let is_interleaved = geometry.kept().contains(&geometry.fast());
-        let along_rows = match is_interleaved {
-            true => rows < len.min(16),
-            false => len >= rows.min(if self.prefixes.is_some() { 24 } else { 128 }),
-        };
-        let lanes = self.routines.lanes().min(self.routines.finish.lanes());
-        let (blocks, slots, steps);
-        if along_rows {
-            blocks = Blocks::runs(geometry, geometry.reduced(), lanes.min(2 * LANES));
-            (slots, steps) = (rows, blocks.count);
-        } else {
-            // Rows that are far apart each hold on to a cache line, for the next step to use.
-            let lanes = if is_interleaved { lanes } else { lanes.min(LANES / 4) };
-            blocks = Blocks::runs(geometry, geometry.kept(), lanes);
-            (slots, steps) = (blocks.count, len);
-        }
-        // Rows that are interleaved in memory stay in one task, where they share the cache.
-        let share = match along_rows && is_interleaved {
-            true => slots,
-            false => (TASK / (rows * len / slots)).clamp(1, slots),
-        };
-        let (groups, tasks) = (slots.div_ceil(share), (rows * len / TASK).min(MAX_TASKS));
-        let wanted = if groups < ENOUGH_TASKS && tasks >= 8 * groups { tasks / groups } else { 1 };
-        let part_len = steps.div_ceil(wanted);
-        let parts = steps.div_ceil(part_len);
-        Division { along_rows, blocks, slots, share, steps, part_len, parts }
-    }
-
-    pub fn scratch(&self, geometry: &Geometry) -> usize {
-        let totals = (self.divide(geometry).parts - 1) * geometry.size(geometry.kept());
-        totals * self.routines.fields.len() * SCRATCH_FIELD
-    }
-}
 
 impl Kernel for Scan {
     fn name(&self) -> &str {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use clarray_core::backend::Launch;
 
 use super::block::BlockScan;
+use super::division::{Division, Scan};
 use super::running::Running;
-use super::{Division, Scan};
 use crate::blocks::{Block, share_of};
 use crate::bypass::Bypass;
 use crate::reduce::worker::{Lanes, Worker};

@@ -6,8 +6,6 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i32x16};
 
-use super::Word;
-
 /// The most pairs that are sorted by comparing each with every other.
 const FEW: usize = 128;
 
@@ -16,6 +14,22 @@ const BLOCK: usize = 16;
 
 /// The bits of one pass.
 const MAX_BITS: u32 = 11;
+
+/// An unsigned integer: an element, a key or a position.
+pub trait Word: Copy + Default + Ord + Into<u64> + Send + Sync {
+    fn truncate(value: u64) -> Self;
+}
+
+macro_rules! words {
+    ($($type:ty),*) => {$(
+        impl Word for $type {
+            fn truncate(value: u64) -> Self {
+                value as Self
+            }
+        }
+    )*};
+}
+words!(u8, u16, u32, u64);
 
 /// A key, and the element or the position that goes with it. Aligned, it moves in one piece.
 #[derive(Clone, Copy, Default)]

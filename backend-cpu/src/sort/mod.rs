@@ -17,30 +17,13 @@ use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
 use crate::registers::{LANES, RegisterFile};
-use cached::{Pair, Pairs};
+use cached::{Pair, Pairs, Word};
 
 /// The most elements that are sorted in the cache.
 const CACHED: usize = 1 << 15;
 
 /// The elements of short rows that make one task.
 const TASK: usize = 1 << 13;
-
-/// An unsigned integer: an element, a key or a position.
-trait Word: Copy + Default + Ord + Into<u64> + Send + Sync {
-    fn truncate(value: u64) -> Self;
-}
-
-macro_rules! words {
-    ($($type:ty),*) => {$(
-        impl Word for $type {
-            fn truncate(value: u64) -> Self {
-                value as Self
-            }
-        }
-    )*};
-}
-
-words!(u8, u16, u32, u64);
 
 pub struct Sort {
     key: Routine,

@@ -6,9 +6,9 @@ use clarray_core::engine::Graph;
 use clarray_core::engine::assign::Target;
 use smallvec::{SmallVec, smallvec};
 
-use crate::array::{Array, ArrayViewMut};
 use crate::element::Element;
 use crate::expr::AsGraph;
+use crate::types::{Array, ArrayViewMut};
 
 /// An argument without its Rust type.
 pub enum Passed<'a> {
@@ -40,8 +40,8 @@ use private::{Pass, PassAll};
 ///
 /// | Parameter | Argument |
 /// | --- | --- |
-/// | An array that is only read | An [`ArrayLike`](crate::expr::ArrayLike) of exactly its type |
-/// | An array that is written | An [`ArrayLikeMut`](crate::array::ArrayLikeMut) of exactly its type |
+/// | An array that is only read | An [`ArrayLike`](crate::ArrayLike) of exactly its type |
+/// | An array that is written | An [`ArrayLikeMut`](crate::ArrayLikeMut) of exactly its type |
 /// | An integer | Any integer whose value fits, `usize` included, or a `bool` |
 /// | A float | Any float or integer, which is rounded |
 /// | A complex number | Any number |

@@ -9,9 +9,10 @@ use clarray_core::engine::{Graph, Kind, Node, copy, eval};
 use clarray_core::error::{Result, invalid};
 use clarray_core::layout::Layout;
 
-use crate::array::{Array, ArrayLikeMut, ArrayViewMut};
-use crate::element::{Element, Real};
-use crate::expr::{ArrayLike, Expr};
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Real;
+use crate::types::{Array, ArrayLikeMut, ArrayViewMut, Expr};
 
 /// An array that a command is to read or to write. Nothing is evaluated or copied yet.
 pub struct Access<'a>(Mode<'a>);

@@ -6,26 +6,36 @@
 #[macro_use]
 mod macros;
 
-mod algorithms;
-pub mod argument;
+// The docs list methods in the order of their modules.
+mod types;
+
 mod array;
-mod axes;
-pub mod closure;
-mod element;
+
 mod expr;
+
+pub mod closure;
+
+mod algorithms;
+
+pub mod argument;
+mod axes;
+mod element;
 pub mod external;
+mod number;
 mod promote;
 
 pub use algorithms::{
     Ascending, Bins, Descending, Exclusive, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis,
-    Philox, Segmented, Side,
+    List, Philox, Segmented, Side, flat_map,
 };
 pub use argument::{Argument, Arguments};
-pub use array::{Array, ArrayLikeMut, ArrayViewMut, Pad, concatenate, meshgrid, stack};
+pub use array::{Pad, concatenate, meshgrid, stack};
 pub use axes::{IntoAxes, IntoAxis, IntoShape, KeepDims};
-pub use element::{Bits, Element, Float, Inexact, Integer, Number, Ordered, Primitive, Real};
-pub use expr::{ArrayLike, EvalAll, Expr, IntoDdof, Operand, Pair, eval_all};
-pub use promote::{Absorbs, CastTo, FitsIn, Promote, Scalar};
+pub use element::Element;
+pub use expr::{ArrayLike, EvalAll, IntoDdof, Operand, Pair, eval_all};
+pub use number::{Bits, CastTo, Float, Inexact, Integer, Number, Ordered, Primitive, Real};
+pub use promote::{Absorbs, FitsIn, Promote, Scalar};
+pub use types::{Array, ArrayLikeMut, ArrayViewMut, Expr, Tracer, Val};
 
 mod sealed {
     /// Keeps a public trait from being implemented outside this crate.

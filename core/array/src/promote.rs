@@ -2,9 +2,9 @@
 
 use num_complex::{Complex32, Complex64};
 
-use crate::element::{Element, Ordered, Primitive};
+use crate::element::Element;
 
-mod private {
+pub(crate) mod private {
     /// Seals the traits of this module, which have a parameter.
     pub trait Pairing<U, const RULE: u8> {}
     pub const PROMOTE: u8 = 0;
@@ -24,7 +24,7 @@ mod private {
 
     pub trait IsScalar {}
 }
-use private::{ABSORB, CAST, FIT, IsScalar, PROMOTE, Pairing, Whole};
+use private::{ABSORB, FIT, IsScalar, PROMOTE, Pairing, Whole};
 
 /// Arrays of `Self` and of `U` can be combined, and give [`Output`](Self::Output).
 ///
@@ -177,25 +177,3 @@ macro_rules! whole {
 }
 
 whole!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
-
-/// `Self` can be converted to `U` by `cast`: anything but a complex number to a real one.
-#[diagnostic::on_unimplemented(
-    message = "cannot cast `{Self}` to `{U}`",
-    note = "of a complex array, take `re()`, `im()` or `abs()` first"
-)]
-pub trait CastTo<U>: Element + Pairing<U, CAST> {}
-
-impl<T: Ordered, U: Primitive> Pairing<U, CAST> for T {}
-#[diagnostic::do_not_recommend]
-impl<T: Ordered, U: Primitive> CastTo<U> for T {}
-
-macro_rules! cast_complex {
-    ($($from:ty => $to:ty),*) => {$(
-        impl Pairing<$to, CAST> for $from {}
-        impl CastTo<$to> for $from {}
-    )*};
-}
-
-cast_complex!(
-    Complex32 => Complex32, Complex32 => Complex64, Complex64 => Complex32, Complex64 => Complex64
-);

@@ -2,7 +2,8 @@
 
 mod allocate;
 mod cache;
-mod loans;
+mod foreign;
+mod lock;
 mod pool;
 mod profile;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
@@ -11,10 +12,11 @@ mod status;
 mod storage;
 mod timeline;
 mod unread;
+mod watch;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::backend::Backend;
 use crate::dtype::{DType, Described, Prim};
@@ -23,7 +25,8 @@ use crate::lower::Key;
 
 pub use allocate::host_buffer;
 pub(crate) use cache::Compiled;
-pub use loans::Fence;
+pub use foreign::Fence;
+pub use lock::lock;
 pub use profile::{KernelProfile, Profile, Stats};
 pub use status::Pending;
 pub use status::Status;
@@ -96,11 +99,6 @@ pub fn check_dtype(device: &Device, dtype: DType) -> Result<()> {
         return Err(unsupported(device.to_string(), dtype.to_string()));
     }
     Ok(())
-}
-
-/// Locks a mutex whose data stays consistent even if a holder panicked.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Device {

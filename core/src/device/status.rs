@@ -1,9 +1,7 @@
 //! Whether a buffer's contents can be trusted. A status passes to everything computed from it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::{Device, Storage};
-use crate::backend::FaultLog;
 use crate::error::{Error, Result};
 
 /// With more unread fault logs than this behind one buffer, the host waits and reads them.
@@ -24,24 +22,6 @@ pub trait Pending: Send + Sync {
     fn outcome(&self) -> Result<()>;
 }
 
-/// The fault log of one launch.
-pub struct Watch {
-    pub log: Storage,
-    outcome: OnceLock<Result<()>>,
-}
-
-impl Pending for Watch {
-    fn outcome(&self) -> Result<()> {
-        let read = || {
-            let mut log = [FaultLog::default()];
-            // SAFETY: the storage holds a `FaultLog`, whose fields take any bits.
-            unsafe { self.log.read_into(0, &mut log) }?;
-            log[0].outcome(self.log.device.info())
-        };
-        self.outcome.get_or_init(read).clone()
-    }
-}
-
 /// A fault that has been read from its log.
 impl Pending for Error {
     fn outcome(&self) -> Result<()> {
@@ -52,20 +32,6 @@ impl Pending for Error {
 impl Status {
     pub fn failed(error: Error) -> Status {
         Status::Failed(Arc::new(error))
-    }
-
-    /// Makes a fault log for a launch, and makes this status depend on it.
-    pub fn watch(&mut self, device: &Device) -> Result<Arc<Watch>> {
-        let log = Storage::new(device, size_of::<FaultLog>())?;
-        // SAFETY: the storage is new.
-        unsafe { log.write(0, &[FaultLog::default()]) }?;
-        let watch = Arc::new(Watch { log, outcome: OnceLock::new() });
-        match self {
-            Status::Pending(watches) => watches.push(watch.clone()),
-            Status::Good => *self = Status::Pending(vec![watch.clone()]),
-            Status::Failed(_) => {}
-        }
-        Ok(watch)
     }
 
     /// Makes this the status of something that also depends on `other`.

@@ -1,10 +1,10 @@
 //! A pooled buffer with its status, and transfers between it and the host.
 
 use std::mem::MaybeUninit;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use super::loans::Loans;
+use super::foreign::{Fence, ForeignUses};
 use super::unread::Unread;
 use super::{Device, Status, lock};
 use crate::backend::{Buffer, Progress};
@@ -22,14 +22,14 @@ pub struct Storage {
     buffer: Option<Box<dyn Buffer>>,
     /// False for a buffer that was made elsewhere, and must not be given to another array.
     pooled: bool,
-    pub(super) loans: Loans,
+    foreign: ForeignUses,
     pub unread: Unread,
     /// The last command that used it, and the last that wrote it.
-    pub(super) last_use: AtomicU64,
-    pub(super) last_write: AtomicU64,
+    last_use: AtomicU64,
+    last_write: AtomicU64,
     /// The last upload that was not queued. It cannot fail any more, but the driver may not yet
     /// show it to other queues.
-    pub(super) last_upload: AtomicU64,
+    last_upload: AtomicU64,
     /// Whether `status` is other than good, so that the common case takes no lock.
     flagged: AtomicBool,
     status: Mutex<Status>,
@@ -47,7 +47,7 @@ impl Storage {
             bytes,
             buffer: Some(buffer),
             pooled,
-            loans: Loans::default(),
+            foreign: ForeignUses::default(),
             unread: Unread::default(),
             last_use: AtomicU64::new(0),
             last_write: AtomicU64::new(0),
@@ -59,8 +59,42 @@ impl Storage {
 
     /// The buffer, for a command in the device's queue.
     pub fn buffer(&self) -> &dyn Buffer {
-        self.recall();
+        if self.foreign.any() {
+            self.join_foreign_uses();
+        }
         self.buffer_as_it_is()
+    }
+
+    #[cold]
+    fn join_foreign_uses(&self) {
+        let timeline = &self.device.state.timeline;
+        self.foreign.join(|writes| {
+            // The use is forgotten, so a third queue must wait for this command in its place.
+            let (command, _) = timeline.stamp(timeline.mark());
+            self.used_by(command);
+            if writes {
+                self.last_write.store(command, Relaxed);
+            }
+        });
+    }
+
+    /// Adds to `fences` what a command on another queue must wait for, and says whether it must
+    /// wait for the device's own queue as well.
+    pub fn hazards(&self, writes: bool, fences: &mut Vec<Arc<dyn Fence>>) -> bool {
+        self.foreign.conflicts(writes, fences);
+        let last = if writes { &self.last_use } else { &self.last_write };
+        let last = last.load(Relaxed).max(self.last_upload.load(Relaxed));
+        !self.device.state.timeline.is_settled(last)
+    }
+
+    /// Records a command on another queue, which waits for its [`hazards`](Self::hazards).
+    pub fn add_foreign_use(&self, fence: Arc<dyn Fence>, writes: bool) {
+        if writes {
+            self.unread.note_write()
+        } else {
+            self.unread.note_read()
+        }
+        self.foreign.add(fence, writes);
     }
 
     /// The buffer, which another queue may be using.
@@ -188,7 +222,7 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         let Some(buffer) = self.buffer.take().filter(|_| self.pooled) else { return };
-        if self.loans.are_open() {
+        if self.foreign.are_open() {
             lock(&self.device.state.pool).in_use -= buffer.size();
         } else {
             let freed = lock(&self.device.state.pool).put(buffer, *self.last_use.get_mut());

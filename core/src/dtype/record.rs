@@ -1,13 +1,104 @@
-//! The layout of a user's struct. It is a constant of the type, so there is nothing to register.
+//! An element as a record of primitive fields. The layout of a user's struct is a constant of the
+//! type, so there is nothing to register.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::{DType, Field, Prim};
+use super::Prim;
 
 /// The most primitive values that a struct holds, those of nested ones included. Each is a
 /// register in a kernel, and an argument if the struct is passed as a scalar.
 const MAX_FIELDS: usize = 64;
+
+/// One primitive part of an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// Its type.
+    pub prim: Prim,
+    /// Its distance in bytes from the start of the element.
+    pub offset: usize,
+}
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DType {
+    /// One primitive value.
+    Prim(Prim),
+    /// A real and an imaginary part of the given float type.
+    Complex(Prim),
+    /// A struct of the user's.
+    Struct(&'static Record),
+}
+
+/// For each primitive type, two fields of it side by side.
+static PAIRS: [[Field; 2]; Prim::ALL.len()] = {
+    let mut pairs = [[Field { prim: Prim::Bool, offset: 0 }; 2]; Prim::ALL.len()];
+    let mut i = 0;
+    while i < pairs.len() {
+        let prim = Prim::ALL[i];
+        pairs[i] = [Field { prim, offset: 0 }, Field { prim, offset: prim.size() }];
+        i += 1;
+    }
+    pairs
+};
+
+impl DType {
+    /// The type of masks.
+    pub const BOOL: DType = DType::Prim(Prim::Bool);
+    /// The type of indices and counts.
+    pub const INDEX: DType = DType::Prim(Prim::U64);
+
+    /// The primitive parts, in order.
+    pub const fn fields(self) -> &'static [Field] {
+        match self {
+            DType::Prim(prim) => PAIRS[prim as usize].split_at(1).0,
+            DType::Complex(prim) => &PAIRS[prim as usize],
+            DType::Struct(record) => record.fields(),
+        }
+    }
+
+    /// The size of an element in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            DType::Prim(prim) => prim.size(),
+            DType::Complex(prim) => 2 * prim.size(),
+            DType::Struct(record) => record.size,
+        }
+    }
+
+    /// The type of each primitive part, in order.
+    pub fn prims(self) -> impl Iterator<Item = Prim> + Clone {
+        self.fields().iter().map(|field| field.prim)
+    }
+
+    /// The type that every field of a number or a `bool` has.
+    pub const fn part(self) -> Prim {
+        match self {
+            DType::Prim(prim) | DType::Complex(prim) => prim,
+            DType::Struct(_) => panic!("a struct's fields have no common type"),
+        }
+    }
+
+    /// Whether this is a struct.
+    pub const fn is_struct(self) -> bool {
+        matches!(self, DType::Struct(_))
+    }
+
+    /// Whether this is a complex type.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, DType::Complex(_))
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            DType::Prim(prim) => write!(f, "{prim}"),
+            DType::Complex(prim) => write!(f, "Complex<{prim}>"),
+            DType::Struct(record) => f.write_str(record.name),
+        }
+    }
+}
 
 /// One member of a struct, as it was declared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

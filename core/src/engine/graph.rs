@@ -1,11 +1,10 @@
 //! The graph of an expression. An array is a graph of one node.
 
 use std::panic::Location;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::SmallVec;
 
-use super::View;
 use crate::device::{Device, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
 use crate::error::{Error, Result, shape_mismatch};
@@ -40,6 +39,28 @@ pub enum Kind {
     Apply(Func, SmallVec<[Graph; 4]>),
     /// What went wrong when the node was built, or when the array was last updated.
     Failed(Box<Error>),
+}
+
+pub(super) type Originals = SmallVec<[Weak<Node>; 2]>;
+
+/// The memory of an array, and the arrays that it is a view of.
+pub struct View {
+    pub storage: Arc<Storage>,
+    pub(super) originals: Originals,
+    /// Why a write that was meant for this array has not reached it. The elements are as they were.
+    pub(super) missed_write: OnceLock<Box<Error>>,
+}
+
+impl View {
+    /// An array that is a view of no other.
+    pub fn of(storage: Arc<Storage>) -> View {
+        View { storage, originals: Originals::new(), missed_write: OnceLock::new() }
+    }
+
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        self.missed_write.get().map_or(Ok(()), |error| Err(Error::clone(error)))
+    }
 }
 
 fn shape_only(shape: Dims) -> Layout {

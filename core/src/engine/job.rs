@@ -1,25 +1,21 @@
-//! Runs graphs: traces them, finds or builds their program, and submits it.
+//! Runs graphs as one kernel: traces them, finds or builds their program, and submits it.
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::split::{Budget, cut};
-use super::stages::run_in_stages;
-use super::submit::submit;
+use super::budget::Budget;
+use super::submit::{Output, submit};
 use super::trace::Trace;
-use super::{Graph, Kind, Node};
-use crate::device::{Compiled, Device, Storage};
+use super::{Graph, Node};
+use crate::device::{Compiled, Device};
 use crate::dtype::Prim;
 use crate::error::{Error, Result, unsupported};
 use crate::geometry::Geometry;
 use crate::layout::Layout;
 use crate::lower::{Form, Key, lower};
-
-/// Where a kernel writes. For a reduction the layout has length 1 on the reduced axes.
-pub(super) type Output<'a> = (&'a Storage, &'a Layout);
 
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
@@ -37,29 +33,11 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn run(self) -> Result<()> {
-        let reduced = |axis| matches!(self.form, Form::Fold(_)) && self.axes.contains(&axis);
-        let is_empty = self.shape.iter().enumerate().any(|(axis, &n)| n == 0 && !reduced(axis));
-        if is_empty || self.run_if_it_fits()? {
-            return Ok(());
-        }
-        if self.outputs.len() > 1 {
-            let half = self.outputs.len() / 2;
-            Job { roots: &self.roots[..half], outputs: &self.outputs[..half], ..self }.run()?;
-            return Job { roots: &self.roots[half..], outputs: &self.outputs[half..], ..self }
-                .run();
-        }
-        let rest = cut(self.device, self.roots[0], self.budget().beside(&self.roots[1..]))?;
-        let roots: Vec<&Graph> =
-            [&rest].into_iter().chain(self.roots[1..].iter().copied()).collect();
-        Job { roots: &roots, ..self }.run_or_refuse()
-    }
-
     pub fn rank(&self) -> usize {
         self.shape.iter().filter(|&&len| len != 1).count()
     }
 
-    fn budget(&self) -> Budget {
+    pub fn budget(&self) -> Budget {
         Budget::new(self.device, self.rank().max(2), self.outputs.len().max(1))
     }
 
@@ -67,7 +45,7 @@ impl Job<'_> {
         if self.run_if_it_fits()? { Ok(()) } else { Err(self.refusal()) }
     }
 
-    fn refusal(self) -> Error {
+    pub fn refusal(self) -> Error {
         let feature = format!(
             "the kernel arguments that this operation needs for its arrays and scalars, with {} \
              separately strided axes",
@@ -84,7 +62,7 @@ impl Job<'_> {
 
     /// Calls `visit` with the job's program, unless it is too large for one kernel.
     #[inline]
-    fn with_program(
+    pub fn with_program(
         self,
         visit: impl FnOnce(&Compiled, &Geometry, &Trace<'_>) -> Result<()>,
     ) -> Result<bool> {
@@ -150,106 +128,4 @@ fn compile(device: &Device, key: &Key) -> Result<Compiled> {
         );
     }
     Ok(Compiled { name, program, can_fault: kernel.can_fault() })
-}
-
-/// Writes `source`, broadcast, to part of an array of which the caller has the sole use.
-///
-/// The source may read that memory only at the positions being written, or outside them.
-pub fn store(array: &Node, part: &Layout, source: &Graph) -> Result<()> {
-    let (device, outputs) = (array.checked_device()?, &[(&**array.storage()?, part)]);
-    Job { device, shape: &part.shape, roots: &[source], outputs, form: Form::Map, axes: &[] }.run()
-}
-
-/// Runs a user's code exactly once at each index of `shape`, as its effects require, and writes
-/// its results to `outputs`, which are views of that shape.
-///
-/// The caller has the sole use of the outputs and of each table that is written. The call may
-/// read an output only at the positions being written.
-pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node]) -> Result<()> {
-    call.check()?;
-    if shape.contains(&0) {
-        return Ok(());
-    }
-    let roots_of = |call: &Graph| -> SmallVec<[Graph; 4]> {
-        let mut next = 0;
-        let results = outputs.iter().map(|output| {
-            let first = next;
-            next += output.dtype.fields().len();
-            call.clone().fields(first, output.dtype)
-        });
-        if outputs.is_empty() { smallvec![call.clone()] } else { results.collect() }
-    };
-    let places = outputs.iter().map(|output| Ok((&**output.storage()?, &output.layout)));
-    let outputs = &places.collect::<Result<SmallVec<[Output<'_>; 4]>>>()?;
-    let roots = roots_of(call);
-    let roots: SmallVec<[&Graph; 4]> = roots.iter().collect();
-    let job = Job { device, shape, roots: &roots, outputs, form: Form::Map, axes: &[] };
-    if job.run_if_it_fits()? {
-        return Ok(());
-    }
-    let roots = roots_of(&cut(device, call, job.budget())?);
-    Job { roots: &roots.iter().collect::<Vec<_>>(), ..job }.run_or_refuse()
-}
-
-/// What the backend compiles for [`run_once`] of a call that has no results.
-pub fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Result<String> {
-    let job = Job { device, shape, roots: &[call], outputs: &[], form: Form::Map, axes: &[] };
-    let mut source = None;
-    job.with_program(|compiled, _, _| {
-        source = Some(compiled.program.source().into());
-        Ok(())
-    })?;
-    source.ok_or_else(|| job.refusal())
-}
-
-/// A new array in C order that holds `source`, broadcast to `shape`.
-pub fn copy(device: &Device, shape: &[usize], source: &Graph) -> Result<Graph> {
-    source.check()?;
-    let array = Node::allocate(device, source.dtype, shape)?;
-    store(&array, &array.layout, source)?;
-    Ok(array)
-}
-
-fn is_evaluated(graph: &Graph) -> bool {
-    matches!(graph.kind, Kind::View(_)) && graph.layout.is_contiguous()
-}
-
-/// The graph's values as an array in C order, which is the graph itself if it is one.
-pub fn eval(graph: &Graph) -> Result<Graph> {
-    if is_evaluated(graph) {
-        return Ok(graph.clone());
-    }
-    copy(graph.checked_device()?, graph.shape(), graph)
-}
-
-/// Evaluates several graphs, with one kernel for all those of one shape on one device if they fit.
-pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
-    let mut arrays = Vec::with_capacity(graphs.len());
-    let mut waiting = Vec::new();
-    for (i, graph) in graphs.iter().enumerate() {
-        if is_evaluated(graph) {
-            arrays.push(graph.clone());
-        } else {
-            arrays.push(Node::allocate(graph.checked_device()?, graph.dtype, graph.shape())?);
-            waiting.push(i);
-        }
-    }
-    while let Some(&first) = waiting.first() {
-        let (device, shape) = (graphs[first].checked_device()?, graphs[first].shape());
-        let joins = |i: &mut usize| {
-            graphs[*i].shape() == shape && graphs[*i].device.as_ref() == Some(device)
-        };
-        let (mut roots, mut results, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
-        for i in waiting.extract_if(.., joins) {
-            roots.push(&graphs[i]);
-            results.push(&arrays[i]);
-            outputs.push((&**arrays[i].storage()?, &arrays[i].layout));
-        }
-        let job =
-            Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] };
-        if !shape.contains(&0) && !job.run_if_it_fits()? {
-            run_in_stages(job, &results)?;
-        }
-    }
-    Ok(arrays)
 }

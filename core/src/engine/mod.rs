@@ -1,6 +1,8 @@
 //! The untyped engine behind `Array` and `Expr`: graphs, and how they become launches.
 
 pub mod assign;
+mod budget;
+mod eval;
 pub mod external;
 mod graph;
 mod indexer;
@@ -14,8 +16,8 @@ mod submit;
 mod trace;
 mod view;
 
-pub use graph::{Graph, Kind, Node, common};
+pub use budget::excess_words;
+pub use eval::{eval, eval_all, run_once, source_of};
+pub use graph::{Graph, Kind, Node, View, common};
 pub use indexer::Indexer;
-pub use job::{copy, eval, eval_all, run_once, source_of, store};
-pub use split::excess_words;
-pub use view::View;
+pub use split::{copy, store};

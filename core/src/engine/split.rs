@@ -1,112 +1,54 @@
-//! Cuts a graph that is too large for one kernel, by evaluating parts of it first.
+//! Runs a job of any size. A graph that is too large for one kernel is cut, by copying parts of it
+//! into arrays first.
 
 use std::collections::hash_map::Entry;
-use std::ops::Add;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::trace::{MAX_WORK, Trace, work};
-use super::{Graph, Kind, Node, copy};
+use super::budget::{Budget, Cost};
+use super::job::Job;
+use super::{Graph, Kind, Node};
 use crate::device::Device;
 use crate::error::Result;
+use crate::layout::Layout;
+use crate::lower::Form;
 
-/// The bytes that a backend may need for each number or pointer it passes to a kernel.
-const WORD: usize = 8;
-
-/// The words that a backend may need for its schedule, scratch memory and fault log.
-const SCHEDULE_WORDS: usize = 12;
-
-/// A device may allow thousands, but NVIDIA's compiler takes minutes over that many streams.
-const MAX_WORDS: usize = 320;
-
-/// What a graph asks of a kernel.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cost {
-    work: usize,
-    words: usize,
-}
-
-impl Add for Cost {
-    type Output = Cost;
-
-    fn add(self, other: Cost) -> Cost {
-        Cost { work: self.work + other.work, words: self.words + other.words }
-    }
-}
-
-/// What one kernel can give to its inputs.
-#[derive(Clone, Copy)]
-pub(super) struct Budget {
-    words: usize,
-    /// A pointer, an offset and the strides.
-    stream_words: usize,
-}
-
-impl Budget {
-    /// The budget of a kernel over `rank` axes, which has `reserved` other streams.
-    pub fn new(device: &Device, rank: usize, reserved: usize) -> Budget {
-        let stream_words = 2 + rank;
-        let fixed = SCHEDULE_WORDS + rank + reserved * stream_words;
-        let words = (device.info().max_parameter_bytes / WORD).min(MAX_WORDS).saturating_sub(fixed);
-        Budget { words, stream_words }
-    }
-
-    /// What is left when the kernel has `others` in it as well.
-    pub fn beside(self, others: &[&Graph]) -> Budget {
-        let others: Vec<Graph> = others.iter().map(|&graph| graph.clone()).collect();
-        Budget { words: self.words.saturating_sub(self.measure(&others).words), ..self }
-    }
-
-    pub fn admits(self, trace: &Trace<'_>) -> bool {
-        let streams = trace.streams.len() * self.stream_words;
-        let words = streams + trace.uniforms.len() + 2 * trace.tables.len();
-        self.covers(Cost { work: trace.work, words })
-    }
-
-    pub fn covers(self, cost: Cost) -> bool {
-        cost.work <= MAX_WORK && cost.words <= self.words
-    }
-
-    pub fn own_cost(self, node: &Node) -> Cost {
-        let words = match &node.kind {
-            Kind::View(_) | Kind::Ramp => self.stream_words,
-            Kind::Scalar(fields) => fields.len(),
-            Kind::Table { .. } => 2,
-            Kind::Apply(..) | Kind::Failed(_) => 0,
-        };
-        Cost { work: work(node), words }
-    }
-
-    /// The cost of some graphs together, with each shared node counted once.
-    pub fn measure(self, graphs: &[Graph]) -> Cost {
-        let mut seen = FxHashSet::default();
-        let mut pending: Vec<&Graph> = graphs.iter().collect();
-        let mut cost = Cost::default();
-        while let Some(node) = pending.pop() {
-            if seen.insert(Arc::as_ptr(node)) {
-                cost = cost + self.own_cost(node);
-                pending.extend(node.args());
-            }
+impl Job<'_> {
+    /// Runs the job, as several kernels if it is too large for one.
+    pub fn run(self) -> Result<()> {
+        let reduced = |axis| matches!(self.form, Form::Fold(_)) && self.axes.contains(&axis);
+        let is_empty = self.shape.iter().enumerate().any(|(axis, &n)| n == 0 && !reduced(axis));
+        if is_empty || self.run_if_it_fits()? {
+            return Ok(());
         }
-        cost
+        if self.outputs.len() > 1 {
+            let half = self.outputs.len() / 2;
+            Job { roots: &self.roots[..half], outputs: &self.outputs[..half], ..self }.run()?;
+            return Job { roots: &self.roots[half..], outputs: &self.outputs[half..], ..self }
+                .run();
+        }
+        let rest = cut(self.device, self.roots[0], self.budget().beside(&self.roots[1..]))?;
+        let roots: Vec<&Graph> =
+            [&rest].into_iter().chain(self.roots[1..].iter().copied()).collect();
+        Job { roots: &roots, ..self }.run_or_refuse()
     }
 }
 
-/// By how many words some operands and outputs overfill the arguments of a kernel over `shape`,
-/// once those operands that are expressions have been evaluated.
-pub fn excess_words(
-    device: &Device,
-    shape: Option<&[usize]>,
-    operands: &[Graph],
-    outputs: usize,
-) -> usize {
-    let budget = Budget::new(device, shape.map_or(0, <[usize]>::len).max(2), outputs);
-    let words = |node: &Graph| match node.args() {
-        [] => budget.own_cost(node).words,
-        _ => budget.stream_words,
-    };
-    operands.iter().map(words).sum::<usize>().saturating_sub(budget.words)
+/// Writes `source`, broadcast, to part of an array of which the caller has the sole use.
+///
+/// The source may read that memory only at the positions being written, or outside them.
+pub fn store(array: &Node, part: &Layout, source: &Graph) -> Result<()> {
+    let (device, outputs) = (array.checked_device()?, &[(&**array.storage()?, part)]);
+    Job { device, shape: &part.shape, roots: &[source], outputs, form: Form::Map, axes: &[] }.run()
+}
+
+/// A new array in C order that holds `source`, broadcast to `shape`.
+pub fn copy(device: &Device, shape: &[usize], source: &Graph) -> Result<Graph> {
+    source.check()?;
+    let array = Node::allocate(device, source.dtype, shape)?;
+    store(&array, &array.layout, source)?;
+    Ok(array)
 }
 
 /// What has become of a node of the original graph.

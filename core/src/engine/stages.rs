@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::budget::{Budget, Cost};
 use super::job::Job;
-use super::split::{Budget, Cost, Parts, in_order, rebuilt, release};
+use super::split::{Parts, in_order, rebuilt, release};
 use super::{Graph, Kind, Node, copy};
 use crate::error::Result;
 

@@ -6,12 +6,15 @@ use std::time::Instant;
 use smallvec::SmallVec;
 
 use super::Kind;
-use super::job::Output;
 use super::trace::Trace;
 use crate::backend::{Buffer, Kernel, Launch, Progress};
 use crate::device::{Compiled, Device, Status, Storage};
 use crate::error::Result;
 use crate::geometry::Geometry;
+use crate::layout::Layout;
+
+/// Where a kernel writes. For a reduction the layout has length 1 on the reduced axes.
+pub(super) type Output<'a> = (&'a Storage, &'a Layout);
 
 pub(super) fn submit(
     device: &Device,

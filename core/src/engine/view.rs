@@ -1,42 +1,20 @@
-//! The memory of an array, and the arrays that it is a view of.
+//! Reports a write to a view that was meant for the array that it came from.
 //!
 //! Arrays are values, so a write to a view changes only the view. If that is dropped at once, the
 //! program meant to change the original, which then reports the lost write.
 
 use std::panic::Location;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
-use smallvec::SmallVec;
-
-use super::{Graph, Kind, Node};
-use crate::device::{Report, Storage};
+use super::graph::Originals;
+use super::{Graph, Kind, Node, View};
+use crate::device::Report;
 use crate::dtype::DType;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::layout::Layout;
 
 /// The most originals that a view remembers. Of a longer line it keeps both ends.
 const MAX_ORIGINALS: usize = 8;
-
-type Originals = SmallVec<[Weak<Node>; 2]>;
-
-pub struct View {
-    pub storage: Arc<Storage>,
-    originals: Originals,
-    /// Why a write that was meant for this array has not reached it. The elements are as they were.
-    missed_write: OnceLock<Box<Error>>,
-}
-
-impl View {
-    /// An array that is a view of no other.
-    pub fn of(storage: Arc<Storage>) -> View {
-        View { storage, originals: Originals::new(), missed_write: OnceLock::new() }
-    }
-
-    #[inline(always)]
-    pub fn check(&self) -> Result<()> {
-        self.missed_write.get().map_or(Ok(()), |error| Err(Error::clone(error)))
-    }
-}
 
 impl Node {
     /// The arrays that this is a view of, as far as they still exist.

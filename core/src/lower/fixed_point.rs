@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::folds::Values;
-use super::formulas::{format, power_of_two};
+use super::fields::Values;
+use super::floats::{format, power_of_two};
 use super::{Formula, Fragment};
 use crate::dtype::Prim;
 use crate::ir::{Builder, Val};

@@ -1,7 +1,8 @@
 //! The built-in reductions, each as an accumulator with a way to combine two and to finish.
 
+use super::fields::Values;
 use super::{Fields, products};
-use crate::dtype::{DType, Literal, Prim};
+use crate::dtype::{DType, Literal, Precision, Prim};
 use crate::ir::{BinaryOp, Builder, Function, Op, Reducer, Val};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,8 +30,6 @@ pub enum Fold {
     /// The user's own. It also takes the neutral value and the way to combine two, as functions.
     Custom,
 }
-
-pub(super) type Values<'b> = Vec<Val<'b>>;
 
 impl Fold {
     /// The type of the result for elements of type `input`.
@@ -194,7 +193,10 @@ fn total<'b>(terms: impl Iterator<Item = Val<'b>>) -> Val<'b> {
 
 /// The magnitude above which a norm scales an element down, and the power of two it uses.
 fn norm_scales(ty: Prim) -> (f64, f64) {
-    let (limit, scale) = if ty == Prim::F32 { (40, -88) } else { (400, -600) };
+    let (limit, scale) = match ty.precision() {
+        Precision::Single => (40, -88),
+        Precision::Double => (400, -600),
+    };
     (2f64.powi(limit), 2f64.powi(scale))
 }
 

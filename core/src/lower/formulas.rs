@@ -3,6 +3,7 @@
 
 use smallvec::smallvec;
 
+use super::floats::{format, frexp, ldexp};
 use super::{Fields, Formula};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{Fault, Op, Val};
@@ -96,11 +97,6 @@ fn logaddexp<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     x.max(y) + (-gap).exp().ln_1p()
 }
 
-/// The bits of a float type's fraction, and the bias of its exponent.
-pub(super) fn format(ty: Prim) -> (f64, f64) {
-    if ty == Prim::F32 { (23.0, 127.0) } else { (52.0, 1023.0) }
-}
-
 fn nextafter<'b>(x: Val<'b>, toward: Val<'b>) -> Val<'b> {
     let bits = x.bitcast(x.ty().signed());
     let outward = x.lt(toward).eq(x.gt(0.0));
@@ -109,43 +105,9 @@ fn nextafter<'b>(x: Val<'b>, toward: Val<'b>) -> Val<'b> {
     (x.is_nan() | toward.is_nan()).select(x + toward, x.eq(toward).select(toward, stepped))
 }
 
-/// 2 to the power of an `i32` that lies in the normal range of `ty`.
-pub(super) fn power_of_two(exponent: Val<'_>, ty: Prim) -> Val<'_> {
-    let (fraction, bias) = format(ty);
-    ((exponent + bias).cast(ty.signed()) << fraction).bitcast(ty)
-}
-
-/// A mantissa in [0.5, 1) and an `i32` exponent. Zero, infinity and NaN keep their value, and 0.
-pub fn frexp(x: Val<'_>) -> (Val<'_>, Val<'_>) {
-    let (ty, (fraction, bias)) = (x.ty(), format(x.ty()));
-    let subnormal = x.abs().lt(2f64.powf(1.0 - bias));
-    let bits = subnormal.select(x * 2f64.powf(fraction), x).bitcast(ty.unsigned());
-    let mask = bits.with_bits(((2.0 * bias + 1.0) as u64) << fraction as u32);
-    let stored = ((bits & mask) >> fraction).cast(Prim::I32) - (bias - 1.0);
-    let exponent = subnormal.select(stored - fraction, stored);
-    let mantissa = ((bits & !mask) | x.constant(0.5).bitcast(ty.unsigned())).bitcast(ty);
-    let ordinary = x.is_finite() & x.ne(0.0);
-    (ordinary.select(mantissa, x), ordinary.select(exponent, 0.0))
-}
-
-/// `x` times 2 to the power of an `i32`, rounded once.
-pub fn ldexp<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
-    let ((mantissa, exponent), bias) = (frexp(x), format(x.ty()).1);
-    from_mantissa(mantissa, exponent + n.max(-4.0 * bias).min(4.0 * bias))
-}
-
-/// A mantissa as [`frexp`] gives it, times 2 to the power of any signed integer, rounded once.
-pub(super) fn from_mantissa<'b>(mantissa: Val<'b>, exponent: Val<'b>) -> Val<'b> {
-    let (ty, (fraction, bias)) = (mantissa.ty(), format(mantissa.ty()));
-    let total = exponent.max(-bias - fraction - 3.0).min(bias + 2.0).cast(Prim::I32);
-    // The first product is exact, so only the second can round.
-    let half = total >> 1.0;
-    mantissa * power_of_two(half, ty) * power_of_two(total - half, ty)
-}
-
 /// The quiet NaN of the same size as an unsigned integer, whose low bits are its payload.
 fn nan(code: Val<'_>) -> Val<'_> {
-    let ty = if code.ty() == Prim::U32 { Prim::F32 } else { Prim::F64 };
+    let ty = code.ty().float();
     let payload = (1 << (format(ty).0 as u32 - 1)) - 1;
     let quiet = (u64::MAX >> (65 - ty.bits())) & !payload;
     ((code & code.with_bits(payload)) | code.with_bits(quiet)).bitcast(ty)

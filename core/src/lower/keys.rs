@@ -50,7 +50,7 @@ impl Keys {
 /// Both zeros have one key, and so has every NaN. No float operation is used, so subnormals keep
 /// their order on a device that flushes them.
 fn float_key(bits: Val<'_>) -> Val<'_> {
-    let float = if bits.ty() == Prim::U32 { Prim::F32 } else { Prim::F64 };
+    let float = bits.ty().float();
     let sign = 1 << (float.bits() - 1);
     let (zero, magnitude) = (bits.with_bits(sign), bits & bits.with_bits(sign - 1));
     let number = bits.lt(zero).select(zero + magnitude, zero - magnitude);

@@ -1,8 +1,11 @@
 //! Turns the structure of an expression into IR. Complex numbers become pairs of reals here.
 
 mod complex;
+mod fields;
 pub mod fixed_point;
+pub mod floats;
 mod folds;
+mod steps;
 #[macro_use]
 pub mod formulas;
 mod fragment;
@@ -13,34 +16,21 @@ mod products;
 pub mod random;
 mod scans;
 
-use smallvec::{SmallVec, smallvec};
-
-pub use folds::Fold;
-pub use fragment::{Fragment, MAX_INSTRUCTIONS};
-pub use keys::Keys;
-pub(crate) use plan::{Form, Key, Plan, Source, Step};
-pub use plan::{Formula, Func};
-pub use scans::Scan;
+use smallvec::smallvec;
 
 use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
 use crate::ir::{
-    Builder, Function, KernelIr, Op, Pattern, Sorter, Stream, Table, TableField, Val, Verified,
-    verify,
+    Builder, KernelIr, Op, Pattern, Sorter, Stream, Table, TableField, Val, Verified, verify,
 };
 
-/// One element, as a value for each of its fields.
-pub type Fields<'b> = SmallVec<[Val<'b>; 2]>;
-
-/// What a step of a plan has become.
-#[derive(Clone, Default)]
-struct Lowered<'b> {
-    fields: Fields<'b>,
-    /// For a table or a scalar, its number among the tables, or its first among the uniforms.
-    number: usize,
-    /// The steps that it takes.
-    operands: &'b [u16],
-}
+pub use fields::{Fields, Formula};
+pub use folds::Fold;
+pub use fragment::{Fragment, MAX_INSTRUCTIONS};
+pub use keys::Keys;
+pub(crate) use plan::{Form, Key, Plan, Source, Step};
+pub use plan::{Func, Scan};
+use steps::{Lowered, deferred, uniform};
 
 pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
     let builder = Builder::default();
@@ -112,34 +102,6 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
     };
     let body = builder.finish(&results);
     verify(KernelIr { name: plan.name(), streams, uniforms, tables, body, pattern })
-}
-
-/// The value of the scalar whose fields are the uniforms from `first` on.
-fn uniform(builder: &Builder, first: usize, dtype: DType) -> Fields<'_> {
-    let numbered = (first..).zip(dtype.prims());
-    numbered.map(|(number, prim)| builder.emit(Op::Uniform(number), &[], prim)).collect()
-}
-
-/// A step that is [`Func::Deferred`], as a function of the arguments that its operands leave.
-fn deferred(plan: &Plan, done: &[Lowered<'_>], step: usize) -> Function {
-    let Source::Apply(Func::Deferred(fragment)) = &plan.steps[step].source else {
-        unreachable!("a custom fold is given its functions")
-    };
-    let builder = Builder::default();
-    let (mut captured, mut tables) = (Vec::new(), Vec::new());
-    for operand in done[step].operands.iter().map(|&operand| usize::from(operand)) {
-        let (step, number) = (&plan.steps[operand], done[operand].number);
-        match &step.source {
-            Source::Table { .. } => tables.push(number),
-            Source::Uniform => captured.extend(uniform(&builder, number, step.dtype)),
-            Source::Apply(Func::Literal(literal)) => captured.push(builder.literal(*literal)),
-            _ => unreachable!("a fold's functions see no element but their arguments"),
-        }
-    }
-    let function = fragment.function();
-    let own = &function.args[..function.args.len() - captured.len()];
-    let args: Vec<Val<'_>> = own.iter().map(|&ty| builder.arg(ty)).chain(captured).collect();
-    builder.finish(&builder.inline(function, &args, &tables))
 }
 
 /// Lowers one function. An operand that is a table has no fields, and its number in `tables`.

@@ -2,13 +2,11 @@
 //!
 //! Lowering sees nothing else, so equal plans can always share a kernel.
 
-use std::hash::{Hash, Hasher};
-
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Fields, Fold, Fragment, Scan};
+use super::{Fold, Formula, Fragment};
 use crate::dtype::{DType, Literal, Prim};
 use crate::geometry::LayoutClass;
 use crate::ir::{BinaryOp, UnaryOp, WorkGroup};
@@ -35,6 +33,30 @@ pub(crate) enum Form {
     /// The one root is a [`Func::Tally`].
     Tally(BinaryOp),
     Scan(Scan),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scan {
+    /// Stores the fold of the elements so far. The roots are the elements, then where segments
+    /// start if there are any, and then the functions of [`Fold::Custom`].
+    Running { fold: Fold, exclusive: bool, segmented: bool },
+    /// Writes the chosen elements to a table, side by side from its start. Each other element
+    /// goes to a given position, less the number chosen before it. The roots are the mask, the
+    /// elements, those positions and the table. The chosen ones are counted in this type.
+    Compact(Prim),
+}
+
+impl Scan {
+    pub fn has_output(self) -> bool {
+        matches!(self, Scan::Running { .. })
+    }
+
+    fn name(self) -> String {
+        match self {
+            Scan::Running { fold, .. } => format!("running_{fold:?}").to_lowercase(),
+            Scan::Compact(_) => "compact".into(),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -79,27 +101,6 @@ pub enum Func {
     /// A user's code that a fold calls. Its operands are scalars and tables, which follow the
     /// arguments that the fold gives it.
     Deferred(Arc<Fragment>),
-}
-
-/// A function that is written in terms of the IR's operations, and so needs no backend's help.
-pub struct Formula {
-    pub name: &'static str,
-    pub lower: for<'b> fn(&[Fields<'b>]) -> Fields<'b>,
-}
-
-// Each formula is a `static`, so its address names it.
-impl PartialEq for Formula {
-    fn eq(&self, other: &Formula) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Formula {}
-
-impl Hash for Formula {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        std::ptr::hash(self, hasher);
-    }
 }
 
 impl Func {

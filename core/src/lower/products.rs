@@ -6,8 +6,8 @@
 use smallvec::smallvec;
 
 use super::complex;
-use super::folds::Values;
-use super::formulas::{format, frexp, from_mantissa, ldexp, power_of_two};
+use super::fields::Values;
+use super::floats::{format, frexp, from_mantissa, ldexp, power_of_two};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{BinaryOp, Val};
 

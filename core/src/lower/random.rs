@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::Formula;
+use super::floats::format;
 use crate::dtype::Prim;
 use crate::ir::{Op, UnaryOp, Val};
 
@@ -42,21 +43,17 @@ impl<'b> Source<'b> {
     }
 }
 
-/// The float type of an unsigned integer's size, and the bits of its significand.
-fn float_like(bits: Val<'_>) -> (Prim, u32) {
-    if bits.ty() == Prim::U32 { (Prim::F32, 24) } else { (Prim::F64, 53) }
-}
-
 /// The highest bits as a fraction in [0, 1). Every step is exact.
 fn fraction(bits: Val<'_>) -> Val<'_> {
-    let (ty, digits) = float_like(bits);
+    let ty = bits.ty().float();
+    let digits = format(ty).0 as u32 + 1;
     let whole = (bits >> f64::from(ty.bits() - digits)).cast(ty.signed());
     whole.cast(ty) * 0.5f64.powi(digits as i32)
 }
 
 /// Box and Muller's transform. The radius takes all its bits, for the sake of the far tails.
 fn normal<'b>(radius: Val<'b>, angle: Val<'b>) -> Val<'b> {
-    let (ty, _) = float_like(radius);
+    let ty = radius.ty().float();
     let above_zero = (radius.cast(ty) + 0.5) * 0.5f64.powi(ty.bits() as i32);
     (above_zero.ln() * -2.0).sqrt() * (fraction(angle) * 2.0).unary(UnaryOp::CosPi)
 }

@@ -1,20 +1,11 @@
 //! The kinds of scan, each as an accumulator and what an element does with the one before it.
 
-use super::folds::{Values, accumulator};
-use super::{Fold, Lowered, Plan, deferred, products};
+use super::fields::Values;
+use super::folds::accumulator;
+use super::steps::{Lowered, deferred};
+use super::{Fold, Plan, Scan, products};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{Builder, Function, Op, Reducer, TableField, Val};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scan {
-    /// Stores the fold of the elements so far. The roots are the elements, then where segments
-    /// start if there are any, and then the functions of [`Fold::Custom`].
-    Running { fold: Fold, exclusive: bool, segmented: bool },
-    /// Writes the chosen elements to a table, side by side from its start. Each other element
-    /// goes to a given position, less the number chosen before it. The roots are the mask, the
-    /// elements, those positions and the table. The chosen ones are counted in this type.
-    Compact(Prim),
-}
 
 /// The part of a kernel that computes a scan's roots, for each function that needs them.
 struct Roots {
@@ -34,17 +25,6 @@ impl Roots {
 }
 
 impl Scan {
-    pub fn has_output(self) -> bool {
-        matches!(self, Scan::Running { .. })
-    }
-
-    pub(super) fn name(self) -> String {
-        match self {
-            Scan::Running { fold, .. } => format!("running_{fold:?}").to_lowercase(),
-            Scan::Compact(_) => "compact".into(),
-        }
-    }
-
     /// The accumulator of one element, and the functions that scan it. `builder` holds the steps
     /// that are `done`, and is left with the body.
     pub(super) fn lower<'b>(

@@ -6,10 +6,9 @@ use clarray_core::device::host_buffer;
 use clarray_core::dtype::literals;
 use clarray_core::error::{Result, invalid};
 
-use crate::array::Array;
-use crate::closure::{self, Table, Val};
-use crate::element::{Float, Real};
-use crate::expr::Expr;
+use crate::closure::{self, Table};
+use crate::number::{Float, Real};
+use crate::types::{Array, Expr, Val};
 
 /// The bins of a histogram, as their edges.
 ///

@@ -7,10 +7,11 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::Scan;
 use clarray_core::shape::{Dims, check_axis};
 
-use crate::array::Array;
 use crate::axes::IntoAxis;
-use crate::element::{Element, Primitive};
-use crate::expr::{ArrayLike, Expr};
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Primitive;
+use crate::types::{Array, Expr};
 
 /// A mask, and the number of elements that it chooses.
 struct Choice {

@@ -9,11 +9,11 @@ use clarray_core::shape::broadcasts_to;
 
 use super::Bins;
 use super::scatter::scatter_add;
-use crate::array::Array;
 use crate::axes::IntoAxis;
-use crate::element::{Integer, Number, Primitive, Real};
-use crate::expr::{ArrayLike, Expr, Lookup, Operand};
+use crate::expr::{ArrayLike, Lookup, Operand};
+use crate::number::{Integer, Number, Primitive, Real};
 use crate::promote::FitsIn;
+use crate::types::{Array, Expr};
 
 /// The sum of the weights in each of `count` bins. A position past the last is left out.
 #[track_caller]

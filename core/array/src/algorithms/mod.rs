@@ -3,17 +3,19 @@
 mod bins;
 mod compact;
 mod histogram;
+mod lists;
+mod put;
 mod quantile;
 mod random;
 mod repeat;
 mod scan;
-pub(crate) mod scatter;
+mod scatter;
 mod search;
 mod sort;
 mod unique;
 
 pub use bins::Bins;
-pub(crate) use compact::counted;
+pub use lists::{List, flat_map};
 pub use quantile::IntoQuantiles;
 pub use random::Philox;
 pub use repeat::IntoRepeats;

@@ -7,10 +7,10 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::Func;
 use clarray_core::shape::{Dims, Over, check_axes, checked_size};
 
-use crate::array::Array;
 use crate::axes::IntoAxes;
-use crate::element::{Element, Float};
-use crate::expr::Expr;
+use crate::element::Element;
+use crate::number::Float;
+use crate::types::{Array, Expr};
 
 mod private {
     pub trait Fractions {

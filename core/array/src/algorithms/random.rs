@@ -12,10 +12,10 @@ use clarray_core::lower::random::{self, STREAM_BITS};
 use clarray_core::lower::{Formula, Func};
 use clarray_core::shape::checked_size;
 
-use crate::array::Array;
 use crate::axes::IntoShape;
-use crate::element::{Element, Float, Integer};
-use crate::expr::Expr;
+use crate::element::Element;
+use crate::number::{Float, Integer};
+use crate::types::{Array, Expr};
 
 /// The number of positions in a generator. A position is an offset, so it must fit `isize`.
 const POSITIONS: u64 = (isize::MAX / 2) as u64 + 1;

@@ -1,13 +1,15 @@
 //! Repeats each element a number of times that is its own.
 
 use clarray_core::error::{Result, invalid, shape_mismatch};
-use clarray_core::shape::broadcasts_to;
+use clarray_core::shape::{broadcasts_to, check_axis};
 
-use super::counted;
-use crate::array::Array;
+use super::compact::counted;
+use crate::axes::IntoAxis;
 use crate::closure::for_each;
-use crate::element::{Element, Integer};
-use crate::expr::{ArrayLike, Expr};
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Integer;
+use crate::types::{Array, Expr};
 
 /// More elements than any array has.
 const LIMIT: u64 = i64::MAX as u64;
@@ -27,6 +29,27 @@ use private::Counts;
 /// [`ArrayLike`] of integers with a count for each.
 pub trait IntoRepeats: Counts {}
 impl<C: Counts> IntoRepeats for C {}
+
+impl<T: Element> Array<T> {
+    /// Each element `count` times in a row along `axis`.
+    ///
+    /// `count` is a number, or a 1-d array of integers with one for each index along `axis`. With
+    /// an array the call waits for the device, to learn the length of the result.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::from_slice(&device, &[10, 20, 30])?;
+    /// let counts = Array::from_slice(&device, &[2, 0, 1])?;
+    /// assert_eq!(x.repeat(0, &counts)?.to_vec()?, [10, 10, 30]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    #[doc(alias = "repeat_interleave")]
+    #[track_caller]
+    pub fn repeat(&self, axis: impl IntoAxis, count: impl IntoRepeats) -> Result<Array<T>> {
+        count.repeat(self, check_axis("repeat", axis.axis(), self.shape())?)
+    }
+}
 
 impl Counts for usize {
     fn repeat<T: Element>(self, array: &Array<T>, axis: usize) -> Result<Array<T>> {

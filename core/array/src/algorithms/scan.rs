@@ -5,11 +5,12 @@ use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::lower::{Fold, Scan};
 use clarray_core::shape::{broadcasts_to, check_axis};
 
-use crate::array::Array;
 use crate::axes::IntoAxis;
-use crate::closure::{Val, monoid};
-use crate::element::{Element, Integer, Ordered, Primitive};
-use crate::expr::{ArrayLike, Expr};
+use crate::closure::monoid;
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::{Integer, Ordered, Primitive};
+use crate::types::{Array, Expr, Val};
 
 mod private {
     use clarray_core::engine::Graph;

@@ -13,9 +13,8 @@ use clarray_core::lower::fixed_point::{FixedPoint, MAGNITUDE};
 use clarray_core::lower::{Formula, Func, formulas};
 
 use super::Side;
-use crate::array::Array;
 use crate::element::Element;
-use crate::expr::Expr;
+use crate::types::{Array, Expr};
 
 const OPERATION: &str = "scatter";
 
@@ -42,7 +41,7 @@ fn ranked(positions: &Graph) -> Result<(Array<u64>, Graph)> {
 }
 
 /// Writes `values`, which have the target's type. `positions` is as for [`scatter_add`].
-pub(crate) fn scatter(
+pub(super) fn scatter(
     target: Target<'_>,
     positions: impl Fn(&Node) -> Result<Graph>,
     values: Graph,

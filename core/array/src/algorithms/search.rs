@@ -6,9 +6,10 @@ use clarray_core::error::{Result, invalid};
 use clarray_core::ir::{Builder, Function, Op, TableField};
 use clarray_core::lower::{Fragment, Func, Keys};
 
-use crate::array::Array;
-use crate::element::{Element, Ordered};
+use crate::element::Element;
 use crate::expr::Operand;
+use crate::number::Ordered;
+use crate::types::Array;
 
 /// The end of a run of equal elements that [`searchsorted`](Array::searchsorted) finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

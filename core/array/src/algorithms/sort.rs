@@ -5,10 +5,11 @@ use clarray_core::engine::{self, Graph, Kind};
 use clarray_core::error::{Result, invalid, shape_mismatch};
 use clarray_core::shape::{broadcasts_to, check_axis};
 
-use crate::array::Array;
 use crate::axes::IntoAxis;
-use crate::element::{Element, Ordered};
-use crate::expr::{ArrayLike, Expr};
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Ordered;
+use crate::types::{Array, Expr};
 
 mod private {
     /// An axis and a direction, either of which may be left to the operation.

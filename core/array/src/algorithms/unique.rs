@@ -8,9 +8,9 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::{Func, Keys};
 use clarray_core::shape::Dims;
 
-use crate::array::Array;
-use crate::element::{Element, Ordered};
-use crate::expr::Expr;
+use crate::element::Element;
+use crate::number::Ordered;
+use crate::types::{Array, Expr};
 
 /// All elements in sorted order, and a mask of those that differ from the one before.
 fn runs<T: Element>(x: &Graph) -> Result<(Array<T>, Expr<bool>)> {

@@ -7,10 +7,10 @@ use clarray_core::layout::Layout;
 use clarray_core::shape::checked_size;
 use ndarray::{ArrayRef, Dimension};
 
-use super::Array;
 use crate::axes::IntoShape;
-use crate::element::{Element, Float, Primitive, Real};
-use crate::expr::Expr;
+use crate::element::Element;
+use crate::number::{Float, Primitive, Real};
+use crate::types::{Array, Expr};
 
 impl<T: Element> Array<T> {
     /// A 1-d array that holds a copy of `data`.

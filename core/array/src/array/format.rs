@@ -6,9 +6,8 @@ use std::fmt::{self, Debug, Display, Formatter};
 use clarray_core::error::Result;
 use ndarray::{IxDyn, aview0};
 
-use super::{Array, ArrayViewMut};
 use crate::element::Element;
-use crate::expr::Expr;
+use crate::types::{Array, ArrayViewMut, Expr};
 
 type Print<T> = fn(&T, &mut Formatter<'_>) -> fmt::Result;
 

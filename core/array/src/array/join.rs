@@ -5,10 +5,10 @@ use clarray_core::error::{Result, invalid, invalid_axis, shape_mismatch};
 use clarray_core::layout::Layout;
 use clarray_core::shape::{Dims, check_axis, checked_size};
 
-use super::Array;
 use crate::axes::IntoAxis;
 use crate::element::Element;
 use crate::expr::ArrayLike;
+use crate::types::Array;
 
 /// The graphs of some arrays, which are at least one, hold no error and share a device.
 #[track_caller]

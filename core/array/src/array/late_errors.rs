@@ -4,8 +4,8 @@ use clarray_core::device::Status;
 use clarray_core::engine::assign::Target;
 use clarray_core::error::{Error, Result};
 
-use super::Array;
 use crate::element::Element;
+use crate::types::Array;
 
 impl<T: Element> Array<T> {
     /// Waits for the array, and takes away the error that a read would give, so that the elements

@@ -4,9 +4,8 @@ use clarray_core::engine::{self, Node};
 use clarray_core::error::{Result, invalid};
 use clarray_core::shape::{Dims, checked_size};
 
-use super::Array;
 use crate::element::Element;
-use crate::expr::Expr;
+use crate::types::{Array, Expr};
 
 /// What [`Array::pad`] fills the margins with, shown for `1 2 3` with two on each side.
 #[derive(Clone, Copy, Debug, PartialEq)]

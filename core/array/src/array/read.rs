@@ -7,9 +7,8 @@ use clarray_core::dtype::Prim;
 use clarray_core::error::{Result, invalid};
 use ndarray::ArrayD;
 
-use super::Array;
 use crate::element::Element;
-use crate::expr::Expr;
+use crate::types::{Array, Expr};
 
 impl<T: Element> Array<T> {
     fn read(&self, data: &mut [MaybeUninit<T>]) -> Result<()> {

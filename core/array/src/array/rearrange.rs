@@ -4,11 +4,10 @@ use clarray_core::error::Result;
 use clarray_core::layout::Layout;
 use clarray_core::shape::{Dims, check_axis, checked_size};
 
-use super::Array;
-use crate::algorithms::IntoRepeats;
 use crate::axes::{IntoAxis, IntoShape};
-use crate::element::{Element, Number};
-use crate::expr::Expr;
+use crate::element::Element;
+use crate::number::Number;
+use crate::types::{Array, Expr};
 
 /// One expression for the difference of order n has n²/2 subtractions, so a high order is taken in
 /// steps, which all share one program.
@@ -37,25 +36,6 @@ impl<T: Element> Array<T> {
                 super::concatenate(axis, [back, front])
             }
         }
-    }
-
-    /// Each element `count` times in a row along `axis`.
-    ///
-    /// `count` is a number, or a 1-d array of integers with one for each index along `axis`. With
-    /// an array the call waits for the device, to learn the length of the result.
-    ///
-    /// ```
-    /// # use clarray::prelude::*;
-    /// # let device = clarray::default_device()?;
-    /// let x = Array::from_slice(&device, &[10, 20, 30])?;
-    /// let counts = Array::from_slice(&device, &[2, 0, 1])?;
-    /// assert_eq!(x.repeat(0, &counts)?.to_vec()?, [10, 10, 30]);
-    /// # Ok::<(), clarray::Error>(())
-    /// ```
-    #[doc(alias = "repeat_interleave")]
-    #[track_caller]
-    pub fn repeat(&self, axis: impl IntoAxis, count: impl IntoRepeats) -> Result<Array<T>> {
-        count.repeat(self, check_axis("repeat", axis.axis(), self.shape())?)
     }
 
     pub(crate) fn repeat_evenly(&self, axis: usize, count: usize) -> Result<Array<T>> {

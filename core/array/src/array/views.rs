@@ -6,9 +6,10 @@ use clarray_core::layout::Layout;
 use clarray_core::shape::{broadcasts_to, check_axes, check_axis, checked_size};
 use ndarray::SliceInfoElem;
 
-use super::Array;
 use crate::axes::{IntoAxes, IntoAxis, IntoShape};
-use crate::element::{Element, Number, Primitive};
+use crate::element::Element;
+use crate::number::{Number, Primitive};
+use crate::types::Array;
 
 impl<T: Element> Array<T> {
     /// The elements that `s![..]` picks. Axes after the last entry are taken whole.
@@ -62,7 +63,7 @@ impl<T: Element> Array<T> {
         }
     }
 
-    pub(super) fn check_reshape(&self, shape: &[usize]) -> Result<()> {
+    pub(crate) fn check_reshape(&self, shape: &[usize]) -> Result<()> {
         let (from, own, len) = (self.shape(), self.len(), checked_size(shape, 1)?);
         if len != own {
             let reason = format!("shape {from:?} has {own} elements, and {shape:?} has {len}");

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::ir;
 
-use super::tracer::Tracer;
-use super::{IntoVal, Val};
-use crate::element::{Element, Integer};
+use super::IntoVal;
+use crate::element::Element;
+use crate::number::Integer;
+use crate::types::{Tracer, Val};
 
 /// A variable of a kernel, from [`Tracer::var`]. Only a variable carries a value out of a loop,
 /// or from one turn to the next.

@@ -4,9 +4,8 @@ use std::ops::Deref;
 
 use clarray_core::dtype::{DType, Member};
 
-use super::tracer::Parts;
-use super::{Tracer, Val};
 use crate::element::Element;
+use crate::types::{Parts, Tracer, Val};
 
 /// An [`Element`] that is a struct. `#[derive(Element)]` implements it.
 ///

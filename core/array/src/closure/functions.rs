@@ -1,9 +1,26 @@
-//! The elementwise methods of traced values, apart from the math functions of one argument.
+//! The elementwise methods of traced values.
 
-use super::{IntoVal, Operand, Val};
-use crate::element::{Element, Float, Inexact, Number, Ordered, Primitive, Real};
-use crate::expr::Expr;
-use crate::promote::CastTo;
+use super::{IntoVal, Operand};
+use crate::element::Element;
+use crate::expr::math::for_each_function;
+use crate::number::{CastTo, Float, Inexact, Number, Ordered, Primitive, Real};
+use crate::types::{Expr, Val};
+
+macro_rules! of_one_argument {
+    ($bound:ident: $($method:ident $op:ident $doc:literal $($alias:literal)*;)*) => {
+        impl<'k, T: Element> Val<'k, T> {$(
+            #[doc = $doc]
+            $(#[doc(alias = $alias)])*
+            pub fn $method(self) -> Self
+            where
+                T: $bound,
+            {
+                self.through(|x, _| x.$method())
+            }
+        )*}
+    };
+}
+for_each_function!(of_one_argument);
 
 /// Defines methods that do what those of [`Expr`] do. A parameter is an `Operand` that the
 /// result's type depends on, or else a value of one type.
@@ -136,7 +153,7 @@ impl<'k, T: Float> Val<'k, T> {
 
 impl<'k> Val<'k, bool> {
     /// `a` if this is true, and otherwise `b`. Both have been computed by then, so an index that
-    /// is valid in one case only needs [`if_else`](super::Tracer::if_else).
+    /// is valid in one case only needs [`if_else`](crate::Tracer::if_else).
     #[doc(alias = "where")]
     pub fn select<T: Element>(self, a: impl IntoVal<'k, T>, b: impl IntoVal<'k, T>) -> Val<'k, T> {
         self.through(|mask, lift| Expr::select(&mask, lift.expr(a), lift.expr(b)))

@@ -3,10 +3,10 @@
 use clarray_core::engine::Graph;
 use clarray_core::engine::assign::Target;
 
-use super::{TableMut, Tracer, Val};
-use crate::array::ArrayLikeMut;
+use super::TableMut;
 use crate::element::Element;
-use crate::expr::{ArrayLike, Expr};
+use crate::expr::ArrayLike;
+use crate::types::{ArrayLikeMut, Expr, Tracer, Val};
 
 pub(super) mod private {
     use clarray_core::engine::Graph;

@@ -4,10 +4,12 @@ use std::ops::*;
 
 use num_complex::{Complex32, Complex64};
 
-use super::{Operand, Val};
-use crate::element::{Bits, Element, Inexact, Integer, Number, Real};
+use super::Operand;
+use crate::element::Element;
 use crate::expr::operators::for_each_operator;
+use crate::number::{Bits, Inexact, Integer, Number, Real};
 use crate::promote::{Absorbs, FitsIn, Promote};
+use crate::types::Val;
 
 macro_rules! operator {
     ($trait:ident $method:ident, $assign:ident $assign_method:ident, $op:ident, $bound:ident,
@@ -32,7 +34,7 @@ macro_rules! operator {
             type Output = Val<'k, $output>;
 
             fn $method(self, rhs: Val<'k, T>) -> Self::Output {
-                rhs.through(|x, _| <$scalar as $trait<crate::expr::Expr<T>>>::$method(self, x))
+                rhs.through(|x, _| <$scalar as $trait<crate::types::Expr<T>>>::$method(self, x))
             }
         })*
     };

@@ -8,16 +8,14 @@ use clarray_core::error::Result;
 use clarray_core::lower::Fold;
 use clarray_core::shape::{Dims, Over};
 
-use super::tracer::Site;
-use super::{Inputs, Outputs, Targets, Tracer, Val};
-use crate::array::Array;
+use super::{Inputs, Outputs, Targets};
 use crate::axes::{IntoAxes, IntoShape};
 use crate::element::Element;
-use crate::expr::Expr;
+use crate::types::{Array, Expr, Site, Tracer, Val};
 
 /// The graphs of some inputs, with their common device and shape.
 #[track_caller]
-pub(super) fn gather(
+pub(crate) fn gather(
     operation: &'static str,
     inputs: impl Inputs,
 ) -> Result<(Vec<Graph>, Device, Dims)> {
@@ -31,7 +29,7 @@ pub(super) fn gather(
 ///
 /// The result is an expression like any other, and fuses with what comes before and after. For
 /// several results, return a tuple with `.into()`, and pass the tuple of expressions that comes
-/// back to [`eval_all`](crate::expr::eval_all) to have them from one kernel.
+/// back to [`eval_all`](crate::eval_all) to have them from one kernel.
 ///
 /// ```
 /// use clarray::{kernel, prelude::*};

@@ -8,10 +8,12 @@ use clarray_core::engine::Graph;
 use clarray_core::ir::{self, BinaryOp};
 use smallvec::{SmallVec, smallvec};
 
-use super::{IntoVal, Tracer, Val};
+use super::IntoVal;
 use crate::axes::IntoAxis;
-use crate::element::{Element, Integer, Number, Real};
+use crate::element::Element;
 use crate::expr::ArrayLike;
+use crate::number::{Integer, Number, Real};
+use crate::types::{Tracer, Val};
 
 /// An array that a kernel reads at any index, from [`Tracer::table`].
 ///

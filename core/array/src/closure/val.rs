@@ -1,62 +1,16 @@
-//! Traced values. Each operation on one is that of an expression, lowered on the spot, so the
-//! two cannot disagree.
+//! Operations on traced values. Each is that of an expression, lowered on the spot, so the two
+//! cannot disagree.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use clarray_core::engine::{Graph, Kind, Node};
-use clarray_core::ir;
 use clarray_core::lower::{self, Fields};
 use smallvec::SmallVec;
 
-use super::tracer::{Parts, Tracer};
 use crate::element::Element;
-use crate::expr::{self, Expr};
+use crate::expr;
 use crate::promote::{Absorbs, Promote, Scalar};
-
-/// One element's value inside a kernel closure.
-///
-/// It has the operators and the elementwise methods of an [`Expr`], with the same rules for
-/// types and the same results. Nothing is computed while the closure runs, so Rust's `if` and
-/// `while` cannot depend on it: a [`Tracer`] has the forms that can.
-///
-/// It cannot leave its closure.
-///
-/// ```compile_fail,E0521
-/// # use clarray::prelude::*;
-/// fn leak(a: &Array<f32>) {
-///     let mut kept = None;
-///     let _ = a.map(|x| {
-///         kept = Some(x);
-///         x
-///     });
-/// }
-/// ```
-pub struct Val<'k, T> {
-    tracer: Tracer<'k>,
-    parts: Parts<'k>,
-    element: PhantomData<fn() -> T>,
-}
-
-impl<'k, T> Val<'k, T> {
-    pub(super) fn new(tracer: Tracer<'k>, parts: Parts<'k>) -> Self {
-        Val { tracer, parts, element: PhantomData }
-    }
-
-    /// The kernel that the value belongs to.
-    pub fn tracer(self) -> Tracer<'k> {
-        self.tracer
-    }
-
-    pub(super) fn parts(self) -> Parts<'k> {
-        self.parts
-    }
-
-    /// The value of a type that has one field.
-    pub(super) fn single(self) -> ir::Val<'k> {
-        self.parts()[0]
-    }
-}
+use crate::types::{Expr, Parts, Tracer, Val};
 
 impl<'k, T: Element> Val<'k, T> {
     /// What an expression computes from this value, and from others that it lifts.
@@ -170,5 +124,3 @@ impl<'k, T: Promote<U>, U: Element> Operand<'k, T> for Val<'k, U> {
         lift.expr(self)
     }
 }
-
-handle!(Val);

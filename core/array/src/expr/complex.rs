@@ -2,8 +2,10 @@
 
 use clarray_core::lower::{Func, formulas};
 
-use super::{Expr, Operand};
-use crate::element::{Element, Float, Inexact, Number};
+use super::Operand;
+use crate::element::Element;
+use crate::number::{Float, Inexact, Number};
+use crate::types::Expr;
 
 on_both!(
     impl<T: Number> Both<T> {

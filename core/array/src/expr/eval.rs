@@ -4,10 +4,10 @@ use clarray_core::device::{Device, check_dtype};
 use clarray_core::engine::{self, Node};
 use clarray_core::error::Result;
 
-use super::{ArrayLike, Expr};
-use crate::array::Array;
+use super::ArrayLike;
 use crate::element::Element;
-use crate::promote::CastTo;
+use crate::number::CastTo;
+use crate::types::{Array, Expr};
 
 on_both!(
     impl<T: Element> Both<T> {

@@ -4,9 +4,10 @@ use clarray_core::engine::{Graph, Node};
 use clarray_core::ir::BinaryOp;
 use clarray_core::lower::{Func, formulas};
 
-use super::{Expr, Operand};
-use crate::element::{Float, Inexact, Number};
+use super::Operand;
+use crate::number::{Float, Inexact, Number};
 use crate::promote::FitsIn;
+use crate::types::Expr;
 
 pub(super) fn powi<T: Number>(x: &Graph, n: i32) -> Expr<T> {
     if T::DTYPE.part().is_float() && !T::DTYPE.is_complex() {

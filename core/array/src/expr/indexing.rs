@@ -7,10 +7,11 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::{Func, formulas};
 use clarray_core::shape::{Dims, broadcast, check_axis, checked_size};
 
-use super::{ArrayLike, Expr};
-use crate::array::Array;
+use super::ArrayLike;
 use crate::axes::IntoAxis;
-use crate::element::{Element, Integer};
+use crate::element::Element;
+use crate::number::Integer;
+use crate::types::{Array, Expr};
 
 /// Which element of an array each index of a result stands for.
 pub(crate) struct Lookup {

@@ -8,9 +8,10 @@ use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
 use clarray_core::shape::{check_axis, checked_size};
 
-use super::Expr;
 use crate::axes::{IntoAxis, IntoShape};
-use crate::element::{Element, Float, Primitive, Real};
+use crate::element::Element;
+use crate::number::{Float, Primitive, Real};
+use crate::types::Expr;
 
 impl<T: Element> Expr<T> {
     /// `value` at every index of `shape`.

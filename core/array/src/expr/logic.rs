@@ -4,9 +4,11 @@ use clarray_core::engine::Graph;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Func;
 
-use super::{Expr, Operand, Pair};
-use crate::element::{Element, Ordered, Primitive};
+use super::{Operand, Pair};
+use crate::element::Element;
+use crate::number::{Ordered, Primitive};
 use crate::promote::FitsIn;
+use crate::types::Expr;
 
 /// Compares two operands as values of `U`.
 #[track_caller]

@@ -4,8 +4,9 @@ use clarray_core::engine::Graph;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::{Func, formulas};
 
-use super::{Expr, Operand};
-use crate::element::{Number, Real};
+use super::Operand;
+use crate::number::{Number, Real};
+use crate::types::Expr;
 
 /// A rounding function, which leaves integers as they are.
 fn rounded<T: Number>(op: UnaryOp, x: &Graph) -> Expr<T> {

@@ -2,10 +2,9 @@
 
 use clarray_core::engine::{Graph, Node};
 
-use super::Expr;
-use crate::array::{Array, ArrayViewMut};
 use crate::element::Element;
 use crate::promote::{Absorbs, Promote, Scalar};
+use crate::types::{Array, ArrayViewMut, Expr};
 
 pub(crate) mod private {
     use clarray_core::engine::Graph;

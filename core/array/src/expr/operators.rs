@@ -6,11 +6,11 @@ use clarray_core::engine::Node;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use num_complex::{Complex32, Complex64};
 
-use super::{AsGraph, Expr, Operand};
-use crate::array::{Array, ArrayViewMut};
-use crate::closure::Val;
-use crate::element::{Bits, Element, Inexact, Integer, Number, Real};
+use super::{AsGraph, Operand};
+use crate::element::Element;
+use crate::number::{Bits, Inexact, Integer, Number, Real};
 use crate::promote::{Absorbs, FitsIn, Promote};
+use crate::types::{Array, ArrayViewMut, Expr};
 
 macro_rules! binary {
     ($form:ty, $trait:ident, $method:ident, $op:ident, $bound:ident) => {
@@ -23,6 +23,14 @@ macro_rules! binary {
             }
         }
     };
+}
+
+impl<T: Element> Expr<T> {
+    /// What a compound assignment gives.
+    #[track_caller]
+    pub(crate) fn updated(self, op: BinaryOp, rhs: impl Operand<T>) -> Expr<T> {
+        Expr::binary(op, self.graph, rhs.into_operand())
+    }
 }
 
 macro_rules! compound {
@@ -129,24 +137,3 @@ macro_rules! unary {
 
 for_each_form!(unary, T, Neg, neg, Number);
 for_each_form!(unary, T, Not, not, Bits);
-
-macro_rules! left_operand {
-    ($($trait:ident)*) => {
-        /// Lets generic code put a scalar on the left of an array or a traced value, which no blanket impl can.
-        pub trait LeftOperand: Sized $(
-            + $trait<Array<Self>, Output = Expr<Self>>
-            + $trait<Expr<Self>, Output = Expr<Self>>
-            + for<'a> $trait<&'a Array<Self>, Output = Expr<Self>>
-            + for<'a> $trait<&'a Expr<Self>, Output = Expr<Self>>
-            + for<'k> $trait<Val<'k, Self>, Output = Val<'k, Self>>
-        )* {}
-    };
-}
-
-left_operand!(Add Sub Mul Div);
-
-macro_rules! left_operands {
-    ($($type:ty),*) => { $(impl LeftOperand for $type {})* };
-}
-
-left_operands!(i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, Complex32, Complex64);

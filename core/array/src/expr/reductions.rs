@@ -6,11 +6,12 @@ use clarray_core::error::{Result, invalid, shape_mismatch};
 use clarray_core::lower::Fold;
 use clarray_core::shape::Over;
 
-use super::{ArrayLike, Expr, Operand};
-use crate::array::Array;
+use super::{ArrayLike, Operand};
 use crate::axes::IntoAxes;
-use crate::element::{Element, Inexact, Number, Ordered, Primitive};
+use crate::element::Element;
+use crate::number::{Inexact, Number, Ordered, Primitive};
 use crate::promote::Promote;
+use crate::types::{Array, Expr};
 
 /// Defines a reduction of everything, and its twin along axes, from the graph that they fold.
 macro_rules! reductions {

@@ -7,9 +7,10 @@ use clarray_core::lower::Fold;
 use clarray_core::shape::Over;
 
 use super::reductions::reductions;
-use crate::array::Array;
 use crate::axes::IntoAxes;
-use crate::element::{Element, Float, Inexact, Real};
+use crate::element::Element;
+use crate::number::{Float, Inexact, Real};
+use crate::types::Array;
 
 mod private {
     pub trait Correction {

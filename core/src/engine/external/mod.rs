@@ -108,7 +108,8 @@ pub fn submit_beside<F: Fence>(
         hazards.own_queue |= region.storage.hazards(region.is_written(), &mut hazards.fences);
     }
     let fence = enqueue(hazards)?;
-    reads_first(regions).for_each(|region| region.storage.lend(fence.clone(), region.is_written()));
+    reads_first(regions)
+        .for_each(|region| region.storage.add_foreign_use(fence.clone(), region.is_written()));
     let earlier = Earlier { device: device.clone(), commands, after: fence.clone() };
     status.merge(Status::Pending(vec![Arc::new(earlier)]));
     bequeath(regions, &status);

@@ -1,6 +1,6 @@
 //! Products, quotients and directions.
 
-use super::Z;
+use super::number::Z;
 use super::range::headroom;
 use crate::ir::Val;
 

@@ -1,12 +1,15 @@
 //! The exponential and the hyperbolic functions.
 
-use super::Z;
-use crate::dtype::Prim;
+use super::number::Z;
+use crate::dtype::Precision;
 use crate::ir::{UnaryOp, Val};
 
 /// The largest whole number whose exponential is finite.
 fn limit(x: Val<'_>) -> f64 {
-    if x.ty() == Prim::F32 { 88.0 } else { 709.0 }
+    match x.ty().precision() {
+        Precision::Single => 88.0,
+        Precision::Double => 709.0,
+    }
 }
 
 /// `e^x` as three finite factors, since a sine or cosine can bring it back into range.

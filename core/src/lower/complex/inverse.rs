@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
 
-use super::Z;
+use super::number::Z;
 use super::power::sqrt;
 use super::range::{Squarable, dwarfs_one, epsilon};
 use crate::ir::{UnaryOp, Val};

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LOG2_E, LOG10_E};
 
-use super::Z;
+use super::number::Z;
 use super::range::Squarable;
 use crate::ir::{Op, UnaryOp, Val};
 

@@ -8,54 +8,15 @@ mod arithmetic;
 mod exponential;
 mod inverse;
 mod logarithm;
+mod number;
 mod power;
 mod range;
 
+use number::Z;
 use smallvec::smallvec;
 
 use super::Fields;
-use crate::ir::{BinaryOp, UnaryOp, Val};
-
-/// A complex value.
-#[derive(Clone, Copy)]
-struct Z<'b> {
-    re: Val<'b>,
-    im: Val<'b>,
-}
-
-impl<'b> Z<'b> {
-    fn new(re: Val<'b>, im: Val<'b>) -> Self {
-        Z { re, im }
-    }
-
-    /// A real number gets an imaginary part of `+0`.
-    fn widened(parts: &[Val<'b>]) -> Self {
-        Z::new(parts[0], parts.get(1).copied().unwrap_or(parts[0].constant(0.0)))
-    }
-
-    fn select(mask: Val<'b>, a: Self, b: Self) -> Self {
-        Z::new(mask.select(a.re, b.re), mask.select(a.im, b.im))
-    }
-
-    fn map(self, function: impl Fn(Val<'b>) -> Val<'b>) -> Self {
-        Z::new(function(self.re), function(self.im))
-    }
-
-    /// `i` times the conjugate. On both sides of an odd function, it turns the circular one
-    /// into the hyperbolic one and back.
-    fn swapped(self) -> Self {
-        Z::new(self.im, self.re)
-    }
-
-    /// Whether a part is infinite, even if the other is NaN.
-    fn is_infinite(self) -> Val<'b> {
-        self.re.is_infinite() | self.im.is_infinite()
-    }
-
-    fn fields(self) -> Fields<'b> {
-        smallvec![self.re, self.im]
-    }
-}
+use crate::ir::{BinaryOp, UnaryOp};
 
 pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
     use UnaryOp::*;

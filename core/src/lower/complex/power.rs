@@ -1,9 +1,9 @@
 //! Square roots and powers.
 
-use super::Z;
 use super::arithmetic::{divide, multiply, plain_product};
 use super::exponential::exp;
 use super::logarithm::log;
+use super::number::Z;
 use super::range::{Squarable, smallest_normal};
 use crate::dtype::Prim;
 use crate::ir::{UnaryOp, Val};

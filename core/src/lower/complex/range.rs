@@ -1,8 +1,8 @@
 //! Exact scalings that keep intermediate values from overflowing and underflowing.
 
-use super::Z;
+use super::number::Z;
 use crate::ir::Val;
-use crate::lower::formulas::format;
+use crate::lower::floats::format;
 
 /// The gap between 1 and the next float of `x`'s type.
 pub(super) fn epsilon(x: Val<'_>) -> f64 {

@@ -37,11 +37,19 @@ fn refusal(name: &str, reason: impl fmt::Display) -> Error {
     invalid("run", format!("`{name}` {reason}"))
 }
 
-impl<'a> Call<'a> {
-    pub(super) fn new(kernel: LoopKernel) -> Call<'a> {
-        Call { kernel, arguments: Vec::new() }
+impl LoopKernel {
+    /// Starts a call with its first argument. See [`Call::bind`].
+    pub fn bind<'a>(&self, name: &str, value: impl Argument + 'a) -> Call<'a> {
+        self.call().bind(name, value)
     }
 
+    /// Starts a call with no arguments yet.
+    pub fn call<'a>(&self) -> Call<'a> {
+        Call { kernel: self.clone(), arguments: Vec::new() }
+    }
+}
+
+impl<'a> Call<'a> {
     /// Gives a name in the kernel its value.
     ///
     /// | Name | Value |

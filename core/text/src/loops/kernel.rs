@@ -4,16 +4,16 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
-use clarray_array::{Argument, Primitive};
-use clarray_core::device::Device;
-use clarray_core::error::{Result, invalid};
+use clarray_array::Primitive;
+use clarray_core::device::{Device, lock};
+use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::engine::{self, Node};
+use clarray_core::error::{Result, invalid, unsupported};
 
-use super::call::Call;
-use super::emit::Types;
+use super::emit::{Routine, Types, emit};
 use super::footprint::Footprints;
-use super::launch::{Lowered, Signature};
-use super::nest::Nest;
-use super::plan::{Plan, plan};
+use super::launch::{Lowered, Run, Scheduled, Signature, default_float};
+use super::nest::{Nest, Role};
 use super::read::read;
 
 /// A loop nest in Loopy's notation, with a schedule that cannot change its answer.
@@ -47,27 +47,11 @@ pub(super) struct Parts {
     pub lowered: Mutex<Vec<(Signature, Arc<Lowered>)>>,
 }
 
-pub(super) struct Scheduled {
-    pub nest: Nest,
-    pub plan: Plan,
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Recipe {
     /// The calls that made the kernel, as they would be written.
     calls: Vec<String>,
     target: Option<Device>,
-}
-
-impl Scheduled {
-    fn new(operation: &'static str, nest: Nest) -> Result<Scheduled> {
-        Ok(Scheduled { plan: plan(&nest).map_err(|reason| invalid(operation, reason))?, nest })
-    }
-
-    fn plain(operation: &'static str, nest: Nest) -> Result<Arc<(Scheduled, Footprints)>> {
-        let footprints = Footprints::of(&nest);
-        Ok(Arc::new((Scheduled::new(operation, nest)?, footprints)))
-    }
 }
 
 impl LoopKernel {
@@ -212,15 +196,92 @@ impl LoopKernel {
             || invalid("source", "the code depends on the device; call `target` first".into());
         self.source_on(self.device().ok_or_else(untargeted)?)
     }
+}
 
-    /// Starts a call with its first argument. See [`Call::bind`].
-    pub fn bind<'a>(&self, name: &str, value: impl Argument + 'a) -> Call<'a> {
-        self.call().bind(name, value)
+impl LoopKernel {
+    /// The nest that a device runs.
+    pub(super) fn scheduled(&self, signature: &Signature) -> &Scheduled {
+        if signature.has_groups { &self.0.scheduled } else { &self.0.plain.0 }
     }
 
-    /// Starts a call with no arguments yet.
-    pub fn call<'a>(&self) -> Call<'a> {
-        Call::new(self.clone())
+    /// The signature of a call that is not made.
+    pub(super) fn assumed(&self, device: &Device) -> Signature {
+        let (nest, float) = (&self.0.scheduled.nest, DType::Prim(Prim::F32));
+        let arrays: Vec<_> = nest
+            .arrays
+            .iter()
+            .map(|array| array.dtype.or((!array.is_written).then_some(float)))
+            .collect();
+        let scalar = |symbol: &super::nest::Name| {
+            if symbol.role == Role::Scalar { float } else { DType::Prim(Prim::I64) }
+        };
+        let scalars: Vec<DType> = nest.symbols.iter().map(scalar).collect();
+        Signature {
+            has_groups: device.info().max_work_group_size > 0,
+            is_wide: false,
+            default_float: default_float(&arrays, scalars.iter().copied()),
+            arrays,
+            scalars,
+        }
+    }
+
+    /// The IR for a signature, if the device can run it.
+    pub(super) fn lowered(&self, device: &Device, signature: &Signature) -> Result<Arc<Lowered>> {
+        self.scheduled(signature).check_fit(device, &signature.arrays)?;
+        let lowered = self.lower_once(signature)?;
+        let needs_f64 = |routine: &Routine| routine.fragment.function().uses(Prim::F64);
+        if !device.info().f64 && lowered.routines.iter().any(needs_f64) {
+            let feature = "f64, which a loop kernel computes in where nothing makes a float f32; \
+                           ask for f32 with `with_type::<f32>` on an output, or with casts such as \
+                           `(float) a[i]`, and use only numbers that f32 can hold";
+            return Err(unsupported(device.to_string(), feature.into()));
+        }
+        Ok(lowered)
+    }
+
+    fn lower_once(&self, signature: &Signature) -> Result<Arc<Lowered>> {
+        let Scheduled { nest, plan } = self.scheduled(signature);
+        if let Some((_, lowered)) = lock(&self.0.lowered).iter().find(|known| known.0 == *signature)
+        {
+            return Ok(lowered.clone());
+        }
+        let types = Types::infer(
+            nest,
+            &signature.arrays,
+            signature.scalars.clone(),
+            signature.default_float,
+        )?;
+        let routine = |launch| emit(nest, launch, &types, signature.is_wide);
+        let routines = plan.launches.iter().map(routine).collect::<Result<_>>()?;
+        let lowered = Arc::new(Lowered { types, routines });
+        lock(&self.0.lowered).push((signature.clone(), lowered.clone()));
+        Ok(lowered)
+    }
+
+    /// Builds each launch for small arrays, and runs none.
+    pub(super) fn source_on(&self, device: &Device) -> Result<String> {
+        let signature = self.assumed(device);
+        let (scheduled, lowered) =
+            (self.scheduled(&signature), &*self.lowered(device, &signature)?);
+        let arrays = scheduled.nest.arrays.iter().zip(&lowered.types.arrays);
+        let arrays = arrays
+            .map(|(array, &dtype)| Node::allocate(device, dtype, &vec![2; array.rank]).map(Some));
+        let zero = |dtype: &DType| Some(Node::primitive(Literal::of(dtype.part(), 0.0)));
+        let scalars = signature.scalars.iter().map(zero).collect();
+        let run = Run {
+            device,
+            scheduled,
+            lowered,
+            arrays: arrays.collect::<Result<_>>()?,
+            scalars,
+            values: Vec::new(),
+        };
+        let sources =
+            scheduled.plan.launches.iter().zip(&lowered.routines).map(|(launch, routine)| {
+                let (shape, call) = run.call(launch, routine, &vec![(0, 2); launch.axes.len()])?;
+                engine::source_of(device, &shape, &call)
+            });
+        Ok(sources.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clarray_core::device::{Device, Status, lock};
+use clarray_core::device::{Device, Status};
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::{self, Graph, Indexer, Node};
 use clarray_core::error::{Result, invalid, unsupported};
@@ -10,10 +10,16 @@ use clarray_core::lower::Func;
 use clarray_core::shape::checked_size;
 
 use super::affine::Symbol;
-use super::emit::{Need, Routine, Types, emit};
-use super::kernel::{LoopKernel, Scheduled};
-use super::nest::{Role, listed};
-use super::plan::{Launch, Stage};
+use super::emit::{Need, Routine, Types};
+use super::footprint::Footprints;
+use super::nest::{Nest, listed};
+use super::plan::{Launch, Plan, Stage, plan};
+
+/// A nest, and the launches that it is cut into.
+pub(super) struct Scheduled {
+    pub nest: Nest,
+    pub plan: Plan,
+}
 
 /// What the IR of a kernel depends on.
 #[derive(Clone, PartialEq)]
@@ -29,7 +35,7 @@ pub(super) struct Signature {
 
 pub(super) struct Lowered {
     pub types: Types,
-    routines: Vec<Routine>,
+    pub routines: Vec<Routine>,
 }
 
 /// The arguments of one run.
@@ -53,6 +59,15 @@ impl Lowered {
 }
 
 impl Scheduled {
+    pub fn new(operation: &'static str, nest: Nest) -> Result<Scheduled> {
+        Ok(Scheduled { plan: plan(&nest).map_err(|reason| invalid(operation, reason))?, nest })
+    }
+
+    pub fn plain(operation: &'static str, nest: Nest) -> Result<Arc<(Scheduled, Footprints)>> {
+        let footprints = Footprints::of(&nest);
+        Ok(Arc::new((Scheduled::new(operation, nest)?, footprints)))
+    }
+
     /// Checks the work-groups and the tiles against a device's limits.
     pub fn check_fit(&self, device: &Device, types: &[Option<DType>]) -> Result<()> {
         let (info, nest) = (device.info(), &self.nest);
@@ -82,93 +97,6 @@ impl Scheduled {
             }
         }
         Ok(())
-    }
-}
-
-impl LoopKernel {
-    /// The nest that a device runs.
-    pub(super) fn scheduled(&self, signature: &Signature) -> &Scheduled {
-        if signature.has_groups { &self.0.scheduled } else { &self.0.plain.0 }
-    }
-
-    /// The signature of a call that is not made.
-    pub(super) fn assumed(&self, device: &Device) -> Signature {
-        let (nest, float) = (&self.0.scheduled.nest, DType::Prim(Prim::F32));
-        let arrays: Vec<_> = nest
-            .arrays
-            .iter()
-            .map(|array| array.dtype.or((!array.is_written).then_some(float)))
-            .collect();
-        let scalar = |symbol: &super::nest::Name| {
-            if symbol.role == Role::Scalar { float } else { DType::Prim(Prim::I64) }
-        };
-        let scalars: Vec<DType> = nest.symbols.iter().map(scalar).collect();
-        Signature {
-            has_groups: device.info().max_work_group_size > 0,
-            is_wide: false,
-            default_float: default_float(&arrays, scalars.iter().copied()),
-            arrays,
-            scalars,
-        }
-    }
-
-    /// The IR for a signature, if the device can run it.
-    pub(super) fn lowered(&self, device: &Device, signature: &Signature) -> Result<Arc<Lowered>> {
-        self.scheduled(signature).check_fit(device, &signature.arrays)?;
-        let lowered = self.lower_once(signature)?;
-        let needs_f64 = |routine: &Routine| routine.fragment.function().uses(Prim::F64);
-        if !device.info().f64 && lowered.routines.iter().any(needs_f64) {
-            let feature = "f64, which a loop kernel computes in where nothing makes a float f32; \
-                           ask for f32 with `with_type::<f32>` on an output, or with casts such as \
-                           `(float) a[i]`, and use only numbers that f32 can hold";
-            return Err(unsupported(device.to_string(), feature.into()));
-        }
-        Ok(lowered)
-    }
-
-    fn lower_once(&self, signature: &Signature) -> Result<Arc<Lowered>> {
-        let Scheduled { nest, plan } = self.scheduled(signature);
-        if let Some((_, lowered)) = lock(&self.0.lowered).iter().find(|known| known.0 == *signature)
-        {
-            return Ok(lowered.clone());
-        }
-        let types = Types::infer(
-            nest,
-            &signature.arrays,
-            signature.scalars.clone(),
-            signature.default_float,
-        )?;
-        let routine = |launch| emit(nest, launch, &types, signature.is_wide);
-        let routines = plan.launches.iter().map(routine).collect::<Result<_>>()?;
-        let lowered = Arc::new(Lowered { types, routines });
-        lock(&self.0.lowered).push((signature.clone(), lowered.clone()));
-        Ok(lowered)
-    }
-
-    /// Builds each launch for small arrays, and runs none.
-    pub(super) fn source_on(&self, device: &Device) -> Result<String> {
-        let signature = self.assumed(device);
-        let (scheduled, lowered) =
-            (self.scheduled(&signature), &*self.lowered(device, &signature)?);
-        let arrays = scheduled.nest.arrays.iter().zip(&lowered.types.arrays);
-        let arrays = arrays
-            .map(|(array, &dtype)| Node::allocate(device, dtype, &vec![2; array.rank]).map(Some));
-        let zero = |dtype: &DType| Some(Node::primitive(Literal::of(dtype.part(), 0.0)));
-        let scalars = signature.scalars.iter().map(zero).collect();
-        let run = Run {
-            device,
-            scheduled,
-            lowered,
-            arrays: arrays.collect::<Result<_>>()?,
-            scalars,
-            values: Vec::new(),
-        };
-        let sources =
-            scheduled.plan.launches.iter().zip(&lowered.routines).map(|(launch, routine)| {
-                let (shape, call) = run.call(launch, routine, &vec![(0, 2); launch.axes.len()])?;
-                engine::source_of(device, &shape, &call)
-            });
-        Ok(sources.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 }
 
@@ -238,7 +166,7 @@ impl Run<'_> {
     }
 
     /// The index space of a launch and its node, from the start and the length of each axis.
-    fn call(
+    pub fn call(
         &self,
         launch: &Launch,
         routine: &Routine,

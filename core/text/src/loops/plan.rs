@@ -187,9 +187,6 @@ fn launch(
     }
     let is_known = |symbol| nest.is_size(symbol) || outer.iter().any(|each| each.var == symbol);
     let axes = axes.into_iter().map(|var| (var, ranges(var, &is_known))).collect();
-    let mut launch = Launch { root: root.clone(), axes, members, fixed, tiles: Vec::new() };
-    if launch.members.is_some() {
-        launch.tiles = tiles(nest, &launch)?;
-    }
-    Ok(launch)
+    let tiles = if members.is_some() { tiles(nest, root, &fixed)? } else { Vec::new() };
+    Ok(Launch { root: root.clone(), axes, members, fixed, tiles })
 }

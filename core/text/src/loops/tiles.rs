@@ -1,8 +1,7 @@
 //! The parts of arrays that a work-group copies into local memory, and when it does.
 
 use super::affine::{Affine, Symbol};
-use super::nest::{Access, Mark, Nest, Tag};
-use super::plan::Launch;
+use super::nest::{Access, Mark, Nest, Node, Tag};
 
 /// A box in an array that holds whatever some reads can reach while its loops are swept.
 pub(super) struct Tile {
@@ -43,23 +42,27 @@ impl Tile {
 }
 
 /// The tiles of a launch that has work-groups. Reads that differ only by what the swept loops
-/// add, as those of a stencil do, share one.
-pub(super) fn tiles(nest: &Nest, launch: &Launch) -> Result<Vec<Tile>, String> {
-    let (mut tiles, vars) = (Vec::<Tile>::new(), launch.root.vars());
+/// add, as those of a stencil do, share one. `fixed` has the ends of each loop of fixed length.
+pub(super) fn tiles(
+    nest: &Nest,
+    root: &Node,
+    fixed: &[Option<(i128, i128)>],
+) -> Result<Vec<Tile>, String> {
+    let (mut tiles, vars) = (Vec::<Tile>::new(), root.vars());
     for (array, sweep) in &nest.prefetches {
         let is_named = |var| sweep.iter().any(|&whole| nest.is_part(var, whole));
         let is_swept = |var| {
             let is_own = matches!(nest.tag(var), Some(Tag::Local(_) | Tag::Ilp));
             vars.contains(&var) && (is_own || is_named(var))
         };
-        for (assign, loops) in launch.root.sites() {
+        for (assign, loops) in root.sites() {
             for access in assign.reads().filter(|access| access.array == *array) {
                 let Some(indices) = affine_subscripts(access) else { continue };
                 let has = |var| indices.iter().any(|index| index.has(var));
                 if !sweep.is_empty() && !vars.iter().any(|&var| is_named(var) && has(var)) {
                     continue;
                 }
-                let sides = indices.iter().map(|index| side(nest, launch, index, is_swept));
+                let sides = indices.iter().map(|index| side(nest, fixed, index, is_swept));
                 let sides = sides.collect::<Result<Vec<Side>, Symbol>>().map_err(|var| {
                     let (array, var) = (&nest.arrays[*array].name, nest.name(var));
                     format!("a tile of `{array}` cannot cover `{var}`, which has no fixed length or is a loop over groups; split it")
@@ -90,7 +93,7 @@ fn affine_subscripts(access: &Access) -> Option<Vec<&Affine>> {
 /// What a subscript reaches, or a swept loop that leaves that open.
 fn side(
     nest: &Nest,
-    launch: &Launch,
+    fixed: &[Option<(i128, i128)>],
     index: &Affine,
     is_swept: impl Fn(Symbol) -> bool,
 ) -> Result<Side, Symbol> {
@@ -98,7 +101,7 @@ fn side(
         Side { base: index.part(|var| !is_swept(var)), low: index.constant, high: index.constant };
     for &(var, factor) in index.terms.iter().filter(|term| is_swept(term.0)) {
         let is_group = matches!(nest.tag(var), Some(Tag::Group(_)));
-        let (low, high) = launch.fixed[var].filter(|_| !is_group).ok_or(var)?;
+        let (low, high) = fixed[var].filter(|_| !is_group).ok_or(var)?;
         side.low += (low * factor).min(high * factor);
         side.high += (low * factor).max(high * factor);
     }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use clarray_core::dtype::{Literal, Prim};
+use clarray_core::dtype::{Literal, Precision, Prim};
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Op, UnaryOp, Val};
 use clarray_core::lower::formulas::{ILOGB, LDEXP, LOGB, NEXTAFTER};
@@ -10,7 +10,7 @@ use clarray_core::lower::{Fields, Formula};
 use smallvec::smallvec;
 
 use super::Lowerer;
-use super::values::{Note, Object, whole};
+use super::object::{Note, Object, whole};
 use crate::syntax::{Span, primitive};
 
 /// The IR's function of one float that has this name in C.
@@ -146,8 +146,10 @@ impl<'a> Lowerer<'a> {
             ("isfinite", _) => one().map(Val::is_finite),
             ("signbit", _) => one().map(Val::is_sign_negative),
             ("isnormal", _) => one().map(|x| {
-                let least =
-                    if x.ty() == Prim::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+                let least = match x.ty().precision() {
+                    Precision::Single => f32::MIN_POSITIVE.into(),
+                    Precision::Double => f64::MIN_POSITIVE,
+                };
                 x.is_finite() & x.abs().ge(least)
             }),
             ("isgreater", _) => two(&Val::gt),

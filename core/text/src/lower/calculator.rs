@@ -9,7 +9,7 @@ use clarray_core::lower::formulas::{FLOOR_DIVIDE, REMAINDER};
 use clarray_core::lower::{Fields, Func};
 
 use super::complex::signature;
-use super::values::{Note, Object, whole};
+use super::object::{Note, Object, whole};
 use super::{Lowerer, Role, Survey, Unit};
 use crate::syntax::Span;
 use crate::syntax::ast::{Operator, Prefix};

@@ -5,12 +5,11 @@ use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 use clarray_core::lower::formulas::{EXPONENT, FRACT, MANTISSA};
 
-use super::Lowerer;
 use super::expressions::Term;
 use super::names::Binding;
+use super::object::Object;
 use super::places::{Place, Root};
-use super::statements::Jumps;
-use super::values::Object;
+use super::{Jumps, Lowerer};
 use crate::syntax::ast::{Expr, Function, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, Span};
 use crate::types::Type;

@@ -8,7 +8,7 @@ use clarray_core::lower::{Fields, Func};
 
 use super::Lowerer;
 use super::builtins::unary;
-use super::values::Object;
+use super::object::Object;
 use crate::syntax::Span;
 use crate::types::Type;
 

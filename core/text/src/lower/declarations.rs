@@ -8,8 +8,8 @@ use clarray_core::lower::Fields;
 
 use super::Lowerer;
 use super::names::Binding;
+use super::object::{Note, Object};
 use super::places::{Place, Pointer, Root};
-use super::values::{Note, Object};
 use crate::syntax::ast::{Base, Declaration, Declarator, Expr, ExprKind, Item, TypeName};
 use crate::syntax::{MAX_NESTING, Span, primitive};
 use crate::types::Type;

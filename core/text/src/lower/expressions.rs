@@ -6,8 +6,8 @@ use clarray_core::ir::Val;
 
 use super::Lowerer;
 use super::names::{Binding, constant};
+use super::object::{Note, Object};
 use super::places::{Place, Pointer};
-use super::values::{Note, Object};
 use crate::syntax::Span;
 use crate::syntax::ast::{Expr, ExprKind, Link, Operator, Prefix, TypeName};
 use crate::types::Type;

@@ -6,7 +6,7 @@ use clarray_core::ir::Val;
 
 use super::Lowerer;
 use super::builtins::saturate;
-use super::values::Object;
+use super::object::Object;
 use crate::syntax::Span;
 
 impl<'a> Lowerer<'a> {

@@ -10,7 +10,9 @@ mod complex;
 mod declarations;
 mod expressions;
 mod integers;
+mod memory;
 mod names;
+mod object;
 mod operands;
 mod places;
 mod scaled;
@@ -21,13 +23,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::names::{Binding, Names};
+use self::object::{Note, Object};
 use self::places::{Place, Pointer, Root};
-use self::statements::Jumps;
-use self::values::{Note, Object};
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::Indexer;
 use clarray_core::error::Result;
-use clarray_core::ir::{Builder, Val};
+use clarray_core::ir::{Builder, Label, Val};
 use clarray_core::lower::fuel::Fuel;
 use clarray_core::lower::{Fragment, MAX_INSTRUCTIONS};
 
@@ -37,9 +38,9 @@ use crate::types::Type;
 
 pub(crate) use self::calculator::{Calculator, Number};
 pub(crate) use self::names::constant;
+pub(super) use self::object::whole;
 pub(super) use self::operands::Operand;
 pub(crate) use self::scaled::fits_f32;
-pub(super) use self::values::whole;
 
 /// The most parameters, which is the longest tuple of arguments.
 const MAX_PARAMETERS: usize = 32;
@@ -123,6 +124,23 @@ struct Survey {
 struct Access<'a> {
     stream: Option<Root<'a>>,
     table: Option<Indexer<'a>>,
+}
+
+/// A block that the text may leave early. It is only opened if the text does.
+#[derive(Clone, Copy)]
+struct Jump<'a> {
+    label: Option<Label<'a>>,
+    fact: usize,
+}
+
+/// Where each kind of jump leads from the current statement.
+#[derive(Clone, Default)]
+struct Jumps<'a> {
+    on_break: Option<Jump<'a>>,
+    on_continue: Option<Jump<'a>>,
+    on_return: Option<Jump<'a>>,
+    /// Where a function's value goes.
+    result: Option<Place<'a>>,
 }
 
 struct Lowerer<'a> {

@@ -1,35 +1,20 @@
 //! Statements. Each jump is an exit from a block of the IR.
 
+use rustc_hash::FxHashSet;
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::error::Result;
-use clarray_core::ir::{Label, Val};
-use rustc_hash::FxHashSet;
+use clarray_core::ir::Val;
 
-use super::Lowerer;
-use super::places::Place;
-use super::values::{promoted, whole};
+use super::{Lowerer, Jump};
+use super::object::whole;
+use super::values::promoted;
 use crate::syntax::Span;
 use crate::syntax::ast::{Block, Case, Expr, Loop, Statement, StatementKind};
+
 
 /// The longest chain of `else if` that is nested as written. Drivers limit the depth.
 const MAX_NESTED_ARMS: usize = 8;
 
-/// A block that the text may leave early. It is only opened if the text does.
-#[derive(Clone, Copy)]
-pub(super) struct Jump<'a> {
-    label: Option<Label<'a>>,
-    fact: usize,
-}
-
-/// Where each kind of jump leads from the current statement.
-#[derive(Clone, Default)]
-pub(super) struct Jumps<'a> {
-    pub on_break: Option<Jump<'a>>,
-    pub on_continue: Option<Jump<'a>>,
-    pub on_return: Option<Jump<'a>>,
-    /// Where a function's value goes.
-    pub result: Option<Place<'a>>,
-}
 
 impl<'a> Lowerer<'a> {
     /// The body of an elementwise kernel.

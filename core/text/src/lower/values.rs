@@ -1,4 +1,4 @@
-//! Values, and C's conversions and operators on them.
+//! C's conversions and operators.
 
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::error::Result;
@@ -7,95 +7,11 @@ use clarray_core::lower::{Fields, Func, apply};
 use smallvec::smallvec;
 
 use super::Lowerer;
+use super::object::{Note, Object, whole};
 use super::scaled::{Scaled, fits_f32};
 use crate::syntax::Span;
 use crate::syntax::ast::{Operator, Prefix};
 use crate::types::Type;
-
-/// A value of any type. A comparison gives a `bool`, which any use as a number makes an `int`.
-#[derive(Clone)]
-pub(super) struct Object<'a> {
-    pub ty: Type,
-    pub fields: Fields<'a>,
-    pub note: Note,
-    pub scaled: Option<Scaled<'a>>,
-}
-
-/// What is known of a value from the text alone.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Note {
-    None,
-    /// It is `i`.
-    Index,
-    Integer(i128),
-    /// It is made of unsuffixed literals.
-    Unsuffixed(f64),
-}
-
-impl Note {
-    /// Whether it will take the float type of what it meets.
-    pub fn is_adaptable(self) -> bool {
-        matches!(self, Note::Unsuffixed(value) if fits_f32(value))
-    }
-
-    pub fn number(self) -> Option<f64> {
-        match self {
-            Note::Integer(value) => Some(value as f64),
-            Note::Unsuffixed(value) => Some(value),
-            _ => None,
-        }
-    }
-}
-
-impl<'a> From<Val<'a>> for Object<'a> {
-    fn from(value: Val<'a>) -> Object<'a> {
-        Object::new(Type::Prim(value.ty()), smallvec![value])
-    }
-}
-
-impl<'a> Object<'a> {
-    pub fn new(ty: Type, fields: Fields<'a>) -> Object<'a> {
-        Object { ty, fields, note: Note::None, scaled: None }
-    }
-
-    /// Its type, if it is a real number, or else an error for the operator or function `user`.
-    pub fn real(&self, user: Span<'_>) -> Result<Prim> {
-        match &self.ty {
-            &Type::Prim(prim) => Ok(prim),
-            other => Err(user.error(format!("expected a real number for `{user}`, not `{other}`"))),
-        }
-    }
-
-    pub fn integer(&self, user: Span<'_>) -> Result<Prim> {
-        match &self.ty {
-            &Type::Prim(prim) if !prim.is_float() => Ok(prim),
-            other => Err(user.error(format!("expected an integer for `{user}`, not `{other}`"))),
-        }
-    }
-
-    /// A real number as another, as a cast converts it.
-    pub fn to(&self, prim: Prim) -> Val<'a> {
-        let value = self.fields[0];
-        match self.note {
-            Note::Unsuffixed(exact) if prim.is_float() => {
-                value.builder().literal(Literal::of(prim, exact))
-            }
-            Note::Integer(exact) => value.builder().literal(whole(prim, exact)),
-            _ if let Some(scaled) = self.scaled.filter(|_| prim.is_float()) => scaled.to(prim),
-            _ => value.cast(prim),
-        }
-    }
-}
-
-/// An integer converted to any type.
-pub(crate) fn whole(prim: Prim, value: i128) -> Literal {
-    match prim {
-        Prim::Bool => Literal::from_bits(prim, (value != 0).into()),
-        Prim::F32 => Literal::of(prim, (value as f32).into()),
-        Prim::F64 => Literal::of(prim, value as f64),
-        _ => Literal::from_bits(prim, value as u64),
-    }
-}
 
 /// C's integer promotion.
 pub(super) fn promoted(prim: Prim) -> Prim {

@@ -2,19 +2,21 @@
 
 use std::rc::Rc;
 
-use bumpalo::Bump;
 use clarray_core::error::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ast::{Expr, ExprKind, Prefix};
 use super::lexer::{Kind, Token};
-use super::{MAX_NESTING, Parser, Source, Span};
+use super::{MAX_NESTING, Source, Span};
 
 /// The most tokens that macros may take and give, all together.
 const MAX_TOKENS: usize = 1 << 19;
 
 /// What `defined` becomes.
 static ANSWERS: Source<'static> = Source { name: "preprocessor", text: "01" };
+
+/// Reads the condition of an `#if` from its tokens, of which the last has the given span.
+type Parse<'p, 's> = &'p dyn Fn(Vec<Token<'s>>, Span<'s>) -> Result<Expr<'s>>;
 
 /// The macros of one kernel, which last from one of its texts to the next.
 #[derive(Default)]
@@ -46,7 +48,11 @@ struct Condition<'s> {
 
 impl<'s> Macros<'s> {
     /// Obeys the directives among some tokens, and expands the rest.
-    pub fn apply(&mut self, mut rest: &[Token<'s>], arena: &'s Bump) -> Result<Vec<Token<'s>>> {
+    pub fn apply(
+        &mut self,
+        mut rest: &[Token<'s>],
+        parse: Parse<'_, 's>,
+    ) -> Result<Vec<Token<'s>>> {
         let is_directive = |token: &Token<'_>| token.starts_line && token.text() == "#";
         let (mut out, mut open) = (Vec::new(), Vec::<Condition<'s>>::new());
         while let Some(first) = rest.first() {
@@ -59,7 +65,7 @@ impl<'s> Macros<'s> {
                 _ if !is_directive(first) && is_on => out.extend(self.expand(part, 0)?),
                 [_, name, operands @ ..] if is_directive(first) => match name.text() {
                     "if" | "ifdef" | "ifndef" => {
-                        let holds = is_on && self.holds(name.span, operands, arena)?;
+                        let holds = is_on && self.holds(name.span, operands, parse)?;
                         let is_settled = holds || !is_on;
                         open.push(Condition { span: name.span, is_on: holds, is_settled });
                     }
@@ -68,7 +74,7 @@ impl<'s> Macros<'s> {
                         let mut last = open.pop().ok_or_else(stray)?;
                         if name.text() != "endif" {
                             last.is_on =
-                                !last.is_settled && self.holds(name.span, operands, arena)?;
+                                !last.is_settled && self.holds(name.span, operands, parse)?;
                             last.is_settled |= last.is_on;
                             open.push(last);
                         }
@@ -126,7 +132,12 @@ impl<'s> Macros<'s> {
     }
 
     /// Whether the branch that this directive starts is taken, given that no earlier one was.
-    fn holds(&mut self, name: Span<'s>, mut rest: &[Token<'s>], arena: &'s Bump) -> Result<bool> {
+    fn holds(
+        &mut self,
+        name: Span<'s>,
+        mut rest: &[Token<'s>],
+        parse: Parse<'_, 's>,
+    ) -> Result<bool> {
         if name.text() == "else" {
             return Ok(true);
         }
@@ -144,9 +155,7 @@ impl<'s> Macros<'s> {
             }
             tokens.push(token);
         }
-        let mut parser = Parser::new(arena, []);
-        parser.start(self.expand(&tokens, 0)?, end);
-        Ok(evaluate(&parser.whole(Parser::expression)?)? != 0)
+        Ok(evaluate(&parse(self.expand(&tokens, 0)?, end)?)? != 0)
     }
 
     fn expand(&mut self, tokens: &[Token<'s>], depth: usize) -> Result<Vec<Token<'s>>> {

@@ -45,7 +45,11 @@ impl<'s> Parser<'s> {
         let source = &*self.arena.alloc(Source::new(name, text));
         let tokens = lexer::tokens(source, false)?;
         let last = tokens.last().map_or(source.span(0, 0), |last| last.span);
-        let tokens = self.macros.apply(&tokens, self.arena)?;
+        let tokens = self.macros.apply(&tokens, &|condition, last| {
+            let mut parser = Parser::new(self.arena, []);
+            parser.start(condition, last);
+            parser.whole(Parser::expression)
+        })?;
         self.start(tokens, last);
         self.whole(rule)
     }

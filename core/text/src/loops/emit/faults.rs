@@ -6,14 +6,7 @@
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{Builder, Fault, Op, Val, Var};
 
-use super::Emitter;
-
-/// A kind of fault, the type of its index, and the variables that hold its three operands.
-pub(super) struct Kept<'a> {
-    kind: (Fault, Prim),
-    operands: [Var<'a>; 3],
-    is_used: bool,
-}
+use super::state::{Emitter, Kept};
 
 /// To be called outside any scope.
 pub(super) fn declare(builder: &Builder) -> Vec<Kept<'_>> {

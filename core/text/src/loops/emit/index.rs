@@ -1,42 +1,13 @@
 //! Affine expressions and bounds in the IR. What is constant is kept apart until the end, so that
 //! neighbouring lanes and unrolled turns share the rest.
 
-use std::ops::Add;
-
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::Val;
 use clarray_core::lower::formulas::FLOOR_DIVIDE;
 use smallvec::smallvec;
 
-use super::{Emitter, Lane, both};
+use super::state::{Emitter, Int, Lane, both};
 use crate::loops::affine::{Affine, Symbol};
-
-/// A signed integer, as a value that the device computes plus a constant.
-#[derive(Clone, Copy)]
-pub(super) struct Int<'a> {
-    pub computed: Option<Val<'a>>,
-    pub constant: i128,
-}
-
-impl<'a> Int<'a> {
-    pub fn of(value: Val<'a>) -> Int<'a> {
-        Int { computed: Some(value), constant: 0 }
-    }
-}
-
-impl From<i128> for Int<'_> {
-    fn from(constant: i128) -> Self {
-        Int { computed: None, constant }
-    }
-}
-
-impl Add<i128> for Int<'_> {
-    type Output = Self;
-
-    fn add(self, more: i128) -> Self {
-        Int { constant: self.constant + more, ..self }
-    }
-}
 
 /// The coordinates of an `i32` that counts in C order through a shape, and stays within it.
 pub(super) fn unravel<'a>(index: Val<'a>, shape: &[i128]) -> Vec<Val<'a>> {

@@ -7,91 +7,36 @@
 mod faults;
 mod index;
 mod prefetch;
+mod state;
 mod sums;
 mod terms;
 mod types;
 
 use std::sync::Arc;
 
-use self::index::Int;
-use self::sums::Earlier;
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::Indexer;
 use clarray_core::error::{Result, invalid};
-use clarray_core::ir::{Builder, Fault, GroupOp, Op, Val, Var, WorkGroup};
+use clarray_core::ir::{Builder, Fault, GroupOp, Op, Val, WorkGroup};
 use clarray_core::lower::Fragment;
-use rustc_hash::FxHashSet;
 
 use super::affine::{Affine, Symbol};
 use super::nest::{Assign, Loop, Nest, Node, Tag, Update};
 use super::plan::Launch;
-use crate::lower::{Calculator, Number};
+use crate::lower::Calculator;
 use crate::syntax::Source;
 
-pub(super) use self::types::Types;
+pub(super) use state::Need;
+use state::{Emitter, Int, Lane, both};
+pub(super) use types::Types;
 
 /// The most instructions that unrolling may make of a launch, and the most lanes.
 const MAX_INSTRUCTIONS: usize = 1 << 17;
 const MAX_LANES: usize = 1024;
 
-/// What a launch passes for an operand of its fragment.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Need {
-    Nothing,
-    /// An array's table, and whether the launch writes it.
-    Table(usize, bool),
-    Symbol(Symbol),
-    /// The least value on an axis, the number of values, and a work-item's place among them.
-    Start(usize),
-    Count(usize),
-    Coordinate(usize),
-}
-
 pub(super) struct Routine {
     pub fragment: Arc<Fragment>,
     pub needs: Vec<Need>,
-}
-
-/// A scalar temporary.
-#[derive(Clone)]
-struct Temporary<'a> {
-    parts: Vec<Var<'a>>,
-    /// Present for a sum in several blocks, whose `parts` hold only the current one.
-    earlier: Option<Earlier<'a>>,
-}
-
-#[derive(Clone)]
-struct Lane<'a> {
-    /// The value of each loop so far.
-    values: Vec<Option<Int<'a>>>,
-    temporaries: Vec<Option<Temporary<'a>>>,
-    /// Unless it is true, the parallel loops have no such turn.
-    exists: Option<Val<'a>>,
-    /// Unless it is true, this turn of a sequential loop is made for other lanes alone.
-    takes_turn: Option<Val<'a>>,
-}
-
-struct Emitter<'a> {
-    builder: &'a Builder,
-    calculator: Calculator<'a>,
-    source: &'a Source<'a>,
-    nest: &'a Nest,
-    launch: &'a Launch,
-    types: &'a Types,
-    /// Reads a field of an array. What a lane reads out of bounds is never used.
-    load: fn(&Indexer<'a>, Val<'a>, usize, Prim) -> Val<'a>,
-    needs: Vec<Need>,
-    scalars: Vec<Option<Number<'a>>>,
-    tables: Vec<Option<Indexer<'a>>>,
-    /// For each tile, the number of its first field's array, and the barrier after its last fetch.
-    tiles: Vec<(usize, Option<Val<'a>>)>,
-    /// The arrays that the launch writes, and its loops.
-    written: FxHashSet<usize>,
-    vars: Vec<Symbol>,
-    /// The sums whose blocks the open loops end, so that their terms need not.
-    within_block: Vec<usize>,
-    /// Empty unless faults wait for the end.
-    faults: Vec<faults::Kept<'a>>,
 }
 
 /// `is_wide` says that a position in some array needs over 32 bits.
@@ -129,10 +74,6 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
     let group = launch.group_size().map(|size| WorkGroup { size: size as usize, tiles: shared });
     let fragment = Fragment::in_group("loops", builder.finish(&[]), group);
     Ok(Routine { fragment, needs: emitter.needs })
-}
-
-fn both<'a>(a: Option<Val<'a>>, b: Option<Val<'a>>) -> Option<Val<'a>> {
-    a.into_iter().chain(b).reduce(|a, b| a & b)
 }
 
 impl<'a> Emitter<'a> {
@@ -175,10 +116,6 @@ impl<'a> Emitter<'a> {
             exists: None,
             takes_turn: None,
         }
-    }
-
-    fn member(&self) -> Val<'a> {
-        self.builder.emit(Op::Group(GroupOp::Member), &[], Prim::I32)
     }
 
     fn nodes(&mut self, nodes: &'a [Node], lanes: &mut [Lane<'a>]) -> Result<()> {
@@ -333,13 +270,5 @@ impl<'a> Emitter<'a> {
             builder.end();
         }
         Ok(())
-    }
-}
-
-impl<'a> Lane<'a> {
-    fn with(&self, var: Symbol, value: Int<'a>) -> Lane<'a> {
-        let mut lane = self.clone();
-        lane.values[var] = Some(value);
-        lane
     }
 }

@@ -5,7 +5,7 @@ use clarray_core::ir::{GroupOp, Op, Val};
 use clarray_core::lower::Fields;
 
 use super::index::unravel;
-use super::{Emitter, Lane};
+use super::state::{Emitter, Lane};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Node};
 use crate::loops::tiles::Tile;

@@ -8,18 +8,9 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Builder, Val, Var};
 use clarray_core::lower::Fields;
 
-use super::index::Int;
-use super::{Emitter, Lane, Temporary, both};
+use super::state::{Earlier, Emitter, Int, Lane, Temporary, both};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Tag, Update};
-
-/// What a sum knows of the terms before its current block.
-#[derive(Clone)]
-pub(super) struct Earlier<'a> {
-    totals: Vec<Var<'a>>,
-    /// The number of terms so far, if the kernel has to count them. It may wrap.
-    count: Option<Var<'a>>,
-}
 
 /// How a loop finds the ends of a sum's blocks, so that no term has to test for one.
 #[derive(Clone)]

@@ -7,34 +7,11 @@ use clarray_core::ir::{BinaryOp, Fault, Val};
 use clarray_core::lower::{Fields, Func, apply};
 use smallvec::smallvec;
 
-use super::{Emitter, Lane, Need, Temporary, both};
+use super::state::{Emitter, Lane, Need, Temporary, both};
+use super::types::compute;
 use crate::loops::affine::Symbol;
 use crate::loops::nest::{Access, Assign, Conditions, Mark, Subscript, Term, Update};
-use crate::lower::{Calculator, Number};
-use crate::syntax::Source;
-
-/// A term that takes only earlier ones, or `None` for one that names something.
-pub(super) fn compute<'a>(
-    calculator: &Calculator<'a>,
-    source: &'a Source<'a>,
-    (term, mark): &(Term, Mark),
-    earlier: &[Number<'a>],
-) -> Option<Result<Number<'a>>> {
-    let (at, take) = (source.span(mark.0, mark.1), |number: usize| earlier[number].clone());
-    Some(match *term {
-        Term::Literal(literal) => Ok(calculator.literal(literal)),
-        Term::Unsuffixed(value) => Ok(calculator.unsuffixed(value)),
-        Term::Unary(prefix, x) => calculator.unary(prefix, take(x), at),
-        Term::Binary(operator, operands) => calculator.binary(operator, operands.map(take), at),
-        Term::Call(ref args) => calculator.call(at, args.iter().copied().map(take).collect()),
-        Term::Power(operands, _) => calculator.call(at, operands.map(take).into()),
-        Term::Cast(to, x) => calculator.convert(take(x), to, at),
-        Term::Choice([test, a, b]) => {
-            earlier[test].truth(at).and_then(|test| calculator.select(test, [a, b].map(take), at))
-        }
-        Term::Index(_) | Term::Scalar(_) | Term::Read(_) => return None,
-    })
-}
+use crate::lower::Number;
 
 fn neutral(op: BinaryOp, dtype: DType) -> impl Iterator<Item = Literal> {
     let ty = dtype.part();

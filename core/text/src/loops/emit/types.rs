@@ -4,8 +4,7 @@ use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Builder};
 
-use super::terms::compute;
-use crate::loops::nest::{Nest, Term, Update};
+use crate::loops::nest::{Mark, Nest, Term, Update};
 use crate::lower::{Calculator, Number};
 use crate::syntax::Source;
 
@@ -97,4 +96,27 @@ fn accumulator(op: BinaryOp, dtype: DType) -> Option<DType> {
         (_, DType::Prim(prim)) if !prim.is_float() => Some(DType::INDEX),
         _ => Some(dtype),
     }
+}
+
+/// A term that takes only earlier ones, or `None` for one that names something.
+pub(super) fn compute<'a>(
+    calculator: &Calculator<'a>,
+    source: &'a Source<'a>,
+    (term, mark): &(Term, Mark),
+    earlier: &[Number<'a>],
+) -> Option<Result<Number<'a>>> {
+    let (at, take) = (source.span(mark.0, mark.1), |number: usize| earlier[number].clone());
+    Some(match *term {
+        Term::Literal(literal) => Ok(calculator.literal(literal)),
+        Term::Unsuffixed(value) => Ok(calculator.unsuffixed(value)),
+        Term::Unary(prefix, x) => calculator.unary(prefix, take(x), at),
+        Term::Binary(operator, operands) => calculator.binary(operator, operands.map(take), at),
+        Term::Call(ref args) => calculator.call(at, args.iter().copied().map(take).collect()),
+        Term::Power(operands, _) => calculator.call(at, operands.map(take).into()),
+        Term::Cast(to, x) => calculator.convert(take(x), to, at),
+        Term::Choice([test, a, b]) => {
+            earlier[test].truth(at).and_then(|test| calculator.select(test, [a, b].map(take), at))
+        }
+        Term::Index(_) | Term::Scalar(_) | Term::Read(_) => return None,
+    })
 }

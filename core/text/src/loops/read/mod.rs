@@ -1,22 +1,22 @@
 //! From Loopy's notation to a nest: which loops each instruction runs in, and their bounds.
 
+mod reader;
 mod terms;
 
-use self::terms::{Converter, Prelude};
 use bumpalo::Bump;
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::error::{Result, invalid};
 
 use super::affine::{Affine, Symbol};
-use super::nest::{Access, Assign, BLOCK, Blocks, Datum, Loop, Name, Nest, Node, Role, Update};
+use super::nest::{Access, Assign, BLOCK, Blocks, Loop, Nest, Node, Role, Update};
 use super::polyhedron::{project, simplify, zero};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::loops::{Domain, Instruction, Line};
 use crate::syntax::{Parser, Span, on_deep_stack, primitive};
 
-/// The most loops and sizes, and the most reads and writes. The proofs take time for each pair.
-pub(super) const MAX_SYMBOLS: usize = 64;
-const MAX_ACCESSES: usize = 1024;
+pub(super) use reader::MAX_SYMBOLS;
+use reader::Reader;
+use terms::{Converter, Prelude};
 
 pub(super) fn read(domain: &str, instructions: &str) -> Result<Nest> {
     on_deep_stack(|| {
@@ -33,18 +33,6 @@ pub(super) fn read(domain: &str, instructions: &str) -> Result<Nest> {
         reader.nest.body = reader.arrange(&statements, &[], &mut Vec::new())?;
         Ok(reader.nest)
     })
-}
-
-#[derive(Default)]
-struct Reader<'s> {
-    nest: Nest,
-    /// Where each loop is declared. They are the first symbols.
-    inames: Vec<Span<'s>>,
-    domain: Vec<Affine>,
-    /// For each array that is a scalar temporary, the loops that it is declared in.
-    homes: Vec<Option<Vec<Symbol>>>,
-    ids: Vec<&'s str>,
-    accesses: usize,
 }
 
 /// An instruction that has no place in the nest yet.
@@ -86,25 +74,6 @@ impl<'s> Reader<'s> {
                  times a whole number, with no number beyond 2^48"
             ))
         })?
-    }
-
-    fn add_symbol(&mut self, name: Span<'s>, role: Role) -> Result<Symbol> {
-        if self.nest.symbols.len() == MAX_SYMBOLS {
-            return Err(name.error(format!("a kernel has at most {MAX_SYMBOLS} loops and scalars")));
-        }
-        self.nest.symbols.push(Name { text: name.text().into(), role });
-        Ok(self.nest.symbols.len() - 1)
-    }
-
-    fn add_array(&mut self, name: &str, rank: usize, is_temporary: bool) -> usize {
-        self.nest.arrays.push(Datum { name: name.into(), rank, is_temporary, ..Datum::default() });
-        self.homes.push(None);
-        self.homes.len() - 1
-    }
-
-    fn iname(&self, name: Span<'s>) -> Result<Symbol> {
-        let found = self.nest.symbol(name.text()).filter(|&symbol| symbol < self.inames.len());
-        found.ok_or_else(|| name.error(format!("the domain has no loop `{name}`")))
     }
 
     fn lines(&mut self, lines: &[Line<'s>]) -> Result<Vec<Statement>> {

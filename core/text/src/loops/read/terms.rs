@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 
-use super::{MAX_ACCESSES, Reader};
+use super::reader::{MAX_ACCESSES, Reader};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Assign, Conditions, Mark, Role, Subscript, Term, Update};
 use crate::lower::constant;
@@ -37,58 +37,6 @@ pub(super) struct Converter<'r, 's> {
     reduced: Vec<Symbol>,
     /// A temporary that the instruction declares, and so cannot read.
     unborn: Option<usize>,
-}
-
-impl<'s> Reader<'s> {
-    /// An expression as an affine one, or else the place where it is none. A name that is new
-    /// becomes a size only once all of it is found affine.
-    pub(super) fn affine(&mut self, expr: &Expr<'s>) -> Result<Result<Affine>, Span<'s>> {
-        let mut names = Vec::new();
-        let found = self.linear(expr, &mut names)?;
-        let mut symbol = |name: Span<'s>| {
-            let symbol = self.nest.symbol(name.text());
-            let symbol = symbol.map_or_else(|| self.add_symbol(name, Role::Size), Ok)?;
-            let role = &mut self.nest.symbols[symbol].role;
-            *role = if *role == Role::Scalar { Role::Size } else { *role };
-            Ok(symbol)
-        };
-        let symbols = names.into_iter().map(&mut symbol).collect::<Result<Vec<_>>>();
-        Ok(symbols.map(|symbols| found.rename(|number| symbols[number])))
-    }
-
-    /// The same in terms of places in `names`.
-    fn linear(&self, expr: &Expr<'s>, names: &mut Vec<Span<'s>>) -> Result<Affine, Span<'s>> {
-        let (at, text) = (expr.span, expr.span.text());
-        let checked = |affine: Affine, at| if affine.is_too_large() { Err(at) } else { Ok(affine) };
-        match expr.kind {
-            ExprKind::Literal(value) if value.prim().is_integer() => {
-                checked(Affine::constant(value.to_integer()), at)
-            }
-            ExprKind::Name
-                if self.nest.array(text).is_none() && names.len() <= super::MAX_SYMBOLS =>
-            {
-                let number =
-                    names.iter().position(|name| name.text() == text).unwrap_or(names.len());
-                names.extend((number == names.len()).then_some(at));
-                Ok(Affine::of(number))
-            }
-            ExprKind::Prefix(Prefix::Plus, operand) => self.linear(operand, names),
-            ExprKind::Prefix(Prefix::Minus, operand) => Ok(-self.linear(operand, names)?),
-            ExprKind::Chain(first, links) => {
-                links.iter().try_fold(self.linear(first, names)?, |a, link| {
-                    let b = self.linear(&link.operand, names)?;
-                    let combined = match link.operator {
-                        Operator::Add => a + b,
-                        Operator::Sub => a - b,
-                        Operator::Mul => a.times(b).ok_or(link.span)?,
-                        _ => return Err(link.span),
-                    };
-                    checked(combined, link.span)
-                })
-            }
-            _ => Err(at),
-        }
-    }
 }
 
 impl<'r, 's> Converter<'r, 's> {

@@ -8,12 +8,11 @@ use clarray_core::error::Result;
 use clarray_core::layout::Layout;
 use clarray_core::shape::checked_size;
 
-use super::run::gather;
-use super::tracer::Site;
-use super::{Inputs, IntoVal, Tracer, Val, Var};
-use crate::algorithms::{Exclusive, counted};
-use crate::array::Array;
+use super::Exclusive;
+use super::compact::counted;
+use crate::closure::{Inputs, IntoVal, Var, gather};
 use crate::element::Element;
+use crate::types::{Array, Site, Tracer, Val};
 
 /// One element's list, inside the closure of [`flat_map`].
 pub struct List<'k, T> {

@@ -1,7 +1,8 @@
-//! The record of one closure: its code so far, and the operands that it has asked for.
+//! The record of one closure: its code so far, the operands that it has asked for, and its values.
 
 use std::cell::{Ref, RefCell};
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bumpalo::Bump;
@@ -15,7 +16,6 @@ use clarray_core::lower::fuel::{DEFAULT_ITERATION_LIMIT, Fuel};
 use clarray_core::lower::{Fragment, Func, MAX_INSTRUCTIONS};
 use clarray_core::shape::check_axis;
 
-use super::Val;
 use crate::axes::IntoAxis;
 use crate::element::Element;
 
@@ -24,16 +24,16 @@ use crate::element::Element;
 const MAX_SCALARS: usize = 48;
 
 /// The fields of a value.
-pub(super) type Parts<'k> = &'k [ir::Val<'k>];
+pub(crate) type Parts<'k> = &'k [ir::Val<'k>];
 
 /// The kernel that a closure is describing. Its methods are the statements that Rust's own
 /// cannot be for traced values: variables, branches and loops.
 ///
 /// Closures get it as their first argument, and [`Val::tracer`] gives it to helper functions.
 #[derive(Clone, Copy)]
-pub struct Tracer<'k>(pub(super) &'k State<'k>);
+pub struct Tracer<'k>(pub(crate) &'k State<'k>);
 
-pub(super) struct State<'k> {
+pub(crate) struct State<'k> {
     pub builder: &'k Builder,
     pub arena: &'k Bump,
     pub fuel: Fuel<'k>,
@@ -52,7 +52,7 @@ pub(super) struct State<'k> {
 
 /// Where a closure is used.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub(crate) struct Site<'a> {
     pub operation: &'static str,
     pub device: &'a Device,
     /// The index space, unless the closure is called on values that have no place in one.
@@ -162,19 +162,19 @@ impl<'k> Tracer<'k> {
         Val::new(self, parts)
     }
 
-    pub(super) fn device(self) -> &'k Device {
+    pub(crate) fn device(self) -> &'k Device {
         self.0.site.device
     }
 
     /// This element of an array or expression.
-    pub(super) fn operand(self, graph: Graph) -> Parts<'k> {
+    pub(crate) fn operand(self, graph: Graph) -> Parts<'k> {
         let parts = self.keep(arguments(self.0.builder, graph.dtype));
         self.0.operands.borrow_mut().push(graph);
         parts
     }
 
     /// The value of a scalar with these fields.
-    pub(super) fn scalar(self, fields: &[Literal]) -> Parts<'k> {
+    pub(crate) fn scalar(self, fields: &[Literal]) -> Parts<'k> {
         if self.0.scalars.borrow().len() + fields.len() > MAX_SCALARS {
             return self.literals(fields);
         }
@@ -187,7 +187,7 @@ impl<'k> Tracer<'k> {
     }
 
     /// Makes an array or an expression a table of the kernel, once, and gives its number.
-    pub(super) fn add_table(self, array: Graph, written: bool) -> usize {
+    pub(crate) fn add_table(self, array: Graph, written: bool) -> usize {
         let tables = &mut *self.0.tables.borrow_mut();
         if let Some(number) = tables.iter().position(|table| Arc::ptr_eq(&table.0, &array)) {
             return number;
@@ -203,30 +203,30 @@ impl<'k> Tracer<'k> {
         tables.len() - 1
     }
 
-    pub(super) fn indexer(self, table: usize) -> Ref<'k, Indexer<'k>> {
+    pub(crate) fn indexer(self, table: usize) -> Ref<'k, Indexer<'k>> {
         Ref::map(self.0.tables.borrow(), |tables| &tables[table].1)
     }
 
     /// The value whose fields are those of several others.
-    pub(super) fn join<T>(self, values: &[Parts<'k>]) -> Val<'k, T> {
+    pub(crate) fn join<T>(self, values: &[Parts<'k>]) -> Val<'k, T> {
         Val::new(self, self.keep(values.concat().into_iter()))
     }
 
-    pub(super) fn literals(self, fields: &[Literal]) -> Parts<'k> {
+    pub(crate) fn literals(self, fields: &[Literal]) -> Parts<'k> {
         self.keep(fields.iter().map(|&field| self.0.builder.literal(field)))
     }
 
     /// Makes fields last as long as the closure.
-    pub(super) fn keep(self, parts: impl ExactSizeIterator<Item = ir::Val<'k>>) -> Parts<'k> {
+    pub(crate) fn keep(self, parts: impl ExactSizeIterator<Item = ir::Val<'k>>) -> Parts<'k> {
         self.0.arena.alloc_slice_fill_iter(parts)
     }
 
     /// Makes the kernel an error. The closure goes on, and what else it does is not used.
-    pub(super) fn fail(self, error: Error) {
+    pub(crate) fn fail(self, error: Error) {
         self.0.error.borrow_mut().get_or_insert(error);
     }
 
-    pub(super) fn refuse(self, reason: &str) {
+    pub(crate) fn refuse(self, reason: &str) {
         self.fail(invalid(self.0.site.operation, reason.into()));
     }
 }
@@ -236,3 +236,49 @@ impl fmt::Debug for Tracer<'_> {
         write!(f, "Tracer of {} on {}", self.0.site.operation, self.device())
     }
 }
+
+/// One element's value inside a kernel closure.
+///
+/// It has the operators and the elementwise methods of an [`Expr`], with the same rules for
+/// types and the same results. Nothing is computed while the closure runs, so Rust's `if` and
+/// `while` cannot depend on it: a [`Tracer`] has the forms that can.
+///
+/// It cannot leave its closure.
+///
+/// ```compile_fail,E0521
+/// # use clarray::prelude::*;
+/// fn leak(a: &Array<f32>) {
+///     let mut kept = None;
+///     let _ = a.map(|x| {
+///         kept = Some(x);
+///         x
+///     });
+/// }
+/// ```
+pub struct Val<'k, T> {
+    tracer: Tracer<'k>,
+    parts: Parts<'k>,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<'k, T> Val<'k, T> {
+    pub(crate) fn new(tracer: Tracer<'k>, parts: Parts<'k>) -> Self {
+        Val { tracer, parts, element: PhantomData }
+    }
+
+    /// The kernel that the value belongs to.
+    pub fn tracer(self) -> Tracer<'k> {
+        self.tracer
+    }
+
+    pub(crate) fn parts(self) -> Parts<'k> {
+        self.parts
+    }
+
+    /// The value of a type that has one field.
+    pub(crate) fn single(self) -> ir::Val<'k> {
+        self.parts()[0]
+    }
+}
+
+handle!(Val);

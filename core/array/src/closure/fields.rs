@@ -4,9 +4,9 @@ use clarray_core::dtype::DType;
 use clarray_core::engine::Graph;
 use clarray_core::error::{Result, invalid};
 
-use super::Expr;
-use crate::closure::Struct;
+use super::Struct;
 use crate::element::Element;
+use crate::types::Expr;
 
 fn field(graph: &Graph, path: &str, wanted: DType) -> Result<Graph> {
     let (mut dtype, mut first) = (graph.dtype, 0);
