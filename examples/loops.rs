@@ -37,7 +37,7 @@ fn product(group: usize) -> Forms {
     Ok([plain, tiled])
 }
 
-/// A tile turns round in local memory, so that both arrays are walked along their rows.
+/// A tile is transposed in local memory, so that both arrays are walked along their rows.
 fn transpose(group: usize) -> Forms {
     let plain = LoopKernel::parse("{ [i,j]: 0<=i<m and 0<=j<n }", "out[i,j] = a[j,i]")?;
     let tiled = plain

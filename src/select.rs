@@ -119,10 +119,10 @@ pub fn default_device() -> Result<Device> {
     default_for(None)
 }
 
-/// The default device, or another that is as good, in turn for each number.
+/// The default device, or another that is as good, by the number of an MPI rank on its node.
 #[cfg(feature = "mpi")]
-pub(crate) fn default_in_turn(turn: usize) -> Result<Device> {
-    let found = default_for(Some(turn))?;
+pub(crate) fn default_for_rank(rank: usize) -> Result<Device> {
+    let found = default_for(Some(rank))?;
     let choice = std::env::var(VARIABLE).ok().filter(|choice| !choice.trim().is_empty());
     let is_shared = found.id() != "cpu"
         && matching(choice.as_deref().unwrap_or("opencl"))
@@ -131,30 +131,30 @@ pub(crate) fn default_in_turn(turn: usize) -> Result<Device> {
     Ok(if is_shared { selected(&found, &"it is this rank's turn on its node") } else { found })
 }
 
-fn default_for(turn: Option<usize>) -> Result<Device> {
+fn default_for(rank: Option<usize>) -> Result<Device> {
     let choice = std::env::var_os(VARIABLE).unwrap_or_default();
     let choice = choice.to_string_lossy();
     if !choice.trim().is_empty() {
         let found =
-            find(&choice, turn)?.ok_or_else(|| no_match(&format!("{VARIABLE}={choice}")))?;
+            find(&choice, rank)?.ok_or_else(|| no_match(&format!("{VARIABLE}={choice}")))?;
         return Ok(selected(found, &"CLARRAY_DEVICE names it"));
     }
     let (cards, others): (Vec<_>, Vec<_>) = opencl_devices().iter().partition(|device| {
         matches!(device.info().kind, DeviceKind::Gpu | DeviceKind::Accelerator)
     });
-    if let Some(found) = ranked(cards, turn).into_iter().find(|device| works(device)) {
+    if let Some(found) = ranked(cards, rank).into_iter().find(|device| works(device)) {
         Ok(selected(found, &"it is the best OpenCL GPU or accelerator"))
     } else if let Some(cpu) = &*CPU {
         Ok(selected(cpu, &"OpenCL has no GPU or accelerator that works"))
-    } else if let Some(found) = ranked(others, turn).into_iter().find(|device| works(device)) {
+    } else if let Some(found) = ranked(others, rank).into_iter().find(|device| works(device)) {
         Ok(selected(found, &"there is no GPU, accelerator or CPU backend"))
     } else {
         Err(no_match("any device that works"))
     }
 }
 
-fn find(choice: &str, turn: Option<usize>) -> Result<Option<&'static Device>> {
-    let devices = ranked(matching(choice), turn);
+fn find(choice: &str, rank: Option<usize>) -> Result<Option<&'static Device>> {
+    let devices = ranked(matching(choice), rank);
     // With no other to take, a trial would only report early what the first use reports.
     let working = devices.iter().find(|device| devices.len() == 1 || works(device));
     let Some(&found) = working.or(devices.first()) else { return Ok(None) };
@@ -210,9 +210,9 @@ fn matching(choice: &str) -> Vec<&'static Device> {
     }
 }
 
-/// The devices from the one that promises most to the one that promises least. With a `turn`, the
+/// The devices from the one that promises most to the one that promises least. With a `rank`, the
 /// first is instead that one among those that are like the best.
-fn ranked(mut devices: Vec<&'static Device>, turn: Option<usize>) -> Vec<&'static Device> {
+fn ranked(mut devices: Vec<&'static Device>, rank: Option<usize>) -> Vec<&'static Device> {
     let promise = |device: &&Device| {
         let info = device.info();
         let kinds = [DeviceKind::Cpu, DeviceKind::Accelerator, DeviceKind::Gpu];
@@ -221,9 +221,9 @@ fn ranked(mut devices: Vec<&'static Device>, turn: Option<usize>) -> Vec<&'stati
         Reverse((is_fit(device), kind, !info.shares_host_memory, info.f64, info.compute_units))
     };
     let mut first = Vec::new();
-    if let (Some(turn), Some(best)) = (turn, devices.iter().copied().min_by_key(promise)) {
+    if let (Some(rank), Some(best)) = (rank, devices.iter().copied().min_by_key(promise)) {
         first.extend(devices.extract_if(.., |device| are_alike(device, best)));
-        let start = turn % first.len();
+        let start = rank % first.len();
         first.rotate_left(start);
     }
     devices.sort_by_key(promise);

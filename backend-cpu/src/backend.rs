@@ -14,8 +14,8 @@ use crate::map::Map;
 use crate::memory::{Memory, address, system_memory};
 use crate::reduce::Reduce;
 use crate::scan::Scan;
+use crate::scatter_add::ScatterAdd;
 use crate::sort::Sort;
-use crate::tally::Tally;
 
 /// The host's own cores. Every command has finished when its call returns.
 pub struct Cpu {
@@ -97,7 +97,7 @@ impl Backend for Cpu {
             ir::Pattern::Groups(_) => {
                 return Err(unsupported(self.info.to_string(), "work-groups".into()));
             }
-            &ir::Pattern::Tally(op) => Pattern::Tally(Tally::new(kernel, op)),
+            &ir::Pattern::Tally(op) => Pattern::ScatterAdd(ScatterAdd::new(kernel, op)),
             ir::Pattern::Sort(sorter) => Pattern::Sort(Sort::new(kernel, *sorter)),
             ir::Pattern::Reduce(reducer) => Pattern::Reduce(Box::new(Reduce::new(kernel, reducer))),
             ir::Pattern::Scan(reducer) => Pattern::Scan(Box::new(Scan::new(kernel, reducer))),
@@ -119,7 +119,7 @@ enum Pattern {
     Map(Map),
     Sort(Sort),
     Reduce(Box<Reduce>),
-    Tally(Tally),
+    ScatterAdd(ScatterAdd),
     Scan(Box<Scan>),
 }
 
@@ -131,7 +131,7 @@ impl Program for Compiled {
     fn schedule(&self, geometry: &Geometry) -> Schedule<'_> {
         let (kernel, scratch): (&dyn Kernel, usize) = match &self.pattern {
             Pattern::Map(map) => (map, 0),
-            Pattern::Tally(tally) => (tally, 0),
+            Pattern::ScatterAdd(scatter_add) => (scatter_add, 0),
             Pattern::Sort(sort) => (sort, sort.scratch(geometry)),
             Pattern::Reduce(reduce) => (&**reduce, reduce.scratch(geometry)),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),

@@ -19,9 +19,9 @@ mod ops;
 mod reduce;
 mod registers;
 mod scan;
+mod scatter_add;
 mod sort;
 mod streams;
 mod tables;
-mod tally;
 
 pub use backend::Cpu;

@@ -109,7 +109,7 @@ impl Ranks {
         let (universe, level) = started.unzip();
         let group = Group { communicator, rank, size, universe, thread: PhantomData };
         let device = level.map_or(Ok(()), threads::check_level).and_then(|()| {
-            crate::select::default_in_turn(on_node).map(|device| (device, String::new()))
+            crate::select::default_for_rank(on_node).map(|device| (device, String::new()))
         });
         Ok(Ranks { device: group.agree("choosing a device", device)?, group })
     }

@@ -19,7 +19,8 @@ use clap::Parser;
 enum Task {
     /// Run the tests on the CPU backend and on each installed OpenCL driver
     Test {
-        /// Install Debian's PoCL, rusticl, Oclgrind and Open MPI if missing, and fail unless all run
+        /// Install Debian's PoCL, rusticl, Oclgrind and Open MPI if missing, and fail unless all
+        /// run
         #[arg(long)]
         install: bool,
     },

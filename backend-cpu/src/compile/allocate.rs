@@ -84,7 +84,7 @@ fn last_uses(function: &Function, steps: &[Option<Step>]) -> Vec<usize> {
     for (at, step) in steps.iter().enumerate() {
         loops.pop_if(|opening| last_use[*opening] == at);
         for operand in step.iter().flat_map(Step::operands) {
-            // What a loop takes from outside, it needs again on its next turn.
+            // What a loop takes from outside, it needs again on its next iteration.
             let outermost = loops.get(loops.partition_point(|&opening| opening < operand));
             last_use[operand] = last_use[operand].max(outermost.map_or(at, |&l| last_use[l]));
         }

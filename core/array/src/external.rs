@@ -142,32 +142,32 @@ pub enum Argument<'a> {
     Array(Access<'a>),
     /// A scalar, a struct or a vector.
     Value {
-        /// The type of each lane.
+        /// The type of each component.
         dtype: DType,
-        /// The number of lanes, which is 1 unless it is a vector.
+        /// The number of components, which is 1 unless it is a vector.
         lanes: usize,
-        /// Its bytes, with zeros for padding. Three lanes take the room of four.
+        /// Its bytes, with zeros for padding. Three components take the room of four.
         bytes: Vec<u8>,
     },
 }
 
 impl Argument<'_> {
-    fn value<T: Element>(lanes: &[T]) -> Self {
-        let mut bytes = vec![0; size_of::<T>() * lanes.len().next_power_of_two()];
-        for (lane, to) in lanes.iter().zip(bytes.chunks_mut(size_of::<T>())) {
+    fn value<T: Element>(components: &[T]) -> Self {
+        let mut bytes = vec![0; size_of::<T>() * components.len().next_power_of_two()];
+        for (component, to) in components.iter().zip(bytes.chunks_mut(size_of::<T>())) {
             for field in T::DTYPE.fields() {
                 let to = &mut to[field.offset..][..field.prim.size()];
-                let from = std::ptr::from_ref(lane).cast::<u8>().wrapping_add(field.offset);
+                let from = std::ptr::from_ref(component).cast::<u8>().wrapping_add(field.offset);
                 // SAFETY: `Element` promises an initialised value of the field's type there.
                 to.copy_from_slice(unsafe { std::slice::from_raw_parts(from, to.len()) });
             }
         }
-        Argument::Value { dtype: T::DTYPE, lanes: lanes.len(), bytes }
+        Argument::Value { dtype: T::DTYPE, lanes: components.len(), bytes }
     }
 }
 
-/// The arguments whose types this crate defines. No other crate could tell the compiler that an array
-/// is never an [`Element`].
+/// The arguments whose types this crate defines. No other crate could tell the compiler that an
+/// array is never an [`Element`].
 pub trait AsArgument {
     /// Borrows it for a command.
     #[track_caller]
@@ -187,7 +187,7 @@ macro_rules! arguments {
 
 arguments! {
     <T: Element> T => |value| Argument::value(&[*value]);
-    <T: Real> [T; 2], [T; 3], [T; 4], [T; 8], [T; 16] => |lanes| Argument::value(lanes);
+    <T: Real> [T; 2], [T; 3], [T; 4], [T; 8], [T; 16] => |components| Argument::value(components);
     <T: Element> Array<T>, &Array<T>, Expr<T>, &Expr<T>, &ArrayViewMut<'_, T>
         => |array| Argument::Array(Access::read(array));
     <T: Element> &mut Array<T>, ArrayViewMut<'_, T>, &mut ArrayViewMut<'_, T>

@@ -164,7 +164,8 @@ floats!(f32, f64);
 
 macro_rules! left_operand {
     ($($trait:ident)*) => {
-        /// Lets generic code put a scalar on the left of an array or a traced value, which no blanket impl can.
+        /// Lets generic code put a scalar on the left of an array or a traced value, which no
+        /// blanket impl can.
         pub trait LeftOperand: Sized $(
             + $trait<Array<Self>, Output = Expr<Self>>
             + $trait<Expr<Self>, Output = Expr<Self>>

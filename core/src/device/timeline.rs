@@ -26,8 +26,8 @@ pub(crate) struct Timeline {
     /// The number of waits that have failed, which can be read without the lock.
     failure_count: AtomicUsize,
     failures: Mutex<Vec<(RangeInclusive<u64>, Error)>>,
-    /// A driver may report a failure to one waiter only, so they take turns.
-    turn: Mutex<()>,
+    /// A driver may report a failure to one waiter only, so one thread waits at a time.
+    waiter: Mutex<()>,
 }
 
 impl Timeline {
@@ -39,7 +39,7 @@ impl Timeline {
             receipts: Mutex::default(),
             failure_count: AtomicUsize::new(0),
             failures: Mutex::default(),
-            turn: Mutex::default(),
+            waiter: Mutex::default(),
         }
     }
 
@@ -86,7 +86,7 @@ impl Timeline {
         if !self.queued {
             return wait();
         }
-        let _turn = lock(&self.turn);
+        let _waiter = lock(&self.waiter);
         let mut last = self.submitted.load(SeqCst);
         let outcome = wait();
         if let Err(error) = &outcome {

@@ -157,7 +157,7 @@ impl<'a> Target<'a> {
         let scatter = build(self.current())?;
         let (device, shape) = (scatter.checked_device()?, scatter.shape());
         let form = match scatter.kind {
-            Kind::Apply(Func::Tally(op), _) => Form::Tally(op),
+            Kind::Apply(Func::ScatterAdd(op), _) => Form::ScatterAdd(op),
             _ => Form::Map,
         };
         Job { device, shape, roots: &[&scatter], outputs: &[], form, axes: &[] }.run()

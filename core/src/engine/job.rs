@@ -100,7 +100,7 @@ impl Job<'_> {
         let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
         let lead = (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i]));
         match self.form {
-            Form::Tally(_) => Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
+            Form::ScatterAdd(_) => Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
             _ => Geometry::reduce(self.shape, &layouts, lead.unwrap_or(0), self.axes),
         }
     }

@@ -1,4 +1,4 @@
-//! Sets up a sort: brings its lanes together as contiguous rows, and runs the pattern on them.
+//! Sets up a sort: makes the rows along its axes contiguous, and runs the pattern on them.
 
 use super::job::Job;
 use super::{Graph, Kind, Node, store};
@@ -13,7 +13,7 @@ use crate::shape::Dims;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gives {
     Elements,
-    /// The position in its lane that each element came from.
+    /// The position in its row that each element came from.
     Positions,
 }
 
@@ -27,9 +27,9 @@ pub fn key(keys: Keys, words: Graph) -> Graph {
     )
 }
 
-/// Sorts each lane that some axes of `input` span, counted in C order over `axes`.
+/// Sorts each row that some axes of `input` span, counted in C order over `axes`.
 ///
-/// The result is a view with the shape of the input. In memory the lanes are contiguous, and
+/// The result is a view with the shape of the input. In memory the rows are contiguous, and
 /// follow one another in C order from the start of the buffer.
 pub fn sort(input: &Graph, axes: &[usize], descending: bool, gives: Gives) -> Result<Graph> {
     let (device, shape, ty) = (input.checked_device()?, input.shape(), input.dtype.part());

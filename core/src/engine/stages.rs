@@ -1,8 +1,8 @@
 //! Evaluates many graphs that share their nodes and are too large for one kernel.
 //!
-//! The nodes are taken in order, as many at a time as a kernel holds. Each kernel stores the results
-//! among its nodes, and whatever later ones still need. So nothing is computed twice, and the
-//! stages of a regular chain are alike and share one program.
+//! The nodes are taken in order, as many at a time as a kernel holds. Each kernel stores the
+//! results among its nodes, and whatever later ones still need. So nothing is computed twice, and
+//! the stages of a regular chain are alike and share one program.
 
 use std::sync::Arc;
 

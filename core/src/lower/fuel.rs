@@ -12,9 +12,9 @@ const FIRST_GRANT: f64 = 1024.0;
 
 /// The iterations that an element has left.
 ///
-/// They are granted in growing portions, so that a turn of a loop pays only for a count. Before
-/// each portion the element gives up if another has failed. If every element loops forever, only
-/// the first few then run to the limit.
+/// They are granted in growing portions, so that an iteration of a loop pays only for a count.
+/// Before each portion the element gives up if another has failed. If every element loops forever,
+/// only the first few then run to the limit.
 #[derive(Clone, Copy)]
 pub struct Fuel<'b> {
     limit: Val<'b>,
@@ -34,14 +34,14 @@ impl<'b> Fuel<'b> {
         }
     }
 
-    /// Pays for one turn of a loop, or else leaves it. The loops around it then leave too.
-    pub fn spend(self, turn: Label<'b>) {
+    /// Pays for one iteration of a loop, or else leaves it. The loops around it then leave too.
+    pub fn spend(self, whole_loop: Label<'b>) {
         let (builder, limit) = (self.limit.builder(), self.limit);
         builder.when(self.left.get().eq(0.0), || {
             let granted = self.granted.get();
             let is_over = limit.le(granted);
             builder.emit(Op::Fault(Fault::Iterations), &[is_over, granted, limit], Prim::Bool);
-            turn.exit_if(is_over | builder.emit(Op::Faulted, &[], Prim::Bool));
+            whole_loop.exit_if(is_over | builder.emit(Op::Faulted, &[], Prim::Bool));
             let portion = (granted * 3.0).min(limit - granted).min(f64::from(1 << 24));
             self.granted.set(granted + portion);
             self.left.set(portion.cast(Prim::U32));

@@ -79,7 +79,7 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
                 plan.work_group().map_or(Pattern::Map, Pattern::Groups),
             )
         }
-        Form::Tally(op) => (roots[0].to_vec(), Pattern::Tally(op)),
+        Form::ScatterAdd(op) => (roots[0].to_vec(), Pattern::Tally(op)),
         Form::Sort(positions) => {
             streams.push(Stream::Output(plan.output(0)));
             (roots[0].to_vec(), Pattern::Sort(Sorter { positions, last: done[root(1)].number }))
@@ -141,7 +141,7 @@ pub fn apply<'b>(
             }
             Fields::new()
         }
-        Func::Tally(_) => flat().into(),
+        Func::ScatterAdd(_) => flat().into(),
         Func::Formula(formula) => (formula.lower)(args),
         Func::Literal(literal) => smallvec![builder.literal(literal)],
         Func::Fields(first) => args[0][first..][..dtype.fields().len()].into(),

@@ -30,8 +30,8 @@ pub(crate) enum Form {
     /// Of a key and of the last element, with the type of positions if those are the result.
     Sort(Option<Prim>),
     Fold(Fold),
-    /// The one root is a [`Func::Tally`].
-    Tally(BinaryOp),
+    /// The one root is a [`Func::ScatterAdd`].
+    ScatterAdd(BinaryOp),
     Scan(Scan),
 }
 
@@ -90,7 +90,7 @@ pub enum Func {
     /// Of a table, a position and a value. It has no result.
     Scatter,
     /// Of a table, a position and the values to combine there. It gives all but the table.
-    Tally(BinaryOp),
+    ScatterAdd(BinaryOp),
     Formula(&'static Formula),
     /// A constant that is compiled into the kernel, where a scalar would be passed to it.
     Literal(Literal),
@@ -114,7 +114,7 @@ impl Func {
             Func::Cast => "cast",
             Func::Gather => "take",
             Func::Scatter => "put",
-            Func::Tally(_) => "tally",
+            Func::ScatterAdd(_) => "scatter_add",
             Func::Formula(formula) => formula.name,
             Func::Literal(_) => "constant",
             Func::Fields(_) => "field",
@@ -141,7 +141,7 @@ impl Plan {
     pub fn output(&self, output: usize) -> DType {
         let root = self.steps[self.roots[output] as usize].dtype;
         match self.form {
-            Form::Map | Form::Tally(_) | Form::Scan(_) => root,
+            Form::Map | Form::ScatterAdd(_) | Form::Scan(_) => root,
             Form::Fold(fold) => fold.output(root),
             Form::Sort(positions) => positions.map_or(root, |_| DType::INDEX),
         }
@@ -166,7 +166,7 @@ impl Plan {
             }
         }
         let form = match self.form {
-            Form::Map | Form::Tally(_) => None,
+            Form::Map | Form::ScatterAdd(_) => None,
             Form::Scan(scan) => Some(scan.name()),
             Form::Fold(fold) => Some(format!("{fold:?}").to_lowercase()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),

@@ -17,7 +17,7 @@ use crate::types::{Array, Expr};
 
 /// The sum of the weights in each of `count` bins. A position past the last is left out.
 #[track_caller]
-fn tally<S: Number>(
+fn sum_into_bins<S: Number>(
     operation: &'static str,
     positions: Graph,
     count: usize,
@@ -70,7 +70,7 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn bincount(&self, bins: usize) -> Result<Array<u64>> {
-            tally("bincount", checked(&self.graph, bins), bins, one())
+            sum_into_bins("bincount", checked(&self.graph, bins), bins, one())
         }
 
         /// As [`bincount`](Self::bincount), with each element counting for its weight.
@@ -84,7 +84,12 @@ on_both!(
             bins: usize,
             weights: W,
         ) -> Result<Array<<W::Elem as Primitive>::Sum>> {
-            tally("bincount_weighted", checked(&self.graph, bins), bins, weights.into_graph())
+            sum_into_bins(
+                "bincount_weighted",
+                checked(&self.graph, bins),
+                bins,
+                weights.into_graph(),
+            )
         }
     }
 );
@@ -94,7 +99,7 @@ on_both!(
         /// How many elements lie in each of the [`Bins`]. NaN, and anything else that lies in
         /// none of them, is left out.
         pub fn histogram(&self, bins: &Bins<T>) -> Result<Array<u64>> {
-            tally("histogram", bins.locate(self.into())?.graph, bins.count(), one())
+            sum_into_bins("histogram", bins.locate(self.into())?.graph, bins.count(), one())
         }
 
         /// As [`histogram`](Self::histogram), with weights that are treated as in
@@ -116,7 +121,7 @@ on_both!(
             weights: W,
         ) -> Result<Array<<W::Elem as Primitive>::Sum>> {
             let positions = bins.locate(self.into())?.graph;
-            tally("histogram_weighted", positions, bins.count(), weights.into_graph())
+            sum_into_bins("histogram_weighted", positions, bins.count(), weights.into_graph())
         }
     }
 );

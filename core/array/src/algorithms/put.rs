@@ -39,7 +39,8 @@ on_writable!(
             put(self.target(), "put", lookup, values.into_operand())
         }
 
-        /// [`put`](Self::put) to the elements that [`take_axis`](crate::Array::take_axis) would read.
+        /// [`put`](Self::put) to the elements that [`take_axis`](crate::Array::take_axis) would
+        /// read.
         #[track_caller]
         pub fn put_axis(
             &mut self,
@@ -51,8 +52,8 @@ on_writable!(
             put(self.target(), "put_axis", lookup, values.into_operand())
         }
 
-        /// [`put`](Self::put) to the elements that [`take_along_axis`](crate::Array::take_along_axis)
-        /// would read.
+        /// [`put`](Self::put) to the elements that
+        /// [`take_along_axis`](crate::Array::take_along_axis) would read.
         #[track_caller]
         pub fn put_along_axis(
             &mut self,

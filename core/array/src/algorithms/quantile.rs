@@ -1,4 +1,4 @@
-//! Medians and quantiles, read from the sorted lanes.
+//! Medians and quantiles, read from the sorted rows.
 
 use clarray_core::engine::sort::{Gives, sort};
 use clarray_core::engine::{self, Graph, Node};
@@ -75,9 +75,9 @@ fn quantiles<T: Float, Q: Fractions>(
     let len: usize = axes.iter().map(|&axis| shape[axis]).product();
     let length =
         |axis| if axes.contains(&axis) { over.keep.then_some(1) } else { Some(shape[axis]) };
-    let lanes: Dims = (0..shape.len()).filter_map(length).collect();
+    let rows: Dims = (0..shape.len()).filter_map(length).collect();
     let list = Q::IS_LIST.then_some(q.len());
-    let result_shape: Dims = list.into_iter().chain(lanes.iter().copied()).collect();
+    let result_shape: Dims = list.into_iter().chain(rows.iter().copied()).collect();
     if checked_size(&result_shape, 1)? == 0 || len == 0 {
         return Array::full(device, &result_shape[..], T::nan());
     }
@@ -85,12 +85,12 @@ fn quantiles<T: Float, Q: Fractions>(
     let ranks = q.iter().map(|q| q * (len - 1) as f64);
     let (below, t): (Vec<u64>, Vec<T>) =
         ranks.map(|rank| (rank as u64, T::of(rank.fract()))).unzip();
-    let column: Dims = list.into_iter().chain(lanes.iter().map(|_| 1)).collect();
+    let column: Dims = list.into_iter().chain(rows.iter().map(|_| 1)).collect();
     let below = Expr::<u64>::new(Node::upload(device, &column, &below)?);
     let t = Expr::<T>::new(Node::upload(device, &column, &t)?);
 
     let table = sort(x, &axes, false, Gives::Elements)?.table(false)?;
-    let starts = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(&lanes))) * len as u64;
+    let starts = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(&rows))) * len as u64;
     let at = |position: Expr<u64>| Expr::<T>::apply(Func::Gather, [table.clone(), position.graph]);
     let a = at(&starts + &below);
     let b = at(&starts + &below + t.greater(T::zero()).cast::<u64>());

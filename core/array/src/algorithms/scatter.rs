@@ -78,7 +78,8 @@ pub(super) fn scatter_add(
     values: Graph,
 ) -> Result<()> {
     if !values.dtype.part().is_float() {
-        return target.scatter(|array| tally(BinaryOp::Add, array, positions(array)?, [values]));
+        return target
+            .scatter(|array| combination(BinaryOp::Add, array, positions(array)?, [values]));
     }
     let array = target.current();
     let (in_c_order, count) = in_c_order(array, &positions)?;
@@ -93,17 +94,17 @@ pub(super) fn scatter_add(
 }
 
 /// The graph that combines some integers with as many neighbouring elements of `table`.
-fn tally(
+fn combination(
     op: BinaryOp,
     table: &Node,
     positions: Graph,
     values: impl IntoIterator<Item = Graph>,
 ) -> Result<Graph> {
     let args = [table.table(true)?, positions].into_iter().chain(values);
-    Ok(Node::apply(OPERATION, Func::Tally(op), table.dtype, args))
+    Ok(Node::apply(OPERATION, Func::ScatterAdd(op), table.dtype, args))
 }
 
-/// Runs a [`tally`] on scratch memory.
+/// Runs a [`combination`] on scratch memory.
 fn combine_into(
     scratch: &mut Graph,
     op: BinaryOp,
@@ -111,7 +112,7 @@ fn combine_into(
     values: impl IntoIterator<Item = Graph>,
 ) -> Result<()> {
     Target::unwatched(scratch, Vec::new())
-        .scatter(|table| tally(op, table, positions.clone(), values))
+        .scatter(|table| combination(op, table, positions.clone(), values))
 }
 
 fn formula(formula: &'static Formula, dtype: DType, args: &[&Graph]) -> Graph {

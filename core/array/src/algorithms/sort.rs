@@ -146,7 +146,7 @@ impl Order {
 
 on_both!(
     impl<T: Element> Both<T> {
-        /// A copy in which each lane along the last axis is in ascending order.
+        /// A copy in which each row along the last axis is in ascending order.
         ///
         /// The sort is stable: equal elements keep their order, and -0.0 equals 0.0. Every NaN
         /// comes last, with its bits unchanged.
@@ -201,10 +201,10 @@ on_both!(
             order.order().run("argsort_axis", &self.graph, Gives::Positions)
         }
 
-        /// A copy in which each lane along the last axis is in the order that sorts its `keys`.
+        /// A copy in which each row along the last axis is in the order that sorts its `keys`.
         ///
         /// The elements can be of any type. `keys` has the array's shape, or length 1 on axes
-        /// whose lanes share their keys, or just one axis, of keys for all lanes.
+        /// whose rows share their keys, or just one axis, of keys for all rows.
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -235,7 +235,7 @@ on_both!(
             order.order().by_key("sorted_by_key_axis", &self.graph, keys.graph())
         }
 
-        /// The `k` largest elements of each lane along the last axis, largest first, and their
+        /// The `k` largest elements of each row along the last axis, largest first, and their
         /// indices along that axis.
         ///
         /// They are the start of a [`Descending`] sort, so of equal elements the first is taken,

@@ -58,8 +58,8 @@ impl<T: Element> Array<T> {
             }
             let i = Expr::indices(self.device(), shape[axis], 0).cast::<i64>() - start[axis] as i64;
             let mirrored = |period: i64, last: i64| {
-                let turn = i.remainder(period);
-                turn.minimum(last - &turn)
+                let phase = i.remainder(period);
+                phase.minimum(last - &phase)
             };
             let source = match mode {
                 Pad::Wrap => i.remainder(len),

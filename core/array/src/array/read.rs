@@ -1,4 +1,5 @@
-//! Copying an array or an expression to the host. These are the only calls that wait for the device.
+//! Copying an array or an expression to the host. These are the only calls that wait for the
+//! device.
 
 use std::mem::MaybeUninit;
 

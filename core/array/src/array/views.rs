@@ -192,7 +192,8 @@ impl<T: Element> Array<T> {
         Ok(self.with_layout(self.layout().broadcast(&shape)))
     }
 
-    /// Diagonal `k` of the last two axes, which it replaces. A positive `k` lies above the main one.
+    /// Diagonal `k` of the last two axes, which it replaces. A positive `k` lies above the main
+    /// one.
     ///
     /// ```
     /// # use clarray::prelude::*;

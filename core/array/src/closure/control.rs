@@ -11,7 +11,7 @@ use crate::number::Integer;
 use crate::types::{Tracer, Val};
 
 /// A variable of a kernel, from [`Tracer::var`]. Only a variable carries a value out of a loop,
-/// or from one turn to the next.
+/// or from one iteration to the next.
 pub struct Var<'k, T> {
     tracer: Tracer<'k>,
     parts: &'k [ir::Var<'k>],
@@ -103,7 +103,7 @@ macro_rules! carried {
 for_each_tuple!(carried);
 
 impl<'k> Tracer<'k> {
-    /// A variable with a first value. It lasts to the end of the branch or the turn of a loop
+    /// A variable with a first value. It lasts to the end of the branch or the iteration of a loop
     /// that makes it.
     pub fn var<T>(self, first: impl IntoVal<'k, T>) -> Var<'k, T> {
         let parts = first.into_val(self).parts().iter().map(|&part| self.0.builder.variable(part));
@@ -167,7 +167,7 @@ impl<'k> Tracer<'k> {
         let outer = self.0.loops.take();
         whole.exit_if(!condition().single());
         self.0.loops.replace(outer);
-        self.turn(whole, body);
+        self.iteration(whole, body);
         self.0.builder.end();
     }
 
@@ -198,7 +198,7 @@ impl<'k> Tracer<'k> {
         let whole = self.0.builder.open_loop();
         let now = counter.get();
         whole.exit_if(end.single().le(now.single()));
-        self.turn(whole, || body(now));
+        self.iteration(whole, || body(now));
         counter.parts[0].set(now.single() + 1.0);
         self.0.builder.end();
     }
@@ -208,12 +208,12 @@ impl<'k> Tracer<'k> {
         self.leave(0, condition, "`break_if` is outside the body of any loop");
     }
 
-    /// Goes on to the innermost loop's next turn if `condition` is true.
+    /// Goes on to the innermost loop's next iteration if `condition` is true.
     pub fn continue_if(self, condition: Val<'k, bool>) {
         self.leave(1, condition, "`continue_if` is outside the body of any loop");
     }
 
-    fn turn(self, whole: ir::Label<'k>, body: impl FnOnce()) {
+    fn iteration(self, whole: ir::Label<'k>, body: impl FnOnce()) {
         self.0.fuel.spend(whole);
         self.0.loops.borrow_mut().push([whole, self.0.builder.open_block()]);
         body();

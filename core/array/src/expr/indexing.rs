@@ -31,7 +31,7 @@ impl Lookup {
         Ok(Lookup { shape: indices.shape().into(), indices, axis: None })
     }
 
-    /// The same indices in every lane along `axis`, whose place their axes take.
+    /// The same indices in every row along `axis`, whose place their axes take.
     #[track_caller]
     pub fn axis(
         operation: &'static str,
@@ -54,7 +54,7 @@ impl Lookup {
         Ok(Lookup { shape, indices, axis: Some(axis) })
     }
 
-    /// Indices of their own for each lane along `axis`. The other axes broadcast.
+    /// Indices of their own for each row along `axis`. The other axes broadcast.
     #[track_caller]
     pub fn along(
         operation: &'static str,
@@ -63,10 +63,10 @@ impl Lookup {
         indices: Graph,
     ) -> Result<Lookup> {
         array.check_beside(operation, &indices)?;
-        let mut lanes = Dims::from_slice(array.shape());
-        lanes[check_axis(operation, axis, array.shape())?] = 1;
-        match broadcast(&lanes, indices.shape()) {
-            Some(shape) if indices.shape().len() == lanes.len() => {
+        let mut rows = Dims::from_slice(array.shape());
+        rows[check_axis(operation, axis, array.shape())?] = 1;
+        match broadcast(&rows, indices.shape()) {
+            Some(shape) if indices.shape().len() == rows.len() => {
                 checked_size(&shape, 1)?;
                 Ok(Lookup { shape, indices, axis: Some(axis) })
             }
@@ -86,13 +86,13 @@ impl Lookup {
                 None => self.unravelled(layout),
             });
         };
-        // Where each lane starts: the array's layout, with the indices' axes in place of `axis`.
+        // Where each row starts: the array's layout, with the indices' axes in place of `axis`.
         let added = self.shape.len() + 1 - layout.shape.len();
-        let mut lanes = layout.clone();
-        let (len, stride) = (lanes.shape.remove(axis), lanes.strides.remove(axis));
-        lanes.shape.insert_many(axis, std::iter::repeat_n(1, added));
-        lanes.strides.insert_many(axis, std::iter::repeat_n(0, added));
-        Ok(self.checked(len, Node::ramp(device, lanes), stride))
+        let mut rows = layout.clone();
+        let (len, stride) = (rows.shape.remove(axis), rows.strides.remove(axis));
+        rows.shape.insert_many(axis, std::iter::repeat_n(1, added));
+        rows.strides.insert_many(axis, std::iter::repeat_n(0, added));
+        Ok(self.checked(len, Node::ramp(device, rows), stride))
     }
 
     fn checked(&self, len: usize, base: Graph, stride: isize) -> Graph {
@@ -160,7 +160,7 @@ on_both!(
                 .take(&self.graph)
         }
 
-        /// From each lane along `axis`, the elements at that lane's own `indices`.
+        /// From each row along `axis`, the elements at that row's own `indices`.
         ///
         /// `indices` has as many axes as the array, and broadcasts with it on the others.
         ///

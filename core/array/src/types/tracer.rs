@@ -37,7 +37,7 @@ pub(crate) struct State<'k> {
     pub builder: &'k Builder,
     pub arena: &'k Bump,
     pub fuel: Fuel<'k>,
-    /// The open loops, each with the block that is one turn of it.
+    /// The open loops, each with the block that is one iteration of it.
     pub loops: RefCell<Vec<[Label<'k>; 2]>>,
     site: Site<'k>,
     /// The first is the iteration limit.

@@ -1,4 +1,4 @@
-//! What the test of a branch tells about the turns in which the branch is taken.
+//! What the test of a branch tells about the iterations in which the branch is taken.
 
 use rustc_hash::FxHashMap;
 
@@ -14,23 +14,23 @@ fn set_of(symbols: impl Iterator<Item = Symbol>) -> Symbols {
     symbols.fold(0, |set, symbol| set | 1 << symbol)
 }
 
-/// The turns in which some tests come out as wanted.
+/// The iterations in which some tests come out as wanted.
 #[derive(Clone, Default)]
-pub(super) struct Turns {
+pub(super) struct Iterations {
     pub bounds: Vec<Affine>,
-    /// The loops whose turns the tests also choose among in some way that is not affine.
+    /// The loops whose iterations the tests also choose among in some way that is not affine.
     unclear: Symbols,
 }
 
-impl Turns {
+impl Iterations {
     /// Whether the bounds tell all that a subscript reaches.
     pub fn determine(&self, subscript: &Affine, nest: &Nest) -> bool {
         set_of(subscript.symbols().filter(|&symbol| !nest.is_size(symbol))) & self.unclear == 0
     }
 }
 
-/// For each scalar temporary, the turns in which it is false, and those in which it is true.
-pub(super) type Temporaries = FxHashMap<usize, [Turns; 2]>;
+/// For each scalar temporary, the iterations in which it is false, and those in which it is true.
+pub(super) type Temporaries = FxHashMap<usize, [Iterations; 2]>;
 
 /// What is known of each term of one instruction.
 pub(super) struct Tests<'n> {
@@ -51,13 +51,13 @@ impl<'n> Tests<'n> {
         let array = assign.target.array;
         if assign.declares {
             let unclear = set_of(loops.iter().map(|each| each.var));
-            let turns = [false, true].map(|wanted| match assign.update {
+            let iterations = [false, true].map(|wanted| match assign.update {
                 Update::To(test) if nest.arrays[array].is_test => {
-                    tests.turns(&vec![(test, wanted)], known)
+                    tests.iterations(&vec![(test, wanted)], known)
                 }
-                _ => Turns { bounds: Vec::new(), unclear },
+                _ => Iterations { bounds: Vec::new(), unclear },
             });
-            known.insert(array, turns);
+            known.insert(array, iterations);
         }
         tests
     }
@@ -87,8 +87,8 @@ impl<'n> Tests<'n> {
     fn symbols_of(&self, term: &Term, known: &Temporaries) -> Symbols {
         let own = match term {
             Term::Index(index) => set_of(index.symbols()),
-            Term::Read(access) if let Some([turns, _]) = known.get(&access.array) => {
-                turns.unclear | set_of(turns.bounds.iter().flat_map(Affine::symbols))
+            Term::Read(access) if let Some([iterations, _]) = known.get(&access.array) => {
+                iterations.unclear | set_of(iterations.bounds.iter().flat_map(Affine::symbols))
             }
             Term::Read(access) => {
                 let subscripts = access.subscripts.iter().filter_map(Subscript::affine);
@@ -99,9 +99,9 @@ impl<'n> Tests<'n> {
         term.clone().operands_mut().into_iter().fold(own, |all, term| all | self.symbols[*term])
     }
 
-    /// The turns in which some conditions are met.
-    pub fn turns(&self, conditions: &Conditions, known: &Temporaries) -> Turns {
-        let (mut turns, mut pending) = (Turns::default(), conditions.clone());
+    /// The iterations in which some conditions are met.
+    pub fn iterations(&self, conditions: &Conditions, known: &Temporaries) -> Iterations {
+        let (mut iterations, mut pending) = (Iterations::default(), conditions.clone());
         while let Some((test, wanted)) = pending.pop() {
             match (&self.assign.terms[test].0, wanted) {
                 (&Term::Unary(Prefix::Not, x), _) => pending.push((x, !wanted)),
@@ -110,16 +110,16 @@ impl<'n> Tests<'n> {
                     pending.extend(both.map(|test| (test, wanted)));
                 }
                 (Term::Read(access), _) if let Some(held) = known.get(&access.array) => {
-                    turns.bounds.extend_from_slice(&held[usize::from(wanted)].bounds);
-                    turns.unclear |= held[usize::from(wanted)].unclear;
+                    iterations.bounds.extend_from_slice(&held[usize::from(wanted)].bounds);
+                    iterations.unclear |= held[usize::from(wanted)].unclear;
                 }
                 (term, _) => match self.comparison(term, wanted) {
-                    Some(bounds) => turns.bounds.extend(bounds),
-                    None => turns.unclear |= self.symbols[test],
+                    Some(bounds) => iterations.bounds.extend(bounds),
+                    None => iterations.unclear |= self.symbols[test],
                 },
             }
         }
-        Turns { bounds: simplify(turns.bounds), ..turns }
+        Iterations { bounds: simplify(iterations.bounds), ..iterations }
     }
 
     /// The bounds within which a comparison of affine terms is `wanted`, if bounds can say so.

@@ -1,4 +1,4 @@
-//! Proofs that the turns of loops can run at the same time, or in another order.
+//! Proofs that the iterations of loops can run at the same time, or in another order.
 //!
 //! Sizes are left open, so a proof holds for all of them. A subscript that is not affine may be
 //! anything.
@@ -12,7 +12,7 @@ use super::affine::{Affine, Symbol};
 use super::nest::{Access, Assign, Loop, Nest, Node, Site, Subscript, Update, bounds_of};
 use super::polyhedron::{is_empty, zero};
 
-/// A part of a nest, for one turn of each of the loops around it.
+/// A part of a nest, for one iteration of each of the loops around it.
 pub(super) struct Region<'n> {
     nest: &'n Nest,
     outer: Vec<Affine>,
@@ -106,7 +106,7 @@ impl<'n> Region<'n> {
         })
     }
 
-    /// Whether one axis of an array gives each turn of `var` elements of its own. That is the
+    /// Whether one axis of an array gives each iteration of `var` elements of its own. That is the
     /// usual case, and needs no proof for each pair.
     fn is_divided(&self, touches: &[Touch<'n>], var: Symbol) -> bool {
         let divides = |(axis, first): (usize, &Subscript)| {
@@ -134,7 +134,7 @@ impl<'n> Region<'n> {
         bounds
     }
 
-    /// Checks that the whole region can run once for each turn of `var`, all at the same time,
+    /// Checks that the whole region can run once for each iteration of `var`, all at the same time,
     /// each with its own copies of the region's temporaries. Otherwise it says why not.
     pub fn check_parallel(&self, var: Symbol) -> Result<(), String> {
         let (nest, name) = (self.nest, self.nest.name(var));
@@ -172,7 +172,7 @@ impl<'n> Region<'n> {
 
     /// Checks that the loops `old`, which hold all of the region, can be nested as `new`.
     pub fn check_order(&self, old: &[Symbol], new: &[Symbol]) -> Result<(), String> {
-        // Of two turns, the one that `sign` picks is later if they first differ at `depth`.
+        // Of two iterations, the one that `sign` picks is later if they first differ at `depth`.
         let later = |order: &[Symbol], depth: usize, sign: i128| {
             let same = order[..depth].iter().flat_map(|&var| zero(self.lead(var)));
             same.chain([self.lead(order[depth]) * sign + -1]).collect::<Vec<_>>()
@@ -194,7 +194,9 @@ fn carried(nest: &Nest, writer: &Assign, var: Symbol) -> String {
     let (name, array) = (nest.name(var), &nest.arrays[writer.target.array].name);
     match writer.update {
         Update::To(_) => {
-            format!("`{name}` may carry a dependence through `{array}` from one turn to another")
+            format!(
+                "`{name}` may carry a dependence through `{array}` from one iteration to another"
+            )
         }
         _ => format!("`{name}` carries a dependence, as a loop of `{array}`"),
     }

@@ -30,7 +30,7 @@ struct Reach {
 enum Extent {
     /// It is affine, and the element is always needed.
     Certain(Range),
-    /// It is affine, and takes these in the turns that take its branch.
+    /// It is affine, and takes these in the iterations that take its branch.
     InBranch(Range),
     /// It is a remainder, and this is the greatest that it could be.
     Below(Range),
@@ -41,7 +41,7 @@ pub(super) fn refuse<T>(reason: String) -> Result<T> {
     Err(invalid("run", reason))
 }
 
-/// Whether each turn of these loops writes another element of a box.
+/// Whether each iteration of these loops writes another element of a box.
 fn fills_box(access: &Access, loops: &[&Loop], nest: &Nest) -> bool {
     let is_own = |each: &&Loop| {
         let is_plain = |subscript: &&Subscript| subscript.affine() == Some(&Affine::of(each.var));
@@ -78,9 +78,9 @@ impl Footprints {
                             Extent::Certain(range(index, &[]))
                         }
                         Subscript::Affine(index) => {
-                            match tests.turns(&access.conditions, &temporaries) {
-                                turns if !turns.determine(index, nest) => Extent::Unknown,
-                                turns => Extent::InBranch(range(index, &turns.bounds)),
+                            match tests.iterations(&access.conditions, &temporaries) {
+                                iterations if !iterations.determine(index, nest) => Extent::Unknown,
+                                iterations => Extent::InBranch(range(index, &iterations.bounds)),
                             }
                         }
                         &Subscript::Computed(term) => match tests.modulus(term) {

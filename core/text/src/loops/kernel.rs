@@ -100,8 +100,8 @@ impl LoopKernel {
         LoopKernel::checked(recipe, plain, Arc::new(scheduled))
     }
 
-    /// Makes two loops of one: `{name}_outer` over tiles, and `{name}_inner` over the `size` turns
-    /// of a tile. The last tile may be short.
+    /// Makes two loops of one: `{name}_outer` over tiles, and `{name}_inner` over the `size`
+    /// iterations of a tile. The last tile may be short.
     ///
     /// ```
     /// # use clarray::prelude::*;
@@ -121,7 +121,7 @@ impl LoopKernel {
 
     /// Says how loops run, as in `"i_outer:g.0, i_inner:l.0"`.
     ///
-    /// | Tag | The turns of the loop are |
+    /// | Tag | The iterations of the loop are |
     /// | --- | --- |
     /// | `g.0` to `g.2` | Work-groups. Those along `g.0` are neighbours. |
     /// | `l.0` to `l.2` | The work-items of a group. Those along `l.0` are neighbours. |
@@ -129,8 +129,8 @@ impl LoopKernel {
     /// | `unr` | Written out one after another. |
     /// | `seq` | Made in order, even if they are independent. |
     ///
-    /// The first three are refused unless the turns are proved independent. `l`, `ilp` and `unr`
-    /// need a loop of fixed length, such as the inner one of a split.
+    /// The first three are refused unless the iterations are proved independent. `l`, `ilp` and
+    /// `unr` need a loop of fixed length, such as the inner one of a split.
     pub fn tag_inames(&self, tags: &str) -> Result<LoopKernel> {
         self.changed(("tag_inames", format_args!("({tags:?})")), false, |nest| nest.set_tags(tags))
     }

@@ -46,7 +46,7 @@ pub(super) struct Run<'a> {
     /// For each array that is in memory, its view. Those that are written are this run's alone.
     pub arrays: Vec<Option<Graph>>,
     pub scalars: Vec<Option<Graph>>,
-    /// The sizes, and the turns of the loops that the host runs.
+    /// The sizes, and the iterations of the loops that the host runs.
     pub values: Vec<Option<i128>>,
 }
 
@@ -75,7 +75,7 @@ impl Scheduled {
         for launch in self.plan.launches.iter().filter(|_| info.max_work_group_size > 0) {
             let size = launch.group_size().unwrap_or(1);
             if size > info.max_work_group_size as i128 {
-                let loops = listed(launch.members.iter().flatten().map(|&var| nest.name(var)));
+                let loops = listed(launch.local_loops.iter().flatten().map(|&var| nest.name(var)));
                 let limit = info.max_work_group_size;
                 return refuse(format!(
                     "the work-group of {size} that the loops {loops} make; its limit is {limit}"
@@ -139,8 +139,8 @@ impl Run<'_> {
                 }
                 Stage::Repeat(var, range, body) => {
                     let (first, last) = range.at(|symbol| self.known(symbol)).unwrap_or((1, 0));
-                    for turn in first..=last {
-                        self.values[*var] = Some(turn);
+                    for iteration in first..=last {
+                        self.values[*var] = Some(iteration);
                         self.stages(body, has_begun)?;
                     }
                 }
@@ -157,7 +157,10 @@ impl Run<'_> {
                 return Ok(());
             };
             let too_long = |_| {
-                invalid("run", format!("`{}` has too many turns", self.scheduled.nest.name(*var)))
+                invalid(
+                    "run",
+                    format!("`{}` has too many iterations", self.scheduled.nest.name(*var)),
+                )
             };
             axes.push((low, usize::try_from(high - low + 1).map_err(too_long)?));
         }
@@ -194,6 +197,6 @@ impl Run<'_> {
             });
         }
         let call = Node::apply("run", Func::Call(routine.fragment.clone()), DType::BOOL, operands);
-        Ok((if launch.members.is_some() { vec![shape.iter().product()] } else { shape }, call))
+        Ok((if launch.local_loops.is_some() { vec![shape.iter().product()] } else { shape }, call))
     }
 }

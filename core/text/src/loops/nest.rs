@@ -154,7 +154,7 @@ pub(super) enum Subscript {
 }
 
 impl Tag {
-    /// Whether the turns of such a loop run at the same time.
+    /// Whether the iterations of such a loop run at the same time.
     pub fn is_parallel(self) -> bool {
         self.is_hardware() || self == Tag::Ilp
     }

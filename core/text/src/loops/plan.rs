@@ -9,7 +9,7 @@ use super::nest::{Loop, Nest, Node, Tag, bounds_of};
 use super::polyhedron::Range;
 use super::tiles::{Tile, tiles};
 
-/// The most turns of a loop that is written out, or that is a side of a work-group or a tile.
+/// The most iterations of a loop that is written out, or that is a side of a work-group or a tile.
 const MAX_FIXED: i128 = 1 << 24;
 
 #[derive(Default)]
@@ -29,8 +29,8 @@ pub(super) struct Launch {
     /// The loops over groups, or without groups over work-items, with the fastest last. Each has
     /// a range for every place where it stands.
     pub axes: Vec<(Symbol, Vec<Range>)>,
-    /// The loops over the members of a group, with the fastest last, if there are groups.
-    pub members: Option<Vec<Symbol>>,
+    /// The loops over the work-items of a group, with the fastest last, if there are groups.
+    pub local_loops: Option<Vec<Symbol>>,
     /// For each symbol, its least and its greatest value, if those depend on nothing.
     pub fixed: Vec<Option<(i128, i128)>>,
     pub tiles: Vec<Tile>,
@@ -44,7 +44,7 @@ impl Launch {
     }
 
     pub fn group_size(&self) -> Option<i128> {
-        Some(self.members.as_ref()?.iter().map(|&var| self.span(var).1).product())
+        Some(self.local_loops.as_ref()?.iter().map(|&var| self.span(var).1).product())
     }
 }
 
@@ -117,14 +117,14 @@ impl Plan {
                 nest.name(pair[1])
             ));
         }
-        let (members, groups): (Vec<Symbol>, Vec<Symbol>) =
+        let (local_loops, groups): (Vec<Symbol>, Vec<Symbol>) =
             tagged.iter().partition(|&&var| matches!(nest.tag(var), Some(Tag::Local(_))));
-        let (axes, members) = if tagged.is_empty() {
+        let (axes, local_loops) = if tagged.is_empty() {
             (by_memory(nest, root, free), None)
         } else {
-            (groups, Some(members))
+            (groups, Some(local_loops))
         };
-        self.launches.push(launch(nest, root, outer, axes, members)?);
+        self.launches.push(launch(nest, root, outer, axes, local_loops)?);
         Ok(vec![Stage::Launch(self.launches.len() - 1)])
     }
 }
@@ -145,7 +145,7 @@ fn launch(
     root: &Node,
     outer: &[&Loop],
     axes: Vec<Symbol>,
-    members: Option<Vec<Symbol>>,
+    local_loops: Option<Vec<Symbol>>,
 ) -> Result<Launch, String> {
     let mut places: Vec<(&Node, &Loop, Vec<&Loop>)> = Vec::new();
     root.walk(&mut outer.to_vec(), &mut |node, path| {
@@ -187,6 +187,6 @@ fn launch(
     }
     let is_known = |symbol| nest.is_size(symbol) || outer.iter().any(|each| each.var == symbol);
     let axes = axes.into_iter().map(|var| (var, ranges(var, &is_known))).collect();
-    let tiles = if members.is_some() { tiles(nest, root, &fixed)? } else { Vec::new() };
-    Ok(Launch { root: root.clone(), axes, members, fixed, tiles })
+    let tiles = if local_loops.is_some() { tiles(nest, root, &fixed)? } else { Vec::new() };
+    Ok(Launch { root: root.clone(), axes, local_loops, fixed, tiles })
 }

@@ -6,12 +6,12 @@ use super::nest::{Access, Mark, Nest, Node, Tag};
 /// A box in an array that holds whatever some reads can reach while its loops are swept.
 pub(super) struct Tile {
     pub array: usize,
-    /// The loop at the start of each turn of which it is fetched. Without one, it is once.
+    /// The loop at the start of each iteration of which it is fetched. Without one, it is once.
     pub anchor: Option<Symbol>,
     /// The reads that it serves.
     pub reads: Vec<Mark>,
     pub sides: Vec<Side>,
-    /// Whether neighbouring members go down its columns, which a spare column puts in
+    /// Whether neighbouring work-items go down its columns, which a spare column puts in
     /// different banks.
     is_padded: bool,
 }

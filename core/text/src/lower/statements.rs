@@ -1,20 +1,18 @@
 //! Statements. Each jump is an exit from a block of the IR.
 
-use rustc_hash::FxHashSet;
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::error::Result;
 use clarray_core::ir::Val;
+use rustc_hash::FxHashSet;
 
-use super::{Lowerer, Jump};
 use super::object::whole;
 use super::values::promoted;
+use super::{Jump, Lowerer};
 use crate::syntax::Span;
 use crate::syntax::ast::{Block, Case, Expr, Loop, Statement, StatementKind};
 
-
 /// The longest chain of `else if` that is nested as written. Drivers limit the depth.
 const MAX_NESTED_ARMS: usize = 8;
-
 
 impl<'a> Lowerer<'a> {
     /// The body of an elementwise kernel.
@@ -127,9 +125,9 @@ impl<'a> Lowerer<'a> {
         };
         test(self, &parts.before)?;
         self.fuel.spend(whole);
-        self.escapable(|this, turn| {
+        self.escapable(|this, iteration| {
             (this.jumps.on_break, this.jumps.on_continue) =
-                (Some(Jump { label: Some(whole), fact }), turn);
+                (Some(Jump { label: Some(whole), fact }), iteration);
             this.block(parts.body)
         })?;
         parts.step.iter().try_for_each(|step| self.term(step).map(drop))?;

@@ -1,12 +1,12 @@
 //! Affine expressions and bounds in the IR. What is constant is kept apart until the end, so that
-//! neighbouring lanes and unrolled turns share the rest.
+//! neighbouring instances and unrolled iterations share the rest.
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::Val;
 use clarray_core::lower::formulas::FLOOR_DIVIDE;
 use smallvec::smallvec;
 
-use super::state::{Emitter, Int, Lane, both};
+use super::state::{Emitter, Instance, Int, both};
 use crate::loops::affine::{Affine, Symbol};
 
 /// The coordinates of an `i32` that counts in C order through a shape, and stays within it.
@@ -26,11 +26,11 @@ impl<'a> Emitter<'a> {
     }
 
     /// An affine expression, computed in a signed type.
-    pub(super) fn int(&mut self, affine: &Affine, ty: Prim, lane: &Lane<'a>) -> Int<'a> {
+    pub(super) fn int(&mut self, affine: &Affine, ty: Prim, instance: &Instance<'a>) -> Int<'a> {
         let mut sum = Int::from(affine.constant);
         for &(symbol, factor) in &affine.terms {
             let term =
-                lane.values[symbol].unwrap_or_else(|| Int::of(self.scalar(symbol).fields()[0]));
+                instance.values[symbol].unwrap_or_else(|| Int::of(self.scalar(symbol).fields()[0]));
             let scaled = term.computed.map(|value| match factor {
                 1 => value.cast(ty),
                 _ => value.cast(ty) * self.constant(ty, factor),
@@ -50,8 +50,8 @@ impl<'a> Emitter<'a> {
     }
 
     /// An affine expression as an `i64`.
-    pub(super) fn long(&mut self, affine: &Affine, lane: &Lane<'a>) -> Val<'a> {
-        let int = self.int(affine, Prim::I64, lane);
+    pub(super) fn long(&mut self, affine: &Affine, instance: &Instance<'a>) -> Val<'a> {
+        let int = self.int(affine, Prim::I64, instance);
         self.whole(int, Prim::I64)
     }
 
@@ -76,16 +76,20 @@ impl<'a> Emitter<'a> {
     }
 
     /// Whether some bounds hold, unless they are known to.
-    pub(super) fn all_hold(&mut self, bounds: &[&Affine], lane: &Lane<'a>) -> Option<Val<'a>> {
-        let is_member = |var| self.launch.members.iter().flatten().any(|&member| member == var);
+    pub(super) fn all_hold(
+        &mut self,
+        bounds: &[&Affine],
+        instance: &Instance<'a>,
+    ) -> Option<Val<'a>> {
+        let is_local = |var| self.launch.local_loops.iter().flatten().any(|&local| local == var);
         let least: Vec<Affine> =
-            bounds.iter().map(|bound| self.extreme(bound, is_member, -1)).collect();
+            bounds.iter().map(|bound| self.extreme(bound, is_local, -1)).collect();
         bounds.iter().zip(least).fold(None, |all, (bound, least)| {
-            let least = self.int(&least, Prim::I64, lane);
+            let least = self.int(&least, Prim::I64, instance);
             if least.computed.is_none() && least.constant >= 0 {
                 return all;
             }
-            let Int { computed, constant } = self.int(bound, Prim::I64, lane);
+            let Int { computed, constant } = self.int(bound, Prim::I64, instance);
             let computed = computed.unwrap_or(self.constant(Prim::I64, 0));
             both(all, Some(self.constant(Prim::I64, -constant).le(computed)))
         })
@@ -96,13 +100,13 @@ impl<'a> Emitter<'a> {
         &mut self,
         var: Symbol,
         bounds: &[Affine],
-        lane: &Lane<'a>,
+        instance: &Instance<'a>,
     ) -> (Val<'a>, Val<'a>) {
         let [first, last] = [1, -1].map(|sign: i128| {
             let side = bounds.iter().filter(|bound| bound.coefficient(var).signum() == sign);
             let limits = side.map(|bound| {
                 let (rest, divisor) =
-                    (self.long(&bound.without(var), lane), bound.coefficient(var).abs());
+                    (self.long(&bound.without(var), instance), bound.coefficient(var).abs());
                 match divisor.count_ones() {
                     1 if divisor == 1 => rest,
                     1 => rest >> f64::from(divisor.ilog2()),

@@ -5,7 +5,7 @@ use clarray_core::ir::{GroupOp, Op, Val};
 use clarray_core::lower::Fields;
 
 use super::index::unravel;
-use super::state::{Emitter, Lane};
+use super::state::{Emitter, Instance};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Node};
 use crate::loops::tiles::Tile;
@@ -19,7 +19,7 @@ fn is_read_in(tile: &Tile, nodes: &[Node]) -> bool {
 }
 
 impl<'a> Emitter<'a> {
-    /// Whether each turn of a loop with this body starts with a fetch.
+    /// Whether each iteration of a loop with this body starts with a fetch.
     pub(super) fn is_anchor(&self, var: Symbol, body: &[Node]) -> bool {
         self.launch.tiles.iter().any(|tile| tile.anchor == Some(var) && is_read_in(tile, body))
     }
@@ -36,7 +36,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Fills the tiles of an anchor that `body` reads.
-    pub(super) fn fetch(&mut self, anchor: Option<Symbol>, body: &[Node], lane: &Lane<'a>) {
+    pub(super) fn fetch(&mut self, anchor: Option<Symbol>, body: &[Node], instance: &Instance<'a>) {
         let tiles = &self.launch.tiles;
         let due: Vec<usize> = (0..tiles.len())
             .filter(|&at| tiles[at].anchor == anchor && is_read_in(&tiles[at], body))
@@ -45,28 +45,28 @@ impl<'a> Emitter<'a> {
             return;
         }
         if anchor.is_some() {
-            // Slower members may still be reading the last turn's.
+            // Slower work-items may still be reading the last iteration's.
             self.barrier();
         }
-        due.iter().for_each(|&tile| self.fill(tile, lane));
+        due.iter().for_each(|&tile| self.fill(tile, instance));
         let filled = self.barrier();
         due.iter().for_each(|&tile| self.tiles[tile].1 = Some(filled));
     }
 
-    /// Neighbouring members copy neighbouring elements. What lies outside the array is read as
-    /// some other element or as zero, and only lanes that do not exist use it.
-    fn fill(&mut self, number: usize, lane: &Lane<'a>) {
+    /// Neighbouring work-items copy neighbouring elements. What lies outside the array is read as
+    /// some other element or as zero, and only instances that do not exist use it.
+    fn fill(&mut self, number: usize, instance: &Instance<'a>) {
         let (tile, builder) = (&self.launch.tiles[number], self.builder);
         let shape: Vec<i128> = tile.sides.iter().map(|side| side.len()).collect();
-        let (cells, members) =
+        let (cells, group_size) =
             (shape.iter().product::<i128>(), self.launch.group_size().unwrap_or(1));
         let corner: Vec<Val<'a>> = tile
             .sides
             .iter()
-            .map(|side| self.long(&(side.base.clone() + side.low), lane))
+            .map(|side| self.long(&(side.base.clone() + side.low), instance))
             .collect();
-        let (dtype, first, member) =
-            (self.types.arrays[tile.array], self.tiles[number].0, self.member());
+        let (dtype, first, local_id) =
+            (self.types.arrays[tile.array], self.tiles[number].0, self.local_id());
         let (load, table) = (self.load, self.table(tile.array));
         let copy = |cell: Val<'a>| {
             let coordinates = unravel(cell, &shape);
@@ -83,25 +83,29 @@ impl<'a> Emitter<'a> {
                 builder.emit(write, &[index, load(table, position, field, prim)], Prim::Bool);
             }
         };
-        if cells > MAX_UNROLLED * members {
-            let next = builder.variable(member);
+        if cells > MAX_UNROLLED * group_size {
+            let next = builder.variable(local_id);
             let whole = builder.open_loop();
             let cell = next.get();
             whole.exit_if(cell.ge(cells as f64));
             copy(cell);
-            next.set(cell + members as f64);
+            next.set(cell + group_size as f64);
             return builder.end();
         }
-        (0..cells / members).for_each(|round| copy(member + (round * members) as f64));
-        if cells % members != 0 {
-            builder.when(member.lt((cells % members) as f64), || {
-                copy(member + (cells - cells % members) as f64)
+        (0..cells / group_size).for_each(|round| copy(local_id + (round * group_size) as f64));
+        if cells % group_size != 0 {
+            builder.when(local_id.lt((cells % group_size) as f64), || {
+                copy(local_id + (cells - cells % group_size) as f64)
             });
         }
     }
 
     /// An element from the tile that serves an access, if one does.
-    pub(super) fn read_tile(&mut self, access: &Access, lane: &Lane<'a>) -> Option<Fields<'a>> {
+    pub(super) fn read_tile(
+        &mut self,
+        access: &Access,
+        instance: &Instance<'a>,
+    ) -> Option<Fields<'a>> {
         let number = self.launch.tiles.iter().position(|tile| tile.reads.contains(&access.mark))?;
         let (tile, (first, filled)) = (&self.launch.tiles[number], self.tiles[number]);
         let mut index = Affine::default();
@@ -110,7 +114,7 @@ impl<'a> Emitter<'a> {
         {
             index = index + (subscript.affine()?.clone() - side.base.clone() + -side.low) * stride;
         }
-        let index = self.int(&index, Prim::I32, lane);
+        let index = self.int(&index, Prim::I32, instance);
         // The constant is kept apart only where it points into the tile by itself.
         let offset =
             if (0..tile.layout().1).contains(&index.constant) { index.constant } else { 0 };

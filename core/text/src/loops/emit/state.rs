@@ -70,22 +70,24 @@ pub(super) struct Temporary<'a> {
     pub earlier: Option<Earlier<'a>>,
 }
 
+/// One iteration of the parallel loops, of those that a work-item computes.
 #[derive(Clone)]
-pub(super) struct Lane<'a> {
+pub(super) struct Instance<'a> {
     /// The value of each loop so far.
     pub values: Vec<Option<Int<'a>>>,
     pub temporaries: Vec<Option<Temporary<'a>>>,
-    /// Unless it is true, the parallel loops have no such turn.
+    /// Whether the instance lies inside the domain. `None` stands for true.
     pub exists: Option<Val<'a>>,
-    /// Unless it is true, this turn of a sequential loop is made for other lanes alone.
-    pub takes_turn: Option<Val<'a>>,
+    /// Whether the current iteration of the sequential loops is one of its own, and not made only
+    /// for other instances. `None` stands for true.
+    pub is_active: Option<Val<'a>>,
 }
 
-impl<'a> Lane<'a> {
-    pub fn with(&self, var: Symbol, value: Int<'a>) -> Lane<'a> {
-        let mut lane = self.clone();
-        lane.values[var] = Some(value);
-        lane
+impl<'a> Instance<'a> {
+    pub fn with(&self, var: Symbol, value: Int<'a>) -> Instance<'a> {
+        let mut instance = self.clone();
+        instance.values[var] = Some(value);
+        instance
     }
 }
 
@@ -103,7 +105,7 @@ pub(super) struct Emitter<'a> {
     pub nest: &'a Nest,
     pub launch: &'a Launch,
     pub types: &'a Types,
-    /// Reads a field of an array. What a lane reads out of bounds is never used.
+    /// Reads a field of an array. What an instance reads out of bounds is never used.
     pub load: fn(&Indexer<'a>, Val<'a>, usize, Prim) -> Val<'a>,
     pub needs: Vec<Need>,
     pub scalars: Vec<Option<Number<'a>>>,
@@ -120,7 +122,7 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn member(&self) -> Val<'a> {
+    pub fn local_id(&self) -> Val<'a> {
         self.builder.emit(Op::Group(GroupOp::Member), &[], Prim::I32)
     }
 }

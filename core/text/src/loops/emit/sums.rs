@@ -8,7 +8,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Builder, Val, Var};
 use clarray_core::lower::Fields;
 
-use super::state::{Earlier, Emitter, Int, Lane, Temporary, both};
+use super::state::{Earlier, Emitter, Instance, Int, Temporary, both};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Tag, Update};
 
@@ -17,10 +17,10 @@ use crate::loops::nest::{Assign, BLOCK, Blocks, Loop, Node, Tag, Update};
 pub(super) struct Ends {
     /// The sum's temporary.
     pub array: usize,
-    /// The number of terms before the first of a turn.
+    /// The number of terms before the first of an iteration.
     number: Affine,
-    /// Whether each turn takes one term, and the loop runs a block at a time. Otherwise each turn
-    /// takes several, all of one block.
+    /// Whether each iteration takes one term, and the loop runs a block at a time. Otherwise each
+    /// iteration takes several, all of one block.
     pub by_blocks: bool,
 }
 
@@ -57,40 +57,41 @@ impl<'a> Emitter<'a> {
         let is_sum = matches!(start.update, Update::Neutral(BinaryOp::Add));
         let is_long = !matches!(start.blocks, Blocks::Single);
         let is_counted = matches!(start.blocks, Blocks::Counted);
-        // With a sum for each of many lanes, more registers would let fewer work-items run at once.
-        let has_lanes = self.vars.iter().any(|&var| self.nest.tag(var) == Some(Tag::Ilp));
-        let declare = if has_lanes { Builder::cold_variable } else { Builder::variable };
+        // With a sum for each of many instances, more registers would let fewer work-items run at
+        // once.
+        let has_instances = self.vars.iter().any(|&var| self.nest.tag(var) == Some(Tag::Ilp));
+        let declare = if has_instances { Builder::cold_variable } else { Builder::variable };
         (is_sum && is_long && first[0].ty().is_float()).then(|| Earlier {
             totals: first.iter().map(|&zero| declare(self.builder, zero)).collect(),
             count: is_counted.then(|| self.builder.variable(self.constant(Prim::U32, 0))),
         })
     }
 
-    /// Before the step of a sum, ends the block of each lane whose next term starts a new one.
-    pub(super) fn end_full_blocks(&mut self, step: &Assign, lanes: &[Lane<'a>]) {
+    /// Before the step of a sum, ends the block of each instance whose next term starts a new one.
+    pub(super) fn end_full_blocks(&mut self, step: &Assign, instances: &[Instance<'a>]) {
         let array = step.target.array;
         if !matches!(step.update, Update::Combined(..)) || self.within_block.contains(&array) {
             return;
         }
         let mut due = Vec::new();
-        for lane in lanes {
-            let Some(sum @ Temporary { earlier: Some(earlier), .. }) = &lane.temporaries[array]
+        for instance in instances {
+            let Some(sum @ Temporary { earlier: Some(earlier), .. }) = &instance.temporaries[array]
             else {
                 return;
             };
             let number = match (&step.blocks, earlier.count) {
                 (_, Some(count)) => {
                     let before = count.get();
-                    let taken = lane.takes_turn.map(|takes| takes.cast(Prim::U32));
+                    let taken = instance.is_active.map(|takes| takes.cast(Prim::U32));
                     count.set(before + taken.unwrap_or(before.constant(1.0)));
                     before
                 }
-                (Blocks::Numbered(number), _) if may_start_block(number, lane) => {
-                    self.long(number, lane)
+                (Blocks::Numbered(number), _) if may_start_block(number, instance) => {
+                    self.long(number, instance)
                 }
                 _ => continue,
             };
-            due.extend(both(Some(place(number).eq(0.0)), lane.takes_turn).map(|now| (now, sum)));
+            due.extend(both(Some(place(number).eq(0.0)), instance.is_active).map(|now| (now, sum)));
         }
         for together in due.chunk_by(|a, b| a.0.is_same(b.0)) {
             self.builder.when(together[0].0, || together.iter().for_each(|due| due.1.end_block()));
@@ -98,11 +99,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// How a loop can find the ends of the blocks of the long sum that it belongs to. They must be
-    /// in the same turns for all who share it. `differs` tells the loops that those disagree about.
+    /// in the same iterations for all who share it. `differs` tells the loops that those disagree
+    /// about.
     pub(super) fn block_ends(
         &self,
         each: &Loop,
-        lanes: &[Lane<'a>],
+        instances: &[Instance<'a>],
         differs: impl Fn(Symbol) -> bool,
     ) -> Option<Ends> {
         let (mut inner, mut last) = (Vec::new(), each.body.last()?);
@@ -114,7 +116,7 @@ impl<'a> Emitter<'a> {
             return None;
         };
         let array = target.array;
-        lanes[0].temporaries[array].as_ref()?.earlier.as_ref()?;
+        instances[0].temporaries[array].as_ref()?.earlier.as_ref()?;
         if self.within_block.contains(&array) || number.symbols().any(differs) {
             return None;
         }
@@ -131,30 +133,32 @@ impl<'a> Emitter<'a> {
         is_within.then_some(Ends { array, number: first, by_blocks: false })
     }
 
-    fn end_blocks(&self, ends: &Ends, lanes: &[Lane<'a>]) {
-        let sums = lanes.iter().filter_map(|lane| lane.temporaries[ends.array].as_ref());
+    fn end_blocks(&self, ends: &Ends, instances: &[Instance<'a>]) {
+        let sums =
+            instances.iter().filter_map(|instance| instance.temporaries[ends.array].as_ref());
         sums.for_each(Temporary::end_block);
     }
 
-    /// At the start of a turn of several terms, ends the blocks if the first starts a new one.
-    pub(super) fn begin_turn(&mut self, ends: &Ends, lanes: &[Lane<'a>]) {
-        let is_due = place(self.long(&ends.number, &lanes[0])).eq(0.0);
-        self.builder.when(is_due, || self.end_blocks(ends, lanes));
+    /// At the start of an iteration of several terms, ends the blocks if the first starts a new
+    /// one.
+    pub(super) fn begin_iteration(&mut self, ends: &Ends, instances: &[Instance<'a>]) {
+        let is_due = place(self.long(&ends.number, &instances[0])).eq(0.0);
+        self.builder.when(is_due, || self.end_blocks(ends, instances));
     }
 
-    /// Opens a loop over the blocks that the turns of `each` from `first` to `last` lie in, and
-    /// gives its counter, and the first and the last turn within a block.
+    /// Opens a loop over the blocks that the iterations of `each` from `first` to `last` lie in,
+    /// and gives its counter, and the first and the last iteration within a block.
     pub(super) fn open_blocks(
         &mut self,
         ends: &Ends,
         each: &Loop,
         (first, last): (Val<'a>, Val<'a>),
-        lanes: &[Lane<'a>],
+        instances: &[Instance<'a>],
     ) -> (Var<'a>, (Val<'a>, Val<'a>)) {
-        // Unless the loop has been split, its first turn has the first term.
+        // Unless the loop has been split, its first iteration has the first term.
         let mut lower = each.bounds.iter().filter(|bound| bound.coefficient(each.var) > 0);
         let is_aligned = lower.all(|bound| *bound == ends.number);
-        let number = self.long(&ends.number, &lanes[0].with(each.var, Int::of(first)));
+        let number = self.long(&ends.number, &instances[0].with(each.var, Int::of(first)));
         let start = if is_aligned { first } else { first - place(number).cast(Prim::I64) };
 
         let next = self.builder.variable(start);
@@ -162,10 +166,10 @@ impl<'a> Emitter<'a> {
         let start = next.get();
         blocks.exit_if(last.lt(start));
         let first = if is_aligned {
-            self.end_blocks(ends, lanes);
+            self.end_blocks(ends, instances);
             start
         } else {
-            self.builder.when(first.le(start), || self.end_blocks(ends, lanes));
+            self.builder.when(first.le(start), || self.end_blocks(ends, instances));
             first.max(start)
         };
         (next, (first, last.min(start + (BLOCK - 1) as f64)))
@@ -188,9 +192,9 @@ fn step_of(mut affine: Affine) -> i128 {
     affine.divisor()
 }
 
-/// Whether a term's number can be a multiple of [`BLOCK`]. In most unrolled turns it cannot.
-fn may_start_block(number: &Affine, lane: &Lane<'_>) -> bool {
-    let written_out = |symbol: Symbol| lane.values[symbol].filter(|int| int.computed.is_none());
+/// Whether a term's number can be a multiple of [`BLOCK`]. In most unrolled iterations it cannot.
+fn may_start_block(number: &Affine, instance: &Instance<'_>) -> bool {
+    let written_out = |symbol: Symbol| instance.values[symbol].filter(|int| int.computed.is_none());
     let step = step_of(number.part(|symbol| written_out(symbol).is_none()));
     number.value(|symbol| written_out(symbol).map_or(0, |int| int.constant)) % step == 0
 }

@@ -1,4 +1,4 @@
-//! One assignment for one lane: its terms, its reads and its write.
+//! One assignment for one instance: its terms, its reads and its write.
 
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::Indexer;
@@ -7,7 +7,7 @@ use clarray_core::ir::{BinaryOp, Fault, Val};
 use clarray_core::lower::{Fields, Func, apply};
 use smallvec::smallvec;
 
-use super::state::{Emitter, Lane, Need, Temporary, both};
+use super::state::{Emitter, Instance, Need, Temporary, both};
 use super::types::compute;
 use crate::loops::affine::Symbol;
 use crate::loops::nest::{Access, Assign, Conditions, Mark, Subscript, Term, Update};
@@ -24,7 +24,7 @@ fn neutral(op: BinaryOp, dtype: DType) -> impl Iterator<Item = Literal> {
 }
 
 impl<'a> Emitter<'a> {
-    /// A value that the host gives: a scalar, a size, or the turn of a loop that it runs.
+    /// A value that the host gives: a scalar, a size, or the iteration of a loop that it runs.
     pub(super) fn scalar(&mut self, symbol: Symbol) -> Number<'a> {
         let dtype = self.types.scalars[symbol];
         let declare = || {
@@ -45,22 +45,27 @@ impl<'a> Emitter<'a> {
         self.tables[array].as_ref().expect("it has just been declared")
     }
 
-    pub(super) fn terms(&mut self, assign: &'a Assign, lane: &Lane<'a>) -> Result<Vec<Number<'a>>> {
+    pub(super) fn terms(
+        &mut self,
+        assign: &'a Assign,
+        instance: &Instance<'a>,
+    ) -> Result<Vec<Number<'a>>> {
         let mut terms: Vec<Number<'a>> = Vec::with_capacity(assign.terms.len());
         for term in &assign.terms {
             terms.push(match (compute(&self.calculator, self.source, term, &terms), &term.0) {
                 (Some(number), _) => number?,
                 (None, Term::Index(index)) => {
-                    Number::new(DType::Prim(Prim::I64), smallvec![self.long(index, lane)])
+                    Number::new(DType::Prim(Prim::I64), smallvec![self.long(index, instance)])
                 }
                 (None, &Term::Scalar(symbol)) => self.scalar(symbol),
-                (None, Term::Read(access)) => {
-                    Number::new(self.types.arrays[access.array], self.read(access, &terms, lane)?)
-                }
+                (None, Term::Read(access)) => Number::new(
+                    self.types.arrays[access.array],
+                    self.read(access, &terms, instance)?,
+                ),
                 (None, _) => unreachable!("every other term is computed"),
             });
             if let (Term::Power(operands, conditions), mark) = term {
-                let is_needed = self.is_needed(conditions, &terms, *mark, lane)?;
+                let is_needed = self.is_needed(conditions, &terms, *mark, instance)?;
                 self.check_exponent(operands.map(|operand| &terms[operand]), is_needed);
             }
         }
@@ -91,19 +96,19 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    /// Whether a lane uses a value that has these conditions, unless it always does.
+    /// Whether an instance uses a value that has these conditions, unless it always does.
     fn is_needed(
         &self,
         conditions: &Conditions,
         terms: &[Number<'a>],
         mark: Mark,
-        lane: &Lane<'a>,
+        instance: &Instance<'a>,
     ) -> Result<Option<Val<'a>>> {
-        Ok(both(both(lane.exists, lane.takes_turn), self.all_met(conditions, terms, mark)?))
+        Ok(both(both(instance.exists, instance.is_active), self.all_met(conditions, terms, mark)?))
     }
 
-    pub(super) fn assign(&mut self, assign: &'a Assign, lane: &mut Lane<'a>) -> Result<()> {
-        let terms = self.terms(assign, lane)?;
+    pub(super) fn assign(&mut self, assign: &'a Assign, instance: &mut Instance<'a>) -> Result<()> {
+        let terms = self.terms(assign, instance)?;
         let (target, builder) = (&assign.target, self.builder);
         let (dtype, at) =
             (self.types.arrays[target.array], self.source.span(target.mark.0, target.mark.1));
@@ -114,28 +119,29 @@ impl<'a> Emitter<'a> {
             Update::To(term) => stored(self, term)?.fields().clone(),
             Update::Neutral(op) => neutral(op, dtype).map(|value| builder.literal(value)).collect(),
             Update::Combined(op, term) => {
-                let so_far = lane.temporaries[target.array].iter().flat_map(|total| &total.parts);
+                let so_far =
+                    instance.temporaries[target.array].iter().flat_map(|total| &total.parts);
                 let so_far = so_far.map(|part| part.get()).collect();
                 let both = [so_far, stored(self, term)?.fields().clone()];
                 apply(builder, &Func::Binary(op), dtype, &both, &[])
             }
         };
 
-        match &lane.temporaries[target.array] {
+        match &instance.temporaries[target.array] {
             _ if assign.declares && !self.launch.root.passes_on(assign) => {
                 let parts = new.iter().map(|&part| builder.variable(part)).collect();
-                lane.temporaries[target.array] =
+                instance.temporaries[target.array] =
                     Some(Temporary { parts, earlier: self.earlier(assign, &new) });
             }
             Some(temporary) => {
                 for (variable, &new) in temporary.parts.iter().zip(&new) {
                     variable.set(
-                        lane.takes_turn.map_or(new, |takes| takes.select(new, variable.get())),
+                        instance.is_active.map_or(new, |takes| takes.select(new, variable.get())),
                     );
                 }
             }
             None => {
-                let position = self.position(target, &terms, lane)?;
+                let position = self.position(target, &terms, instance)?;
                 let table = self.table(target.array);
                 new.iter().enumerate().for_each(|(field, &new)| table.store(position, field, new));
             }
@@ -147,15 +153,15 @@ impl<'a> Emitter<'a> {
         &mut self,
         access: &Access,
         terms: &[Number<'a>],
-        lane: &Lane<'a>,
+        instance: &Instance<'a>,
     ) -> Result<Fields<'a>> {
-        if let Some(temporary) = &lane.temporaries[access.array] {
+        if let Some(temporary) = &instance.temporaries[access.array] {
             return Ok(temporary.value());
         }
         // This also reports a subscript that is out of bounds, wherever the value comes from.
-        let position = self.position(access, terms, lane)?;
+        let position = self.position(access, terms, instance)?;
         let prims = self.types.arrays[access.array].prims().enumerate();
-        Ok(self.read_tile(access, lane).unwrap_or_else(|| {
+        Ok(self.read_tile(access, instance).unwrap_or_else(|| {
             let (load, table) = (self.load, self.table(access.array));
             prims.map(|(field, prim)| load(table, position, field, prim)).collect()
         }))
@@ -166,16 +172,16 @@ impl<'a> Emitter<'a> {
         &mut self,
         access: &Access,
         terms: &[Number<'a>],
-        lane: &Lane<'a>,
+        instance: &Instance<'a>,
     ) -> Result<Val<'a>> {
         let at = self.source.span(access.mark.0, access.mark.1);
-        let is_needed = self.is_needed(&access.conditions, terms, access.mark, lane)?;
+        let is_needed = self.is_needed(&access.conditions, terms, access.mark, instance)?;
         let lens: Vec<Val<'a>> = self.table(access.array).shape().collect();
         let mut may_touch = is_needed.filter(|_| self.written.contains(&access.array));
         let mut indices = Vec::new();
         for (subscript, len) in access.subscripts.iter().zip(lens) {
             let index = match subscript {
-                Subscript::Affine(index) => self.long(index, lane),
+                Subscript::Affine(index) => self.long(index, instance),
                 &Subscript::Computed(term) => match terms[term].dtype() {
                     DType::Prim(Prim::U64) => terms[term].fields()[0],
                     DType::Prim(prim) if !prim.is_float() => {

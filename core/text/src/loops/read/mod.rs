@@ -240,7 +240,7 @@ impl<'s> Reader<'s> {
 
     /// A loop has the bounds that the domain gives it in terms of the loops outside. Only where
     /// those leave a side open does it take what follows from the other loops' bounds, so a sum
-    /// of nothing still has its turn.
+    /// of nothing still has its iteration.
     fn new_loop(&self, var: Symbol, outer: &[Symbol]) -> Result<Loop> {
         let is_known =
             |symbol| symbol == var || outer.contains(&symbol) || self.nest.is_size(symbol);
@@ -265,12 +265,12 @@ fn blocks(loops: &[Loop]) -> Blocks {
     fn side(each: &Loop, sign: i128) -> impl Iterator<Item = &Affine> {
         each.bounds.iter().filter(move |bound| bound.coefficient(each.var).signum() == sign)
     }
-    let most_turns = |each: &Loop| {
+    let most_iterations = |each: &Loop| {
         let widths =
             side(each, 1).flat_map(|low| side(each, -1).map(|up| low.clone() + up.clone()));
         widths.filter(|width| width.terms.is_empty()).map(|width| width.constant.max(0) + 1).min()
     };
-    let terms = loops.iter().try_fold(1i128, |all, each| all.checked_mul(most_turns(each)?));
+    let terms = loops.iter().try_fold(1i128, |all, each| all.checked_mul(most_iterations(each)?));
     if terms.is_some_and(|terms| terms <= BLOCK) {
         return Blocks::Single;
     }

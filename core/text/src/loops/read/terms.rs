@@ -16,7 +16,7 @@ use crate::syntax::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
 pub(super) enum Prelude {
     /// The test of a branch that has a reduction in it.
     Test(Assign),
-    /// `start` declares the temporary, and `step` updates it in each turn of `loops`, after `inner`.
+    /// `start` declares the temporary, and `step` updates it in each iteration of `loops`, after `inner`.
     Reduction { start: Assign, loops: Vec<Symbol>, inner: Vec<Prelude>, step: Box<Assign> },
 }
 

@@ -27,7 +27,7 @@ const MAX_PARTS: usize = 64;
 /// The most sums that all parts together keep.
 const MAX_SUMS: usize = 1 << 24;
 
-pub struct Tally {
+pub struct ScatterAdd {
     body: Routine,
     inputs: Vec<Port>,
     op: BinaryOp,
@@ -40,11 +40,11 @@ pub struct Tally {
 trait Word: Copy + Default + Send + Sync {}
 impl<T: Copy + Default + Send + Sync> Word for T {}
 
-impl Tally {
-    pub fn new(kernel: &KernelIr, op: BinaryOp) -> Tally {
+impl ScatterAdd {
+    pub fn new(kernel: &KernelIr, op: BinaryOp) -> ScatterAdd {
         let (body, inputs) = (Routine::new(kernel, &kernel.body), ports(kernel, false));
         let (ty, width) = (kernel.tables[0].dtype.part(), kernel.body.results.len() - 1);
-        Tally { body, inputs, op, ty, width }
+        ScatterAdd { body, inputs, op, ty, width }
     }
 
     /// Combines the values of some blocks with `bins`, which has the table's layout.
@@ -113,9 +113,9 @@ impl Tally {
     }
 }
 
-impl Kernel for Tally {
+impl Kernel for ScatterAdd {
     fn name(&self) -> &str {
-        "tally"
+        "scatter_add"
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
