@@ -13,7 +13,7 @@ use clarray_core::device::lock;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::child;
-use crate::registry::{self, Check};
+use crate::registry;
 use crate::report::Report;
 
 #[derive(clap::Args)]
@@ -75,14 +75,8 @@ fn find(variables: &[(&str, String)]) -> Result<String> {
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let Options { device, seed, minutes, jobs, timeout, verbose, filters } = options;
-    let mut checks = registry::all();
-    let matches = |check: &Check, filter: &String| check.name().contains(filter);
-    if let Some(filter) = filters.iter().find(|f| !checks.iter().any(|check| matches(check, f))) {
-        let mut features = Vec::from_iter(checks.iter().map(|check| check.feature()));
-        features.dedup();
-        bail!("no check has {filter:?} in its name; the features are {}", features.join(", "));
-    }
-    checks.retain(|check| filters.is_empty() || filters.iter().any(|f| matches(check, f)));
+    registry::ensure_match(filters.iter())?;
+    let mut checks = registry::matching(&filters);
     let device = Vec::from_iter(device.map(|device| ("CLARRAY_DEVICE", device)));
     let first = seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000_000);
     println!("Checking {}.\nThe seed is {first}.", find(&device)?);

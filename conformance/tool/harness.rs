@@ -2,10 +2,13 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clarray_conformance::journal::{Entry, not_run};
+use clarray_core::device::lock;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::child;
@@ -21,26 +24,58 @@ struct Line {
     /// Further filters, of which a check must match one
     #[arg(value_name = "FILTER", conflicts_with = "exact")]
     more: Vec<String>,
+    /// Fail if a filter, or a name to skip, matches no check
+    #[arg(long)]
+    must_match: bool,
+    /// Of the checks that match, run every Nth, starting with number I (from 0)
+    #[arg(long, value_name = "I/N", value_parser = shard, default_value = "0/1")]
+    shard: (usize, usize),
+    /// After the summary, print how long each check took
+    #[arg(long)]
+    report_time: bool,
 }
 
-pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    let Line { mut arguments, more: mut filters } =
+fn shard(text: &str) -> Result<(usize, usize)> {
+    let (index, count) = text.split_once('/').context("it has no `/`")?;
+    let (index, count) = (index.parse()?, count.parse()?);
+    ensure!(index < count, "I must be less than N");
+    Ok((index, count))
+}
+
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    static TIMES: Mutex<Vec<(Duration, &str)>> = Mutex::new(Vec::new());
+
+    let Line { mut arguments, more: mut filters, must_match, shard: (index, count), report_time } =
         Line::parse_from([OsString::from("test")].into_iter().chain(arguments));
-    let mut checks = registry::all();
-    if !filters.is_empty() {
+    if !arguments.exact {
         filters.extend(arguments.filter.take());
-        checks.retain(|check| filters.iter().any(|filter| check.name().contains(filter)));
     }
+    if must_match {
+        registry::ensure_match(filters.iter().chain(&arguments.skip))?;
+    }
+    let checks = registry::matching(&filters).into_iter().skip(index).step_by(count);
     let threads = || std::env::var("RUST_TEST_THREADS").ok()?.parse().ok();
     arguments.test_threads = arguments.test_threads.or_else(threads);
     // Read before any driver is loaded, since Khronos's loader cuts it short.
     let drivers = std::env::var("OCL_ICD_FILENAMES").map(|list| ("OCL_ICD_FILENAMES", list));
     let trial = |check: &'static Check| {
         let variables = Vec::from_iter(drivers.clone());
-        let run = move || if check.is_alone { alone(check, &variables) } else { Ok(check.run()?) };
-        Trial::test(check.name(), run)
+        Trial::test(check.name(), move || {
+            let start = Instant::now();
+            let outcome = if check.is_alone {
+                alone(check, &variables)
+            } else {
+                check.run().map_err(Failed::from)
+            };
+            lock(&TIMES).push((start.elapsed(), check.name()));
+            outcome
+        })
     };
-    libtest_mimic::run(&arguments, checks.into_iter().map(trial).collect()).exit_code()
+    let conclusion = libtest_mimic::run(&arguments, checks.map(trial).collect());
+    for (time, name) in lock(&TIMES).iter().filter(|_| report_time) {
+        println!("time: {:.3} s {name}", time.as_secs_f64());
+    }
+    Ok(conclusion.exit_code())
 }
 
 fn alone(check: &Check, variables: &[(&str, String)]) -> Result<(), Failed> {

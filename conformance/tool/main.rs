@@ -45,17 +45,23 @@ enum Role {
     Check { name: String, journal: PathBuf },
     #[command(hide = true)]
     Describe,
+    #[command(hide = true)]
+    Devices,
 }
 
 fn main() -> ExitCode {
     let Arguments { options, role } = Arguments::parse();
     let outcome = match role {
         None => conform::run(options),
-        Some(Role::Test { arguments }) => Ok(harness::run(arguments)),
+        Some(Role::Test { arguments }) => harness::run(arguments),
         Some(Role::Check { name, journal }) => {
             child::serve(&name, journal).map(|()| ExitCode::SUCCESS)
         }
         Some(Role::Describe) => conform::describe().map(|()| ExitCode::SUCCESS),
+        Some(Role::Devices) => {
+            print!("{}", clarray::describe_devices());
+            Ok(ExitCode::SUCCESS)
+        }
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

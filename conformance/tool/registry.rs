@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::panic::{catch_unwind, set_hook, take_hook};
 use std::sync::Once;
 
+use anyhow::{Result, bail};
 use clarray_conformance::cases::message_of;
 
 pub struct Check {
@@ -60,6 +61,25 @@ pub fn all() -> Vec<&'static Check> {
     let mut checks = Vec::from_iter(inventory::iter::<Check>);
     checks.sort_by_key(|check| check.path);
     checks
+}
+
+/// The checks that have one of `filters` in their name, or all if there is no filter.
+pub fn matching(filters: &[String]) -> Vec<&'static Check> {
+    let mut checks = all();
+    checks.retain(|check| filters.is_empty() || filters.iter().any(|f| check.name().contains(f)));
+    checks
+}
+
+/// Fails unless each filter is in the name of some check.
+pub fn ensure_match<'a>(mut filters: impl Iterator<Item = &'a String>) -> Result<()> {
+    let checks = all();
+    let Some(filter) = filters.find(|f| !checks.iter().any(|check| check.name().contains(*f)))
+    else {
+        return Ok(());
+    };
+    let mut features = Vec::from_iter(checks.iter().map(|check| check.feature()));
+    features.dedup();
+    bail!("no check has {filter:?} in its name; the features are {}", features.join(", "));
 }
 
 thread_local! {

@@ -81,6 +81,32 @@ impl Program {
     pub fn is_suite(&self) -> bool {
         self.kind == Kind::IntegrationTests && self.name == SUITE
     }
+
+    /// Whether it belongs to one of the crates behind `clarray`.
+    pub fn is_internal(&self) -> bool {
+        is_internal(&self.package)
+    }
+}
+
+/// Whether a path lies in the core or in a backend.
+fn is_internal(path: &Path) -> bool {
+    ["core", "backend-cpu", "backend-opencl"].iter().any(|name| path.starts_with(root().join(name)))
+}
+
+/// The names of the integration tests of the crates behind `clarray`.
+pub fn internal_tests() -> Result<Vec<String>> {
+    let output = command("metadata").args(["--no-deps", "--format-version=1"]).output();
+    let metadata: Value = serde_json::from_slice(&output.context("cannot start cargo")?.stdout)
+        .context("cargo did not describe the workspace")?;
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let targets =
+        list(&metadata["packages"]).into_iter().flat_map(|package| list(&package["targets"]));
+    let name = |target: Value| {
+        let is_wanted =
+            target["kind"][0] == "test" && is_internal(Path::new(target["src_path"].as_str()?));
+        target["name"].as_str().filter(|_| is_wanted).map(String::from)
+    };
+    Ok(targets.filter_map(name).collect())
 }
 
 /// Runs a subcommand that builds across the whole workspace, and lists its programs by name.

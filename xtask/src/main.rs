@@ -23,6 +23,9 @@ enum Task {
         /// run
         #[arg(long)]
         install: bool,
+        /// Run only the unit tests, and a part of the conformance suite on the CPU backend and PoCL
+        #[arg(long, conflicts_with = "install")]
+        quick: bool,
     },
     /// Check clarray on your own hardware, with clarray-conformance in release mode
     #[command(disable_help_flag = true)]
@@ -62,7 +65,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Test { install } => test::run(install),
+        Task::Test { install, quick } => test::run(install, quick),
         Task::Conform { arguments } => {
             cargo::run(&["--release", "--package", cargo::CONFORMANCE], &arguments)
         }

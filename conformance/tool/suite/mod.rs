@@ -21,3 +21,12 @@ mod schedules;
 mod sorting;
 mod text;
 mod threads;
+
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+
+/// An endless series of a generator's values, which is the same whatever the seed.
+fn samples<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
+    let mut runner = TestRunner::deterministic();
+    std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
+}

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Instant;
 
-use super::outcome::Outcome;
+use super::outcome::{Outcome, TIME};
 use super::plan::Planned;
 use super::runs::Tests;
 use crate::cargo::{self, Program};
@@ -21,23 +21,34 @@ struct Job<'a> {
     planned: &'a Planned,
     /// `None` stands for the doc tests, which only cargo can run.
     program: Option<&'a Program>,
+    /// Which share of the conformance suite it runs, out of how many.
+    shard: (usize, usize),
 }
 
 impl Job<'_> {
     fn run(&self, features: &[&str]) -> Outcome {
+        let (index, count) = self.shard;
         let mut command;
         if let Some(program) = self.program {
             command = Command::new(&program.path);
             command.current_dir(&program.package).env("CARGO_MANIFEST_DIR", &program.package);
-            command.args(self.planned.run.filters);
-            command.args(self.planned.run.repeats.iter().flat_map(|tests| ["--skip", tests]));
+            if program.is_suite() {
+                command.args([
+                    "--report-time",
+                    "--must-match",
+                    &format!("--shard={index}/{count}"),
+                ]);
+                command.args(self.planned.run.filters);
+                command.args(self.planned.run.skips.iter().flat_map(|tests| ["--skip", tests]));
+            }
         } else {
             command = cargo::command("test");
             command.args(["--workspace", "--doc", "--no-fail-fast"]).args(features);
         }
         self.planned.configure(&mut command);
         let tests = self.program.map_or("doc tests", |program| &program.name);
-        let label = format!("{tests} on {}", self.planned.name);
+        let share = if count > 1 { format!(" ({} of {count})", index + 1) } else { String::new() };
+        let label = format!("{tests}{share} on {}", self.planned.name);
 
         println!("started {label}");
         let start = Instant::now();
@@ -52,6 +63,9 @@ impl Job<'_> {
         let reports_faults = self.planned.run.reports_faults;
         let mut outcome = Outcome::judge(output.status.success(), &stdout, &stderr, reports_faults);
         outcome.time = start.elapsed();
+        if outcome.checks.is_empty() {
+            outcome.checks.push((outcome.time.as_secs_f64(), format!("all of {tests}")));
+        }
         if outcome.failed == 0 {
             println!("passed  {label} in {:.1} s", outcome.time.as_secs_f64());
         } else {
@@ -68,7 +82,8 @@ impl Job<'_> {
 
 /// Both ends of `text`, less the tests that passed. A shrunken case and the summary come last.
 fn excerpt(text: &str) -> String {
-    let lines: Vec<_> = text.lines().filter(|line| !line.ends_with(" ... ok")).collect();
+    let is_shown = |line: &&str| !line.ends_with(" ... ok") && !line.starts_with(TIME);
+    let lines: Vec<_> = text.lines().filter(is_shown).collect();
     match lines.len().saturating_sub(2 * SHOWN_LINES) {
         0 => lines.join("\n"),
         cut => {
@@ -84,8 +99,15 @@ pub fn run_all(plan: &[Planned], programs: &[Program], features: &[&str]) -> Vec
     for (row, planned) in plan.iter().enumerate().filter(|(_, run)| run.absence.is_none()) {
         let tests = planned.run.tests;
         let chosen = programs.iter().filter(|program| tests.include(program)).map(Some);
-        let with_docs = chosen.chain((tests == Tests::All).then_some(None));
-        jobs.extend(with_docs.map(|program| Job { row, planned, program }));
+        for program in chosen.chain((tests == Tests::All).then_some(None)) {
+            let count = if program.is_some_and(Program::is_suite) { planned.run.shards } else { 1 };
+            jobs.extend((0..count).map(|index| Job {
+                row,
+                planned,
+                program,
+                shard: (index, count),
+            }));
+        }
     }
     // The long ones go first, so that no core is left to finish one alone.
     jobs.sort_by_key(|job| {

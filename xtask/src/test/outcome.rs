@@ -9,11 +9,15 @@ pub struct Outcome {
     pub passed: usize,
     pub failed: usize,
     pub time: Duration,
+    /// The seconds that each check took, with its name. Only the conformance suite reports them.
+    pub checks: Vec<(f64, String)>,
     /// The lines with which tests said that they lacked their data.
     pub not_run: BTreeSet<String>,
 }
 
 const NOT_RUN: &str = "not run: ";
+/// The start of a line that gives the time of one check.
+pub const TIME: &str = "time: ";
 
 impl Outcome {
     /// A crash or a driver's report counts as one failure if no test has failed.
@@ -24,6 +28,7 @@ impl Outcome {
             passed: count(stdout, "passed"),
             failed: count(stdout, "failed").max(is_faulty.into()),
             time: Duration::ZERO,
+            checks: stdout.lines().filter_map(timed_check).collect(),
             not_run: not_run.collect(),
         }
     }
@@ -32,6 +37,7 @@ impl Outcome {
         self.passed += other.passed;
         self.failed += other.failed;
         self.time += other.time;
+        self.checks.extend(other.checks.iter().cloned());
         self.not_run.extend(other.not_run.iter().cloned());
     }
 }
@@ -43,10 +49,16 @@ fn count(stdout: &str, figure: &str) -> usize {
     parts.filter_map(|part| part.strip_suffix(figure)?.trim().parse::<usize>().ok()).sum()
 }
 
+/// Reads a line such as `time: 0.125 s scans::rules::a_name`.
+fn timed_check(line: &str) -> Option<(f64, String)> {
+    let (seconds, name) = line.strip_prefix(TIME)?.split_once(" s ")?;
+    Some((seconds.parse().ok()?, name.into()))
+}
+
 /// Oclgrind's reports share no wording, so a line is one unless it is known to be harmless.
 fn is_report(line: &str) -> bool {
-    let is_compiler_tally = line.ends_with(" generated.");
-    !(line.trim().is_empty() || line.starts_with(NOT_RUN) || is_compiler_tally)
+    let is_warning_count = line.ends_with(" generated.");
+    !(line.trim().is_empty() || line.starts_with(NOT_RUN) || is_warning_count)
 }
 
 #[cfg(test)]
@@ -64,6 +76,12 @@ mod tests {
     #[test]
     fn every_summary_of_a_process_is_counted() {
         assert_eq!(counts(false, &[PASSED, FAILED].concat(), "", false), (13, 2));
+    }
+
+    #[test]
+    fn the_time_of_each_check_is_read() {
+        let outcome = Outcome::judge(true, &format!("{PASSED}time: 1.250 s a::b\n"), "", false);
+        assert_eq!(outcome.checks, [(1.25, "a::b".into())]);
     }
 
     #[test]

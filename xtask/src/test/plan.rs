@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use super::drivers::{self, FILENAMES, VENDORS};
+use super::quick;
 use super::runs::{CPU, KNOWN, MPI, OPENCL, Run};
 
 /// A run, as it stands on this machine.
@@ -46,22 +47,25 @@ impl Planned {
 
 /// What it takes to try a driver.
 pub struct Planner<'a> {
-    /// The `devices` example.
-    pub devices: &'a Path,
+    /// The conformance tool, which lists the devices.
+    pub tool: &'a Path,
     /// A folder that lasts until the runs are over.
     pub scratch: &'a Path,
     /// Whether the system's drivers count even if the environment names others.
     pub all_drivers: bool,
     /// Why the tests of MPI cannot run, if so.
     pub without_mpi: Option<String>,
+    /// Whether to plan only the runs of `--quick`.
+    pub quick: bool,
 }
 
 impl Planner<'_> {
     pub fn plan(&self) -> Result<Vec<Planned>> {
-        let mut plan = vec![Planned::new(CPU, "cpu")];
+        let (cpu, known) = if self.quick { (quick::CPU, quick::KNOWN) } else { (CPU, KNOWN) };
+        let mut plan = vec![Planned::new(cpu, "cpu")];
         let mut libraries = drivers::libraries(self.all_drivers);
         let mut taken = Vec::new();
-        for &run in KNOWN {
+        for &run in known {
             let owned = |library: &&PathBuf| run.driver.is_some_and(|driver| driver.owns(library));
             let Some(library) = libraries.iter().find(owned) else {
                 let absence = Some("not installed".into());
@@ -70,6 +74,9 @@ impl Planner<'_> {
             };
             plan.push(self.on_driver(run, Some(library))?);
             taken.push(library.clone());
+        }
+        if self.quick {
+            return Ok(plan);
         }
         libraries.retain(|library| !taken.contains(library));
         for library in &libraries {
@@ -96,9 +103,9 @@ impl Planner<'_> {
             fs::write(folder.join("driver.icd"), format!("{}\n", library.display()))?;
             planned.variables.extend([(VENDORS, Some(folder.join("").into())), (FILENAMES, None)]);
         }
-        let mut probe = Command::new(self.devices);
+        let mut probe = Command::new(self.tool);
         planned.configure(&mut probe);
-        let output = probe.output().context("cannot start the `devices` example")?;
+        let output = probe.arg("devices").output().context("cannot start the conformance tool")?;
         // A driver that crashes the probe gives no reason, so its tests run and fail.
         let listing = String::from_utf8_lossy(&output.stdout);
         let reason = listing.lines().find_map(|line| line.strip_prefix("no OpenCL device: "));

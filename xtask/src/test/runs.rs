@@ -12,7 +12,7 @@ pub struct Driver {
     pub unregistered: Option<&'static str>,
 }
 
-const POCL: Driver = Driver { package: "pocl-opencl-icd", library: "pocl", unregistered: None };
+pub const POCL: Driver = Driver { package: "pocl-opencl-icd", library: "pocl", unregistered: None };
 const RUSTICL: Driver =
     Driver { package: "mesa-opencl-icd", library: "rusticl", unregistered: None };
 const OCLGRIND: Driver = Driver {
@@ -28,6 +28,8 @@ pub enum Tests {
     All,
     /// The conformance suite and the `clarray` package's integration tests.
     OnDevice,
+    /// The conformance suite, and the tests that the crates behind `clarray` have of their own.
+    Quick,
     /// The conformance suite alone.
     Suite,
     /// The tests on the faulty driver.
@@ -46,6 +48,9 @@ impl Tests {
             }
             (Tests::Faults | Tests::Mpi, _) => false,
             (Tests::All, Kind::UnitTests | Kind::IntegrationTests) => true,
+            (Tests::Quick, Kind::UnitTests | Kind::IntegrationTests) if program.is_internal() => {
+                true
+            }
             (Tests::OnDevice, Kind::IntegrationTests) if program.package == cargo::root() => true,
             _ => program.is_suite(),
         }
@@ -59,10 +64,12 @@ pub struct Run {
     pub driver: Option<&'static Driver>,
     pub tests: Tests,
     pub variables: &'static [(&'static str, &'static str)],
-    /// Parts of the names of the tests to run, unless it is all of them.
+    /// Parts of the names of the suite's checks to run, unless it is all of them.
     pub filters: &'static [&'static str],
-    /// Tests that would only repeat another run on the same driver.
-    pub repeats: &'static [&'static str],
+    /// Parts of the names of the suite's checks to leave out.
+    pub skips: &'static [&'static str],
+    /// The number of processes that share the suite, so that no core ends with a long one alone.
+    pub shards: usize,
     /// Whether the driver reports faults on standard error, and lets the process succeed.
     pub reports_faults: bool,
 }
@@ -87,11 +94,15 @@ pub const OPENCL: Run = Run {
     tests: Tests::OnDevice,
     variables: &[],
     filters: &[],
-    repeats: &[],
+    skips: &[],
+    shards: 1,
     reports_faults: false,
 };
 
-const BRIEF: (&str, &str) = ("CLARRAY_TEST_EFFORT", "0.2");
+/// A fifth of the generated cases.
+pub const BRIEF: (&str, &str) = ("CLARRAY_TEST_EFFORT", "0.2");
+/// A GPU's schedules, scaled down.
+pub const MINIATURE: (&str, &str) = ("CLARRAY_TEST_TUNING", "miniature");
 
 /// The tests whose kernels depend on the size of a work-group.
 const IN_GROUPS: Run = Run {
@@ -108,9 +119,9 @@ pub const KNOWN: &[Run] = &[
         name: "PoCL, miniature",
         driver: Some(&POCL),
         tests: Tests::Suite,
-        variables: &[("CLARRAY_TEST_TUNING", "miniature")],
+        variables: &[MINIATURE],
         // These are about scalar code and the engine, which no tuning changes.
-        repeats: &[
+        skips: &[
             "accuracy::",
             "elementwise::every_operation",
             "api::large_graphs",
@@ -128,11 +139,7 @@ pub const KNOWN: &[Run] = &[
     },
     Run {
         name: "PoCL, groups of 1",
-        variables: &[
-            ("POCL_MAX_WORK_GROUP_SIZE", "1"),
-            ("CLARRAY_TEST_TUNING", "miniature"),
-            BRIEF,
-        ],
+        variables: &[("POCL_MAX_WORK_GROUP_SIZE", "1"), MINIATURE, BRIEF],
         ..IN_GROUPS
     },
     Run {
@@ -166,6 +173,7 @@ pub const KNOWN: &[Run] = &[
         name: "Oclgrind",
         driver: Some(&OCLGRIND),
         variables: &[("OCLGRIND_DATA_RACES", "1"), ("RUST_TEST_THREADS", "1")],
+        shards: 6,
         reports_faults: true,
         ..OPENCL
     },

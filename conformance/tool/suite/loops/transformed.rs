@@ -1,14 +1,14 @@
 //! Random transformations, legal or not, of a set of kernels. Whatever is accepted must give the
 //! bits of the CPU backend, which must give those of plain loops.
 
-use std::cell::RefCell;
-
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
 use clarray_conformance::differential::{Verdict, for_all};
 use clarray_conformance::subject::{max_elements, reference, runner};
 use ndarray::{ArrayD, IxDyn};
 use proptest::prelude::*;
+
+use crate::suite::samples;
 
 type Host = ArrayD<f32>;
 
@@ -367,16 +367,16 @@ fn every_accepted_schedule_gives_the_bits_of_plain_loops() {
 
 #[apply(check)]
 fn the_generated_schedules_have_every_kind_of_transformation() {
-    let seen = RefCell::new(String::new());
-    for_all(runner(300, 300), (0..SUBJECTS.len(), steps()), |_, (subject, steps)| {
-        let (kernel, _) = transform(&reference(), &SUBJECTS[*subject], [4; 3], steps);
-        seen.borrow_mut().push_str(&format!("{kernel:?}"));
-        Ok(())
-    });
-    for call in [":g.", ":l.", ":ilp", ":unr", "add_prefetch", "prioritize_loops", "fix_parameter"]
-    {
-        assert!(seen.borrow().contains(call), "no schedule has {call}");
+    let mut missing =
+        vec![":g.", ":l.", ":ilp", ":unr", "add_prefetch", "prioritize_loops", "fix_parameter"];
+    for (subject, steps) in samples((0..SUBJECTS.len(), steps())).take(300) {
+        let kernel = format!("{:?}", transform(&reference(), &SUBJECTS[subject], [4; 3], &steps).0);
+        missing.retain(|call| !kernel.contains(call));
+        if missing.is_empty() {
+            return;
+        }
     }
+    panic!("no schedule has {missing:?}");
 }
 
 #[apply(check)]
