@@ -128,12 +128,12 @@ fn check_node(
         (node.operation.apply)(node.dtype, &operands.collect::<Result<Vec<_>, _>>()?).read()?
     };
 
-    let (mut lanes, mut faults) =
+    let (mut operands, mut faults) =
         (stretched.iter().map(|arg| arg.iter()).collect::<Vec<_>>(), Vec::new());
     let mut args = Vec::new();
     for (i, (&got, &on_cpu)) in got.iter().zip(&on_cpu).enumerate() {
         args.clear();
-        args.extend(lanes.iter_mut().filter_map(|lane| lane.next()));
+        args.extend(operands.iter_mut().filter_map(|operand| operand.next()));
         let bound = |device: &Device| {
             tolerance::elementwise(name, node.dtype, &args, on_cpu, device.info())
         };

@@ -49,6 +49,11 @@ pub fn reference() -> Device {
     clarray::device("cpu").expect("the tests are built with the CPU backend")
 }
 
+/// `device`, and then the CPU backend unless that is the same.
+pub fn and_reference(device: &Device) -> impl Iterator<Item = Device> {
+    std::iter::once(device.clone()).chain((device.info().kind != DeviceKind::Host).then(reference))
+}
+
 /// The most elements that a test should give to one kernel on the device under test.
 pub fn max_elements() -> usize {
     if device().info().kind == DeviceKind::Simulator { 2_200 } else { 300_000 }

@@ -2,11 +2,13 @@
 
 use std::any::Any;
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use clarray::prelude::*;
-use clarray::{Primitive, Result};
+use clarray::{ArrayLike, Primitive, Result};
 pub use clarray_core::dtype::{DType, Prim};
+use clarray_core::engine::{self, Graph};
 use ndarray::ArrayD;
 
 /// Evaluates `$body` with `$t` as the Rust type of a [`DType`] from one of the listed families.
@@ -160,11 +162,16 @@ pub struct Dynamic {
     /// The element type.
     pub dtype: DType,
     expr: Rc<dyn Any>,
+    graph: Graph,
 }
 
 impl<T: Element> From<Expr<T>> for Dynamic {
     fn from(expr: Expr<T>) -> Dynamic {
-        Dynamic { dtype: T::DTYPE, expr: Rc::new(expr) }
+        // The method is private to the library, and only a bound brings it into scope.
+        fn graph_of(expr: &impl ArrayLike) -> Graph {
+            expr.graph().clone()
+        }
+        Dynamic { dtype: T::DTYPE, graph: graph_of(&expr), expr: Rc::new(expr) }
     }
 }
 
@@ -190,19 +197,21 @@ impl Dynamic {
         with_type!(self.dtype, T in any => Ok(self.typed::<T>().eval()?.to_ndarray()?.mapv(T::into_value)))
     }
 
-    /// Evaluates several expressions, with one `eval_all` for those of each type.
+    /// Evaluates expressions of any types together, so that a driver builds one program for all
+    /// those of one shape. The public `eval_all` takes only as many types as a tuple holds.
     pub fn read_all(all: &[Dynamic]) -> Result<Vec<ArrayD<Value>>> {
-        let mut arrays = all.to_vec();
-        let mut waiting: Vec<usize> = (0..all.len()).collect();
-        while let Some(dtype) = waiting.first().map(|&i| all[i].dtype) {
-            let group: Vec<usize> = waiting.extract_if(.., |i| all[*i].dtype == dtype).collect();
-            with_type!(dtype, T in any => {
-                let exprs: Vec<&Expr<T>> = group.iter().map(|&i| all[i].typed()).collect();
-                for (&i, array) in group.iter().zip(eval_all(exprs)?) {
-                    arrays[i] = array.into();
-                }
-            });
-        }
-        arrays.iter().map(Dynamic::read).collect()
+        let graphs = Vec::from_iter(all.iter().map(|expr| expr.graph.clone()));
+        let read = |array: &Graph| with_type!(array.dtype, T in any => download::<T>(array));
+        engine::eval_all(&graphs)?.iter().map(read).collect()
     }
+}
+
+/// The elements of an array of `T` that is stored in C order.
+fn download<T: Sample>(array: &Graph) -> Result<ArrayD<Value>> {
+    let mut data = vec![MaybeUninit::<T>::uninit(); array.shape().iter().product()];
+    array.storage()?.read(array.layout.offset as usize, &mut data)?;
+    // SAFETY: the read has filled each element from an array of `T`.
+    let values = data.iter().map(|element| unsafe { element.assume_init() }.into_value());
+    Ok(ArrayD::from_shape_vec(array.shape(), values.collect())
+        .expect("the elements fill the shape"))
 }

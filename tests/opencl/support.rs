@@ -17,20 +17,21 @@ use clarray::{DeviceKind, Error, Result};
 static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| env::vars_os().collect());
 
-static TURN: RwLock<()> = RwLock::new(());
+/// Tests that run beside others hold this to read, and one that runs alone holds it to write.
+static ACCESS: RwLock<()> = RwLock::new(());
 
 /// Set in a process that a test has started.
 const CHILD: &str = "CLARRAY_TEST_CHILD";
 
 /// Runs a test on the OpenCL device, with the cache off, beside other tests.
 pub fn on_device(test: impl FnOnce(&Device) -> Result<()>) {
-    let _turn = TURN.read().unwrap_or_else(PoisonError::into_inner);
+    let _access = ACCESS.read().unwrap_or_else(PoisonError::into_inner);
     run(test);
 }
 
 /// Runs a test that counts, holds up the device's queue, or sets up the cache.
 pub fn alone(test: impl FnOnce(&Device) -> Result<()>) {
-    let _turn = TURN.write().unwrap_or_else(PoisonError::into_inner);
+    let _access = ACCESS.write().unwrap_or_else(PoisonError::into_inner);
     run(test);
 }
 

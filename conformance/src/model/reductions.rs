@@ -23,40 +23,40 @@ fn complex_sum(terms: &[Complex64]) -> Complex64 {
     )
 }
 
-/// The reduction `name` of one lane, with 1 as any `ddof`, or `None` if it is an error.
-pub fn reduce(name: &str, dtype: DType, result: DType, lane: &[Value]) -> Option<(Value, Bound)> {
+/// The reduction `name` of one row, with 1 as any `ddof`, or `None` if it is an error.
+pub fn reduce(name: &str, dtype: DType, result: DType, row: &[Value]) -> Option<(Value, Bound)> {
     let is_nan = |value: &Value| value.complex().is_nan();
     let is_zero = |value: &Value| value.complex() == 0.0.into();
     if let Some(plain) = name.strip_prefix("nan_") {
-        let kept: Vec<Value> = lane.iter().copied().filter(|value| !is_nan(value)).collect();
-        let all_nan = lane.first().map(|&nan| (nan, Bound::EXACT));
+        let kept: Vec<Value> = row.iter().copied().filter(|value| !is_nan(value)).collect();
+        let all_nan = row.first().map(|&nan| (nan, Bound::EXACT));
         return reduce(plain, dtype, result, &kept).or(all_nan);
     }
     let extreme = |op| {
         let pick = |a, b| super::elementwise(op, dtype, dtype, &[a, b]).expect("it is exact");
-        lane.iter().copied().reduce(pick)
+        row.iter().copied().reduce(pick)
     };
     let first =
-        |wanted: Value| lane.iter().position(|v| *v == wanted || is_nan(v)).map(|i| i as i128);
+        |wanted: Value| row.iter().position(|v| *v == wanted || is_nan(v)).map(|i| i as i128);
     let exact = match name {
         "min" => extreme("minimum")?,
         "max" => extreme("maximum")?,
         "argmin" => Value::Int(first(extreme("minimum")?)?),
         "argmax" => Value::Int(first(extreme("maximum")?)?),
-        "all" => (!lane.iter().any(is_zero)).into(),
-        "any" => (!lane.iter().all(is_zero)).into(),
-        "count_nonzero" => Value::Int(lane.iter().filter(|value| !is_zero(value)).count() as i128),
-        _ if dtype.part().is_float() => return Some(inexact(name, dtype, result, lane)),
-        "sum" => Value::Int(lane.iter().map(|value| value.int()).sum()),
-        "product" => Value::Int(lane.iter().fold(1, |product, v| v.int().wrapping_mul(product))),
+        "all" => (!row.iter().any(is_zero)).into(),
+        "any" => (!row.iter().all(is_zero)).into(),
+        "count_nonzero" => Value::Int(row.iter().filter(|value| !is_zero(value)).count() as i128),
+        _ if dtype.part().is_float() => return Some(inexact(name, dtype, result, row)),
+        "sum" => Value::Int(row.iter().map(|value| value.int()).sum()),
+        "product" => Value::Int(row.iter().fold(1, |product, v| v.int().wrapping_mul(product))),
         _ => panic!("the model has no {name} of {dtype}"),
     };
     Some((exact.cast(result), Bound::EXACT))
 }
 
-fn inexact(name: &str, dtype: DType, result: DType, lane: &[Value]) -> (Value, Bound) {
+fn inexact(name: &str, dtype: DType, result: DType, row: &[Value]) -> (Value, Bound) {
     let (terms, n): (Vec<Complex64>, f64) =
-        (lane.iter().map(|v| v.complex()).collect(), lane.len() as f64);
+        (row.iter().map(|v| v.complex()).collect(), row.len() as f64);
     let sizes = || terms.iter().map(|z| z.norm());
     // A part that is not finite spoils only that part of a sum.
     let parts = || terms.iter().flat_map(|z| [z.re.abs(), z.im.abs()]);

@@ -51,6 +51,11 @@ pub fn leaf(flavours: &'static [Flavour], may_broadcast: bool) -> impl Strategy<
 }
 
 impl Leaf {
+    /// An operand that is the whole of an array in C order.
+    pub fn plain(flavour: Flavour, seed: u64) -> Leaf {
+        Leaf { flavour, seed, walks: Vec::new(), rank: usize::MAX }
+    }
+
     /// The operand on a device, and its values.
     pub fn make(
         &self,

@@ -62,25 +62,25 @@ fn under_a_watchdog_a_launch_is_as_long_as_its_loops_allow() {
         for kernel in [product()?, in_groups(product()?)?, tiled] {
             assert_eq!(launches_of_product(device, &kernel, 64)?.len(), 1);
             let sizes = launches_of_product(device, &kernel, 2048)?;
-            // Each work-item makes 2048 turns, of which one compute unit may have some millions.
+            // Each work-item makes 2048 iterations, of which one compute unit may have some millions.
             assert!((1 << 20..1 << 27).contains(&(sizes[0] * 2048)), "{}", sizes[0]);
         }
         let x = Array::from_slice(device, &vec![1; 1 << 16])?;
         let window = LoopKernel::parse("{ [i,j]: 0<=i<n and i<=j<i+3 }", "y[i] = sum(j, x[j])")?;
         assert_eq!(launches(|| window.bind("x", &x).run().map(drop))?.len(), 1);
 
-        let counted = |turns: i32| {
+        let counted = |iterations: i32| {
             let sum = kernel::map(&x, |k, x| {
                 let sum = k.var(x);
-                k.for_range(0, turns, |at| sum.update(|sum| sum ^ at));
+                k.for_range(0, iterations, |at| sum.update(|sum| sum ^ at));
                 sum.get()
             });
             launches(|| sum.eval())
         };
         assert_eq!((counted(10)?.len(), counted(10_000_000)?[0]), (1, 256));
-        let text = "for (int k = turns; k > 0; k -= 2) y[i] += k;";
+        let text = "for (int k = iterations; k > 0; k -= 2) y[i] += k;";
         let (text, mut y) =
-            (ElementwiseKernel::parse("int *y, int turns", text)?, x.flip(0)?.eval()?);
+            (ElementwiseKernel::parse("int *y, int iterations", text)?, x.flip(0)?.eval()?);
         assert_eq!(launches(|| text.run((&mut y, 10)))?.len(), 1);
         assert_eq!(launches(|| text.run((&mut y, 10_000_000)))?[0], 256);
         let open = ElementwiseKernel::parse("int *y", "while (y[i] % 7) y[i] *= y[i];")?;

@@ -51,7 +51,7 @@ fn a_reduction_of_a_wide_struct_is_built_to_fit_32_kib() {
 #[test]
 fn a_kernel_that_cannot_be_created_is_built_again_with_less_local_memory() {
     with_faults("gpu,local_memory=32768,kernel_local_memory=8192", |device| {
-        assert_right(device, &["transpose", "tally", "sort"])?;
+        assert_right(device, &["transpose", "scatter-add", "sort"])?;
         state().faults.kernel_local_memory = Some(600);
         assert_right(device, &["reduce"])?;
         state().faults.max_arguments = Some(1);

@@ -39,7 +39,7 @@ pub const PORTABLE: &[Step] = &[
     ("scan", |x, y| y.assign(x.wrapping_cumsum(0)?)),
     ("compress", |x, y| y.assign_at(s![..100], x.compress(x.less(100))?)),
     ("sort", |x, y| y.assign(x.cast::<i16>().argsort()?.cast::<i32>())),
-    ("tally", |x, y| y.scatter_add(x % 7, x)),
+    ("scatter-add", |x, y| y.scatter_add(x % 7, x)),
     ("random", |x, y| y.assign(Philox::new(1).bits::<i32>(x.device(), LEN))),
     ("closure", |x, y| kernel::for_each(x, y, |_, x, y| _ = y.atomic_max(x / 2, x))),
     ("text", |x, y| ElementwiseKernel::parse("int *x, int *y", "y[i] = x[x[i]]")?.run((x, y))),
@@ -116,7 +116,7 @@ pub const RAW: &[Step] = &[
         MappedMut::new(y)?.copy_from_slice(&from);
         Ok(())
     }),
-    ("lending", |x, y| {
+    ("shared buffer", |x, y| {
         let buffer = Buffer::new(x)?;
         // SAFETY: the buffer holds `x`, which nothing writes.
         let twin = unsafe { opencl::adopt_buffer::<i32>(x.device(), buffer.as_raw(), LEN) }?;

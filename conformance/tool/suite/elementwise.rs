@@ -2,11 +2,10 @@
 
 use clarray::prelude::*;
 use clarray_conformance::catalog::{CATALOG, Slot};
-use clarray_conformance::differential::{check_fusion, check_graph, for_all};
+use clarray_conformance::differential::{Verdict, check_fusion, check_graph, for_all};
 use clarray_conformance::strategy::{Flavour, Node, graph, shape, specials};
-use clarray_conformance::subject::{device, isolated, max_elements, reference, runner, seed};
+use clarray_conformance::subject::{device, max_elements, runner, seed};
 use clarray_conformance::value::{DType, Dynamic, Prim, Value, types_of};
-use clarray_core::ir::{BinaryOp, Fault, Op, TableField, UnaryOp};
 use ndarray::{Array1, ArrayD};
 
 /// Operand number `which` of a type: every pair of special values, and then random ones.
@@ -88,52 +87,12 @@ fn random_graphs_over_random_views_agree_with_the_references() {
     });
 }
 
-/// One operation of each kind. The match stops compiling when the IR gains a kind.
-fn after(op: Op) -> Option<Op> {
-    let first = TableField { table: 0, field: 0 };
-    match op {
-        Op::Const(_) | Op::Arg(_) | Op::Uniform(_) | Op::Unary(_) | Op::Binary(_) => {
-            Some(Op::MulAdd)
-        }
-        Op::MulAdd => Some(Op::Powi),
-        Op::Powi => Some(Op::Select),
-        Op::Select => Some(Op::Cast(Prim::I32)),
-        Op::Cast(_) => Some(Op::Bitcast(Prim::I32)),
-        Op::Bitcast(_) => Some(Op::Random(Prim::U32)),
-        Op::Random(_) => Some(Op::Load(first)),
-        Op::Load(_) => Some(Op::Store(first)),
-        Op::Store(_) => Some(Op::Fault(Fault::Index)),
-        Op::Fault(_) => None,
-        // Only users' kernels have these, and the programs generated for those reach them.
-        Op::Fetch(_) | Op::Atomic(..) | Op::Faulted | Op::Variable { .. } | Op::Get | Op::Set => {
-            None
-        }
-        Op::Open(_) | Op::Else | Op::End | Op::Exit | Op::Group(_) => None,
-    }
-}
-
-#[apply(check)]
-fn the_generators_reach_every_operation_of_the_ir() {
-    let cpu = isolated(&reference());
-    cpu.set_profiling(true);
-    for dtype in [Prim::I32, Prim::F32].map(DType::Prim) {
-        let (leaves, nodes) = everything(&cpu, dtype);
-        check_graph(&cpu, &leaves, &nodes).unwrap();
-    }
-    // These are reached by the generated tests of `take`, `put` and random numbers.
-    let mut x = Array::from_slice(&cpu, &[0u64]).unwrap();
-    x.put(x.take(&x).unwrap(), 1).unwrap();
-    x.assign(clarray::random::Philox::new(0).bits::<u64>(&cpu, 1)).unwrap();
-
-    let listing: String =
-        cpu.take_profile().kernels.into_iter().map(|kernel| kernel.source).collect();
-    let unary = UnaryOp::ALL.iter().map(|&op| Op::Unary(op));
-    let binary = BinaryOp::ALL.iter().map(|&op| Op::Binary(op));
-    for op in
-        unary.chain(binary).chain(std::iter::successors(Some(Op::Arg(0)), |&op| after(op)).skip(1))
-    {
-        assert!(listing.contains(&format!("= {op} v")), "nothing generates {op}");
-    }
+/// Checks every operation on one type of integer and one of float, on `device`.
+pub fn sample(device: &Device) -> Verdict {
+    [Prim::I32, Prim::F32].into_iter().try_for_each(|prim| {
+        let (leaves, nodes) = everything(device, DType::Prim(prim));
+        check_graph(device, &leaves, &nodes)
+    })
 }
 
 #[apply(check)]

@@ -65,7 +65,7 @@ fn a_closure_with_more_tables_than_a_kernel_has_arguments_is_refused() {
     assert_fails(sum.eval(), &[device().name(), "kernel arguments"]);
 }
 
-/// llvmpipe counts the turns of all a work-item's loops, and an integer power has 64 of its own.
+/// llvmpipe counts the iterations of all a work-item's loops, and an integer power has 64 of its own.
 #[apply(check)]
 fn a_long_scan_of_a_function_with_a_loop_inside_reaches_the_end_of_each_row() -> Result<()> {
     let (rows, len) = (17, max_elements());

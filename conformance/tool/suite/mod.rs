@@ -6,6 +6,7 @@ mod closures;
 mod devices;
 mod elementwise;
 mod exit;
+mod generators;
 mod histograms;
 mod huge;
 mod late_failures;
@@ -21,6 +22,7 @@ mod schedules;
 mod sorting;
 mod text;
 mod threads;
+mod watched;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;

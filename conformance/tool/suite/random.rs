@@ -1,11 +1,12 @@
 //! Random numbers: Philox's own words, the rules for positions, and the distributions.
 
 use clarray::prelude::*;
-use clarray_conformance::differential::for_all;
+use clarray_conformance::differential::{Verdict, for_all};
 use clarray_conformance::subject::{device, isolated, max_elements, reference, runner};
 use proptest::prelude::*;
 
 use crate::suite::api::{assert_fails, values};
+use crate::suite::samples;
 
 /// Word `at` of Philox4x32-10 under a key, with the two highest words of the counter zero.
 fn word(key: u64, at: u64) -> u32 {
@@ -26,25 +27,38 @@ fn a_zero_key_and_counter_give_the_published_words() {
     assert_eq!(words, [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
 }
 
+/// A seed, a first position, and the rows and columns of a draw.
+type Draw = (u64, u64, usize, usize);
+
+fn draws() -> impl Strategy<Value = Draw> {
+    let starts = prop_oneof![0u64..9, (1u64 << 34) - 9..1 << 34, 0u64..1 << 61];
+    (any::<u64>(), starts, 0usize..12, 0..max_elements().min(6000) / 12)
+}
+
+fn check_draw(device: &Device, &(seed, start, rows, columns): &Draw) -> Verdict {
+    let mut rng = Philox::new(seed);
+    rng.set_position(start);
+    let len = rows * columns;
+    let want = |at: usize| (word(seed, start + at as u64) >> 8) as f32 / (1 << 24) as f32;
+    let first = rng.uniform::<f32>(device, [rows, columns]);
+    // Into a transposed view, which walks the positions out of order.
+    let mut transposed = Array::<f32>::zeros(device, [columns, rows])?.t();
+    transposed.assign(&first)?;
+    assert_eq!(values(transposed), (0..len).map(want).collect::<Vec<_>>());
+    let next = values(rng.uniform::<f32>(device, len));
+    assert_eq!(next, (len..2 * len).map(want).collect::<Vec<_>>());
+    assert_eq!(rng.position(), start + 2 * len as u64);
+    Ok(())
+}
+
+/// Checks a few draws on `device`.
+pub fn sample(device: &Device) -> Verdict {
+    samples(draws()).take(4).try_for_each(|draw| check_draw(device, &draw))
+}
+
 #[apply(check)]
 fn a_value_depends_on_the_seed_and_its_position_alone() {
-    let starts = prop_oneof![0u64..9, (1u64 << 34) - 9..1 << 34, 0u64..1 << 61];
-    let cases = (any::<u64>(), starts, 0usize..12, 0..max_elements().min(6000) / 12);
-    for_all(runner(60, 8), cases, |device, &(seed, start, rows, columns)| {
-        let mut rng = Philox::new(seed);
-        rng.set_position(start);
-        let len = rows * columns;
-        let want = |at: usize| (word(seed, start + at as u64) >> 8) as f32 / (1 << 24) as f32;
-        let first = rng.uniform::<f32>(device, [rows, columns]);
-        // Into a transposed view, which walks the positions out of order.
-        let mut turned = Array::<f32>::zeros(device, [columns, rows])?.t();
-        turned.assign(&first)?;
-        assert_eq!(values(turned), (0..len).map(want).collect::<Vec<_>>());
-        let next = values(rng.uniform::<f32>(device, len));
-        assert_eq!(next, (len..2 * len).map(want).collect::<Vec<_>>());
-        assert_eq!(rng.position(), start + 2 * len as u64);
-        Ok(())
-    });
+    for_all(runner(60, 8), draws(), check_draw);
 }
 
 #[apply(check)]

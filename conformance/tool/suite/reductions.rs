@@ -6,7 +6,7 @@ use clarray_conformance::differential::{Verdict, for_all};
 use clarray_conformance::model::{self, reductions::reduce};
 use clarray_conformance::reductions::{Axes, REDUCTIONS, Reduction};
 use clarray_conformance::strategy::{Flavour, Leaf, leaf, shape};
-use clarray_conformance::subject::{device, max_elements, reference, runner};
+use clarray_conformance::subject::{and_reference, device, max_elements, runner};
 use clarray_conformance::value::{DType, Dynamic, Prim, Value, types_of};
 use ndarray::{ArrayD, Zip};
 use proptest::prelude::*;
@@ -36,11 +36,11 @@ fn check(reduction: Reduction, input: &Dynamic, values: &ArrayD<Value>, axes: &A
     if got.shape() != shape {
         return Err(format!("the shape is {:?}, and should be {shape:?}", got.shape()).into());
     }
-    let lanes: Vec<Value> =
+    let rows: Vec<Value> =
         values.view().permuted_axes([kept, reduced].concat()).iter().copied().collect();
     for (i, &got) in got.iter().enumerate() {
-        let lane = &lanes[i * count..][..count];
-        let (want, bound) = reduce(reduction.name, input.dtype, dtype, lane).ok_or("no answer")?;
+        let row = &rows[i * count..][..count];
+        let (want, bound) = reduce(reduction.name, input.dtype, dtype, row).ok_or("no answer")?;
         if !bound.admits(dtype, got, want) {
             return Err(format!(
                 "{reduction:?} {i} of {count} is {got:?}, not {want:?} within {bound:?}"
@@ -94,8 +94,7 @@ fn check_case(device: &Device, case: &Case) -> Verdict {
 fn random_reductions_over_random_views_agree_with_the_model() {
     // Both backends keep the model's bound, and so agree with each other within twice that.
     for_all(runner(700, 30), case(), |device, case| {
-        check_case(device, case)?;
-        if device.id() == "cpu" { Ok(()) } else { check_case(&reference(), case) }
+        and_reference(device).try_for_each(|device| check_case(&device, case))
     });
 }
 

@@ -136,7 +136,7 @@ pub fn ulps<T: Precision>(got: f64, want: f64, scale: f64) -> f64 {
 }
 
 /// The errors of one function.
-struct Tally {
+struct Score {
     name: &'static str,
     worst: f64,
     failures: Vec<(f64, String)>,
@@ -145,28 +145,28 @@ struct Tally {
 /// The errors of many functions, so that one run shows every fault.
 #[derive(Default)]
 pub struct Report {
-    tallies: Vec<Tally>,
+    scores: Vec<Score>,
 }
 
 impl Report {
     /// Notes one call's error. `call` is its arguments, its result and the result wanted.
     pub fn note(&mut self, name: &'static str, error: f64, bound: f64, call: [&[f64]; 3]) {
         assert!(!error.is_nan(), "{name} has no measure of error for {call:?}");
-        if self.tallies.last().is_none_or(|tally| tally.name != name) {
-            self.tallies.push(Tally { name, worst: 0.0, failures: Vec::new() });
+        if self.scores.last().is_none_or(|score| score.name != name) {
+            self.scores.push(Score { name, worst: 0.0, failures: Vec::new() });
         }
-        let tally = self.tallies.last_mut().unwrap();
-        tally.worst = tally.worst.max(error);
+        let score = self.scores.last_mut().unwrap();
+        score.worst = score.worst.max(error);
         if error > bound {
             let [args, got, want] = call;
-            tally.failures.push((error, format!("{args:?} gives {got:?}, not {want:?}")));
+            score.failures.push((error, format!("{args:?} gives {got:?}, not {want:?}")));
         }
     }
 
     /// Passes each function's worst error on to the tool's report.
     pub fn record_worst(&self, type_name: &str) {
-        for tally in &self.tallies {
-            measured(format!("{} {type_name}", tally.name), tally.worst);
+        for score in &self.scores {
+            measured(format!("{} {type_name}", score.name), score.worst);
         }
     }
 
@@ -175,7 +175,7 @@ impl Report {
     pub fn assert_passed(mut self) {
         const EXAMPLES: usize = 6;
         let mut text = String::new();
-        for Tally { name, failures, .. } in &mut self.tallies {
+        for Score { name, failures, .. } in &mut self.scores {
             if !failures.is_empty() {
                 writeln!(text, "{name} is wrong {} times:", failures.len()).unwrap();
             }

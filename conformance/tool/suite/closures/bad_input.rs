@@ -48,19 +48,21 @@ fn an_index_in_a_branch_that_is_not_taken_is_no_error() {
     assert_eq!([sums[0], sums[50], sums[99]], [1, 150, 197]);
 }
 
-/// Makes `outer` turns of a loop, with `inner` turns of another in each.
+/// Makes `outer` iterations of a loop, with `inner` iterations of another in each.
 fn nested(outer: &Array<u32>, inner: u32, limit: u64) -> clarray::Result<Vec<u32>> {
-    let turns = kernel::map(outer, |k, outer| {
+    let iterations = kernel::map(outer, |k, outer| {
         k.set_iteration_limit(limit);
-        let turns = k.var(0);
-        k.for_range(0, outer, |_| k.for_range(0, inner, |_| turns.update(|turns| turns + 1)));
-        turns.get()
+        let iterations = k.var(0);
+        k.for_range(0, outer, |_| {
+            k.for_range(0, inner, |_| iterations.update(|iterations| iterations + 1))
+        });
+        iterations.get()
     });
-    turns.eval()?.to_vec()
+    iterations.eval()?.to_vec()
 }
 
 #[apply(check)]
-fn the_iteration_limit_counts_every_turn_of_every_loop_exactly() {
+fn the_iteration_limit_counts_every_iteration_of_every_loop_exactly() {
     let outer = vector(&[1, 50, 2]);
     assert_eq!(nested(&outer, 99, 5000).unwrap(), [99, 4950, 198]);
     assert_fails(nested(&outer, 99, 4999), &["iteration limit of 4999", "set_iteration_limit"]);
@@ -70,9 +72,9 @@ fn the_iteration_limit_counts_every_turn_of_every_loop_exactly() {
 }
 
 #[apply(check)]
-fn a_long_loop_makes_every_turn_or_the_driver_is_blamed() {
+fn a_long_loop_makes_every_iteration_or_the_driver_is_blamed() {
     match nested(&vector(&[1]), 70_000, 1 << 20) {
-        Ok(turns) => assert_eq!(turns, [70_000]),
+        Ok(iterations) => assert_eq!(iterations, [70_000]),
         cut_short => {
             assert_fails(cut_short, &["does not support loops of more than 65535 turns"]);
             assert_eq!(device().info().platform, "rusticl");

@@ -142,17 +142,17 @@ fn a_complex_square_is_the_same_whatever_a_condition_has_shown_of_it() {
 }
 
 #[apply(check)]
-fn a_loop_makes_every_turn_once_across_the_renewals_of_its_allowance() {
+fn a_loop_makes_every_iteration_once_across_the_renewals_of_its_allowance() {
     let ends = [0u32, 1, 1023, 1024, 1025, 4096, 4097];
     let sums = kernel::map(vector(&ends), |k, end| {
-        let (turn, sum) = (k.var(0u32), k.var(0u32));
+        let (iteration, sum) = (k.var(0u32), k.var(0u32));
         k.while_loop(
-            || turn.get().less(end),
+            || iteration.get().less(end),
             || {
-                turn.update(|turn| turn + 1);
-                k.continue_if((turn.get() & 1).equal(0));
-                k.break_if(turn.get().greater(4096));
-                sum.update(|sum| sum + turn.get());
+                iteration.update(|iteration| iteration + 1);
+                k.continue_if((iteration.get() & 1).equal(0));
+                k.break_if(iteration.get().greater(4096));
+                sum.update(|sum| sum + iteration.get());
             },
         );
         sum.get()

@@ -2,7 +2,7 @@
 
 mod atomics;
 mod bad_input;
-mod generated;
+pub mod generated;
 mod mapping;
 mod reducing;
 mod structs;

@@ -63,7 +63,7 @@ fn a_transformation_names_the_loop_or_the_array_that_it_cannot_take() {
 }
 
 #[apply(check)]
-fn a_parallel_tag_is_refused_unless_the_turns_are_proved_independent() {
+fn a_parallel_tag_is_refused_unless_the_iterations_are_proved_independent() {
     let tagged =
         |instructions: &str, tag: &str| parse("{ [i,j]: 1<=i,j<9 }", instructions).tag_inames(tag);
     for tag in ["i:g.0", "i:l.0", "i:ilp"] {

@@ -4,9 +4,9 @@ mod bad_input;
 mod branches;
 mod calls;
 mod notation;
-mod numbers;
+pub mod numbers;
 mod sizes;
-mod transformed;
+pub mod transformed;
 
 use clarray::loops::LoopKernel;
 

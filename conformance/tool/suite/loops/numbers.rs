@@ -2,10 +2,13 @@
 
 use clarray::DeviceKind;
 use clarray::prelude::*;
-use clarray_conformance::subject::{device, effort, max_elements};
+use clarray_conformance::differential::{Verdict, for_all};
+use clarray_conformance::subject::{device, effort, max_elements, runner};
+use proptest::prelude::*;
 
 use super::parse;
 use crate::suite::api::{assert_fails, values, vector};
+use crate::suite::samples;
 
 const LINE: &str = "{ [i]: 0<=i<n }";
 
@@ -53,6 +56,37 @@ fn a_negative_power_of_an_integer_is_a_fraction_or_an_error() {
     assert_fails(run("out[i] = a[i] ** (i - 1)"), &["power -1", "make the base a float"]);
     let guarded = "out[i] = (a[i] ** (i - 1) if i > 0 else 2**40) * (-1) ** -i";
     assert_eq!(run(guarded).unwrap(), [1 << 40, -1]);
+}
+
+/// Bases with their exponents, of which a few are negative.
+fn powers() -> impl Strategy<Value = Vec<(i64, i64)>> {
+    prop::collection::vec((-9..10i64, prop_oneof![30 => 0..20i64, 1 => -3..0i64]), 2..30)
+}
+
+fn check_powers(device: &Device, powers: &[(i64, i64)]) -> Verdict {
+    let (bases, exponents): (Vec<i64>, Vec<i64>) = powers.iter().copied().unzip();
+    let [a, b] = [&bases, &exponents].map(|data| Array::from_slice(device, data));
+    let outputs = parse(LINE, "out[i] = a[i] ** b[i]").bind("a", a?).bind("b", b?).run();
+    let got = outputs.and_then(|outputs| outputs.get::<i64>("out")?.to_vec());
+    // Only 1 and -1 have a negative power that is an integer.
+    let power = |&(base, exponent): &(i64, i64)| {
+        (exponent >= 0 || base.abs() == 1).then(|| base.pow(exponent.unsigned_abs() as u32))
+    };
+    match powers.iter().map(power).collect::<Option<Vec<_>>>() {
+        Some(want) => assert_eq!(got?, want),
+        None => assert_fails(got, &["to the power -", "make the base a float"]),
+    }
+    Ok(())
+}
+
+/// Checks a few powers on `device`.
+pub fn sample(device: &Device) -> Verdict {
+    samples(powers()).take(2).try_for_each(|powers| check_powers(device, &powers))
+}
+
+#[apply(check)]
+fn powers_of_integers_are_exact_unless_one_is_a_fraction() {
+    for_all(runner(20, 20), powers(), |device, powers| check_powers(device, powers));
 }
 
 #[apply(check)]

@@ -4,7 +4,7 @@
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
 use clarray_conformance::differential::{Verdict, for_all};
-use clarray_conformance::subject::{max_elements, reference, runner};
+use clarray_conformance::subject::{and_reference, max_elements, reference, runner};
 use ndarray::{ArrayD, IxDyn};
 use proptest::prelude::*;
 
@@ -118,7 +118,7 @@ static SUBJECTS: [Subject; 14] = [
                 .for_each(|(t, i)| out[[t + 1, i]] = out[[t, n - 1 - i]] * 0.5 + a[[t, i]] * b[i]);
         },
     },
-    // Each column runs on by itself, and the last turn of `k` has the last word.
+    // Each column runs on by itself, and the value that stays is from the last iteration of `k`.
     Subject {
         loops: &["i", "j", "k"],
         domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<l }",
@@ -154,8 +154,8 @@ static SUBJECTS: [Subject; 14] = [
                 .for_each(|i| out[i] = (0..3).fold(0.0, |s, k| s + a[n - 1 - i + k] * b[k]) * top);
         },
     },
-    // Sums of several blocks, which start in the same turns for all elements, in other turns for
-    // each, and in turns that only a count tells.
+    // Sums of several blocks. The blocks start in the same iterations for all elements, then in
+    // different ones for each, and then in iterations that can only be found by counting terms.
     Subject {
         loops: &["i", "j", "k"],
         domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<10*l+1000 }",
@@ -222,7 +222,7 @@ static SUBJECTS: [Subject; 14] = [
 /// A number picks a loop, modulo how many there are.
 #[derive(Clone, Debug)]
 enum Step {
-    /// Splits one of the first loops, and tags the parts as groups and their members.
+    /// Splits one of the first loops, and tags the parts as work-groups and their work-items.
     Tile(usize, usize),
     /// Splits one of the first loops by a number, and tags the inner part.
     Strip(usize, usize, &'static str),
@@ -340,7 +340,7 @@ fn check(device: &Device, subject: &Subject, sizes: [usize; 3], steps: &[Step]) 
     let arrays: Vec<Host> = (subject.shapes)(sizes).iter().enumerate().map(filled).collect();
     let mut want = arrays[2].clone();
     (subject.plain)(sizes, &arrays[0], &arrays[1], &mut want);
-    for device in [device, &reference()] {
+    for device in &Vec::from_iter(and_reference(device)) {
         let (kernel, open) = transform(device, subject, sizes, steps);
         let [a, b, mut out] = [0, 1, 2].map(|at| Array::from_ndarray(device, &arrays[at]).unwrap());
         let call = kernel.bind("a", &a).bind("b", &b).bind("out", &mut out);
@@ -363,6 +363,17 @@ fn every_accepted_schedule_gives_the_bits_of_plain_loops() {
         let sizes = if LONG_SUMS.contains(subject) { [n % 3, m % 4, l] } else { *sizes };
         check(device, &SUBJECTS[*subject], sizes, steps)
     });
+}
+
+/// Builds a few kernels for `device`. One that the device refuses has still been offered to it.
+pub fn sample(device: &Device) -> Verdict {
+    for (subject, steps) in samples((0..SUBJECTS.len(), steps())).take(12) {
+        match transform(device, &SUBJECTS[subject], [4; 3], &steps).0.source() {
+            Ok(_) | Err(clarray::Error::Unsupported { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
 }
 
 #[apply(check)]

@@ -5,7 +5,7 @@ use clarray::{IntoScanAxis, Ordered, Result};
 use clarray_conformance::differential::{Verdict, for_all};
 use clarray_conformance::model::elementwise;
 use clarray_conformance::strategy::{Flavour, Leaf, leaf, shape};
-use clarray_conformance::subject::{device, max_elements, reference, runner};
+use clarray_conformance::subject::{and_reference, device, max_elements, runner};
 use clarray_conformance::value::{DType, Dynamic, Prim, Sample, Value, types_of};
 use clarray_core::dtype::Literal;
 use ndarray::Zip;
@@ -58,29 +58,52 @@ macro_rules! kinds {
     };
 }
 
-fn case() -> impl Strategy<Value = Case> {
+fn kinds() -> impl Strategy<Value = Kind> {
     let mut kinds = kinds!(arithmetic, ["add", "mul"], bool, i8, u32, i64, f32, f64, Complex32);
     kinds.extend(kinds!(extreme, ["minimum", "maximum"], bool, i8, u16, u64, f32, f64));
     kinds.retain(|kind| types_of(&device()).contains(&kind.dtype));
+    select(kinds)
+}
+
+/// Masks in which half of the elements start a segment, and masks in which hardly any do.
+const STARTS: &[Flavour] = &[Flavour::Ordinary, Flavour::Spotted];
+
+/// A shape, and one of its axes.
+fn shapes_with_axis() -> impl Strategy<Value = (Vec<usize>, usize)> {
     let shapes =
-        shape(max_elements().min(40_000)).prop_filter("it has an axis", |shape| !shape.is_empty());
-    (select(kinds), shapes).prop_flat_map(|(kind, shape)| {
-        let flavours: &[Flavour] = match kind.operation {
-            "add" => &[Flavour::Small, Flavour::Ordinary, Flavour::Spotted],
-            "mul" => &[Flavour::NearOne],
-            _ => &[Flavour::Small, Flavour::Spotted, Flavour::Ordinary],
-        };
-        let starts = leaf(&[Flavour::Ordinary, Flavour::Spotted], true);
-        let parts =
-            (0..shape.len(), any::<bool>(), leaf(flavours, false), proptest::option::of(starts));
-        parts.prop_map(move |(axis, exclusive, operand, starts)| Case {
-            kind,
-            shape: shape.clone(),
-            axis,
-            exclusive,
-            operand,
-            starts,
-        })
+        shape(max_elements().min(40_000)).prop_filter("no axis", |shape| !shape.is_empty());
+    (shapes, any::<prop::sample::Index>()).prop_map(|(shape, axis)| {
+        let axis = axis.index(shape.len());
+        (shape, axis)
+    })
+}
+
+/// Any scan of any view. Each is likely to need a program of its own.
+fn case() -> impl Strategy<Value = Case> {
+    kinds().prop_flat_map(|kind| {
+        let operands = (leaf(kind.flavours(), false), proptest::option::of(leaf(STARTS, true)));
+        (shapes_with_axis(), any::<bool>(), operands).prop_map(
+            move |((shape, axis), exclusive, (operand, starts))| Case {
+                kind,
+                shape,
+                axis,
+                exclusive,
+                operand,
+                starts,
+            },
+        )
+    })
+}
+
+/// One scan of arrays in C order, of many shapes. They share a few programs.
+fn batch() -> impl Strategy<Value = Vec<Case>> {
+    (kinds(), any::<bool>(), any::<bool>()).prop_flat_map(|(kind, exclusive, is_segmented)| {
+        let parts = (shapes_with_axis(), select(kind.flavours()), select(STARTS), 0..1000u64);
+        let case = parts.prop_map(move |((shape, axis), flavour, starts, seed)| {
+            let starts = is_segmented.then(|| Leaf::plain(starts, seed + 1));
+            Case { kind, shape, axis, exclusive, operand: Leaf::plain(flavour, seed), starts }
+        });
+        prop::collection::vec(case, 25)
     })
 }
 
@@ -93,6 +116,14 @@ struct Fold {
 }
 
 impl Kind {
+    /// The data on which its error has a bound.
+    fn flavours(self) -> &'static [Flavour] {
+        match self.operation {
+            "mul" => &[Flavour::NearOne],
+            _ => &[Flavour::Small, Flavour::Ordinary, Flavour::Spotted],
+        }
+    }
+
     fn of_nothing(self, dtype: DType) -> Value {
         let end = match self.operation {
             "add" => return Value::Int(0).cast(widest(dtype)),
@@ -155,8 +186,8 @@ fn check(device: &Device, case: &Case) -> Verdict {
     let is_exact = kind.operation.len() > 3 || case.operand.flavour == Flavour::Small;
 
     let mut fault = None;
-    let lanes = Zip::from(got.lanes(Axis(axis))).and(values.lanes(Axis(axis)));
-    lanes.and(starts.lanes(Axis(axis))).for_each(|got, values, starts| {
+    let rows = Zip::from(got.lanes(Axis(axis))).and(values.lanes(Axis(axis)));
+    rows.and(starts.lanes(Axis(axis))).for_each(|got, values, starts| {
         let mut fold = None;
         for (i, &got) in got.iter().enumerate() {
             let before = fold.filter(|_| starts[i] == false.into());
@@ -181,7 +212,14 @@ fn check(device: &Device, case: &Case) -> Verdict {
 #[apply(check)]
 fn random_scans_over_random_views_agree_with_a_plain_loop() {
     for_all(runner(300, 2), case(), |device, case| {
-        check(device, case)?;
-        if device.id() == "cpu" { Ok(()) } else { check(&reference(), case) }
+        and_reference(device).try_for_each(|device| check(&device, case))
+    });
+}
+
+#[apply(check)]
+fn each_random_scan_agrees_with_a_plain_loop_on_many_shapes() {
+    for_all(runner(4, 4), batch(), |device, batch| {
+        let check = |case| check(device, case).map_err(|fault| format!("{fault}, in {case:?}"));
+        Ok(batch.iter().try_for_each(check)?)
     });
 }

@@ -29,7 +29,7 @@ fn structs_follow_their_keys_and_ties_keep_their_order() {
 }
 
 #[apply(check)]
-fn lanes_can_share_their_keys() {
+fn rows_can_share_their_keys() {
     let (table, keys) =
         (array(&[1, 2, 3, 4, 5, 6]).reshape([2, 3]).unwrap(), array(&[0.5f32, -1.0, 0.0]));
     for keys in [keys.reshape([1, 3]).unwrap(), keys] {
@@ -126,12 +126,12 @@ fn quantiles_interpolate_between_sorted_neighbours() {
     let (x, q) = (upload(&host), [0.0, 0.1, 0.5, 0.77, 1.0]);
     let got = x.quantile_axis([2, 0], q).unwrap().to_ndarray().unwrap();
     assert_eq!(got.shape(), [5, 4]);
-    for (lane, elements) in host.axis_iter(Axis(1)).enumerate() {
+    for (column, elements) in host.axis_iter(Axis(1)).enumerate() {
         let mut sorted: Vec<f64> = elements.iter().map(|&x| x.into()).collect();
         sorted.sort_by(f64::total_cmp);
         for (at, rank) in q.map(|q| q * 29.0).into_iter().enumerate() {
             let (a, b) = (sorted[rank as usize], sorted[rank.ceil() as usize]);
-            let (got, want) = (f64::from(got[[at, lane]]), a + (b - a) * rank.fract());
+            let (got, want) = (f64::from(got[[at, column]]), a + (b - a) * rank.fract());
             assert!((got - want).abs() <= want * 2e-7, "{got} should be {want}");
         }
     }

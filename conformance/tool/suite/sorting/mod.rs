@@ -128,8 +128,8 @@ fn compare<T: PartialOrd>(a: &T, b: &T, descending: bool) -> Ordering {
 /// The sorted elements, and where they came from.
 fn model<T: Sample>(host: &ArrayD<T>, axis: usize, descending: bool) -> (ArrayD<T>, ArrayD<u64>) {
     let (mut elements, mut positions) = (host.clone(), ArrayD::zeros(host.shape()));
-    let lanes = elements.lanes_mut(Axis(axis)).into_iter().zip(positions.lanes_mut(Axis(axis)));
-    for (mut elements, mut positions) in lanes {
+    let rows = elements.lanes_mut(Axis(axis)).into_iter().zip(positions.lanes_mut(Axis(axis)));
+    for (mut elements, mut positions) in rows {
         let mut pairs: Vec<(T, u64)> = elements.iter().copied().zip(0..).collect();
         pairs.sort_by(|a, b| compare(&a.0, &b.0, descending));
         for (at, pair) in pairs.into_iter().enumerate() {

@@ -37,11 +37,11 @@ fn rows<T: Sample>(rows: usize, len: usize, spread: Spread, descending: bool, wh
 fn every_schedule<T: Sample>(which: Check) {
     let lengths: &[usize] =
         if is_fast() { &[7, 55, 300, 2_100, 40_001] } else { &[7, 100, max_len()] };
-    for (turn, &len) in lengths.iter().enumerate().filter(|_| device().supports::<T>()) {
+    for (number, &len) in lengths.iter().enumerate().filter(|_| device().supports::<T>()) {
         let count = (max_len() / len).clamp(1, 3);
-        rows::<T>(count, len, Spread::Mixed, turn % 2 == 0, which);
+        rows::<T>(count, len, Spread::Mixed, number % 2 == 0, which);
         if is_fast() {
-            rows::<T>(count, len, Spread::Mixed, turn % 2 == 1, which);
+            rows::<T>(count, len, Spread::Mixed, number % 2 == 1, which);
         }
     }
 }
@@ -104,19 +104,21 @@ fn any_view_is_sorted_along_any_axis() {
         lengths.prop_filter("too large", |shape| shape.iter().product::<usize>() <= max_len());
     let view = (any::<bool>(), prop::sample::select(vec![1isize, 1, -1, 2]), 0..2usize);
     let case = (shape, view, 0..6usize, any::<bool>(), prop::sample::select(spreads.to_vec()));
-    let outcome =
-        runner(200, 2).run(&case, |(shape, (turned, step, start), axis, descending, spread)| {
+    let outcome = runner(200, 2).run(
+        &case,
+        |(shape, (transposed, step, start), axis, descending, spread)| {
             let mut host = values::<f32>(&shape, spread);
             let mut slice = vec![ndarray::SliceInfoElem::from(..); shape.len()];
             slice[0] = ndarray::Slice::new(start.min(shape[0]) as isize, None, step).into();
             let mut x = upload(&host).slice(&slice).unwrap();
             host.slice_collapse(&slice[..]);
-            if turned {
+            if transposed {
                 (x, host) = (x.t(), host.reversed_axes());
             }
             check(&x.into(), &host, axis % shape.len(), descending, Check::Both);
             Ok(())
-        });
+        },
+    );
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 

@@ -4,12 +4,14 @@
 use clarray::kernel::ElementwiseKernel;
 use clarray::opencl::Program;
 use clarray::prelude::*;
+use clarray_conformance::differential::Verdict;
 use clarray_conformance::subject::{device, reference, runner};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::generator::{Abilities, Generator};
 use super::is_host;
+use crate::suite::samples;
 
 const PARAMETERS: &str = "short s, global const int *x, global const uint *y, \
     global ulong *first, global ulong *second";
@@ -52,15 +54,33 @@ fn by_the_driver(preamble: &str, body: &str, arguments: Arguments<'_>) -> clarra
     unsafe { kernel.launch(LEN, arguments) }.map(drop)
 }
 
+/// The random choices for a function and for two blocks.
+fn dice() -> impl Strategy<Value = [Vec<u16>; 3]> {
+    [(); 3].map(|()| vec(any::<u16>(), 600))
+}
+
+/// The preamble and the body of a kernel that `device` can be held to.
+fn generate(device: &Device, dice: &[Vec<u16>; 3]) -> (String, String) {
+    let info = device.info();
+    let abilities = Abilities { double: info.f64, float_division: info.f32_exact_division };
+    let generator = |at: usize| Generator::new(&dice[at], abilities);
+    (generator(0).helper(), generator(1).body("first") + &generator(2).body("second"))
+}
+
+/// Runs a few kernels on `device`.
+pub fn sample(device: &Device) -> Verdict {
+    for (preamble, body) in samples(dice()).take(4).map(|dice| generate(device, &dice)) {
+        let kernel = ElementwiseKernel::parse_with(&preamble, PARAMETERS, &body)?;
+        outputs(device, |arguments| kernel.run(arguments));
+    }
+    Ok(())
+}
+
 #[apply(check)]
 fn generated_text_means_what_the_drivers_own_compiler_makes_of_it() {
-    let (device, info) = (device(), device().info().clone());
-    let abilities = Abilities { double: info.f64, float_division: info.f32_exact_division };
-    let dice = || vec(any::<u16>(), 600);
-    let outcome = runner(30, 4).run(&[dice(), dice(), dice()], |dice| {
-        let generator = |at: usize| Generator::new(&dice[at], abilities);
-        let preamble = generator(0).helper();
-        let body = generator(1).body("first") + &generator(2).body("second");
+    let device = device();
+    let outcome = runner(30, 4).run(&dice(), |dice| {
+        let (preamble, body) = generate(&device, &dice);
         let kernel = ElementwiseKernel::parse_with(&preamble, PARAMETERS, &body).unwrap();
         let want = outputs(&reference(), |arguments| kernel.run(arguments));
         if !is_host() {

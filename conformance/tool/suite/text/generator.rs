@@ -272,7 +272,7 @@ impl<'d> Generator<'d> {
 
     fn statement(&mut self, depth: usize) -> String {
         let kind = self.roll(if depth == 0 { 4 } else { 11 });
-        let (test, turn) = (self.term(2), format!("turn{depth}"));
+        let (test, iteration) = (self.term(2), format!("iteration{depth}"));
         let limit = format!("({} & 3)", self.term(1).cast(I32).text);
         match kind {
             2 if self.loops > 0 => {
@@ -287,13 +287,19 @@ impl<'d> Generator<'d> {
                 let (middle, last) = (self.statement(depth - 1), self.block(depth - 1));
                 format!("if ({}) {first} else if ({second}) {middle} else {last}", test.text)
             }
-            6 => format!("for (int {turn} = 0; {turn} <= {limit}; {turn}++) {}", self.turn(depth)),
+            6 => format!(
+                "for (int {iteration} = 0; {iteration} <= {limit}; {iteration}++) {}",
+                self.iteration(depth)
+            ),
             7 => {
-                let (test, body) = (test.at(3), self.turn(depth));
-                format!("{{ int {turn} = 4; while ({turn}-- && {test}) {body} }}")
+                let (test, body) = (test.at(3), self.iteration(depth));
+                format!("{{ int {iteration} = 4; while ({iteration}-- && {test}) {body} }}")
             }
             8 => {
-                format!("{{ int {turn} = 0; do {} while (++{turn} < {limit}); }}", self.turn(depth))
+                format!(
+                    "{{ int {iteration} = 0; do {} while (++{iteration} < {limit}); }}",
+                    self.iteration(depth)
+                )
             }
             9 => {
                 let cases = ["case 2:", "default:", "case 0:"].map(|label| {
@@ -310,7 +316,7 @@ impl<'d> Generator<'d> {
         }
     }
 
-    fn turn(&mut self, depth: usize) -> String {
+    fn iteration(&mut self, depth: usize) -> String {
         self.loops += 1;
         let body = self.block(depth - 1);
         self.loops -= 1;

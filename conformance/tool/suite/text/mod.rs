@@ -1,7 +1,7 @@
 //! Kernels as text.
 
 mod arguments;
-mod differential;
+pub mod differential;
 mod generator;
 mod language;
 mod mistakes;

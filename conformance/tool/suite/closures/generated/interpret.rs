@@ -41,7 +41,8 @@ struct Machine<'a> {
 }
 
 pub fn run(case: &Case, input: &[i32], table: &[i32]) -> Outcome {
-    let mut outcome = Outcome { sums: vec![0; TABLE], peaks: vec![0; TABLE], ..Outcome::default() };
+    let [sums, peaks, lows] = [(); 3].map(|()| vec![0; TABLE]);
+    let mut outcome = Outcome { sums, peaks, lows, ..Outcome::default() };
     for (index, &x) in input.iter().enumerate() {
         let x = Whole(x.into());
         let (variables, values) = (TYPES.map(|ty| (ty, x.to(ty))).into(), vec![x]);
@@ -112,9 +113,9 @@ impl Machine<'_> {
         flow
     }
 
-    /// Runs one turn of a loop, and says whether the loop goes on.
-    fn turn(&mut self, turn: usize, body: &[Statement]) -> bool {
-        self.values.push(Whole(turn as i64));
+    /// Runs one iteration of a loop, and says whether the loop goes on.
+    fn iteration(&mut self, iteration: usize, body: &[Statement]) -> bool {
+        self.values.push(Whole(iteration as i64));
         self.loops += 1;
         let flow = self.block(body);
         self.loops -= 1;
@@ -133,10 +134,10 @@ impl Machine<'_> {
             Statement::If(test, body) if self.test(test) => self.block(body)?,
             Statement::IfElse(test, a, b) => self.block(if self.test(test) { a } else { b })?,
             Statement::For(end, body) => {
-                let _ = (0..self.low_bits(end, 4)).all(|turn| self.turn(turn, body));
+                let _ = (0..self.low_bits(end, 4)).all(|iteration| self.iteration(iteration, body));
             }
             Statement::While(test, body) => {
-                let _ = (0..5).all(|turn| self.test(test) && self.turn(turn, body));
+                let _ = (0..5).all(|iteration| self.test(test) && self.iteration(iteration, body));
             }
             Statement::Break(test) if self.loops > 0 && self.test(test) => {
                 return ControlFlow::Break(Jump::Break);
@@ -148,6 +149,7 @@ impl Machine<'_> {
                 let (at, value) = (self.low_bits(index, TABLE), self.int(value));
                 self.outcome.sums[at] = self.outcome.sums[at].wrapping_add(value);
                 self.outcome.peaks[at] = self.outcome.peaks[at].max(value);
+                self.outcome.lows[at] = self.outcome.lows[at].min(value);
             }
             _ => {}
         }

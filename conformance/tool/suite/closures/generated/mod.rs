@@ -6,13 +6,15 @@ mod trace;
 
 use clarray::prelude::*;
 use clarray_conformance::differential::{Verdict, for_all};
-use clarray_conformance::subject::{max_elements, reference, runner};
+use clarray_conformance::subject::{and_reference, max_elements, runner};
 use proptest::prelude::*;
+
+use crate::suite::samples;
 
 /// The length of the table that programs read, and of those that they update.
 const TABLE: usize = 8;
 
-/// The types differ in size, so that lanes of each width meet the masks.
+/// The types differ in size, so that the CPU backend masks SIMD lanes of each width.
 #[derive(Clone, Copy, Debug)]
 enum Type {
     U8,
@@ -61,12 +63,12 @@ enum Statement {
     IfElse(Test, Vec<Statement>, Vec<Statement>),
     /// Up to the term modulo 4.
     For(Term, Vec<Statement>),
-    /// For at most 5 turns.
+    /// For at most 5 iterations.
     While(Test, Vec<Statement>),
     /// These two do nothing outside a loop.
     Break(Test),
     Continue(Test),
-    /// An atomic sum and an atomic maximum at an index, where the kernel may write.
+    /// An atomic sum, maximum and minimum at an index, where the kernel may write.
     Update(Term, Term),
 }
 
@@ -79,12 +81,13 @@ struct Case {
     has_effects: bool,
 }
 
-/// The last values of the four variables that every program starts with, and the two tables.
+/// The last values of the four variables that every program starts with, and the three tables.
 #[derive(Debug, Default, PartialEq)]
 struct Outcome {
     variables: [Vec<f64>; 4],
     sums: Vec<i32>,
     peaks: Vec<i32>,
+    lows: Vec<i32>,
 }
 
 fn types() -> impl Strategy<Value = Type> {
@@ -144,8 +147,8 @@ fn check(device: &Device, case: &Case) -> Verdict {
     let input: Vec<i32> = (0..case.len).map(|i| ((i / case.run) * 73 % 211) as i32 - 90).collect();
     let table: [i32; TABLE] = [3, -1, 40, 7, 0, -55, 2, 19];
     let want = interpret::run(case, &input, &table);
-    for device in [device, &reference()] {
-        let got = trace::run(device, case, &input, &table)?;
+    for device in and_reference(device) {
+        let got = trace::run(&device, case, &input, &table)?;
         if got != want {
             return Err(format!("{device} gives {got:?}\nwhere {want:?} is right").into());
         }
@@ -153,11 +156,23 @@ fn check(device: &Device, case: &Case) -> Verdict {
     Ok(())
 }
 
-#[apply(check)]
-fn programs_with_branches_and_loops_compute_what_an_interpreter_does() {
+fn cases() -> impl Strategy<Value = Case> {
     let len = 1..max_elements().min(2400) / 4;
     let run = prop::sample::select(&[1usize, 5, 40][..]);
-    let cases = (programs(), len, run, any::<bool>())
-        .prop_map(|(program, len, run, has_effects)| Case { program, len, run, has_effects });
-    for_all(runner(300, 8), cases, check);
+    (programs(), len, run, any::<bool>()).prop_map(|(program, len, run, has_effects)| Case {
+        program,
+        len,
+        run,
+        has_effects,
+    })
+}
+
+/// Checks a few cases on `device`.
+pub fn sample(device: &Device) -> Verdict {
+    samples(cases()).take(20).try_for_each(|case| check(device, &case))
+}
+
+#[apply(check)]
+fn programs_with_branches_and_loops_compute_what_an_interpreter_does() {
+    for_all(runner(300, 8), cases(), check);
 }

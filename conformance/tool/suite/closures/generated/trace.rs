@@ -44,7 +44,7 @@ macro_rules! of {
 struct Scope<'k> {
     k: Tracer<'k>,
     table: Table<'k, i32>,
-    targets: Option<[TableMut<'k, i32>; 2]>,
+    targets: Option<[TableMut<'k, i32>; 3]>,
     variables: Vec<Variable<'k>>,
     values: Vec<Value<'k>>,
     is_in_loop: bool,
@@ -53,12 +53,13 @@ struct Scope<'k> {
 pub fn run(device: &Device, case: &Case, input: &[i32], table: &[i32]) -> clarray::Result<Outcome> {
     let (input, table) = (Array::from_slice(device, input)?, Array::from_slice(device, table)?);
     let (mut sums, mut peaks) = (Array::zeros(device, TABLE)?, Array::zeros(device, TABLE)?);
+    let mut lows = Array::zeros(device, TABLE)?;
     let mut a = Array::zeros(device, case.len)?;
     let (mut b, mut c, mut d) = (a.cast().eval()?, a.cast().eval()?, a.cast().eval()?);
     if case.has_effects {
-        let targets = ((&mut a, &mut b, &mut c, &mut d), (&mut sums, &mut peaks));
-        kernel::for_each(&input, targets, |k, x, ((a, b, c, d), (sums, peaks))| {
-            let last = program(case, x, k.table(&table), Some([sums, peaks]));
+        let targets = ((&mut a, &mut b, &mut c, &mut d), (&mut sums, &mut peaks, &mut lows));
+        kernel::for_each(&input, targets, |k, x, ((a, b, c, d), (sums, peaks, lows))| {
+            let last = program(case, x, k.table(&table), Some([sums, peaks, lows]));
             a.set(k.index(), last.0);
             b.set(k.index(), last.1);
             c.set(k.index(), last.2);
@@ -74,14 +75,14 @@ pub fn run(device: &Device, case: &Case, input: &[i32], table: &[i32]) -> clarra
         c.to_vec()?.into_iter().map(|x| x as f64).collect(),
         d.to_vec()?.into_iter().map(f64::from).collect(),
     ];
-    Ok(Outcome { variables, sums: sums.to_vec()?, peaks: peaks.to_vec()? })
+    Ok(Outcome { variables, sums: sums.to_vec()?, peaks: peaks.to_vec()?, lows: lows.to_vec()? })
 }
 
 fn program<'k>(
     case: &Case,
     x: Val<'k, i32>,
     table: Table<'k, i32>,
-    targets: Option<[TableMut<'k, i32>; 2]>,
+    targets: Option<[TableMut<'k, i32>; 3]>,
 ) -> (Val<'k, u8>, Val<'k, i32>, Val<'k, i64>, Val<'k, f32>) {
     let k = x.tracer();
     let variables: Vec<Variable> = TYPES.map(|ty| of!(ty, k.var(x.cast()))).into();
@@ -146,9 +147,9 @@ impl<'k> Scope<'k> {
         statements.iter().for_each(|statement| inner.statement(statement));
     }
 
-    fn turn(&self, turn: Val<'k, i32>, body: &[Statement]) {
+    fn iteration(&self, iteration: Val<'k, i32>, body: &[Statement]) {
         let mut inner = Scope { is_in_loop: true, ..self.clone() };
-        inner.values.push(Typed::I32(turn));
+        inner.values.push(Typed::I32(iteration));
         inner.block(body);
     }
 
@@ -165,16 +166,16 @@ impl<'k> Scope<'k> {
                 k.if_else(self.test(test), || self.block(a), || self.block(b));
             }
             Statement::For(end, body) => {
-                k.for_range(0, self.low_bits(end, 4), |turn| self.turn(turn, body));
+                k.for_range(0, self.low_bits(end, 4), |iteration| self.iteration(iteration, body));
             }
             Statement::While(test, body) => {
-                let turns = k.var(0);
+                let iterations = k.var(0);
                 k.while_loop(
-                    || turns.get().less(5) & self.test(test),
+                    || iterations.get().less(5) & self.test(test),
                     || {
-                        let turn = turns.get();
-                        turns.set(turn + 1);
-                        self.turn(turn, body);
+                        let iteration = iterations.get();
+                        iterations.set(iteration + 1);
+                        self.iteration(iteration, body);
                     },
                 );
             }
@@ -182,10 +183,11 @@ impl<'k> Scope<'k> {
             Statement::Continue(test) if self.is_in_loop => k.continue_if(self.test(test)),
             Statement::Break(_) | Statement::Continue(_) => {}
             Statement::Update(index, value) => {
-                let Some([sums, peaks]) = self.targets else { return };
+                let Some([sums, peaks, lows]) = self.targets else { return };
                 let (at, value) = (self.low_bits(index, TABLE), self.term::<i32>(value));
                 sums.atomic_add(at, value);
                 peaks.atomic_max(at, value);
+                lows.atomic_min(at, value);
             }
         }
     }
