@@ -59,8 +59,12 @@ enum Task {
         #[arg(default_value = first_build::RELEASE)]
         commit: String,
     },
-    /// Package the crates, and run the quickstart from them and from git; needs an OpenCL driver
-    Package,
+    /// Package the crates, and run the quickstart from the packages; needs an OpenCL driver
+    Package {
+        /// Also build it with each feature alone and from a git URL, and check the conformance tool
+        #[arg(long)]
+        all: bool,
+    },
 }
 
 fn main() -> ExitCode {
@@ -78,7 +82,7 @@ fn main() -> ExitCode {
         }
         Task::Bundle { folder } => bundle::run(&folder).map(|()| ExitCode::SUCCESS),
         Task::FirstBuild { commit } => first_build::run(&commit).map(|()| ExitCode::SUCCESS),
-        Task::Package => package::run().map(|()| ExitCode::SUCCESS),
+        Task::Package { all } => package::run(all).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

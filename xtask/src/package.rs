@@ -29,11 +29,18 @@ const QUICKSTART: [(&str, &str); 3] = [
     ("common/picture.rs", "common/picture.rs"),
 ];
 
-pub fn run() -> Result<()> {
+const FEATURES: [&str; 3] = ["default", "cpu", "opencl"];
+
+/// Builds the quickstart once, or with `all` for each feature and from each source.
+pub fn run(all: bool) -> Result<()> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let patches = unpack(folder.path())?;
-    let user = User::new(folder.path())?;
+    let user = User { built: if all { &FEATURES } else { &FEATURES[..1] }, folder: folder.path() };
+    user.copy_sources()?;
     user.try_each_feature("the packages", &format!("version = '{VERSION}'"), &patches)?;
+    if !all {
+        return Ok(());
+    }
 
     // The tool is in no user's tree, so it is checked as `cargo install` would build it.
     let tool = folder.path().join(format!("{CONFORMANCE}-{VERSION}"));
@@ -85,58 +92,77 @@ fn snapshot() -> Result<String> {
 /// A crate outside the checkout, whose program is the quickstart.
 struct User<'a> {
     folder: &'a Path,
+    /// The features with which it is built and run. With the others, only its dependencies are checked.
+    built: &'a [&'a str],
 }
 
 impl User<'_> {
-    fn new(folder: &Path) -> Result<User<'_>> {
-        let (examples, sources) =
-            (folder.join(format!("clarray-{VERSION}/examples")), folder.join("user/src"));
+    fn copy_sources(&self) -> Result<()> {
+        let examples = self.folder.join(format!("clarray-{VERSION}/examples"));
+        let sources = self.folder.join("user/src");
         fs::create_dir_all(sources.join("common"))?;
         for (from, to) in QUICKSTART {
             fs::copy(examples.join(from), sources.join(to))
                 .with_context(|| format!("the package lacks examples/{from}"))?;
         }
-        Ok(User { folder })
+        Ok(())
     }
 
     fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = Command::new(cargo::program());
         cargo.args([subcommand, "--quiet"]).current_dir(self.folder.join("user"));
         cargo.env("CARGO_TARGET_DIR", self.folder.join("target")).env("CLARRAY_CACHE_DIR", "off");
-        cargo.env_remove("CLARRAY_DEVICE").stderr(Stdio::inherit());
+        cargo.stderr(Stdio::inherit());
         cargo
-    }
-
-    fn output(&self, subcommand: &str) -> Result<String> {
-        let output = self.cargo(subcommand).output().context("cannot start cargo")?;
-        ensure!(output.status.success(), "cargo {subcommand} ended with {}", output.status);
-        Ok(String::from_utf8_lossy(&output.stdout).into())
     }
 
     fn try_each_feature(&self, origin: &str, source: &str, patches: &str) -> Result<()> {
         // The versions that the project is tested with, whatever has been published since.
         fs::copy(root().join("Cargo.lock"), self.folder.join("user/Cargo.lock"))?;
-        for feature in ["default", "cpu", "opencl"] {
+        for feature in FEATURES {
             let manifest = format!(
                 "[package]\nname = 'user'\nedition = '2024'\n[workspace]\n\
-                 [profile.dev]\ndebug = false\n\
+                 [profile.dev]\ndebug = false\nincremental = false\n\
                  [dependencies]\nanyhow = '1'\npng = '0.18'\n\
                  clarray = {{ {source}, default-features = false, features = ['{feature}'] }}\n\
                  {patches}"
             );
             fs::write(self.folder.join("user/Cargo.toml"), manifest)?;
             let case = format!("the feature `{feature}`, from {origin}");
-            let tree = self.output("tree")?;
+            let tree = output(&mut self.cargo("tree"))?;
             let has_opencl = ["opencl", "cl3"].iter().any(|name| tree.contains(name));
             ensure!(has_opencl == (feature != "cpu"), "wrong dependencies with {case}:\n{tree}");
-            let printed =
-                self.output("run").with_context(|| format!("no quickstart with {case}"))?;
-            let device = if feature == "default" { "" } else { feature };
-            let is_right = printed.starts_with(&format!("device: {device}"))
-                && printed.contains("result: 0.1374");
-            ensure!(is_right, "with {case}, the quickstart printed:\n{printed}");
-            println!("ok: {case}, on {}", printed.lines().next().unwrap_or_default());
+            if self.built.contains(&feature) {
+                self.run_quickstart(feature)
+                    .with_context(|| format!("no quickstart with {case}"))?;
+                println!("ok: {case}");
+            }
         }
         Ok(())
     }
+
+    /// Runs it on the device that it chooses, and with the default features also on each backend.
+    fn run_quickstart(&self, feature: &str) -> Result<()> {
+        let choices: &[&str] = if feature == "default" { &["", "cpu", "opencl"] } else { &[""] };
+        for &choice in choices {
+            let mut run = self.cargo("run");
+            match choice {
+                "" => run.env_remove("CLARRAY_DEVICE"),
+                _ => run.env("CLARRAY_DEVICE", choice),
+            };
+            let printed = output(&mut run)?;
+            let device = if feature == "default" { choice } else { feature };
+            let is_right = printed.starts_with(&format!("device: {device}"))
+                && printed.contains("result: 0.1374");
+            ensure!(is_right, "{run:?} printed:\n{printed}");
+        }
+        Ok(())
+    }
+}
+
+/// What a command prints, which must succeed.
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
