@@ -7,7 +7,6 @@ use clarray_core::device::{DeviceInfo, DeviceKind};
 use clarray_core::error::{Result, unsupported};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{self, Verified};
-use rayon::prelude::*;
 use smallvec::smallvec;
 
 use crate::map::Map;
@@ -16,6 +15,7 @@ use crate::reduce::Reduce;
 use crate::scan::Scan;
 use crate::scatter_add::ScatterAdd;
 use crate::sort::Sort;
+use crate::tasks::for_each_mut;
 
 /// The host's own cores. Every command has finished when its call returns.
 pub struct Cpu {
@@ -49,9 +49,9 @@ fn copy(from: &[MaybeUninit<u8>], to: &mut [MaybeUninit<u8>]) {
     if from.len() <= PIECE {
         to.copy_from_slice(from);
     } else {
-        to.par_chunks_mut(PIECE)
-            .zip(from.par_chunks(PIECE))
-            .for_each(|(to, from)| to.copy_from_slice(from));
+        for_each_mut(to.chunks_mut(PIECE), |piece, to| {
+            to.copy_from_slice(&from[piece * PIECE..][..to.len()]);
+        });
     }
 }
 

@@ -1,10 +1,9 @@
-//! Divides some axes of a launch into blocks of lanes, and blocks into tasks.
+//! Divides some axes of a launch into blocks of lanes.
 
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
-use rayon::prelude::*;
 
 use crate::registers::LANES;
 
@@ -90,21 +89,6 @@ pub fn divide(index: usize, len: usize) -> (usize, usize) {
 /// How many pieces of `each` cover `len`, with the same saving.
 fn pieces(len: usize, each: usize) -> usize {
     if len <= each { len.min(1) } else { len.div_ceil(each) }
-}
-
-/// The part of `0..len` that task number `task` takes, when each takes `share`.
-pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
-    task * share..((task + 1) * share).min(len)
-}
-
-/// Runs tasks of about ten microseconds or more each. A few of them are done sooner here than
-/// sleeping threads can be woken.
-pub fn run_tasks(tasks: usize, task: impl Fn(usize) + Sync + Send) {
-    if tasks < 4 {
-        (0..tasks).for_each(task);
-    } else {
-        (0..tasks).into_par_iter().for_each(task);
-    }
 }
 
 /// Whether an input shares its buffer with an output.

@@ -20,8 +20,10 @@ mod reduce;
 mod registers;
 mod scan;
 mod scatter_add;
+mod simd;
 mod sort;
 mod streams;
 mod tables;
+mod tasks;
 
 pub use backend::Cpu;

@@ -6,12 +6,13 @@ use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
 use clarray_core::ir::KernelIr;
 
-use crate::blocks::{Blocks, is_in_place, run_tasks, share_of};
+use crate::blocks::{Blocks, is_in_place};
 use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::registers::RegisterFile;
 use crate::streams::{Port, Walker, ports};
+use crate::tasks::{run_tasks, share_of};
 
 /// The cheap operations on a lane that make one task.
 const TASK_COST: usize = 1 << 17;
@@ -77,7 +78,7 @@ impl Kernel for Map {
         }
         let least = if self.body.has_loop { 1 } else { 4 };
         let share = (TASK_COST / (blocks.lanes() * self.body.cost)).max(least);
-        run_tasks(blocks.count.div_ceil(share), |task| {
+        run_tasks(blocks.count.div_ceil(share), &|task| {
             // SAFETY: passed on to the caller. Each task has blocks of its own.
             unsafe { self.run(launch, &blocks, share_of(task, share, blocks.count)) }
         });

@@ -1,6 +1,6 @@
 //! Which lanes of a block are running. Each open scope has a mask of one byte a lane.
 
-use fearless_simd::{Level, dispatch};
+use crate::simd::vectorised;
 
 /// A span starts and ends at multiples of this where it can, so that loops have no remainder.
 const GRAIN: usize = 16;
@@ -70,10 +70,13 @@ impl Active {
         // SAFETY: see `mask`.
         let (mask, condition) = unsafe { (self.mask(), self.span(condition)) };
         let flip = u8::from(!wanted);
-        let found = dispatch!(Level::new(), _ => match mask {
+        let found = vectorised!(match mask {
             None => condition.iter().fold(0, |found, &lane| found | (lane ^ flip)),
             Some(mask) => {
-                condition.iter().zip(mask).fold(0, |found, (&lane, &on)| found | ((lane ^ flip) & on))
+                condition
+                    .iter()
+                    .zip(mask)
+                    .fold(0, |found, (&lane, &on)| found | ((lane ^ flip) & on))
             }
         });
         found != 0
@@ -87,7 +90,7 @@ impl Active {
             mask.fill(1);
         }
         let flip = u8::from(unwanted);
-        dispatch!(Level::new(), _ => {
+        vectorised!(mask => {
             mask.iter_mut().zip(condition).for_each(|(on, &lane)| *on &= lane ^ flip);
         });
         self.tighten(mask);
@@ -125,6 +128,6 @@ impl Active {
         let idle_after = mask.chunks(GRAIN).rev().take_while(is_idle);
         let kept = &mask[before..mask.len() - idle_after.map(<[u8]>::len).sum::<usize>()];
         (self.start, self.end) = (self.start + before, self.start + before + kept.len());
-        self.is_full = dispatch!(Level::new(), _ => kept.iter().fold(1, |all, on| all & on)) == 1;
+        self.is_full = vectorised!(kept.iter().fold(1, |all, on| all & on)) == 1;
     }
 }

@@ -5,7 +5,6 @@ use std::any::Any;
 use std::ptr::NonNull;
 
 use clarray_core::backend::Buffer;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// A cache line, which is also enough for any vector.
 pub const LINE: usize = 64;
@@ -67,10 +66,28 @@ pub fn address(buffer: &dyn Buffer) -> *mut u8 {
     (buffer as &dyn Any).downcast_ref::<Memory>().expect("the buffer is this backend's").start()
 }
 
-/// The bytes of memory and swap space that the process could have to itself.
+/// The bytes of memory and swap space that the process could have to itself. `sysinfo` would give
+/// the same, and add several seconds to a user's first build.
+#[cfg(target_os = "linux")]
 pub fn system_memory() -> Option<u64> {
-    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
-    let system = System::new_with_specifics(wanted);
+    // SAFETY: the struct is all integers, and the call only writes to it.
+    let info = unsafe {
+        let mut info: libc::sysinfo = std::mem::zeroed();
+        (libc::sysinfo(&mut info) == 0).then_some(info)?
+    };
+    #[allow(clippy::useless_conversion, reason = "the fields are narrower on 32-bit systems")]
+    let [memory, swap] =
+        [info.totalram, info.totalswap].map(|units| u64::from(units) * u64::from(info.mem_unit));
+    let limits = ["memory.max", "memory/memory.limit_in_bytes"].into_iter().filter_map(|file| {
+        std::fs::read_to_string(format!("/sys/fs/cgroup/{file}")).ok()?.trim().parse().ok()
+    });
+    Some(limits.fold(memory, u64::min) + swap)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn system_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
     let memory = system.total_memory();
     (memory > 0).then(|| {
         system.cgroup_limits().map_or(memory, |limits| limits.total_memory) + system.total_swap()

@@ -10,15 +10,15 @@ use clarray_core::device::host_buffer;
 use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, KernelIr};
-use rayon::prelude::*;
 
-use crate::blocks::{Blocks, share_of};
+use crate::blocks::Blocks;
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
 use crate::registers::RegisterFile;
 use crate::streams::{Port, Walker, ports};
+use crate::tasks::{for_each_mut, share_of};
 
 /// The fewest elements in a part, and the most parts.
 const PART: usize = 1 << 16;
@@ -96,18 +96,19 @@ impl ScatterAdd {
         }
         let parts = (size / PART.max(4 * sums)).min(MAX_SUMS / sums.max(1)).clamp(1, MAX_PARTS);
         let share = blocks.count.div_ceil(parts);
-        let part = |part: usize| {
-            let mut own = host_buffer(sums)?;
+        let parts = (0..blocks.count.div_ceil(share)).map(|_| host_buffer(sums));
+        let mut parts: Vec<Vec<T>> = parts.collect::<Result<_>>()?;
+        for_each_mut(&mut parts, |part, own| {
             own.resize(sums, T::default());
-            let range = share_of(part, share, blocks.count);
             // SAFETY: passed on to the caller.
-            unsafe { self.add(launch, (blocks, range), &mut own, combine) };
-            Ok(own)
-        };
-        let parts: Vec<Vec<T>> =
-            (0..blocks.count.div_ceil(share)).into_par_iter().map(part).collect::<Result<_>>()?;
-        table.par_iter_mut().with_min_len(PART / parts.len()).enumerate().for_each(|(at, bin)| {
-            *bin = parts.iter().fold(*bin, |sum, part| combine(sum, part[at]));
+            unsafe { self.add(launch, (blocks, share_of(part, share, blocks.count)), own, combine) }
+        });
+        let share = PART / parts.len();
+        for_each_mut(table.chunks_mut(share), |task, bins| {
+            for part in &parts {
+                let sums = bins.iter_mut().zip(&part[task * share..]);
+                sums.for_each(|(bin, &sum)| *bin = combine(*bin, sum));
+            }
         });
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use clarray_core::backend::Launch;
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{KernelIr, Stream};
-use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
 use crate::blocks::{Block, divide};
@@ -13,6 +12,7 @@ use crate::bypass::Bypass;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
+use crate::simd::vectorised;
 
 /// One field of one stream: an argument or a result of a routine.
 #[derive(Clone, Copy)]
@@ -266,7 +266,7 @@ impl<'a> Walker<'a> {
 }
 
 fn count_from(first: u64, step: u64, lanes: &mut [u64]) {
-    dispatch!(Level::new(), _ => {
+    vectorised!(lanes => {
         let mut next = first;
         for lane in lanes {
             *lane = next;

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Rel
 use clarray_core::backend::Launch;
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
-use fearless_simd::{Level, dispatch};
 
 use crate::memory::address;
 use crate::ops::{self, Call, with_type};
+use crate::simd::vectorised;
 
 /// Where one field of a table's elements lies.
 #[derive(Clone, Copy)]
@@ -71,8 +71,7 @@ unsafe fn even_run<T>(
         && last.checked_sub(first) == Some(step * (call.n as u64 - 1))
         && locate(last).is_some();
     let stray = |(stray, want): (u64, u64), &at: &u64| (stray | (at ^ want), want + step);
-    let is_even =
-        fits && dispatch!(Level::new(), _ => positions.iter().fold((0, first), stray).0) == 0;
+    let is_even = fits && vectorised!(positions.iter().fold((0, first), stray).0) == 0;
     locate(first).filter(|_| is_even).map(<*mut u8>::cast)
 }
 

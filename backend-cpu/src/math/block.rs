@@ -3,9 +3,8 @@
 //! A kernel is a type, not a closure, because it gains a level's instructions only by being inlined
 //! into that level's loop, and `#[inline(always)]` does not reach through a call of `Fn`.
 
-use fearless_simd::{Level, dispatch};
-
 use super::float::{Float, select};
+use crate::simd::vectorised;
 
 pub(super) trait Unary {
     /// Has no branch and no call. It is given rare arguments too, and may return anything for them.
@@ -32,12 +31,12 @@ pub(super) trait Binary {
 
 pub(super) fn simd<K: Unary, T: Float>(_kernel: K, x: &[T], out: &mut [T]) {
     assert_eq!(x.len(), out.len());
-    dispatch!(Level::new(), _ => unary_passes::<K, T>(x, out));
+    vectorised!(out => unary_passes::<K, T>(x, out));
 }
 
 pub(super) fn simd2<K: Binary, T: Float>(_kernel: K, x: &[T], y: &[T], out: &mut [T]) {
     assert_eq!((x.len(), y.len()), (out.len(), out.len()));
-    dispatch!(Level::new(), _ => binary_passes::<K, T>(x, y, out));
+    vectorised!(out => binary_passes::<K, T>(x, y, out));
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! The operands of a loop, and the loops that apply a function to each lane of them.
 
-use fearless_simd::{Level, dispatch};
+use crate::simd::vectorised;
 
 /// The operands of one step, for `n` lanes.
 pub struct Call {
@@ -37,7 +37,7 @@ impl Call {
     pub(super) unsafe fn map1<A: Copy, R>(&self, f: impl Fn(A) -> R) {
         // SAFETY: passed on to the caller.
         let (a, out) = unsafe { (self.arg(0), self.results()) };
-        dispatch!(Level::new(), _ => for (out, &a) in out.iter_mut().zip(a) {
+        vectorised!(out => for (out, &a) in out.iter_mut().zip(a) {
             *out = f(a);
         });
     }
@@ -46,16 +46,26 @@ impl Call {
     pub(super) unsafe fn map2<A: Copy, R>(&self, f: impl Fn(A, A) -> R) {
         // SAFETY: passed on to the caller.
         let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
-        dispatch!(Level::new(), _ => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        vectorised!(out => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
             *out = f(a, b);
         });
+    }
+
+    /// As `map2`, for a function that has no vector instruction.
+    #[inline(always)]
+    pub(super) unsafe fn each2<A: Copy>(&self, f: impl Fn(A, A) -> A) {
+        // SAFETY: passed on to the caller.
+        let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
+        for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+            *out = f(a, b);
+        }
     }
 
     #[inline(always)]
     pub(super) unsafe fn map3<A: Copy, B: Copy>(&self, f: impl Fn(A, B, B) -> B) {
         // SAFETY: passed on to the caller.
         let (a, b, c, out) = unsafe { (self.arg(0), self.arg(1), self.arg(2), self.results()) };
-        dispatch!(Level::new(), _ => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
+        vectorised!(out => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
             *out = f(a, b, c);
         });
     }

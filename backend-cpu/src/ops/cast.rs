@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::Prim;
 
-use super::Loop;
+use super::{Loop, copy};
 
 #[allow(clippy::unnecessary_cast, reason = "the table of type pairs has a diagonal")]
 pub fn cast(from: Prim, to: Prim) -> Loop {
@@ -15,8 +15,25 @@ pub fn cast(from: Prim, to: Prim) -> Loop {
         (true, _) => {
             with_type!(from, A in floats => with_type!(to, R in integers => lanes!(|a: A| a as R)))
         }
+        // Only a wider type depends on the sign.
         (false, _) => {
-            with_type!(from, A in integers => with_type!(to, R in words => lanes!(|a: A| a as R)))
+            let from = if to.size() > from.size() { from } else { from.unsigned() };
+            macro_rules! from {
+                ($from:ty: $($word:tt)*) => {
+                    with_type!(to.unsigned(), R in [$($word)*] => lanes!(|a: $from| a as R))
+                };
+            }
+            match from {
+                _ if from.size() == to.size() => copy(to),
+                Prim::I8 => from!(i8: U16 u16, U32 u32, U64 u64),
+                Prim::I16 => from!(i16: U32 u32, U64 u64),
+                Prim::I32 => from!(i32: U64 u64),
+                Prim::Bool | Prim::U8 => from!(u8: U16 u16, U32 u32, U64 u64),
+                Prim::U16 => from!(u16: U8 u8, U32 u32, U64 u64),
+                Prim::U32 => from!(u32: U8 u8, U16 u16, U64 u64),
+                Prim::U64 => from!(u64: U8 u8, U16 u16, U32 u32),
+                Prim::I64 | Prim::F32 | Prim::F64 => unreachable!("{from} is handled above"),
+            }
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, UnaryOp};
-use fearless_simd::{Level, dispatch};
 
 use super::{Call, Loop};
 use crate::math::Math;
+use crate::simd::vectorised;
 
 /// IEEE 754's `minimum` and `maximum`: NaN wins, and `-0.0` is less than `0.0`.
 pub trait Extremes: Copy {
@@ -78,7 +78,7 @@ pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
         Sub => with_type!(ty, T in floats => lanes!(|a, b: T| a - b)),
         Mul => with_type!(ty, T in floats => lanes!(|a, b: T| a * b)),
         Div => with_type!(ty, T in floats => lanes!(|a, b: T| a / b)),
-        Rem => with_type!(ty, T in floats => lanes!(|a, b: T| a % b)),
+        Rem => with_type!(ty, T in floats => lanes!(each2, |a: T, b: T| a % b)),
         Min => with_type!(ty, T in floats => lanes!(|a, b: T| a.lesser(b))),
         Max => with_type!(ty, T in floats => lanes!(|a, b: T| a.greater(b))),
         Equal => with_type!(ty, T in floats => lanes!(|a, b: T| u8::from(a == b))),
@@ -126,7 +126,7 @@ pub fn powi(ty: Prim) -> Loop {
                 }
                 let (bases, last_bases) = call.arg::<T>(0).as_chunks::<GROUP>();
                 let (out, last_out) = call.results::<T>().as_chunks_mut::<GROUP>();
-                dispatch!(Level::new(), _ => for (bases, out) in bases.iter().zip(out) {
+                vectorised!(out => for (bases, out) in bases.iter().zip(out) {
                     raise(bases, n, out);
                 });
                 raise(last_bases, n, last_out);

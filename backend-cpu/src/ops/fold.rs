@@ -2,10 +2,10 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
-use fearless_simd::{Level, dispatch};
 
 use super::Call;
 use super::float::Extremes;
+use crate::simd::vectorised;
 
 /// A [`Loop`](super::Loop) from the lanes of its first operand, and the neutral value in the
 /// first lane of its second, to a single result.
@@ -56,7 +56,7 @@ macro_rules! folding {
             // SAFETY: passed on to the caller of the loop.
             unsafe {
                 let (lanes, neutral) = (call.arg::<$t>(0), call.args[1].cast::<$t>().read());
-                let folded = dispatch!(Level::new(), _ => fold_lanes::<$t, WIDTH>(lanes, neutral, $f));
+                let folded = vectorised!(fold_lanes::<$t, WIDTH>(lanes, neutral, $f));
                 call.result.cast::<$t>().write(folded);
             }
         }
@@ -103,7 +103,7 @@ pub fn beats(op: BinaryOp, ty: Prim) -> Beats {
                     // A count is as wide as most lanes, and so vectorises better than a `bool`.
                     let within = |count: u32, lane| count.wrapping_add($holds(lane, &best).into());
                     $holds(&best, &best)
-                        && dispatch!(Level::new(), _ => lanes.iter().fold(0, within)) != call.n as u32
+                        && vectorised!(lanes.iter().fold(0, within)) != call.n as u32
                 }
                 run as Beats
             })
@@ -127,7 +127,7 @@ pub fn locate(ty: Prim) -> Locate {
         unsafe fn run(call: &Call) -> usize {
             // SAFETY: passed on to the caller.
             let (lanes, wanted) = unsafe { (call.arg::<T>(0), call.args[1].cast::<T>().read()) };
-            dispatch!(Level::new(), _ => locate_lane(lanes, wanted))
+            vectorised!(locate_lane(lanes, wanted))
         }
         run as Locate
     })

@@ -39,12 +39,14 @@ pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
         Min => with_type!(ty, T in integers => lanes!(|a, b: T| a.min(b))),
         Max => with_type!(ty, T in integers => lanes!(|a, b: T| a.max(b))),
         Div => {
-            with_type!(ty, T in integers => lanes!(|a, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }))
+            with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }))
         }
         Rem => {
-            with_type!(ty, T in integers => lanes!(|a, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }))
+            with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }))
         }
-        Pow => with_type!(ty, T in integers => lanes!(|a, b: T| power(a.into(), b.into()) as T)),
+        Pow => {
+            with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| power(a.into(), b.into()) as T))
+        }
         _ => unreachable!("verified IR has no {} of {ty}", op.name()),
     }
 }

@@ -1,7 +1,7 @@
 //! The SIMD loop behind each operation of the IR.
 //!
 //! Each is a plain loop over slices, compiled once for every instruction set that
-//! `fearless_simd` can choose at run time. A `bool` is a `u8` that holds 0 or 1.
+//! `simd` can choose at run time. A `bool` is a `u8` that holds 0 or 1.
 
 /// Evaluates `$body` with `$t` as the Rust type of a [`Prim`] out of the listed ones.
 macro_rules! with_type {
@@ -60,7 +60,8 @@ mod random;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, UnaryOp};
-use fearless_simd::{Level, dispatch};
+
+use crate::simd::vectorised;
 
 pub use call::{Call, Loop};
 pub use cast::cast;
@@ -100,7 +101,7 @@ pub unsafe fn assign(ty: Prim, call: &Call, mask: Option<&[u8]>) {
         };
         let Some(mask) = mask else { return to.copy_from_slice(from) };
         // In arithmetic, since a choice would become a masked store, which is slow on many CPUs.
-        dispatch!(Level::new(), _ => for ((to, &from), &on) in to.iter_mut().zip(from).zip(mask) {
+        vectorised!(to => for ((to, &from), &on) in to.iter_mut().zip(from).zip(mask) {
             *to ^= (*to ^ from) & T::from(on).wrapping_neg();
         })
     })
@@ -116,12 +117,13 @@ pub unsafe fn count(ty: Prim, down: bool, call: &Call, mask: Option<&[u8]>) {
         let (to, by) = unsafe {
             (std::slice::from_raw_parts_mut(call.args[0].cast_mut().cast::<T>(), call.n), call.arg::<T>(1))
         };
-        let (lanes, flip) = (to.iter_mut().zip(by), T::from(down).wrapping_neg());
+        let flip = T::from(down).wrapping_neg();
         let step = |to: &mut T, by: T| *to = (*to ^ flip).wrapping_add(by) ^ flip;
-        dispatch!(Level::new(), _ => match mask {
-            None => lanes.for_each(|(to, &by)| step(to, by)),
+        vectorised!(to => match mask {
+            None => to.iter_mut().zip(by).for_each(|(to, &by)| step(to, by)),
             Some(mask) => {
-                lanes.zip(mask).for_each(|((to, &by), &on)| step(to, by & T::from(on).wrapping_neg()));
+                let lanes = to.iter_mut().zip(by).zip(mask);
+                lanes.for_each(|((to, &by), &on)| step(to, by & T::from(on).wrapping_neg()));
             }
         })
     })
@@ -135,6 +137,6 @@ pub unsafe fn splat(value: Literal, lanes: *mut u8, n: usize) {
     with_type!(value.prim(), T in words => {
         // SAFETY: passed on to the caller.
         let lanes = unsafe { std::slice::from_raw_parts_mut(lanes.cast::<T>(), n) };
-        dispatch!(Level::new(), _ => lanes.fill(value.bits() as T))
+        vectorised!(lanes => lanes.fill(value.bits() as T))
     })
 }

@@ -4,11 +4,11 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
-use fearless_simd::{Level, dispatch};
 
 use super::Call;
 use super::float::Extremes;
 use super::fold::by_operation;
+use crate::simd::vectorised;
 
 /// Combines the first lane of the second operand with no lane of the first, then with one, and so
 /// on, which gives `n + 1` results. The third operand is given the fold of the first alone.
@@ -71,7 +71,7 @@ pub unsafe fn unzip(ty: Prim, all: *const u8, [evens, odds]: [*mut u8; 2], n: us
         let evens = from_raw_parts_mut(evens.cast::<T>(), n.div_ceil(2));
         let odds = from_raw_parts_mut(odds.cast::<T>(), n / 2);
         evens[n / 2..].copy_from_slice(last);
-        dispatch!(Level::new(), _ => for ((even, odd), pair) in evens.iter_mut().zip(odds).zip(pairs) {
+        vectorised!(for ((even, odd), pair) in evens.iter_mut().zip(odds).zip(pairs) {
             [*even, *odd] = *pair;
         })
     })
@@ -88,7 +88,7 @@ pub unsafe fn zip(ty: Prim, [evens, odds]: [*mut u8; 2], all: *mut u8, n: usize)
         let evens = from_raw_parts(evens.cast::<T>(), n.div_ceil(2));
         let odds = from_raw_parts(odds.cast::<T>(), n / 2);
         last.copy_from_slice(&evens[n / 2..]);
-        dispatch!(Level::new(), _ => for ((&even, &odd), pair) in evens.iter().zip(odds).zip(pairs) {
+        vectorised!(pairs => for ((&even, &odd), pair) in evens.iter().zip(odds).zip(pairs) {
             *pair = [even, odd];
         })
     })

@@ -2,9 +2,9 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::philox::block;
-use fearless_simd::{Level, dispatch};
 
 use super::{Call, Loop};
+use crate::simd::vectorised;
 
 /// The blocks that are computed together.
 const BLOCKS: usize = 64;
@@ -33,7 +33,7 @@ unsafe fn fill<T: Copy + Default, const N: usize>(call: &Call, cut: impl Fn([u32
         return;
     };
     let (width, lanes) = (N as u64, || at.iter().zip(streams).zip(keys));
-    dispatch!(Level::new(), _ => {
+    vectorised!({
         let stray = |stray, (lane, ((&at, &s), &k)): (usize, ((&u64, &u64), &u64))| {
             stray | (at ^ first.wrapping_add(lane as u64)) | (s ^ stream) | (k ^ key)
         };

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
-use crate::blocks::{Blocks, divide, run_tasks, share_of};
+use crate::blocks::{Blocks, divide};
 use crate::streams::{Port, Walker};
+use crate::tasks::{run_tasks, share_of};
 
 /// How many accumulators are combined in a row before the result moves up a level of the tree.
 const FAN_IN: usize = 16;
@@ -48,7 +49,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let groups = blocks.count.div_ceil(share);
     let stack = stackable_rows(reduce, geometry, blocks.lanes());
 
-    run_tasks(groups * parts, |task| {
+    run_tasks(groups * parts, &|task| {
         let (part, group) = divide(task, groups);
         let mut walker = Walker::new(launch, geometry.kept());
         // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.

@@ -8,10 +8,11 @@ use clarray_core::geometry::Geometry;
 use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
-use crate::blocks::{Block, Blocks, divide, run_tasks, share_of};
+use crate::blocks::{Block, Blocks, divide};
 use crate::ops::Call;
 use crate::registers::LANES;
 use crate::streams::Walker;
+use crate::tasks::{run_tasks, share_of};
 
 /// The blocks in one part of a row.
 const PART: usize = 32;
@@ -33,7 +34,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let share = if interleaved { rows } else { (TASK / len.max(1)).clamp(1, LANES).min(rows) };
     let lanes = blocks.lanes().max(blocks.count.min(PART)).max(share);
 
-    run_tasks(rows.div_ceil(share) * parts, |task| {
+    run_tasks(rows.div_ceil(share) * parts, &|task| {
         let (group, part) = divide(task, parts);
         let group = share_of(group, share, rows);
         let mut walker = Walker::new(launch, geometry.reduced());

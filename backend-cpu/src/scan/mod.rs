@@ -12,7 +12,8 @@ mod task;
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
 
-use crate::blocks::{divide, run_tasks, share_of};
+use crate::blocks::divide;
+use crate::tasks::{run_tasks, share_of};
 
 pub use division::Scan;
 use task::{Pass, Task};
@@ -25,7 +26,7 @@ impl Kernel for Scan {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         let division = &self.divide(launch.geometry);
         let run = |pass: Pass, parts: usize| {
-            run_tasks(division.slots.div_ceil(division.share) * parts, |task| {
+            run_tasks(division.slots.div_ceil(division.share) * parts, &|task| {
                 let (group, part) = divide(task, parts);
                 let slots = share_of(group, division.share, division.slots);
                 // SAFETY: passed on to the caller. Each task has elements and totals of its own,

@@ -7,10 +7,11 @@ use clarray_core::backend::Launch;
 use super::block::BlockScan;
 use super::division::{Division, Scan};
 use super::running::Running;
-use crate::blocks::{Block, share_of};
+use crate::blocks::Block;
 use crate::bypass::Bypass;
 use crate::reduce::worker::{Lanes, Worker};
 use crate::streams::Walker;
+use crate::tasks::share_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pass {

@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i32x16};
+use crate::simd::vectorised;
 
 /// The most pairs that are sorted by comparing each with every other.
 const FEW: usize = 128;
@@ -34,7 +33,7 @@ words!(u8, u16, u32, u64);
 /// A key, and the element or the position that goes with it. Aligned, it moves in one piece.
 #[derive(Clone, Copy, Default)]
 #[repr(align(8))]
-pub struct Pair<W, P>(pub W, pub P);
+pub struct Pair<W>(pub W, pub W);
 
 /// Some bits of a key's distance from the least key.
 #[derive(Clone, Copy)]
@@ -64,23 +63,26 @@ impl Digit {
 /// The least and the greatest key of some items, of which there is at least one.
 pub fn extremes<T, W: Word>(items: &[T], key: impl Fn(&T) -> W) -> (u64, u64) {
     let first = (key(&items[0]), key(&items[0]));
-    let (least, greatest) = dispatch!(Level::new(), _simd => {
-        items.iter().map(&key).fold(first, |(least, greatest), key| (least.min(key), greatest.max(key)))
+    let (least, greatest) = vectorised!({
+        items
+            .iter()
+            .map(&key)
+            .fold(first, |(least, greatest), key| (least.min(key), greatest.max(key)))
     });
     (least.into(), greatest.into())
 }
 
 /// The memory that one task sorts in.
 #[derive(Default)]
-pub struct Pairs<W, P> {
-    pub all: Vec<Pair<W, P>>,
-    spare: Vec<Pair<W, P>>,
+pub struct Pairs<W> {
+    pub all: Vec<Pair<W>>,
+    spare: Vec<Pair<W>>,
     counts: Vec<u32>,
 }
 
-impl<W: Word, P: Word> Pairs<W, P> {
+impl<W: Word> Pairs<W> {
     /// A range of the pairs in the order of their keys. The range itself is spoiled.
-    pub fn sorted(&mut self, range: Range<usize>) -> &[Pair<W, P>] {
+    pub fn sorted(&mut self, range: Range<usize>) -> &[Pair<W>] {
         let pairs = &mut self.all[range];
         if self.spare.len() < pairs.len() {
             self.spare.resize(pairs.len(), Pair::default());
@@ -91,7 +93,7 @@ impl<W: Word, P: Word> Pairs<W, P> {
             let (least, greatest) =
                 if is_narrow { (0, u32::MAX.into()) } else { extremes(pairs, |pair| pair.0) };
             let prefix = Digit::leading(least, greatest, u32::BITS);
-            dispatch!(Level::new(), simd => rank(simd, pairs, spare, prefix));
+            rank(pairs, spare, prefix);
             settle_ties(spare, prefix);
             return spare;
         }
@@ -125,23 +127,14 @@ impl<W: Word, P: Word> Pairs<W, P> {
 }
 
 /// Puts each of a few pairs after those with a lower prefix, and after earlier ones with its own.
-#[inline(always)]
-fn rank<S: Simd, W: Word, P: Word>(
-    simd: S,
-    from: &[Pair<W, P>],
-    to: &mut [Pair<W, P>],
-    prefix: Digit,
-) {
+fn rank<W: Word>(from: &[Pair<W>], to: &mut [Pair<W>], prefix: Digit) {
     let (mut keys, mut ties) = ([0; FEW], [0u8; FEW]);
     // Vectors compare signed numbers fastest.
     keys.iter_mut().zip(from).for_each(|(key, pair)| *key = prefix.of(pair.0) as i32 ^ i32::MIN);
-    for (pairs, own) in from.chunks(BLOCK).zip(keys.chunks(BLOCK)) {
-        let (own, mut lower) = (i32x16::from_slice(simd, own), i32x16::splat(simd, 0));
-        for &rival in &keys[..from.len()] {
-            let is_lower = i32x16::splat(simd, rival).simd_lt(own);
-            lower -= is_lower.select(i32x16::splat(simd, -1), i32x16::splat(simd, 0));
-        }
-        for (&pair, lower) in pairs.iter().zip(<[i32; BLOCK]>::from(lower)) {
+    for (pairs, own) in from.chunks(BLOCK).zip(keys.as_chunks().0) {
+        let lower = &mut [0; BLOCK];
+        vectorised!(lower => count_lower(own, &keys[..from.len()], lower));
+        for (&pair, &mut lower) in pairs.iter().zip(lower) {
             let lower = lower as usize;
             to[lower + usize::from(ties[lower])] = pair;
             ties[lower] += 1;
@@ -149,13 +142,18 @@ fn rank<S: Simd, W: Word, P: Word>(
     }
 }
 
+/// For each of a block of keys, counts the rivals that are lower.
+#[inline(always)]
+fn count_lower(own: &[i32; BLOCK], rivals: &[i32], lower: &mut [i32; BLOCK]) {
+    for &rival in rivals {
+        // The hint keeps the compiler from vectorising this loop in place of the inner one.
+        let rival = std::hint::black_box(rival);
+        (0..BLOCK).for_each(|i| lower[i] += i32::from(rival < own[i]));
+    }
+}
+
 /// One stable pass, given how many pairs have each value of the digit.
-fn distribute<W: Word, P: Word>(
-    from: &[Pair<W, P>],
-    to: &mut [Pair<W, P>],
-    digit: Digit,
-    counts: &mut [u32],
-) {
+fn distribute<W: Word>(from: &[Pair<W>], to: &mut [Pair<W>], digit: Digit, counts: &mut [u32]) {
     let mut next = 0;
     counts.iter_mut().for_each(|count| next += std::mem::replace(count, next));
     for &pair in from {
@@ -165,12 +163,12 @@ fn distribute<W: Word, P: Word>(
 }
 
 /// Finishes the sort of pairs that are in the order of a prefix of their keys.
-fn settle_ties<W: Word, P: Word>(mut pairs: &mut [Pair<W, P>], prefix: Digit) {
+fn settle_ties<W: Word>(mut pairs: &mut [Pair<W>], prefix: Digit) {
     while prefix.shift > 0
         && let Some(at) = pairs.windows(2).position(|two| two[0].0 > two[1].0)
     {
         let tied = prefix.of(pairs[at].0);
-        let is_tied = |pair: &&Pair<W, P>| prefix.of(pair.0) == tied;
+        let is_tied = |pair: &&Pair<W>| prefix.of(pair.0) == tied;
         let start = at - pairs[..at].iter().rev().take_while(is_tied).count();
         let end = at + pairs[at..].iter().take_while(is_tied).count();
         pairs[start..end].sort_by_key(|pair| pair.0);

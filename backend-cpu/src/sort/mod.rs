@@ -3,6 +3,7 @@
 mod cached;
 mod split;
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use clarray_core::backend::{Copies, Kernel, Launch, Place, Progress};
@@ -11,12 +12,13 @@ use clarray_core::error::Result;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{KernelIr, Sorter};
 
-use crate::blocks::{run_tasks, share_of};
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
 use crate::registers::{LANES, RegisterFile};
+use crate::tasks::{run_tasks, share_of};
+
 use cached::{Pair, Pairs, Word};
 
 /// The most elements that are sorted in the cache.
@@ -56,11 +58,13 @@ impl<W: Word, P: Word> Items<W, P> {
 }
 
 /// One launch, for elements `W`. `P` holds a position if those are wanted, or else an element.
+/// `X` holds either, in the pairs that are sorted in the cache.
 #[derive(Clone, Copy)]
-struct Sorting<'a, W, P> {
+struct Sorting<'a, W, P, X> {
     sort: &'a Sort,
     launch: &'a Launch<'a>,
     copies: [Items<W, P>; 2],
+    pair: PhantomData<X>,
 }
 
 impl Sort {
@@ -104,7 +108,7 @@ impl Sort {
 
     /// # Safety
     /// As for [`Kernel::launch`], with the types that [`Sorting`] describes.
-    unsafe fn run<W: Word, P: Word>(&self, launch: &Launch<'_>) {
+    unsafe fn run<W: Word, P: Word, X: Word>(&self, launch: &Launch<'_>) {
         let (geometry, places) = (launch.geometry, self.copies(launch.geometry));
         let (rows, len) = (geometry.dims()[0], geometry.dims()[1]);
         let start = |place: Place| {
@@ -116,21 +120,21 @@ impl Sort {
         });
         let elements = address(launch.streams[0].expect("the input is in memory")).cast();
         let input = &Items { elements, positions: None }.skip(geometry.offset(0) as usize);
-        let sorting = &Sorting { sort: self, launch, copies };
+        let sorting = &Sorting { sort: self, launch, copies, pair: PhantomData::<X> };
         if len <= CACHED {
             let share = TASK.div_ceil(len);
-            return run_tasks(rows.div_ceil(share), |task| {
+            return run_tasks(rows.div_ceil(share), &|task| {
                 // SAFETY: each task has rows of its own.
                 unsafe { sorting.short_rows(*input, share_of(task, share, rows), len) }
             });
         }
-        run_tasks(rows, |row| {
+        run_tasks(rows, &|row| {
             let copies = sorting.copies.map(|copy| copy.skip(row * len));
             // SAFETY: each task has a row of its own. Copy 1 is not the input.
             unsafe { Sorting { copies, ..*sorting }.split(input.skip(row * len), 0..len, 1) }
         });
         if self.positions.is_some() {
-            run_tasks((rows * len).div_ceil(CACHED), |task| {
+            run_tasks((rows * len).div_ceil(CACHED), &|task| {
                 let output = sorting.copies[0].elements.cast::<u64>();
                 for index in share_of(task, CACHED, rows * len) {
                     // SAFETY: every position is in copy 1 by now, and copy 0 is no longer needed.
@@ -141,23 +145,24 @@ impl Sort {
     }
 }
 
-impl<W: Word, P: Word> Sorting<'_, W, P> {
+impl<W: Word, P: Word, X: Word> Sorting<'_, W, P, X> {
     /// Fills `pairs` with the keys of a range of items, each with what the sort gives for it.
     ///
     /// # Safety
     /// The items must have been written.
-    unsafe fn load(&self, from: Items<W, P>, range: Range<usize>, pairs: &mut Vec<Pair<W, P>>) {
+    unsafe fn load(&self, from: Items<W, P>, range: Range<usize>, pairs: &mut Vec<Pair<X>>) {
         pairs.clear();
         pairs.reserve(range.len());
         // SAFETY: passed on to the caller.
         unsafe {
             self.sort.keys(self.launch, from.elements, range, |start, keys| {
+                let pair = |key: W, with: u64| Pair(X::truncate(key.into()), X::truncate(with));
                 let keys = (start..start + keys.len()).zip(keys);
                 if self.sort.positions.is_some() {
-                    pairs.extend(keys.map(|(index, &key)| Pair(key, from.position(index))));
+                    pairs.extend(keys.map(|(index, &key)| pair(key, from.position(index).into())));
                 } else {
-                    let element = |index| P::truncate(from.elements.add(index).read().into());
-                    pairs.extend(keys.map(|(index, &key)| Pair(key, element(index))));
+                    let element = |index| from.elements.add(index).read().into();
+                    pairs.extend(keys.map(|(index, &key)| pair(key, element(index))));
                 }
             })
         }
@@ -189,7 +194,7 @@ impl<W: Word, P: Word> Sorting<'_, W, P> {
 ///
 /// # Safety
 /// There must be room at `place`, which no other task uses.
-unsafe fn store<W, P: Word, T>(pairs: &[Pair<W, P>], place: *mut T, convert: impl Fn(u64) -> T) {
+unsafe fn store<X: Word, T>(pairs: &[Pair<X>], place: *mut T, convert: impl Fn(u64) -> T) {
     for (index, pair) in pairs.iter().enumerate() {
         // SAFETY: passed on to the caller.
         unsafe { place.add(index).write(convert(pair.1.into())) };
@@ -203,12 +208,15 @@ impl Kernel for Sort {
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         // SAFETY: passed on to the caller.
-        with_type!(self.word, W in words => unsafe {
-            match self.positions.unwrap_or(self.word) {
-                Prim::U64 => self.run::<W, u64>(launch),
-                _ => self.run::<W, u32>(launch),
+        unsafe {
+            match (self.word.size(), self.positions.unwrap_or(self.word).size()) {
+                (1, ..8) => self.run::<u8, u32, u32>(launch),
+                (2, ..8) => self.run::<u16, u32, u32>(launch),
+                (4, ..8) => self.run::<u32, u32, u32>(launch),
+                (_, ..8) => self.run::<u64, u32, u64>(launch),
+                _ => with_type!(self.word, W in words => self.run::<W, u64, u64>(launch)),
             }
-        });
+        }
         Ok(Progress::Done)
     }
 }

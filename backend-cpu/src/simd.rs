@@ -1,0 +1,82 @@
+//! Compiles a loop for several instruction sets, and runs the best that the processor has.
+//!
+//! On x86 those are the baseline, AVX2 and AVX-512. Elsewhere, as on 64-bit ARM, the baseline has
+//! the vectors. Each copy of each loop adds to a user's first build, so a loop that no compiler can
+//! vectorise does not come here.
+
+/// Evaluates an expression with the best instruction set. Only what is inlined into it gains.
+///
+/// In `vectorised!(out => ..)`, `out` is the `&mut` that the loop writes. It is passed on as an
+/// argument, which tells the compiler that it overlaps nothing, so the loop needs no test for that.
+macro_rules! vectorised {
+    ($out:ident => $body:expr) => {
+        crate::simd::dispatch(
+            $out,
+            #[inline(always)]
+            |$out| $body,
+        )
+    };
+    ($body:expr) => {
+        crate::simd::dispatch(
+            &mut (),
+            #[inline(always)]
+            |_| $body,
+        )
+    };
+}
+pub(crate) use vectorised;
+
+#[inline(always)]
+pub fn dispatch<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    match *x86::BEST {
+        // SAFETY: the processor has the features.
+        x86::Set::Avx512 => return unsafe { x86::avx512(out, body) },
+        // SAFETY: as above.
+        x86::Set::Avx2 => return unsafe { x86::avx2(out, body) },
+        x86::Set::Baseline => {}
+    }
+    baseline(out, body)
+}
+
+#[inline(never)]
+fn baseline<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R {
+    body(out)
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod x86 {
+    use std::sync::LazyLock;
+
+    pub enum Set {
+        Baseline,
+        Avx2,
+        Avx512,
+    }
+
+    pub static BEST: LazyLock<Set> = LazyLock::new(|| match (has_avx2(), has_avx512()) {
+        (_, true) => Set::Avx512,
+        (true, _) => Set::Avx2,
+        _ => Set::Baseline,
+    });
+
+    macro_rules! instruction_set {
+        ($name:ident, $is_present:ident: $($feature:tt)*) => {
+            $(#[target_feature(enable = $feature)])*
+            pub fn $name<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R {
+                body(out)
+            }
+
+            fn $is_present() -> bool {
+                $(is_x86_feature_detected!($feature))&&*
+            }
+        };
+    }
+
+    instruction_set!(avx2, has_avx2: "avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt");
+    // VBMI2 rules out the processors before Ice Lake, whose clock slows down for AVX-512.
+    instruction_set!(
+        avx512, has_avx512: "avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl" "avx512vbmi"
+        "avx512vbmi2" "bmi1" "bmi2" "lzcnt" "popcnt"
+    );
+}
