@@ -7,6 +7,7 @@ use std::sync::{LazyLock, Mutex};
 use cfg_if::cfg_if;
 use clarray_core::device::{lock, selected};
 use clarray_core::error::{no_device, unsupported};
+use clarray_core::order::sort_by;
 
 use crate::{Device, DeviceKind, Error, Result};
 
@@ -226,7 +227,7 @@ fn ranked(mut devices: Vec<&'static Device>, rank: Option<usize>) -> Vec<&'stati
         let start = rank % first.len();
         first.rotate_left(start);
     }
-    devices.sort_by_key(promise);
+    sort_by(&mut devices, |a, b| promise(a).cmp(&promise(b)));
     [first, devices].concat()
 }
 

@@ -268,6 +268,7 @@ impl fmt::Debug for Error {
 
 /// Makes an [`Error::ShapeMismatch`] at the caller's location.
 #[track_caller]
+#[cold]
 pub fn shape_mismatch(operation: &'static str, left: &[usize], right: &[usize]) -> Error {
     Error::ShapeMismatch {
         operation,
@@ -278,6 +279,7 @@ pub fn shape_mismatch(operation: &'static str, left: &[usize], right: &[usize]) 
 }
 
 /// Makes an [`Error::InvalidArgument`].
+#[cold]
 pub fn invalid(operation: &'static str, reason: String) -> Error {
     Error::InvalidArgument { operation, reason }
 }
@@ -285,11 +287,13 @@ pub fn invalid(operation: &'static str, reason: String) -> Error {
 // The variants are `non_exhaustive`, so the other crates of the workspace need these.
 
 /// Makes an [`Error::InvalidAxis`].
+#[cold]
 pub fn invalid_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Error {
     Error::InvalidAxis { operation, axis, shape: shape.to_vec() }
 }
 
 /// Makes an [`Error::InvalidSource`].
+#[cold]
 pub fn invalid_source(
     part: &'static str,
     (line, column): (usize, usize),
@@ -300,26 +304,31 @@ pub fn invalid_source(
 }
 
 /// Makes an [`Error::TooLarge`].
+#[cold]
 pub fn too_large(shape: &[usize]) -> Error {
     Error::TooLarge { shape: shape.to_vec() }
 }
 
 /// Makes an [`Error::NoDevice`].
+#[cold]
 pub fn no_device(choice: String, available: String) -> Error {
     Error::NoDevice { choice, available }
 }
 
 /// Makes an [`Error::Unsupported`].
+#[cold]
 pub fn unsupported(device: String, feature: String) -> Error {
     Error::Unsupported { device, feature }
 }
 
 /// Makes an [`Error::Driver`].
+#[cold]
 pub fn driver(device: String, call: &'static str, code: i32, name: &'static str) -> Error {
     Error::Driver { device, call, code, name }
 }
 
 /// Makes an [`Error::Build`].
+#[cold]
 pub fn build(
     device: String,
     call: &'static str,
@@ -331,11 +340,13 @@ pub fn build(
 }
 
 /// Makes an [`Error::OtherRank`].
+#[cold]
 pub fn other_rank(operation: &'static str, rank: usize, reason: String) -> Error {
     Error::OtherRank { operation, rank, reason }
 }
 
 /// Makes an [`Error::Internal`].
+#[cold]
 pub fn internal(reason: String) -> Error {
     Error::Internal { reason }
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::layout::Layout;
+use crate::order::sort_numbers;
 use crate::shape::Dims;
 
 /// The axes of a launch, and each stream's position along them.
@@ -63,7 +64,7 @@ impl Geometry {
             geometry.dims.push(shape.iter().product());
             streams.iter().for_each(|_| geometry.strides.push(1));
         } else {
-            geometry.push_axes(shape, streams, lead, |_| true);
+            geometry.push_axes(shape, streams, lead, &|_| true);
         }
         geometry.kept = geometry.rank();
         geometry.fast = geometry.kept - 1;
@@ -81,9 +82,9 @@ impl Geometry {
         axes: &[usize],
     ) -> Geometry {
         let mut geometry = Geometry::start(streams);
-        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, &|axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
-        geometry.push_axes(shape, streams, lead, |axis| axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, &|axis| axes.contains(&axis));
         let (kept, reduced) = (geometry.kept - 1, geometry.rank() - 1);
         let distance = |axis| (geometry.dims[axis] <= 1, order(geometry.stride(lead, axis)));
         geometry.fast = if distance(kept) < distance(reduced) { kept } else { reduced };
@@ -95,10 +96,10 @@ impl Geometry {
     /// direction. If any other axis is left, the last stream is an output, and leads.
     pub(crate) fn scan(shape: &[usize], streams: &[&Layout], axes: &[usize]) -> Geometry {
         let (mut geometry, lead) = (Geometry::start(streams), streams.len().saturating_sub(1));
-        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, &|axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
         // With no stream to follow, no axis is moved or turned round.
-        geometry.push_axes(shape, streams, streams.len(), |axis| axes.contains(&axis));
+        geometry.push_axes(shape, streams, streams.len(), &|axis| axes.contains(&axis));
         let (kept, scanned) = (geometry.kept - 1, geometry.rank() - 1);
         let is_across = geometry.dims[kept] > 1
             && (geometry.dims[scanned] == 1
@@ -120,7 +121,7 @@ impl Geometry {
         shape: &[usize],
         streams: &[&Layout],
         lead: usize,
-        chosen: impl Fn(usize) -> bool,
+        chosen: &dyn Fn(usize) -> bool,
     ) {
         let (rank, first) = (shape.len(), self.rank());
         let mut axes: Dims = (0..rank).filter(|&axis| chosen(axis) && shape[axis] != 1).collect();
@@ -132,7 +133,9 @@ impl Geometry {
             return;
         }
         let lead_stride = |axis| streams.get(lead).map_or(0, |s| s.stride_in(rank, axis));
-        axes.sort_by_key(|&axis| std::cmp::Reverse(order(lead_stride(axis))));
+        if axes.len() > 1 {
+            sort_numbers(&mut axes, &|&a, &b| order(lead_stride(b)).cmp(&order(lead_stride(a))));
+        }
         for axis in axes {
             let (len, backwards, at) = (shape[axis], lead_stride(axis) < 0, self.strides.len());
             for (stream, offset) in streams.iter().zip(&mut self.offsets) {

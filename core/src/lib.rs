@@ -3,6 +3,8 @@
 //! The [`engine`] traces an untyped graph, [lowers](lower) it to the [`ir`] and hands that to a
 //! [`backend`]. Each module names only those that are declared before it.
 
+pub mod order;
+
 pub mod error;
 
 #[allow(missing_docs, reason = "it is public only for the front ends")]

@@ -22,8 +22,10 @@ const CRATES: [&str; 6] = [".", "core", "core/array", "core/derive", "core/text"
 const UNCHECKED: [&str; 2] = ["crate::ir::", "crate::opencl::"];
 
 /// The modules of core. Each may name only those before it.
-const CORE: [&str; 10] =
-    ["error", "shape", "layout", "geometry", "dtype", "ir", "lower", "backend", "device", "engine"];
+const CORE: [&str; 11] = [
+    "order", "error", "shape", "layout", "geometry", "dtype", "ir", "lower", "backend", "device",
+    "engine",
+];
 
 /// The segments of a path. That of a module starts with `crate`.
 type Segments = Vec<String>;

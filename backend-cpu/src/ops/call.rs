@@ -33,40 +33,63 @@ impl Call {
         unsafe { std::slice::from_raw_parts_mut(self.result.cast(), self.n) }
     }
 
+    /// Sets each lane of the result from its number. Indexing by pointer gives the compiler far
+    /// less code to optimise away than zipped slices do, in each of some hundred loops.
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator is more code")]
+    unsafe fn fill<R>(&self, lane: impl Fn(usize) -> R) {
+        // SAFETY: passed on to the caller.
+        let out = unsafe { self.results::<R>() };
+        vectorised!(out => for i in 0..out.len() {
+            out[i] = lane(i);
+        });
+    }
+
     #[inline(always)]
     pub(super) unsafe fn map1<A: Copy, R>(&self, f: impl Fn(A) -> R) {
+        let a = self.args[0].cast::<A>();
         // SAFETY: passed on to the caller.
-        let (a, out) = unsafe { (self.arg(0), self.results()) };
-        vectorised!(out => for (out, &a) in out.iter_mut().zip(a) {
-            *out = f(a);
-        });
+        unsafe {
+            self.fill(
+                #[inline(always)]
+                move |i| f(*a.add(i)),
+            )
+        }
     }
 
     #[inline(always)]
     pub(super) unsafe fn map2<A: Copy, R>(&self, f: impl Fn(A, A) -> R) {
+        let (a, b) = (self.args[0].cast::<A>(), self.args[1].cast::<A>());
         // SAFETY: passed on to the caller.
-        let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
-        vectorised!(out => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-            *out = f(a, b);
-        });
-    }
-
-    /// As `map2`, for a function that has no vector instruction.
-    #[inline(always)]
-    pub(super) unsafe fn each2<A: Copy>(&self, f: impl Fn(A, A) -> A) {
-        // SAFETY: passed on to the caller.
-        let (a, b, out) = unsafe { (self.arg(0), self.arg(1), self.results()) };
-        for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-            *out = f(a, b);
+        unsafe {
+            self.fill(
+                #[inline(always)]
+                move |i| f(*a.add(i), *b.add(i)),
+            )
         }
     }
 
     #[inline(always)]
     pub(super) unsafe fn map3<A: Copy, B: Copy>(&self, f: impl Fn(A, B, B) -> B) {
+        let (a, b, c) =
+            (self.args[0].cast::<A>(), self.args[1].cast::<B>(), self.args[2].cast::<B>());
         // SAFETY: passed on to the caller.
-        let (a, b, c, out) = unsafe { (self.arg(0), self.arg(1), self.arg(2), self.results()) };
-        vectorised!(out => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
-            *out = f(a, b, c);
-        });
+        unsafe {
+            self.fill(
+                #[inline(always)]
+                move |i| f(*a.add(i), *b.add(i), *c.add(i)),
+            )
+        }
+    }
+
+    /// As `map2`, for a function that has no vector instruction.
+    #[inline(always)]
+    pub(super) unsafe fn each2<A: Copy>(&self, f: impl Fn(A, A) -> A) {
+        let (a, b, out) =
+            (self.args[0].cast::<A>(), self.args[1].cast::<A>(), self.result.cast::<A>());
+        for i in 0..self.n {
+            // SAFETY: passed on to the caller.
+            unsafe { out.add(i).write(f(*a.add(i), *b.add(i))) };
+        }
     }
 }

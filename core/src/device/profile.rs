@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::lock;
+use crate::order::sort_by;
 
 /// Counts of what a device has done since the process began, and of the memory it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,7 +107,7 @@ impl Profiler {
 
     pub(super) fn take(&self) -> Profile {
         let mut kernels = std::mem::take(&mut *lock(&self.kernels));
-        kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.time));
+        sort_by(&mut kernels, |a, b| b.time.cmp(&a.time));
         Profile { kernels }
     }
 }

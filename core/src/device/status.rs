@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::order::sort_by;
 
 /// With more unread fault logs than this behind one buffer, the host waits and reads them.
 const MAX_PENDING: usize = 64;
@@ -40,7 +41,7 @@ impl Status {
             (Status::Failed(_), _) | (_, Status::Good) => return,
             (Status::Pending(watches), Status::Pending(more)) => {
                 watches.extend(more);
-                watches.sort_by_key(|watch| Arc::as_ptr(watch).addr());
+                sort_by(watches, |a, b| Arc::as_ptr(a).addr().cmp(&Arc::as_ptr(b).addr()));
                 watches.dedup_by_key(|watch| Arc::as_ptr(watch).addr());
             }
             (_, other) => *self = other,

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use super::lock;
 use crate::backend::Progress;
 use crate::error::{Error, Result};
+use crate::order::sort_by;
 
 /// The host waits when it is this many commands ahead, which bounds the driver's queue.
 const MAX_AHEAD: u64 = 4096;
@@ -86,6 +87,11 @@ impl Timeline {
         if !self.queued {
             return wait();
         }
+        let mut wait = Some(wait);
+        self.wait_for_queue(&mut || wait.take().expect("there is one wait")())
+    }
+
+    fn wait_for_queue(&self, wait: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         let _waiter = lock(&self.waiter);
         let mut last = self.submitted.load(SeqCst);
         let outcome = wait();
@@ -131,7 +137,7 @@ fn first_in_doubt(first: u64, receipts: &Receipts) -> u64 {
         return first;
     }
     // Of the steps of one command, the worst comes first and stays.
-    outcomes.sort_unstable();
+    sort_by(&mut outcomes, Ord::cmp);
     outcomes.dedup_by_key(|step| step.0);
     let good = (first..).zip(outcomes).take_while(|&(next, step)| step == (next, Some(true)));
     first + good.count() as u64

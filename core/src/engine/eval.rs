@@ -77,7 +77,7 @@ pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node
     let places = outputs.iter().map(|output| Ok((&**output.storage()?, &output.layout)));
     let outputs = &places.collect::<Result<SmallVec<[Output<'_>; 4]>>>()?;
     let roots = roots_of(call);
-    let roots: SmallVec<[&Graph; 4]> = roots.iter().collect();
+    let roots: SmallVec<[&Graph; 8]> = roots.iter().collect();
     let job = Job { device, shape, roots: &roots, outputs, form: Form::Map, axes: &[] };
     if job.run_if_it_fits()? {
         return Ok(());

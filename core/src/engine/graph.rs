@@ -152,6 +152,16 @@ impl Node {
     ) -> Graph {
         let (operands, mut args) = (args, SmallVec::<[Graph; 4]>::new());
         operands.into_iter().for_each(|arg| args.push(arg));
+        Node::apply_to(operation, func, dtype, args)
+    }
+
+    #[track_caller]
+    fn apply_to(
+        operation: &'static str,
+        func: Func,
+        dtype: DType,
+        args: SmallVec<[Graph; 4]>,
+    ) -> Graph {
         match common(operation, &args) {
             Ok((device, shape)) => {
                 let (layout, kind) = (shape_only(shape), Kind::Apply(func, args));

@@ -62,7 +62,7 @@ impl Reduction {
             }
             _ => None,
         };
-        let mut roots: SmallVec<[&Graph; 2]> = smallvec![input];
+        let mut roots: SmallVec<[&Graph; 8]> = smallvec![input];
         roots.extend(extra.iter().chain(functions));
         let outputs = &[(&**result.storage()?, &in_place)];
         Job { device, shape, roots: &roots, outputs, form: Form::Fold(fold), axes: &axes }.run()?;

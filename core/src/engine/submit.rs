@@ -29,7 +29,7 @@ pub(super) fn submit(
         let _ = device.synchronize();
     }
     let mut used: SmallVec<[&Storage; 8]> = SmallVec::new();
-    let mut written: SmallVec<[&Storage; 4]> = SmallVec::new();
+    let mut written: SmallVec<[&Storage; 8]> = SmallVec::new();
     let mut streams: SmallVec<[Option<&dyn Buffer>; 8]> = SmallVec::new();
     let mut tables: SmallVec<[(&dyn Buffer, usize); 2]> = SmallVec::new();
     for node in &trace.streams {

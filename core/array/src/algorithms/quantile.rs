@@ -5,6 +5,7 @@ use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::{Result, invalid};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Func;
+use clarray_core::order::sort_numbers;
 use clarray_core::shape::{Dims, Over, check_axes, checked_size};
 
 use crate::axes::IntoAxes;
@@ -71,7 +72,7 @@ fn quantiles<T: Float, Q: Fractions>(
     if let Some(q) = q.iter().find(|q| !(0.0..=1.0).contains(*q)) {
         return Err(invalid(operation, format!("quantile {q} is not between 0 and 1")));
     }
-    axes.sort();
+    sort_numbers(&mut axes, &Ord::cmp);
     let len: usize = axes.iter().map(|&axis| shape[axis]).product();
     let length =
         |axis| if axes.contains(&axis) { over.keep.then_some(1) } else { Some(shape[axis]) };

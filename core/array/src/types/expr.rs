@@ -84,13 +84,18 @@ impl<T: Element> Expr<T> {
     /// imaginary part would turn infinities into NaN and lose the sign of zeros.
     #[track_caller]
     pub(crate) fn binary(op: BinaryOp, a: Graph, b: Graph) -> Expr<T> {
-        let real = DType::Prim(T::DTYPE.part());
-        let cast = |arg: Graph| {
-            let dtype = if arg.dtype.is_complex() { T::DTYPE } else { real };
-            arg.cast(dtype)
-        };
-        Expr::apply(Func::Binary(op), [cast(a), cast(b)])
+        Expr::new(binary(op, T::DTYPE, a, b))
     }
+}
+
+#[track_caller]
+fn binary(op: BinaryOp, dtype: DType, a: Graph, b: Graph) -> Graph {
+    let real = DType::Prim(dtype.part());
+    let cast = |arg: Graph| {
+        let dtype = if arg.dtype.is_complex() { dtype } else { real };
+        arg.cast(dtype)
+    };
+    Node::apply(op.name(), Func::Binary(op), dtype, [cast(a), cast(b)])
 }
 
 impl<T> Clone for Expr<T> {

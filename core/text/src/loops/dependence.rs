@@ -3,8 +3,6 @@
 //! Sizes are left open, so a proof holds for all of them. A subscript that is not affine may be
 //! anything.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -21,7 +19,7 @@ pub(super) struct Region<'n> {
     /// For each scalar temporary that is declared within the region, the site of that.
     homes: FxHashMap<usize, usize>,
     /// For each other array, its accesses, less those that repeat an earlier one.
-    touches: BTreeMap<usize, Vec<Touch<'n>>>,
+    touches: Vec<Vec<Touch<'n>>>,
 }
 
 /// An access, and the number of its site.
@@ -56,7 +54,7 @@ impl<'n> Region<'n> {
         let declarations = sites.iter().enumerate().filter(|(_, site)| site.0.declares);
         let homes: FxHashMap<_, _> = declarations.map(|(at, s)| (s.0.target.array, at)).collect();
         let (mut families, mut seen) = (FxHashMap::default(), FxHashSet::default());
-        let mut touches = BTreeMap::<usize, Vec<Touch<'n>>>::new();
+        let mut touches = Vec::from_iter(nest.arrays.iter().map(|_| Vec::new()));
         for (site, (assign, loops)) in sites.iter().enumerate() {
             let loops: Vec<_> = loops.iter().map(|each| (each.var, &each.bounds)).collect();
             let accesses = assign.accesses().enumerate();
@@ -68,7 +66,7 @@ impl<'n> Region<'n> {
                 let family = *families.entry((loops.clone(), terms, writes)).or_insert(next);
                 if seen.insert((access.array, family, offsets.clone())) {
                     let touch = Touch { site, access, writes, family, offsets };
-                    touches.entry(access.array).or_default().push(touch);
+                    touches[access.array].push(touch);
                 }
             }
         }
@@ -153,13 +151,16 @@ impl<'n> Region<'n> {
                 _ => {}
             }
         }
-        let shared = self.touches.values().filter(|touches| !self.is_divided(touches, var));
+        let shared = self
+            .touches
+            .iter()
+            .filter(|touches| !touches.is_empty() && !self.is_divided(touches, var));
         for Pair { writer, other, both_write, meeting } in shared.flat_map(|all| self.pairs(all)) {
             let differs = |sign| !is_empty(&[&meeting[..], &[self.lead(var) * sign + -1]].concat());
             if if is_inside(other, var) { differs(1) || differs(-1) } else { !is_empty(&meeting) } {
                 let written = &nest.arrays[writer.0.target.array];
                 let reads_too =
-                    || self.touches[&writer.0.target.array].iter().any(|touch| !touch.writes);
+                    || self.touches[writer.0.target.array].iter().any(|touch| !touch.writes);
                 return Err(if both_write && !written.is_temporary && !reads_too() {
                     format!("two turns of `{name}` may write one element of `{}`", written.name)
                 } else {
@@ -177,7 +178,7 @@ impl<'n> Region<'n> {
             let same = order[..depth].iter().flat_map(|&var| zero(self.lead(var)));
             same.chain([self.lead(order[depth]) * sign + -1]).collect::<Vec<_>>()
         };
-        for Pair { writer, meeting, .. } in self.touches.values().flat_map(|all| self.pairs(all)) {
+        for Pair { writer, meeting, .. } in self.touches.iter().flat_map(|all| self.pairs(all)) {
             for (depth, sign) in (0..old.len()).flat_map(|depth| [(depth, 1), (depth, -1)]) {
                 let ordered = [meeting.clone(), later(old, depth, sign)].concat();
                 let is_swapped = |at| !is_empty(&[ordered.clone(), later(new, at, -sign)].concat());

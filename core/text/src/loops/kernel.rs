@@ -85,7 +85,7 @@ impl LoopKernel {
         &self,
         (operation, arguments): (&'static str, fmt::Arguments<'_>),
         is_meant: bool,
-        change: impl Fn(&mut Nest) -> Result<()>,
+        change: &dyn Fn(&mut Nest) -> Result<()>,
     ) -> Result<LoopKernel> {
         let changed = |nest: &Nest| {
             let mut nest = nest.clone();
@@ -114,7 +114,7 @@ impl LoopKernel {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     pub fn split_iname(&self, name: &str, size: usize) -> Result<LoopKernel> {
-        self.changed(("split_iname", format_args!("({name:?}, {size})")), false, |nest| {
+        self.changed(("split_iname", format_args!("({name:?}, {size})")), false, &|nest| {
             nest.split(name, size)
         })
     }
@@ -132,7 +132,7 @@ impl LoopKernel {
     /// The first three are refused unless the iterations are proved independent. `l`, `ilp` and
     /// `unr` need a loop of fixed length, such as the inner one of a split.
     pub fn tag_inames(&self, tags: &str) -> Result<LoopKernel> {
-        self.changed(("tag_inames", format_args!("({tags:?})")), false, |nest| nest.set_tags(tags))
+        self.changed(("tag_inames", format_args!("({tags:?})")), false, &|nest| nest.set_tags(tags))
     }
 
     /// Nests some loops in this order, from the outside in, as in `"j, i"`.
@@ -140,7 +140,7 @@ impl LoopKernel {
     /// It is refused if it could change a result, even the rounding of a sum, or if an
     /// instruction lies between two loops that would swap.
     pub fn prioritize_loops(&self, order: &str) -> Result<LoopKernel> {
-        self.changed(("prioritize_loops", format_args!("({order:?})")), false, |nest| {
+        self.changed(("prioritize_loops", format_args!("({order:?})")), false, &|nest| {
             nest.prioritize(order)
         })
     }
@@ -148,7 +148,7 @@ impl LoopKernel {
     /// Compiles a size into the kernel. The loops that it bounds then have a fixed length.
     #[doc(alias = "fix_parameters")]
     pub fn fix_parameter(&self, name: &str, value: usize) -> Result<LoopKernel> {
-        self.changed(("fix_parameter", format_args!("({name:?}, {value})")), true, |nest| {
+        self.changed(("fix_parameter", format_args!("({name:?}, {value})")), true, &|nest| {
             nest.fix(name, value)
         })
     }
@@ -159,7 +159,7 @@ impl LoopKernel {
     /// tagged `l` or `ilp`. It is fetched anew, between barriers, whenever another loop moves it.
     /// A read that has none of the loops in `sweep` goes to the array itself.
     pub fn add_prefetch(&self, array: &str, sweep: &str) -> Result<LoopKernel> {
-        self.changed(("add_prefetch", format_args!("({array:?}, {sweep:?})")), false, |nest| {
+        self.changed(("add_prefetch", format_args!("({array:?}, {sweep:?})")), false, &|nest| {
             nest.prefetch(array, sweep)
         })
     }
@@ -168,7 +168,7 @@ impl LoopKernel {
     /// must have it.
     #[doc(alias = "add_dtypes")]
     pub fn with_type<T: Primitive>(&self, array: &str) -> Result<LoopKernel> {
-        self.changed(("with_type", format_args!("::<{}>({array:?})", T::DTYPE)), true, |nest| {
+        self.changed(("with_type", format_args!("::<{}>({array:?})", T::DTYPE)), true, &|nest| {
             let array = nest.argument("with_type", array)?;
             nest.arrays[array].dtype = Some(T::DTYPE);
             Ok(())

@@ -3,6 +3,8 @@
 //! A launch takes the largest part of the nest whose parallel loops are independent throughout
 //! it. Loops around that are run by the host.
 
+use clarray_core::order::sort_numbers;
+
 use super::affine::{Affine, Symbol};
 use super::dependence::Region;
 use super::nest::{Loop, Nest, Node, Tag, bounds_of};
@@ -92,7 +94,7 @@ impl Plan {
     fn place(&mut self, nest: &Nest, root: &Node, outer: &[&Loop]) -> Result<Vec<Stage>, String> {
         let mut tagged = root.vars();
         tagged.retain(|&var| nest.tag(var).is_some_and(Tag::is_hardware));
-        tagged.sort_by_key(|&var| std::cmp::Reverse(nest.tag(var)));
+        sort_numbers(&mut tagged, &|&a, &b| nest.tag(b).cmp(&nest.tag(a)));
         let region = Region::new(nest, outer, root);
         let verdict = tagged.iter().try_for_each(|&var| region.check_parallel(var));
         let free = if tagged.is_empty() { free_loops(nest, root, outer) } else { Vec::new() };
@@ -135,7 +137,7 @@ fn by_memory(nest: &Nest, root: &Node, mut vars: Vec<Symbol>) -> Vec<Symbol> {
     let written = sites.iter().map(|site| &site.0.target).find(|a| nest.arrays[a.array].rank > 0);
     if let Some(last) = written.and_then(|access| access.subscripts.last()?.affine()) {
         let step = |var| last.coefficient(var).unsigned_abs().wrapping_sub(1);
-        vars.sort_by_key(|&var| std::cmp::Reverse(step(var)));
+        sort_numbers(&mut vars, &|&a, &b| step(b).cmp(&step(a)));
     }
     vars
 }

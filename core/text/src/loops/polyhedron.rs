@@ -3,6 +3,8 @@
 //! Eliminating a symbol can let in points that were not there, and never loses one. So a set that
 //! is found empty is empty, and a range that is found holds every value.
 
+use clarray_core::order::{sort_by, sort_numbers};
+
 use super::affine::{Affine, Symbol};
 
 /// Elimination can square the number of bounds. Beyond these, the longest are dropped.
@@ -17,15 +19,14 @@ pub(super) fn zero(expression: Affine) -> [Affine; 2] {
 }
 
 /// The same points within fewer and tighter bounds.
-pub(super) fn simplify(bounds: impl IntoIterator<Item = Affine>) -> Vec<Affine> {
-    let tighten = |mut bound: Affine| {
+pub(super) fn simplify(mut bounds: Vec<Affine>) -> Vec<Affine> {
+    for bound in &mut bounds {
         let divisor = bound.divisor().max(1);
         bound.terms.iter_mut().for_each(|term| term.1 /= divisor);
-        Affine { constant: bound.constant.div_euclid(divisor), ..bound }
-    };
-    let says_something = |bound: &Affine| !bound.terms.is_empty() || bound.constant < 0;
-    let mut bounds: Vec<Affine> = bounds.into_iter().map(tighten).filter(says_something).collect();
-    bounds.sort();
+        bound.constant = bound.constant.div_euclid(divisor);
+    }
+    bounds.retain(|bound| !bound.terms.is_empty() || bound.constant < 0);
+    sort_by(&mut bounds, Ord::cmp);
     bounds.dedup_by(|later, earlier| later.terms == earlier.terms);
     bounds
 }
@@ -37,13 +38,17 @@ pub(super) fn eliminate(bounds: &[Affine], symbol: Symbol) -> Vec<Affine> {
         lower.clone() * -upper.coefficient(symbol) + upper.clone() * lower.coefficient(symbol)
     };
     let mut derived = match definition(bounds, symbol) {
-        Some(value) => simplify(with(1).chain(with(-1)).map(|b| b.substitute(symbol, &value))),
-        None => simplify(with(1).flat_map(|lower| with(-1).map(move |upper| pair(lower, upper)))),
+        Some(value) => {
+            simplify(with(1).chain(with(-1)).map(|b| b.substitute(symbol, &value)).collect())
+        }
+        None => simplify(
+            with(1).flat_map(|lower| with(-1).map(move |upper| pair(lower, upper))).collect(),
+        ),
     };
     derived.retain(|bound| !bound.is_too_large());
-    derived.sort_by_key(|bound| bound.terms.len());
+    sort_by(&mut derived, |a, b| a.terms.len().cmp(&b.terms.len()));
     derived.truncate(MAX_BOUNDS.saturating_sub(with(0).count()));
-    simplify(with(0).cloned().chain(derived))
+    simplify(with(0).cloned().chain(derived).collect())
 }
 
 /// What a symbol equals, if two bounds say so.
@@ -53,11 +58,11 @@ fn definition(bounds: &[Affine], symbol: Symbol) -> Option<Affine> {
 }
 
 /// The bounds on the symbols that are kept, for which the others have values.
-pub(super) fn project(bounds: &[Affine], is_kept: impl Fn(Symbol) -> bool) -> Vec<Affine> {
-    let mut bounds = simplify(bounds.iter().cloned());
+pub(super) fn project(bounds: &[Affine], is_kept: &dyn Fn(Symbol) -> bool) -> Vec<Affine> {
+    let mut bounds = simplify(bounds.to_vec());
     loop {
         let mut symbols: Vec<Symbol> = bounds.iter().flat_map(Affine::symbols).collect();
-        symbols.sort();
+        sort_numbers(&mut symbols, &Ord::cmp);
         symbols.dedup();
         // Small coefficients go first, so that what is left has a divisor to be tightened by.
         let cost = |&symbol: &Symbol| {
@@ -74,7 +79,7 @@ pub(super) fn project(bounds: &[Affine], is_kept: impl Fn(Symbol) -> bool) -> Ve
 }
 
 pub(super) fn is_empty(bounds: &[Affine]) -> bool {
-    !project(bounds, |_| false).is_empty()
+    !project(bounds, &|_| false).is_empty()
 }
 
 /// Gives each loop of a chain, from the outside in, the bounds that it has once those outside it
@@ -96,7 +101,7 @@ pub(super) struct Range(Vec<Affine>);
 impl Range {
     pub fn of(expression: &Affine, bounds: &[Affine], is_known: impl Fn(Symbol) -> bool) -> Range {
         let bounds = [bounds, &zero(Affine::of(VALUE) - expression.clone())].concat();
-        Range(project(&bounds, |symbol| symbol == VALUE || is_known(symbol)))
+        Range(project(&bounds, &|symbol| symbol == VALUE || is_known(symbol)))
     }
 
     /// The range of a loop that has these bounds, which are in terms of what is known.

@@ -5,6 +5,7 @@
 //! likely has `n`. Such an axis gives no size a value.
 
 use clarray_core::error::Result;
+use clarray_core::order::sort_by;
 
 use super::affine::{Affine, LARGEST, Symbol};
 use super::footprint::{Footprints, Values, refuse};
@@ -88,7 +89,8 @@ fn axes<'f>(
             }
         }
     }
-    axes.sort_by_cached_key(|axis| (axis.has_branches, axis.margin(values) > 0));
+    let rank = |axis: &Axis<'_>| (axis.has_branches, axis.margin(values) > 0);
+    sort_by(&mut axes, |a, b| rank(a).cmp(&rank(b)));
     axes
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{Builder, Function, Op, Scope, Val};
+use clarray_core::order::sort_by;
 
 /// The most primitive values in one operand.
 pub(super) const MAX_WIDTH: usize = u64::BITS as usize;
@@ -35,7 +36,7 @@ pub(super) fn trim(
     kept.retain(|(operand, args)| {
         matches!(operand, Operand::Accumulator | Operand::Table(_)) || is_read(function, args)
     });
-    kept.sort_by_key(|(operand, _)| *operand != Operand::Accumulator);
+    sort_by(&mut kept, |a, b| (a.0 != Operand::Accumulator).cmp(&(b.0 != Operand::Accumulator)));
 
     let builder = Builder::default();
     let mut args: Vec<Val<'_>> =

@@ -61,6 +61,11 @@ impl<'s> Span<'s> {
 
     /// An error with a caret under this span.
     pub fn error(self, reason: impl Into<String>) -> Error {
+        self.error_for(reason.into())
+    }
+
+    #[cold]
+    fn error_for(self, reason: String) -> Error {
         let (before, after) = self.source.text.split_at(self.start);
         let line = 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
@@ -73,7 +78,7 @@ impl<'s> Span<'s> {
         let right = format!("{}{}", printable(&after[..to]), dots(to < after.len()));
         let marked = printable(&after[..to.min(self.end - self.start)]).width().max(1);
         let excerpt = format!("{left}{right}\n{}{}", " ".repeat(left.width()), "^".repeat(marked));
-        invalid_source(self.source.name, (line, 1 + before.chars().count()), reason.into(), excerpt)
+        invalid_source(self.source.name, (line, 1 + before.chars().count()), reason, excerpt)
     }
 
     /// The error for valid OpenCL C that lies outside the subset.
@@ -115,9 +120,15 @@ fn printable(text: &str) -> String {
 /// Runs `work` on a stack that holds the deepest recursion which the limits allow, even in an
 /// unoptimised build, so that the caller's own stack does not matter.
 pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let (mut work, mut result) = (Some(work), None);
+    run_on_deep_stack(&mut || result = work.take().map(|work| work()))?;
+    result.expect("the thread has done the work")
+}
+
+fn run_on_deep_stack(work: &mut (dyn FnMut() + Send)) -> Result<()> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work);
         let worker = worker.map_err(|why| invalid("parse", format!("no thread starts: {why}")))?;
-        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        worker.join().map_err(|payload| panic::resume_unwind(payload))
     })
 }

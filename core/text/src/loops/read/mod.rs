@@ -249,7 +249,7 @@ impl<'s> Reader<'s> {
         for (sign, side) in [(1, "lower"), (-1, "upper")] {
             let is_side = |bound: &Affine| bound.coefficient(var).signum() == sign;
             if !bounds.iter().any(is_side) {
-                bounds.extend(project(&self.domain, is_known).into_iter().filter(is_side));
+                bounds.extend(project(&self.domain, &is_known).into_iter().filter(is_side));
             }
             if !bounds.iter().any(is_side) {
                 let name = self.inames[var];

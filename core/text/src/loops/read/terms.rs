@@ -1,7 +1,5 @@
 //! From the syntax of one instruction to its terms, with each reduction taken out as loops.
 
-use std::collections::BTreeMap;
-
 use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 
@@ -338,16 +336,20 @@ impl<'r, 's> Converter<'r, 's> {
 impl Draft {
     /// Copies of a term and of all that it takes, numbered from 0.
     fn extract(&self, last: usize) -> Vec<(Term, Mark)> {
-        let (mut taken, mut pending) = (BTreeMap::new(), vec![last]);
-        while let Some(number) = pending.pop() {
-            taken.entry(number).or_insert_with(|| {
+        // A term takes only earlier ones, so one walk backwards finds them all.
+        let (mut numbers, mut terms) = (Vec::new(), Vec::new());
+        let mut is_taken = vec![false; last + 1];
+        is_taken[last] = true;
+        for number in (0..=last).rev() {
+            if is_taken[number] {
                 let mut copy = self.terms[number].clone();
-                pending.extend(copy.0.operands_mut().into_iter().map(|operand| *operand));
-                copy
-            });
+                copy.0.operands_mut().into_iter().for_each(|operand| is_taken[*operand] = true);
+                numbers.push(number);
+                terms.push(copy);
+            }
         }
-        let numbers: Vec<usize> = taken.keys().copied().collect();
-        let mut terms: Vec<(Term, Mark)> = taken.into_values().collect();
+        numbers.reverse();
+        terms.reverse();
         for operand in terms.iter_mut().flat_map(|term| term.0.operands_mut()) {
             *operand = numbers.partition_point(|number| number < operand);
         }
