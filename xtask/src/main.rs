@@ -75,7 +75,7 @@ fn main() -> ExitCode {
         }
         Task::Devices { verbose } => {
             let arguments = Vec::from_iter(verbose.then(|| "--verbose".into()));
-            cargo::run(&["--package", "clarray", "--example", "devices"], &arguments)
+            cargo::run(&["--package", "clarray-examples", "--example", "devices"], &arguments)
         }
         Task::Bench { arguments } => {
             cargo::run(&["--release", "--package", "clarray-benches"], &arguments)

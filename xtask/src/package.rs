@@ -98,12 +98,12 @@ struct User<'a> {
 
 impl User<'_> {
     fn copy_sources(&self) -> Result<()> {
-        let examples = self.folder.join(format!("clarray-{VERSION}/examples"));
+        let examples = root().join("examples");
         let sources = self.folder.join("user/src");
         fs::create_dir_all(sources.join("common"))?;
         for (from, to) in QUICKSTART {
             fs::copy(examples.join(from), sources.join(to))
-                .with_context(|| format!("the package lacks examples/{from}"))?;
+                .with_context(|| format!("cannot copy examples/{from}"))?;
         }
         Ok(())
     }
