@@ -64,7 +64,7 @@ impl Geometry {
             geometry.dims.push(shape.iter().product());
             streams.iter().for_each(|_| geometry.strides.push(1));
         } else {
-            geometry.push_axes(shape, streams, lead, &|_| true);
+            geometry.push_axes(shape, streams, lead, |_| true);
         }
         geometry.kept = geometry.rank();
         geometry.fast = geometry.kept - 1;
@@ -82,9 +82,9 @@ impl Geometry {
         axes: &[usize],
     ) -> Geometry {
         let mut geometry = Geometry::start(streams);
-        geometry.push_axes(shape, streams, lead, &|axis| !axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
-        geometry.push_axes(shape, streams, lead, &|axis| axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, |axis| axes.contains(&axis));
         let (kept, reduced) = (geometry.kept - 1, geometry.rank() - 1);
         let distance = |axis| (geometry.dims[axis] <= 1, order(geometry.stride(lead, axis)));
         geometry.fast = if distance(kept) < distance(reduced) { kept } else { reduced };
@@ -96,10 +96,10 @@ impl Geometry {
     /// direction. If any other axis is left, the last stream is an output, and leads.
     pub(crate) fn scan(shape: &[usize], streams: &[&Layout], axes: &[usize]) -> Geometry {
         let (mut geometry, lead) = (Geometry::start(streams), streams.len().saturating_sub(1));
-        geometry.push_axes(shape, streams, lead, &|axis| !axes.contains(&axis));
+        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
         // With no stream to follow, no axis is moved or turned round.
-        geometry.push_axes(shape, streams, streams.len(), &|axis| axes.contains(&axis));
+        geometry.push_axes(shape, streams, streams.len(), |axis| axes.contains(&axis));
         let (kept, scanned) = (geometry.kept - 1, geometry.rank() - 1);
         let is_across = geometry.dims[kept] > 1
             && (geometry.dims[scanned] == 1
@@ -121,10 +121,23 @@ impl Geometry {
         shape: &[usize],
         streams: &[&Layout],
         lead: usize,
-        chosen: &dyn Fn(usize) -> bool,
+        chosen: impl Fn(usize) -> bool,
+    ) {
+        let mut axes = Dims::new();
+        (0..shape.len())
+            .filter(|&axis| chosen(axis) && shape[axis] != 1)
+            .for_each(|axis| axes.push(axis));
+        self.push_listed_axes(shape, streams, lead, &mut axes);
+    }
+
+    fn push_listed_axes(
+        &mut self,
+        shape: &[usize],
+        streams: &[&Layout],
+        lead: usize,
+        axes: &mut [usize],
     ) {
         let (rank, first) = (shape.len(), self.rank());
-        let mut axes: Dims = (0..rank).filter(|&axis| chosen(axis) && shape[axis] != 1).collect();
         if axes.is_empty() || axes.iter().any(|&axis| shape[axis] == 0) {
             // Any stride would do. These keep the class that a longer axis would have.
             self.dims.push(axes.is_empty().into());
@@ -133,10 +146,11 @@ impl Geometry {
             return;
         }
         let lead_stride = |axis| streams.get(lead).map_or(0, |s| s.stride_in(rank, axis));
-        if axes.len() > 1 {
-            sort_numbers(&mut axes, &|&a, &b| order(lead_stride(b)).cmp(&order(lead_stride(a))));
+        let compare = |a: &usize, b: &usize| order(lead_stride(*b)).cmp(&order(lead_stride(*a)));
+        if !axes.is_sorted_by(|a, b| compare(a, b).is_le()) {
+            sort_numbers(axes, &compare);
         }
-        for axis in axes {
+        for &mut axis in axes {
             let (len, backwards, at) = (shape[axis], lead_stride(axis) < 0, self.strides.len());
             for (stream, offset) in streams.iter().zip(&mut self.offsets) {
                 let stride = stream.stride_in(rank, axis);

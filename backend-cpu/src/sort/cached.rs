@@ -8,8 +8,8 @@ use crate::simd::vectorised;
 /// The most pairs that are sorted by comparing each with every other.
 const FEW: usize = 128;
 
-/// The keys that are compared with another at once.
-const BLOCK: usize = 16;
+/// The rivals that each key is compared with in one pass over the keys.
+const RIVALS: usize = 8;
 
 /// The bits of one pass.
 const MAX_BITS: u32 = 11;
@@ -128,28 +128,27 @@ impl<W: Word> Pairs<W> {
 
 /// Puts each of a few pairs after those with a lower prefix, and after earlier ones with its own.
 fn rank<W: Word>(from: &[Pair<W>], to: &mut [Pair<W>], prefix: Digit) {
-    let (mut keys, mut ties) = ([0; FEW], [0u8; FEW]);
-    // Vectors compare signed numbers fastest.
+    // Vectors compare signed numbers fastest. What fills the last of them is lower than no key.
+    let (mut keys, mut lower, mut ties) = ([i32::MAX; FEW], [0; FEW], [0u8; FEW]);
     keys.iter_mut().zip(from).for_each(|(key, pair)| *key = prefix.of(pair.0) as i32 ^ i32::MIN);
-    for (pairs, own) in from.chunks(BLOCK).zip(keys.as_chunks().0) {
-        let lower = &mut [0; BLOCK];
-        vectorised!(lower => count_lower(own, &keys[..from.len()], lower));
-        for (&pair, &mut lower) in pairs.iter().zip(lower) {
-            let lower = lower as usize;
-            to[lower + usize::from(ties[lower])] = pair;
-            ties[lower] += 1;
-        }
+    let len = from.len().next_multiple_of(RIVALS);
+    count_lower(&keys[..len], &mut lower[..len]);
+    for (&pair, &lower) in from.iter().zip(&lower) {
+        let lower = lower as usize;
+        to[lower + usize::from(ties[lower])] = pair;
+        ties[lower] += 1;
     }
 }
 
-/// For each of a block of keys, counts the rivals that are lower.
-#[inline(always)]
-fn count_lower(own: &[i32; BLOCK], rivals: &[i32], lower: &mut [i32; BLOCK]) {
-    for &rival in rivals {
-        // The hint keeps the compiler from vectorising this loop in place of the inner one.
-        let rival = std::hint::black_box(rival);
-        (0..BLOCK).for_each(|i| lower[i] += i32::from(rival < own[i]));
-    }
+/// Adds to each count the number of keys that are lower than its own.
+fn count_lower(keys: &[i32], counts: &mut [i32]) {
+    vectorised!(counts => for &rivals in keys.as_chunks::<RIVALS>().0 {
+        for (count, &key) in counts.iter_mut().zip(keys) {
+            for rival in &rivals {
+                *count += i32::from(*rival < key);
+            }
+        }
+    });
 }
 
 /// One stable pass, given how many pairs have each value of the digit.

@@ -9,6 +9,7 @@ mod binding;
 mod elementwise;
 pub mod loops;
 mod lower;
+mod mistake;
 mod program;
 mod reduction;
 mod syntax;

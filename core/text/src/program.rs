@@ -9,6 +9,7 @@ use clarray_core::dtype::{DType, Prim};
 use clarray_core::error::{Result, unsupported};
 
 use crate::lower::{Parameter, Role, Routine, Unit, lower};
+use crate::mistake::Mistake;
 use crate::syntax::{Parser, on_deep_stack};
 
 /// What a text kernel can use besides the built-ins: helper functions, macros, constants and
@@ -99,7 +100,7 @@ pub(super) enum Texts<'t> {
 
 impl Program {
     pub fn parse(preamble: &Preamble, parameters: &str, texts: &Texts<'_>) -> Result<Program> {
-        on_deep_stack(|| {
+        let parsed = on_deep_stack(|| {
             let arena = Bump::new();
             let mut parser = Parser::new(&arena, preamble.types.iter().map(|ty| ty.0.as_str()));
             let unit = Unit {
@@ -128,11 +129,12 @@ impl Program {
                 }
             };
             Program::lower(unit, &roles)
-        })
+        });
+        Ok(parsed?)
     }
 
-    fn lower(unit: Unit<'_>, roles: &[Role<'_>]) -> Result<Program> {
-        let lower_all = |unit| -> Result<(Vec<Routine>, Vec<Vec<Parameter>>)> {
+    fn lower(unit: Unit<'_>, roles: &[Role<'_>]) -> Result<Program, Mistake> {
+        let lower_all = |unit| -> Result<(Vec<Routine>, Vec<Vec<Parameter>>), Mistake> {
             roles.iter().map(|&role| lower(unit, role)).collect()
         };
         let (routines, mut uses) = lower_all(unit)?;

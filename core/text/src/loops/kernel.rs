@@ -252,7 +252,7 @@ impl LoopKernel {
             signature.default_float,
         )?;
         let routine = |launch| emit(nest, launch, &types, signature.is_wide);
-        let routines = plan.launches.iter().map(routine).collect::<Result<_>>()?;
+        let routines = plan.launches.iter().map(routine).collect::<Result<_, _>>()?;
         let lowered = Arc::new(Lowered { types, routines });
         lock(&self.0.lowered).push((signature.clone(), lowered.clone()));
         Ok(lowered)

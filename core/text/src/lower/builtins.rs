@@ -3,7 +3,6 @@
 use std::f64::consts::PI;
 
 use clarray_core::dtype::{Literal, Precision, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Op, UnaryOp, Val};
 use clarray_core::lower::formulas::{ILOGB, LDEXP, LOGB, NEXTAFTER};
 use clarray_core::lower::{Fields, Formula};
@@ -11,6 +10,7 @@ use smallvec::smallvec;
 
 use super::Lowerer;
 use super::object::{Note, Object, whole};
+use crate::mistake::Result;
 use crate::syntax::{Span, primitive};
 
 /// The IR's function of one float that has this name in C.

@@ -3,7 +3,6 @@
 //! Division, remainder and powers are Python's, as they are in Loopy.
 
 use clarray_core::dtype::{DType, Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Builder, Op, Val};
 use clarray_core::lower::formulas::{FLOOR_DIVIDE, REMAINDER};
 use clarray_core::lower::{Fields, Func};
@@ -11,6 +10,7 @@ use clarray_core::lower::{Fields, Func};
 use super::complex::signature;
 use super::object::{Note, Object, whole};
 use super::{Lowerer, Role, Survey, Unit};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Operator, Prefix};
 use crate::types::Type;

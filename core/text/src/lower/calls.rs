@@ -1,7 +1,6 @@
 //! Calls: of the preamble's functions, which are inlined, and of built-ins that take pointers.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 use clarray_core::lower::formulas::{EXPONENT, FRACT, MANTISSA};
 
@@ -10,6 +9,7 @@ use super::names::Binding;
 use super::object::Object;
 use super::places::{Place, Root};
 use super::{Jumps, Lowerer};
+use crate::mistake::Result;
 use crate::syntax::ast::{Expr, Function, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, Span};
 use crate::types::Type;

@@ -1,7 +1,6 @@
 //! The functions that PyOpenCL has for `cfloat_t` and `cdouble_t`.
 
 use clarray_core::dtype::Prim;
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::formulas::{ARG, CONJ, FROM_PARTS, IM, NORM_SQR, RE};
 use clarray_core::lower::{Fields, Func};
@@ -9,6 +8,7 @@ use clarray_core::lower::{Fields, Func};
 use super::Lowerer;
 use super::builtins::unary;
 use super::object::Object;
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::types::Type;
 

@@ -3,13 +3,13 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use clarray_core::error::Result;
 use clarray_core::lower::Fields;
 
 use super::Lowerer;
 use super::names::Binding;
 use super::object::{Note, Object};
 use super::places::{Place, Pointer, Root};
+use crate::mistake::Result;
 use crate::syntax::ast::{Base, Declaration, Declarator, Expr, ExprKind, Item, TypeName};
 use crate::syntax::{MAX_NESTING, Span, primitive};
 use crate::types::Type;

@@ -1,13 +1,13 @@
 //! Expressions, in the order that C evaluates them.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::Val;
 
 use super::Lowerer;
 use super::names::{Binding, constant};
 use super::object::{Note, Object};
 use super::places::{Place, Pointer};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Expr, ExprKind, Link, Operator, Prefix, TypeName};
 use crate::types::Type;

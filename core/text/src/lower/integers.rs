@@ -1,12 +1,12 @@
 //! OpenCL C's functions of integers, written in the IR's operations.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::Val;
 
 use super::Lowerer;
 use super::builtins::saturate;
 use super::object::Object;
+use crate::mistake::Result;
 use crate::syntax::Span;
 
 impl<'a> Lowerer<'a> {

@@ -2,12 +2,12 @@
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::Indexer;
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Fault, Op, Val};
 
 use super::Lowerer;
 use super::object::{Note, Object};
 use super::places::{Place, Pointer, Root, Target};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::Operator;
 use crate::types::Type;

@@ -27,11 +27,11 @@ use self::object::{Note, Object};
 use self::places::{Place, Pointer, Root};
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::Indexer;
-use clarray_core::error::Result;
 use clarray_core::ir::{Builder, Label, Val};
 use clarray_core::lower::fuel::Fuel;
 use clarray_core::lower::{Fragment, MAX_INSTRUCTIONS};
 
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Block, Expr, Item};
 use crate::types::Type;

@@ -3,10 +3,10 @@
 use std::f64::consts;
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use rustc_hash::FxHashMap;
 
 use super::places::{Place, Pointer};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{ExprKind, Function};
 use crate::types::Type;

@@ -1,12 +1,12 @@
 //! The value of an expression of C, and what is known of it before the kernel runs.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::Val;
 use clarray_core::lower::Fields;
 use smallvec::smallvec;
 
 use super::scaled::{Scaled, fits_f32};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::Operator;
 use crate::types::Type;

@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
-use clarray_core::error::Result;
 use clarray_core::ir::{Val, Var};
 
 use super::object::{Note, Object};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::types::Type;
 

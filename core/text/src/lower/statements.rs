@@ -1,13 +1,13 @@
 //! Statements. Each jump is an exit from a block of the IR.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::Val;
 use rustc_hash::FxHashSet;
 
 use super::object::whole;
 use super::values::promoted;
 use super::{Jump, Lowerer};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Block, Case, Expr, Loop, Statement, StatementKind};
 

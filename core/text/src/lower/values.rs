@@ -1,7 +1,6 @@
 //! C's conversions and operators.
 
 use clarray_core::dtype::{DType, Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp, Val};
 use clarray_core::lower::{Fields, Func, apply};
 use smallvec::smallvec;
@@ -9,6 +8,7 @@ use smallvec::smallvec;
 use super::Lowerer;
 use super::object::{Note, Object, whole};
 use super::scaled::{Scaled, fits_f32};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Operator, Prefix};
 use crate::types::Type;

@@ -1,11 +1,11 @@
 //! The grammar of types, declarations, parameters and functions.
 
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::error::Result;
 
 use super::ast::{Base, Declaration, Declarator, Function, Item, Parameter, TypeName};
 use super::lexer::Kind;
 use super::{Parser, Span};
+use crate::mistake::Result;
 
 /// What a reserved word is for.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! The grammar of C's expressions.
 
-use clarray_core::error::Result;
-
 use super::ast::{Expr, ExprKind, Link, Operator, Prefix};
 use super::lexer::Kind;
 use super::{Parser, Span, numbers};
+use crate::mistake::Result;
 
 /// A binary operator, and how tightly it binds.
 fn operator(text: &str) -> Option<(Operator, u8)> {

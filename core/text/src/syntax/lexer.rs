@@ -1,8 +1,7 @@
 //! Cuts a text into tokens.
 
-use clarray_core::error::Result;
-
 use super::source::{MAX_LEN, Source, Span};
+use crate::mistake::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

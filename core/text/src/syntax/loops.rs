@@ -1,10 +1,9 @@
 //! The grammar of Loopy's domains and instructions, around the expressions that C has too.
 
-use clarray_core::error::Result;
-
 use super::ast::Expr;
 use super::lexer::{self, Kind, Token};
 use super::{Parser, Source, Span};
+use crate::mistake::Result;
 
 /// How tightly comparisons bind. The sides of a bound bind more tightly.
 const COMPARISON: u8 = 7;

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use clarray_core::error::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ast::{Expr, ExprKind, Prefix};
 use super::lexer::{Kind, Token};
 use super::{MAX_NESTING, Source, Span};
+use crate::mistake::Result;
 
 /// The most tokens that macros may take and give, all together.
 const MAX_TOKENS: usize = 1 << 19;

@@ -1,10 +1,10 @@
 //! The values and types of C's literals.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::error::Result;
 
 use super::Span;
 use super::ast::ExprKind;
+use crate::mistake::Result;
 
 pub(super) fn number(span: Span<'_>) -> Result<ExprKind<'_>> {
     let text = span.text().to_ascii_lowercase();

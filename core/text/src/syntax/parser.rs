@@ -1,12 +1,12 @@
 //! The parser's place among the tokens. The grammar is in the files beside this one.
 
 use bumpalo::Bump;
-use clarray_core::error::{Error, Result};
 use rustc_hash::FxHashSet;
 
 use super::lexer::{self, Kind, Token};
 use super::macros::Macros;
 use super::{MAX_NESTING, Source, Span};
+use crate::mistake::{Mistake, Result};
 
 /// Reads the texts of one kernel, and carries macros and names of types from each to the next.
 pub(crate) struct Parser<'s> {
@@ -102,7 +102,7 @@ impl<'s> Parser<'s> {
         if self.is_done() || self.sees("}") { Ok(()) } else { self.expect(";") }
     }
 
-    pub(super) fn expected(&self, what: &str) -> Error {
+    pub(super) fn expected(&self, what: &str) -> Mistake {
         let Token { kind, span, .. } = self.peek();
         span.error(match span.text().chars().next() {
             Some(stray) if kind == Kind::Symbol && !stray.is_ascii_graphic() => {

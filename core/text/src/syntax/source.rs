@@ -2,8 +2,10 @@
 
 use std::{fmt, panic, thread};
 
-use clarray_core::error::{Error, Result, invalid, invalid_source};
+use clarray_core::error::{invalid, invalid_source};
 use unicode_width::UnicodeWidthStr;
+
+use crate::mistake::{Mistake, Result};
 
 /// The most bytes in one text.
 pub(super) const MAX_LEN: usize = 1 << 20;
@@ -60,12 +62,12 @@ impl<'s> Span<'s> {
     }
 
     /// An error with a caret under this span.
-    pub fn error(self, reason: impl Into<String>) -> Error {
+    pub fn error(self, reason: impl Into<String>) -> Mistake {
         self.error_for(reason.into())
     }
 
     #[cold]
-    fn error_for(self, reason: String) -> Error {
+    fn error_for(self, reason: String) -> Mistake {
         let (before, after) = self.source.text.split_at(self.start);
         let line = 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
@@ -78,17 +80,17 @@ impl<'s> Span<'s> {
         let right = format!("{}{}", printable(&after[..to]), dots(to < after.len()));
         let marked = printable(&after[..to.min(self.end - self.start)]).width().max(1);
         let excerpt = format!("{left}{right}\n{}{}", " ".repeat(left.width()), "^".repeat(marked));
-        invalid_source(self.source.name, (line, 1 + before.chars().count()), reason, excerpt)
+        invalid_source(self.source.name, (line, 1 + before.chars().count()), reason, excerpt).into()
     }
 
     /// The error for valid OpenCL C that lies outside the subset.
-    pub fn unsupported(self, what: impl fmt::Display) -> Error {
+    pub fn unsupported(self, what: impl fmt::Display) -> Mistake {
         self.error(format!(
             "text kernels do not support {what}; for all of OpenCL C, use `clarray::opencl`"
         ))
     }
 
-    pub fn too_deep(self) -> Error {
+    pub fn too_deep(self) -> Mistake {
         self.error(format!("the text is nested more than {MAX_NESTING} deep"))
     }
 

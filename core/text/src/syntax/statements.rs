@@ -1,9 +1,8 @@
 //! The grammar of C's statements.
 
-use clarray_core::error::Result;
-
 use super::Parser;
 use super::ast::{Block, Case, Expr, Loop, Statement, StatementKind};
+use crate::mistake::Result;
 
 impl<'s> Parser<'s> {
     /// The statements up to the end of the text, the block or the `case`.

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::Indexer;
-use clarray_core::error::{Result, invalid};
+use clarray_core::error::invalid;
 use clarray_core::ir::{Builder, Fault, GroupOp, Op, Val, WorkGroup};
 use clarray_core::lower::Fragment;
 
@@ -25,6 +25,7 @@ use super::affine::Affine;
 use super::nest::{Assign, Loop, Nest, Node, Tag, Update};
 use super::plan::Launch;
 use crate::lower::Calculator;
+use crate::mistake::Result;
 use crate::syntax::Source;
 
 pub(super) use state::Need;
@@ -154,7 +155,7 @@ impl<'a> Emitter<'a> {
     fn node(&mut self, node: &'a Node, instances: &mut [Instance<'a>]) -> Result<()> {
         if self.builder.size() > MAX_INSTRUCTIONS {
             let reason = "the kernel is too large, with its `unr` and `ilp` loops written out";
-            return Err(invalid("run", reason.into()));
+            return Err(invalid("run", reason.into()).into());
         }
         match node {
             Node::Block(body) => self.nodes(body, instances),
@@ -171,7 +172,8 @@ impl<'a> Emitter<'a> {
                         format!(
                             "with `{name}`, `ilp` loops have over {MAX_INSTANCES} turns in all"
                         ),
-                    ));
+                    )
+                    .into());
                 }
                 let iterations = |instance: &Instance<'a>| {
                     (low..low + len)

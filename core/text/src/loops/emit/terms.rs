@@ -2,7 +2,6 @@
 
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::Indexer;
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Fault, Val};
 use clarray_core::lower::{Fields, Func, apply};
 use smallvec::smallvec;
@@ -12,6 +11,7 @@ use super::types::compute;
 use crate::loops::affine::Symbol;
 use crate::loops::nest::{Access, Assign, Conditions, Mark, Subscript, Term, Update};
 use crate::lower::Number;
+use crate::mistake::Result;
 
 fn neutral(op: BinaryOp, dtype: DType) -> impl Iterator<Item = Literal> {
     let ty = dtype.part();

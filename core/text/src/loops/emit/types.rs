@@ -1,11 +1,11 @@
 //! The type of every temporary and output, from those of the arguments.
 
 use clarray_core::dtype::{DType, Literal, Prim};
-use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, Builder};
 
 use crate::loops::nest::{Mark, Nest, Term, Update};
 use crate::lower::{Calculator, Number};
+use crate::mistake::Result;
 use crate::syntax::Source;
 
 pub(crate) struct Types {

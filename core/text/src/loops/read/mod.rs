@@ -5,11 +5,12 @@ mod terms;
 
 use bumpalo::Bump;
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::error::{Result, invalid};
+use clarray_core::error::invalid;
 
 use super::affine::{Affine, Symbol};
 use super::nest::{Access, Assign, BLOCK, Blocks, Loop, Nest, Node, Role, Update};
 use super::polyhedron::{project, simplify, zero};
+use crate::mistake::Result;
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::loops::{Domain, Instruction, Line};
 use crate::syntax::{Parser, Span, on_deep_stack, primitive};
@@ -28,7 +29,7 @@ pub(super) fn read(domain: &str, instructions: &str) -> Result<Nest> {
         reader.domains(&domains)?;
         let statements = reader.lines(&lines)?;
         if statements.is_empty() {
-            return Err(invalid("parse", "a loop kernel needs an instruction".into()));
+            return Err(invalid("parse", "a loop kernel needs an instruction".into()).into());
         }
         reader.nest.body = reader.arrange(&statements, &[], &mut Vec::new())?;
         Ok(reader.nest)
@@ -208,9 +209,12 @@ impl<'s> Reader<'s> {
             node.sites().iter().flat_map(|site| site.0.accesses()).find(is_gone).map(|a| a.mark);
         match gone {
             None => Ok(node),
-            Some(mark) => Err(self.nest.error_at(mark, |name| {
-                format!("the loop that `{name}` is declared in has ended; give it a subscript")
-            })),
+            Some(mark) => Err(self
+                .nest
+                .error_at(mark, |name| {
+                    format!("the loop that `{name}` is declared in has ended; give it a subscript")
+                })
+                .into()),
         }
     }
 

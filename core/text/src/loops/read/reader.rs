@@ -1,9 +1,8 @@
 //! The loops, sizes and arrays that the text has named so far, and affine expressions in them.
 
-use clarray_core::error::Result;
-
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Datum, Name, Nest, Role};
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Expr, ExprKind, Operator, Prefix};
 

@@ -1,12 +1,12 @@
 //! From the syntax of one instruction to its terms, with each reduction taken out as loops.
 
-use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 
 use super::reader::{MAX_ACCESSES, Reader};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Assign, Conditions, Mark, Role, Subscript, Term, Update};
 use crate::lower::constant;
+use crate::mistake::Result;
 use crate::syntax::Span;
 use crate::syntax::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
 
