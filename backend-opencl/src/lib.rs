@@ -16,6 +16,7 @@ mod fallback;
 mod groups;
 mod handle;
 mod library;
+pub mod preview;
 mod program;
 mod quirks;
 #[allow(missing_docs, reason = "most are the OpenCL call of the same name")]

@@ -217,3 +217,13 @@ impl backend::Kernel for Step {
         }
     }
 }
+
+pub fn preview(
+    ir: &KernelIr,
+    sorter: Sorter,
+    class: &LayoutClass,
+    tuning: Tuning,
+    device: &crate::discover::Description,
+) -> String {
+    source::generate(ir, sorter, &Design::new(ir, sorter, class, tuning, device), device)
+}
