@@ -1,15 +1,13 @@
 //! The source that a typical device would be given, which takes no device to find.
 
 use clarray_core::device::{DeviceInfo, DeviceKind};
+use clarray_core::error::Result;
 use clarray_core::geometry::LayoutClass;
-use clarray_core::ir::{KernelIr, Pattern};
+use clarray_core::ir::KernelIr;
 
-use crate::api::Id;
-use crate::codegen::{generate, generate_groups};
-use crate::discover::Description;
-use crate::quirks::Driver;
-use crate::schedule::Design;
-use crate::tuning::Tuning;
+use crate::print::print;
+use crate::quirks::{Driver, Target};
+use crate::schedule::{Tuning, choose, module_of};
 
 /// A typical device of one kind.
 #[derive(Clone, Copy, Debug)]
@@ -21,34 +19,22 @@ pub enum Model {
 }
 
 /// The OpenCL C of a kernel on such a device.
-pub fn source(kernel: &KernelIr, class: &LayoutClass, model: Model) -> String {
-    let mut info = DeviceInfo::default();
-    (info.compute_units, info.f32_exact_division) = (16, true);
-    let (driver, local_memory, native_teams);
-    (info.kind, driver, local_memory, native_teams) = match model {
-        Model::Gpu => {
-            (DeviceKind::Gpu, Driver::Nvidia, 48 << 10, Some(include_str!("quirks/sort_nvidia.cl")))
-        }
-        Model::Cpu => (DeviceKind::Cpu, Driver::Pocl, 512 << 10, None),
+pub fn source(kernel: &KernelIr, class: &LayoutClass, model: Model) -> Result<String> {
+    let (driver, kind, local_memory) = match model {
+        Model::Gpu => (Driver::Nvidia, DeviceKind::Gpu, 48 << 10),
+        Model::Cpu => (Driver::Pocl, DeviceKind::Cpu, 512 << 10),
     };
-    let device = Description {
-        id: Id(std::ptr::null_mut()),
-        info,
-        platform: Id(std::ptr::null_mut()),
+    let mut info = DeviceInfo::default();
+    (info.kind, info.compute_units, info.local_memory) = (kind, 16, local_memory);
+    let has_warps = driver == Driver::Nvidia;
+    let target = Target {
         driver,
-        max_group_size: 1024,
-        local_memory,
+        kind,
         wide_atomics: true,
         has_fma: true,
-        native_teams,
-        watchdog_budget: None,
-        model: [0; 32],
-        twins: 0,
+        divides_exactly: true,
+        has_warps,
     };
-    let tuning = Tuning::for_device(&device);
-    match &kernel.pattern {
-        Pattern::Groups(group) => generate_groups(kernel, group, &device).0,
-        &Pattern::Sort(sorter) => crate::sort::preview(kernel, sorter, class, tuning, &device),
-        _ => generate(kernel, &Design::new(kernel, class, tuning, local_memory), &device).0,
-    }
+    let schedule = choose(kernel, class, Tuning::for_device(&info, target, None), target);
+    Ok(print(&module_of(&*schedule, kernel, target)?.0, target))
 }

@@ -58,7 +58,7 @@ impl Backend for Recorder {
     }
 
     fn compile(&self, kernel: &Verified, class: &LayoutClass) -> Result<Box<dyn Program>> {
-        *self.sources.lock().unwrap() = source(kernel, class, self.model);
+        *self.sources.lock().unwrap() = source(kernel, class, self.model)?;
         Ok(Box::new(Empty(0)))
     }
 

@@ -7,8 +7,9 @@ use std::marker::PhantomData;
 use clarray_array::external::{Access, adopt};
 use clarray_core::engine::external::Region;
 use clarray_core::error::invalid;
-use clarray_opencl::raw::codes::*;
-use clarray_opencl::raw::{Memory, buffer_of, memory_of, number};
+use clarray_opencl::driver::codes::*;
+use clarray_opencl::driver::{Memory, number};
+use clarray_opencl::runtime::{buffer_of, memory_of};
 
 use super::Context;
 use crate::{Array, ArrayLike, ArrayLikeMut, Device, Element, IntoShape, Result};

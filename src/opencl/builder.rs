@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clarray_core::engine::external::count_compile;
 use clarray_core::error::invalid;
-use clarray_opencl::raw::{Built, Opened, Recipe, Source};
+use clarray_opencl::runtime::{Built, Opened, Recipe, Source};
 
 use super::{Context, Object, Program};
 use crate::{Device, Result};

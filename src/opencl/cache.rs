@@ -20,7 +20,7 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 
 use clarray_core::device::lock;
-use clarray_opencl::binary_cache::{self, SETTINGS};
+use clarray_opencl::runtime::binary_cache::{self, SETTINGS};
 
 /// The folder, or `None` if the cache is off.
 pub fn dir() -> Option<PathBuf> {

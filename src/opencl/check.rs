@@ -5,8 +5,8 @@
 
 use clarray_array::external::Argument;
 use clarray_core::dtype::{DType, Prim};
-use clarray_opencl::raw::Parameter;
-use clarray_opencl::raw::codes::*;
+use clarray_opencl::driver::Parameter;
+use clarray_opencl::driver::codes::*;
 
 use super::arguments::private::Given;
 

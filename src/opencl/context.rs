@@ -8,8 +8,9 @@ use std::sync::Arc;
 use clarray_core::device::backend;
 use clarray_core::error::{invalid, unsupported};
 use clarray_opencl::OpenCl;
-use clarray_opencl::binary_cache::hex;
-use clarray_opencl::raw::{Description, Opened, Outcome, number};
+use clarray_opencl::driver::{Outcome, number};
+use clarray_opencl::runtime::hex;
+use clarray_opencl::runtime::{Description, Opened};
 
 use crate::{Device, Result};
 
@@ -130,7 +131,7 @@ impl fmt::Debug for Platform {
 /// ```
 #[doc(alias = "unload_platform_compiler")]
 pub fn unload_compiler(device: &Device) -> Result<()> {
-    describe(device)?.unload_compiler().map_err(|failure| failure.on(device))
+    describe(device)?.platform.unload_compiler().map_err(|failure| failure.on(device))
 }
 
 /// A hash of a device and its driver, from [`fingerprint`]. It prints as 64 hexadecimal digits.

@@ -10,8 +10,8 @@ use clarray_core::backend::Receipt;
 use clarray_core::device::{Fence, Pending};
 use clarray_core::engine::external::report_failure;
 use clarray_core::error::invalid;
-use clarray_opencl::raw::Failure;
-use clarray_opencl::raw::codes::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
+use clarray_opencl::driver::Failure;
+use clarray_opencl::driver::codes::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 
 use super::queue::Steps;
 use super::{Context, Inspect, Queue, info};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use clarray_core::dtype::Prim;
-use clarray_opencl::raw::codes::*;
+use clarray_opencl::driver::codes::*;
 
 macro_rules! coded {
     ($(#[$meta:meta])* $name:ident { $($variant:ident = $code:ident: $about:literal,)* }) => {

@@ -7,8 +7,9 @@ use clarray_array::external::{Access, adopt, uninitialised};
 use clarray_core::device::host_buffer;
 use clarray_core::dtype::DType;
 use clarray_core::error::invalid;
-use clarray_opencl::raw::codes::*;
-use clarray_opencl::raw::{Memory, buffer_of};
+use clarray_opencl::driver::Memory;
+use clarray_opencl::driver::codes::*;
+use clarray_opencl::runtime::buffer_of;
 
 use super::{Context, ImageFormat, Queue};
 use crate::{Array, ArrayLike, Device, IntoShape, Real, Result};

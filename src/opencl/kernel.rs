@@ -7,8 +7,8 @@ use clarray_array::external::Argument;
 use clarray_core::device::lock;
 use clarray_core::engine::external::{Region, count_launch};
 use clarray_core::error::invalid;
-use clarray_opencl::raw::codes::*;
-use clarray_opencl::raw::{self, Signature};
+use clarray_opencl::driver::codes::*;
+use clarray_opencl::driver::{self, Signature, with_event};
 
 use super::arguments::private::Given;
 use super::context::limit;
@@ -25,7 +25,7 @@ pub struct Kernel {
     /// The bytes of local memory that it declares for itself.
     local_bytes: usize,
     /// Locked from the first argument to the launch.
-    pub(super) handle: Mutex<raw::Kernel>,
+    pub(super) handle: Mutex<driver::Kernel>,
 }
 
 /// One parameter of a [`Kernel`], which [`Inspect`] tells about.
@@ -34,7 +34,7 @@ pub struct Kernel {
 #[derive(Clone)]
 pub struct Parameter {
     pub(super) context: Context,
-    pub(super) declared: Option<raw::Parameter>,
+    pub(super) declared: Option<driver::Parameter>,
     index: usize,
 }
 
@@ -163,17 +163,20 @@ impl Kernel {
             queue.submit_placed(regions, &launch.after, |queue, memory, after| {
                 let mut handle = lock(&self.handle);
                 for (index, argument) in bound.iter().enumerate() {
-                    let set = match argument {
-                        Bound::Memory(region) => handle.set_memory(index, memory[*region]),
-                        // SAFETY: the caller vouches that the parameter takes a value.
-                        Bound::Bytes(bytes) => unsafe { handle.set_bytes(index, bytes) },
-                        Bound::Local(bytes) => handle.set_local(index, *bytes),
-                        Bound::Sampler(sampler) => handle.set_sampler(index, &sampler.handle),
+                    let argument = match argument {
+                        Bound::Memory(region) => driver::Argument::Memory(memory[*region]),
+                        Bound::Bytes(bytes) => driver::Argument::Bytes(bytes),
+                        Bound::Local(bytes) => driver::Argument::Local(*bytes),
+                        Bound::Sampler(sampler) => driver::Argument::Sampler(&sampler.handle),
                     };
+                    // SAFETY: the caller vouches that each parameter takes its kind of argument.
+                    let set = unsafe { handle.set(index, argument) };
                     context.named(set).map_err(|error| self.refuse_argument(index, error))?;
                 }
                 // SAFETY: passed on to the caller.
-                context.named(unsafe { queue.run(&handle, &grid, after) })
+                context.named(with_event(|until| unsafe {
+                    queue.launch(&handle, &grid, after, until)
+                }))
             })
         };
         // The arrays will report a failure.
@@ -202,7 +205,7 @@ impl Kernel {
             };
         }
         let needs = [
-            ("local memory", local, context.opened.device.local_memory),
+            ("local memory", local, context.opened.device.info.local_memory),
             ("arguments", passed, context.device.info().max_parameter_bytes),
         ];
         needs.iter().find(|(_, bytes, limit)| bytes > limit).map_or(

@@ -1,6 +1,6 @@
 //! The work-items of a launch, and where and when it runs.
 
-use clarray_opencl::raw::Grid;
+use clarray_opencl::driver::NdRange;
 
 use super::{Event, Queue};
 use crate::IntoShape;
@@ -58,7 +58,7 @@ impl Launch {
     }
 
     /// The sizes, or why a kernel with these limits cannot take them.
-    pub(super) fn grid<'a>(&'a self, limits: &'a GroupLimits) -> Result<Grid<'a>, String> {
+    pub(super) fn grid<'a>(&'a self, limits: &'a GroupLimits) -> Result<NdRange<'a>, String> {
         let (global, offset, rank) = (&self.global[..], self.offset.as_deref(), self.global.len());
         if !(1..=3).contains(&rank) {
             return Err(format!("the global size {global:?} must have 1 to 3 dimensions"));
@@ -78,7 +78,7 @@ impl Launch {
         if let Some(local) = local {
             limits.check(global, local).map_err(|why| format!("the local size {local:?} {why}"))?;
         }
-        Ok(Grid { global, local, offset })
+        Ok(NdRange { global, local, offset })
     }
 }
 

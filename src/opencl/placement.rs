@@ -6,10 +6,11 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use clarray_core::engine::external::Region;
-use clarray_opencl::raw::codes::{
+use clarray_opencl::driver::codes::{
     CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, CL_DEVICE_MEM_BASE_ADDR_ALIGN,
 };
-use clarray_opencl::raw::{self, Memory, WaitList, memory_of};
+use clarray_opencl::driver::{self, Memory, WaitList};
+use clarray_opencl::runtime::memory_of;
 
 use super::queue::Steps;
 use super::{Context, Event, Queue};
@@ -50,7 +51,7 @@ impl Queue {
         &self,
         mut regions: Vec<Region>,
         after: &[Event],
-        enqueue: impl FnOnce(&raw::Queue, &[&Memory], WaitList<'_>) -> Result<raw::Event>,
+        enqueue: impl FnOnce(&driver::Queue, &[&Memory], WaitList<'_>) -> Result<driver::Event>,
     ) -> Result<Event> {
         let (context, mut places) = (&self.context, Vec::new());
         for index in 0..regions.len() {
@@ -73,7 +74,7 @@ impl Queue {
             });
         }
         let has_run = Cell::new(false);
-        let steps = |queue: &raw::Queue, after: WaitList<'_>| {
+        let steps = |queue: &driver::Queue, after: WaitList<'_>| {
             let copy = |from: &Region, to: &Region| {
                 context.named(queue.copy(start_of(from), start_of(to), from.bytes(), after))
             };

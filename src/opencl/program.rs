@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use clarray_opencl::raw::Built;
+use clarray_opencl::runtime::Built;
 
 use super::{Context, Kernel, ProgramBuilder};
 use crate::{Device, Result};

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clarray_core::engine::external::{self, Region, Verdict};
-use clarray_opencl::raw::{self, Outcome, WaitList, memory_of};
+use clarray_opencl::driver::{self, Outcome, WaitList};
+use clarray_opencl::runtime::memory_of;
 
 use super::event::Signal;
 use super::{Context, Event};
@@ -39,18 +40,18 @@ use crate::{Device, Result};
 #[derive(Clone)]
 pub struct Queue {
     pub(super) context: Context,
-    pub(super) handle: Arc<raw::Queue>,
+    pub(super) handle: Arc<driver::Queue>,
 }
 
 /// The events of what the user sees as one command.
 pub(super) struct Steps {
     /// The one that queries are about.
-    pub main: Arc<raw::Event>,
-    pub last: Arc<raw::Event>,
+    pub main: Arc<driver::Event>,
+    pub last: Arc<driver::Event>,
 }
 
-impl From<raw::Event> for Steps {
-    fn from(event: raw::Event) -> Steps {
+impl From<driver::Event> for Steps {
+    fn from(event: driver::Event) -> Steps {
         let main = Arc::new(event);
         Steps { last: main.clone(), main }
     }
@@ -84,20 +85,20 @@ impl Queue {
     /// An event that happens once the commands given so far are done.
     #[doc(alias = "enqueue_marker")]
     pub fn marker(&self) -> Result<Event> {
-        self.signal(&[], raw::Queue::marker)
+        self.signal(&[], driver::Queue::marker)
     }
 
     /// Makes every later command wait for these events, without making the host wait. The new
     /// event happens when they and the earlier commands are done.
     #[doc(alias = "enqueue_barrier")]
     pub fn wait_for<'a>(&self, events: impl IntoIterator<Item = &'a Event>) -> Result<Event> {
-        self.signal(&Vec::from_iter(events.into_iter().cloned()), raw::Queue::barrier)
+        self.signal(&Vec::from_iter(events.into_iter().cloned()), driver::Queue::barrier)
     }
 
     fn signal(
         &self,
         after: &[Event],
-        enqueue: fn(&raw::Queue, WaitList<'_>) -> Outcome<raw::Event>,
+        enqueue: fn(&driver::Queue, WaitList<'_>) -> Outcome<driver::Event>,
     ) -> Result<Event> {
         let steps = |queue: &_, after: WaitList<'_>| self.steps(enqueue(queue, after));
         self.submit(&[], after, None, steps).map(|(event, _)| event)
@@ -122,7 +123,7 @@ impl Queue {
         self.context.opened.flush(&self.handle);
     }
 
-    pub(super) fn steps(&self, event: Outcome<raw::Event>) -> Result<Steps> {
+    pub(super) fn steps(&self, event: Outcome<driver::Event>) -> Result<Steps> {
         self.context.named(event).map(Steps::from)
     }
 
@@ -132,13 +133,13 @@ impl Queue {
         regions: &[Region],
         after: &[Event],
         held: Option<Box<dyn Send>>,
-        enqueue: impl FnOnce(&raw::Queue, WaitList<'_>) -> Result<Steps>,
+        enqueue: impl FnOnce(&driver::Queue, WaitList<'_>) -> Result<Steps>,
     ) -> Result<(Event, Verdict)> {
         let (context, opened) = (&self.context, &self.context.opened);
         for event in after {
             context.check("waiting for an event", "the event", &event.0.context.device)?;
         }
-        let after: Vec<&raw::Event> = after.iter().map(|event| &*event.0.steps.last).collect();
+        let after: Vec<&driver::Event> = after.iter().map(|event| &*event.0.steps.last).collect();
         let start = |after: WaitList<'_>, held: Option<Box<dyn Send>>, behind| {
             let steps = enqueue(&self.handle, after)?;
             // Every event is flushed, so any queue can wait for it.

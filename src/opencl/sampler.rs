@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use clarray_core::error::invalid;
-use clarray_opencl::raw;
+use clarray_opencl::driver;
 
 use super::image::has_images;
 use super::{Addressing, Context, Filter};
@@ -22,7 +22,7 @@ use crate::{Device, Result};
 #[derive(Clone)]
 pub struct Sampler {
     pub(super) context: Context,
-    pub(super) handle: Arc<raw::Sampler>,
+    pub(super) handle: Arc<driver::Sampler>,
 }
 
 impl Sampler {

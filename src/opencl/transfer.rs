@@ -10,7 +10,7 @@ use clarray_array::external::Access;
 use clarray_core::device::{host_buffer, lock};
 use clarray_core::engine::external::Verdict;
 use clarray_core::error::invalid;
-use clarray_opencl::raw::{self, WaitList};
+use clarray_opencl::driver::{self, WaitList, with_event};
 
 use super::placement::start_of;
 use super::{Event, Queue};
@@ -40,11 +40,13 @@ impl Queue {
         }
         let regions = [access.resolve("write")?];
         let from = slice_from_raw_parts_mut(data.as_mut_ptr().cast::<u8>(), regions[0].bytes());
-        let steps = |queue: &raw::Queue, after: WaitList<'_>| {
+        let steps = |queue: &driver::Queue, after: WaitList<'_>| {
             self.steps(match from.len() {
                 0 => queue.marker(after),
                 // SAFETY: the data is held, untouched, until the command has ended.
-                _ => unsafe { queue.upload(from, start_of(&regions[0]), after) },
+                _ => with_event(|until| unsafe {
+                    queue.write(start_of(&regions[0]), from, after, until)
+                }),
             })
         };
         self.submit(&regions, &[], Some(Box::new(data)), steps).map(|(event, _)| event)
@@ -68,11 +70,13 @@ impl Queue {
         let (len, regions) = (access.count(), [access.resolve("read")?]);
         let mut data = host_buffer::<A::Elem>(len)?;
         let to = slice_from_raw_parts_mut(data.as_mut_ptr().cast::<u8>(), regions[0].bytes());
-        let steps = |queue: &raw::Queue, after: WaitList<'_>| {
+        let steps = |queue: &driver::Queue, after: WaitList<'_>| {
             self.steps(match len {
                 0 => queue.marker(after),
                 // SAFETY: the memory is held, untouched, until the command has ended.
-                _ => unsafe { queue.download(start_of(&regions[0]), to, after) },
+                _ => with_event(|until| unsafe {
+                    queue.read(start_of(&regions[0]), to, after, until)
+                }),
             })
         };
         let data = Arc::new(Mutex::new(data));

@@ -12,7 +12,7 @@ use crate::support::{child, fails, get, getter, is_child, launch, on_device, pas
 
 /// Puts the faulty driver in front of the real one.
 fn faulty(mut command: Command, more: &str) -> Command {
-    let failing = clarray_opencl::raw::codes::CL_DEVICE_MAX_CLOCK_FREQUENCY;
+    let failing = clarray_opencl::driver::codes::CL_DEVICE_MAX_CLOCK_FREQUENCY;
     let faults = format!(
         "aborts_on_unknown_kernel, no_image_formats, fail_query={failing}, odd_answers, \
          bare_binaries, fake_spirv, {more}"

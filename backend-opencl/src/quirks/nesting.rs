@@ -2,7 +2,7 @@
 
 use clarray_core::ir::{Function, KernelIr, Op, Scope};
 
-use super::Driver;
+use super::target::Driver;
 
 /// rusticl's llvmpipe (Mesa 22.3) runs whatever lies more than 80 branches deep as if its
 /// condition were not there. Some of those levels go to the schedule and the built-ins.

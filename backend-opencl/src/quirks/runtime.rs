@@ -1,8 +1,8 @@
 //! Workarounds in how programs are built and queues are run.
 
-use super::Driver;
-use crate::api::{DeviceId, Waiting};
-use crate::raw::codes::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV;
+use super::target::Driver;
+use crate::driver::codes::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV;
+use crate::driver::{DeviceId, Waiting};
 
 impl Driver {
     /// What to add when the platform lists no device. rusticl hides those that it was not asked for.
@@ -22,11 +22,11 @@ impl Driver {
         self == Driver::Pocl
     }
 
-    /// What one launch may [cost](crate::cost) for each compute unit of a GPU. A system resets one
+    /// What one launch may cost, in simple instructions, for each compute unit of a GPU. A system resets one
     /// with a display when a kernel has run for about 2 s, and only NVIDIA says whether it does.
     ///
-    /// Each budget is about a quarter of a second of the smallest unit: 64 lanes at 1 GHz for
-    /// NVIDIA, and for the others Intel's 8 lanes at 0.5 GHz.
+    /// Each budget is about a quarter of a second of the smallest unit: 64 work-items at 1 GHz for
+    /// NVIDIA, and for the others Intel's 8 at 0.5 GHz.
     pub(crate) fn watchdog_budget(self, device: DeviceId) -> Option<f64> {
         match self {
             Driver::Nvidia if device.number(CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) == Some(0) => None,

@@ -14,7 +14,8 @@ use clarray_core::backend::{Backend, Buffer, Program, Progress};
 use clarray_core::device::{backend, open};
 use clarray_core::geometry::LayoutClass;
 use clarray_core::ir::Verified;
-use clarray_opencl::raw::{Driver, Recipe, Source};
+use clarray_opencl::Driver;
+use clarray_opencl::runtime::{Recipe, Source};
 
 static CPU: LazyLock<Device> = LazyLock::new(|| clarray::device("cpu").expect("it is built in"));
 

@@ -6,7 +6,8 @@ use crate::dtype::Prim;
 /// Where an array that a sort works in starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
-    in_output: bool,
+    /// Whether that is in the output, and not in scratch memory.
+    pub in_output: bool,
     /// The distance in bytes from the start of the buffer, which is a multiple of the item size.
     pub offset: usize,
 }

@@ -9,8 +9,10 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::function::{Function, Inst, Op, Scope, Unroll, Value};
+use super::numbers;
+use super::ops::BinaryOp;
 use super::prune::prune;
-use super::{BinaryOp, Function, Inst, Op, Scope, Val, Value, numbers};
 use crate::dtype::{Literal, Prim};
 
 /// A function under construction.
@@ -32,7 +34,16 @@ struct Draft {
     held: FxHashMap<Value, (usize, Value)>,
     /// For a value, the last branch or exit after which it cannot be NaN.
     numbers: FxHashMap<Value, usize>,
+    names: Vec<(Value, String)>,
     has_leaked: bool,
+}
+
+/// A value in a [`Builder`]. An `f64` used with one becomes a constant of its type.
+#[derive(Clone, Copy)]
+pub struct Val<'b> {
+    pub(super) builder: &'b Builder,
+    pub(super) value: Value,
+    pub(super) ty: Prim,
 }
 
 /// A variable in a [`Builder`].
@@ -74,7 +85,7 @@ impl Draft {
             Op::Set => drop(self.held.insert(inst.args[0], (at, inst.args[1]))),
             Op::Open(scope) => {
                 self.open.push(at);
-                self.loops.extend((scope == Scope::Loop).then_some(at));
+                self.loops.extend(scope.is_loop().then_some(at));
             }
             Op::Else | Op::End => {
                 let closed = self.open.pop();
@@ -136,6 +147,12 @@ impl Builder {
     /// Opens a scope that repeats until it is left. Nothing limits it.
     pub fn open_loop(&self) -> Label<'_> {
         Label(self.emit(Op::Open(Scope::Loop), &[], Prim::Bool))
+    }
+
+    /// Opens a [`Scope::Range`], and gives its counter too.
+    pub fn open_range<'b>(&'b self, range: [Val<'b>; 3], unroll: Unroll) -> (Label<'b>, Val<'b>) {
+        let counter = self.emit(Op::Open(Scope::Range(unroll)), &range, range[0].ty);
+        (Label(counter), counter)
     }
 
     /// Opens a scope that runs once.
@@ -202,12 +219,34 @@ impl Builder {
 
     /// The function that has every effect emitted so far and returns `results`.
     pub fn finish(&self, results: &[Val<'_>]) -> Function {
-        let Draft { args, code, .. } = self.0.take();
-        prune(Function { args, code, results: results.iter().map(|result| result.value).collect() })
+        let Draft { args, code, names, .. } = self.0.take();
+        let results = results.iter().map(|result| result.value).collect();
+        prune(Function { args, code, results, names })
+    }
+}
+
+impl<'b> Val<'b> {
+    /// Gives it a name in generated code, unless it has one.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        self.builder.0.borrow_mut().names.push((self.value, name.into()));
+        self
+    }
+
+    /// Its value, if it is a constant.
+    pub fn as_literal(self) -> Option<Literal> {
+        match self.builder.0.borrow().code[self.value.0].op {
+            Op::Const(literal) => Some(literal),
+            _ => None,
+        }
     }
 }
 
 impl<'b> Var<'b> {
+    /// Gives it a name in generated code.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Var(self.0.named(name))
+    }
+
     /// The value that it has at this point.
     pub fn get(self) -> Val<'b> {
         self.0.builder.emit(Op::Get, &[self.0], self.0.ty)

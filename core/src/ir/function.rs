@@ -1,11 +1,13 @@
 //! Scalar code: a list of instructions, in which markers open and close nested scopes.
 //!
 //! A value can be used until the end of the scope or branch that computes it. Only a variable
-//! carries one further, or from one turn of a loop to the next.
+//! carries one further, or from one iteration of a loop to the next.
 
 use smallvec::SmallVec;
 
-use super::{BinaryOp, GroupOp, UnaryOp};
+use super::group::GroupOp;
+use super::ops::{BinaryOp, UnaryOp};
+use super::table::TableField;
 use crate::dtype::{Literal, Prim};
 
 /// The instruction with this number in its function, or its result.
@@ -53,7 +55,7 @@ pub enum Op {
     Fault(Fault),
     /// Whether any element of the launch is known to have reported a fault.
     Faulted,
-    /// Something that only a member of a work-group can do.
+    /// Something that only a work-item of a work-group can do.
     Group(GroupOp),
     /// Declares a variable, with its first value.
     Variable {
@@ -83,6 +85,28 @@ pub enum Scope {
     Loop,
     /// Runs once, and is there to be left early.
     Block,
+    /// Runs for each value of a counter, which is the instruction's own value. The operands are
+    /// its start, its end and its step. Only code that knows its work-group has such a loop.
+    Range(Unroll),
+}
+
+/// What a compiler is asked to do with a [`Scope::Range`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unroll {
+    /// Whatever it thinks best.
+    Auto,
+    /// To write out every iteration, so that private arrays which the counter indexes become
+    /// registers, and the loads of all iterations are under way together.
+    Fully,
+    /// To write out this many iterations at a time.
+    By(u8),
+}
+
+impl Scope {
+    /// Whether it can run more than once.
+    pub fn is_loop(self) -> bool {
+        matches!(self, Scope::Loop | Scope::Range(_))
+    }
 }
 
 /// What a kernel can report.
@@ -107,7 +131,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         use Op::*;
         self.is_leaf()
-            || matches!(self, Group(op) if !op.is_effect())
+            || matches!(self, Group(op) if op.is_pure())
             || matches!(
                 self,
                 Unary(_)
@@ -126,7 +150,8 @@ impl Op {
     pub fn has_value(self) -> bool {
         self.is_pure()
             || matches!(self, Op::Fetch(_) | Op::Atomic(..) | Op::Faulted | Op::Get)
-            || self == Op::Group(GroupOp::Barrier)
+            || matches!(self, Op::Open(Scope::Range(_)))
+            || matches!(self, Op::Group(op) if op.has_value())
     }
 
     /// Whether what it does is seen outside the function.
@@ -154,15 +179,6 @@ impl Op {
     }
 }
 
-/// One field of the elements of one table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TableField {
-    /// The table's number.
-    pub table: usize,
-    /// The field's number.
-    pub field: usize,
-}
-
 /// One instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
@@ -183,6 +199,8 @@ pub struct Function {
     pub code: Vec<Inst>,
     /// The values returned.
     pub results: Vec<Value>,
+    /// What some values and variables are called in generated code.
+    pub names: Vec<(Value, String)>,
 }
 
 impl Function {
@@ -206,9 +224,17 @@ impl Function {
         self.code.iter().any(|inst| inst.ty == prim)
     }
 
+    /// For each instruction, how often its value is used.
+    pub fn use_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.code.len()];
+        let operands = self.code.iter().flat_map(|inst| &inst.args);
+        operands.chain(&self.results).for_each(|value| counts[value.0] += 1);
+        counts
+    }
+
     /// Whether it holds a loop.
     pub fn has_loop(&self) -> bool {
-        self.has(|op| op == Op::Open(Scope::Loop))
+        self.has(|op| matches!(op, Op::Open(scope) if scope.is_loop()))
     }
 
     /// For each instruction, the opening of the innermost scope that it stands in. An `Else`

@@ -1,4 +1,4 @@
-//! Moves the branch in which a loop renews its allowance of turns out of that loop.
+//! Moves the branch in which a loop renews its allowance of iterations out of that loop.
 //!
 //! A GPU compiler unrolls a loop with one exit and no branch, and has no threads to bring together
 //! in it. So `loop { head; exit if done; if spent { renew }; rest }` becomes
@@ -7,7 +7,8 @@
 
 use std::ops::Range;
 
-use super::{Builder, Function, Inst, Op, Scope, Val, Value};
+use super::builder::{Builder, Val};
+use super::function::{Function, Inst, Op, Scope, Value};
 use crate::dtype::{Literal, Prim};
 
 /// Where the parts of such a loop stand.
@@ -34,7 +35,7 @@ impl Function {
         while at < self.code.len() {
             copier.copy(at..at + 1);
             at = match parts(&self.code, at) {
-                Some(parts) => copier.turns(at, parts),
+                Some(parts) => copier.fill_loop(at, parts),
                 None => at + 1,
             };
         }
@@ -94,7 +95,7 @@ impl<'b> Copier<'b> {
     }
 
     /// Fills the loop that has just been opened. Gives the instruction to go on from.
-    fn turns(&mut self, opening: usize, Parts { exit, renewal, end }: Parts) -> usize {
+    fn fill_loop(&mut self, opening: usize, Parts { exit, renewal, end }: Parts) -> usize {
         let builder = self.builder;
         let is_done = builder.variable(builder.literal(Literal::lowest(Prim::Bool)));
         let inner = builder.open_loop();

@@ -1,6 +1,9 @@
 //! A kernel: scalar functions, the memory that they see, and the pattern that they run in.
 
-use super::{BinaryOp, Function, Op, Sorter, TableField, WorkGroup};
+use super::function::{Function, Op};
+use super::group::WorkGroup;
+use super::ops::BinaryOp;
+use super::table::Table;
 use crate::dtype::{DType, Prim};
 
 /// Something that moves through the index space with an offset and strides.
@@ -29,15 +32,6 @@ impl Stream {
     }
 }
 
-/// A buffer that the body reads or writes at positions it computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Table {
-    /// The type of its elements.
-    pub dtype: DType,
-    /// Whether the kernel may change it.
-    pub written: bool,
-}
-
 /// How the results of the body are combined along the reduced axes.
 #[derive(Clone, Debug)]
 pub struct Reducer {
@@ -50,6 +44,21 @@ pub struct Reducer {
     /// Set to `Min` or `Max` if the accumulator is a value and its position, and `combine` keeps
     /// the first NaN or else the first extreme value. A backend may use that to go faster.
     pub locates: Option<BinaryOp>,
+}
+
+/// Orders each row by the result of the body, and keeps the order of elements with equal results.
+///
+/// The body takes an element, which is an unsigned integer, to a key of the same type. There is
+/// one input and one output. The geometry has a kept axis of rows and a reduced axis along them,
+/// both streams are contiguous, and the output starts its buffer. If their elements have the same
+/// size, they may be the same memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Sorter {
+    /// Set if the output is the `u64` position in its row that each element came from, in place
+    /// of the element. It is the narrowest of `u32` and `u64` that holds those positions.
+    pub positions: Option<Prim>,
+    /// The number of a uniform that is an element whose key is all ones.
+    pub last: usize,
 }
 
 /// What a backend does with the results of the body.
@@ -99,15 +108,9 @@ impl KernelIr {
         }
     }
 
-    /// The work-group, if the body is a member of one.
+    /// The work-group, if the body is a work-item of one.
     pub fn work_group(&self) -> Option<&WorkGroup> {
         if let Pattern::Groups(group) = &self.pattern { Some(group) } else { None }
-    }
-
-    /// The type of a table's field, if it exists and the table is `written` or not, as asked.
-    pub(super) fn field(&self, at: TableField, written: bool) -> Option<Prim> {
-        let table = self.tables.get(at.table).filter(|table| table.written == written)?;
-        Some(table.dtype.fields().get(at.field)?.prim)
     }
 
     /// Whether this is a scan.

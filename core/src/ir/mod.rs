@@ -3,26 +3,32 @@
 //! A [`KernelIr`] is scalar code inside a pattern. The backend walks the index space in whatever
 //! order suits it, loads each input stream, runs the body, and stores or reduces the results.
 //! Every value is primitive: an element with several fields is several values.
+//!
+//! A backend with work-groups writes that walk in the same language, as a [`Module`].
 
 mod builder;
 mod function;
 mod group;
 mod hoist;
 mod kernel;
+mod memory;
+mod module;
 mod numbers;
 mod ops;
 pub mod philox;
 mod print;
 mod prune;
-mod sorter;
+mod table;
 mod val;
 mod verify;
 
-pub use builder::{Builder, Label, Var};
-pub use function::{Fault, Function, Inst, Op, Scope, TableField, Value};
-pub use group::{GroupOp, WorkGroup};
-pub use kernel::{KernelIr, Pattern, Reducer, Stream, Table};
+pub use builder::{Builder, Label, Val, Var};
+pub use function::{Fault, Function, Inst, Op, Scope, Unroll, Value};
+pub use group::{GroupOp, Intrinsic, WorkGroup};
+pub use kernel::{KernelIr, Pattern, Reducer, Sorter, Stream};
+pub use memory::{Array, ArrayField, Space};
+pub use module::{Module, Resource};
 pub use ops::{BinaryOp, Domain, UnaryOp};
-pub use sorter::Sorter;
-pub use val::{IntoVal, Val};
-pub use verify::{Verified, verify};
+pub use table::{Table, TableField};
+pub use val::IntoVal;
+pub use verify::{Verified, verify, verify_module};

@@ -1,6 +1,7 @@
 //! Which values a condition proves not to be NaN.
 
-use super::{BinaryOp, Inst, Op, UnaryOp, Value};
+use super::function::{Inst, Op, Value};
+use super::ops::{BinaryOp, UnaryOp};
 
 /// How many values are looked at for one condition.
 const BUDGET: usize = 32;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Fault, Function, KernelIr, Op, Scope, Value};
+use super::function::{Fault, Function, Op, Scope, Value};
+use super::kernel::KernelIr;
 
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -43,6 +44,7 @@ impl fmt::Display for Op {
             Op::Open(Scope::If) => f.write_str("if"),
             Op::Open(Scope::Loop) => f.write_str("loop"),
             Op::Open(Scope::Block) => f.write_str("block"),
+            Op::Open(Scope::Range(_)) => f.write_str("range"),
             Op::Else => f.write_str("else"),
             Op::End => f.write_str("end"),
             Op::Exit => f.write_str("exit"),

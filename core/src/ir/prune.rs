@@ -1,6 +1,6 @@
 //! Drops the instructions that neither a result nor an effect depends on.
 
-use super::{Function, Inst, Op, Scope, Value};
+use super::function::{Function, Inst, Op, Scope, Value};
 
 pub(super) fn prune(function: Function) -> Function {
     let (code, mut scopes) = (&function.code, function.scopes());
@@ -36,7 +36,7 @@ pub(super) fn prune(function: Function) -> Function {
 
     let mut renumbered = Vec::with_capacity(code.len());
     let mut kept = Vec::new();
-    for (inst, live) in code.iter().zip(live) {
+    for (inst, &live) in code.iter().zip(&live) {
         renumbered.push(Value(kept.len()));
         if live {
             let args = inst.args.iter().map(|arg| renumbered[arg.0]).collect();
@@ -44,5 +44,7 @@ pub(super) fn prune(function: Function) -> Function {
         }
     }
     let results = function.results.iter().map(|result| renumbered[result.0]).collect();
-    Function { args: function.args, code: kept, results }
+    let names = function.names.into_iter().filter(|(value, _)| live[value.0]);
+    let names = names.map(|(value, name)| (renumbered[value.0], name)).collect();
+    Function { args: function.args, code: kept, results, names }
 }

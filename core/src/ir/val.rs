@@ -1,17 +1,11 @@
-//! Handles to the values of a function under construction, with ordinary arithmetic on them.
+//! Ordinary arithmetic on the values of a function under construction.
 
 use std::ops;
 
-use super::{BinaryOp, Builder, Op, UnaryOp, Value};
+use super::builder::{Builder, Val};
+use super::function::Op;
+use super::ops::{BinaryOp, UnaryOp};
 use crate::dtype::{Literal, Prim};
-
-/// A value in a [`Builder`]. An `f64` used with one becomes a constant of its type.
-#[derive(Clone, Copy)]
-pub struct Val<'b> {
-    pub(super) builder: &'b Builder,
-    pub(super) value: Value,
-    pub(super) ty: Prim,
-}
 
 /// A [`Val`], or an `f64` that stands for a constant.
 pub trait IntoVal<'b>: Copy {

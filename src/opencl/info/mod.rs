@@ -37,7 +37,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use clarray_core::error::{driver, unsupported};
-use clarray_opencl::raw::codes::CL_INVALID_VALUE;
+use clarray_opencl::driver::codes::CL_INVALID_VALUE;
 
 pub use device::*;
 pub use objects::*;
@@ -47,7 +47,8 @@ pub use values::{Constant, Flags, Handle, NameVersion, Version};
 use crate::Result;
 
 mod private {
-    use clarray_opencl::raw::{Description, Outcome};
+    use clarray_opencl::driver::Outcome;
+    use clarray_opencl::runtime::Description;
 
     /// A query without its types.
     #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The names of the flags and the constants that answers are made of.
 
-use clarray_opencl::raw::codes::*;
+use clarray_opencl::driver::codes::*;
 
 pub type Names = &'static [(i64, &'static str)];
 

@@ -1,8 +1,9 @@
 //! Which queries each kind of object takes, and the call that answers them.
 
 use clarray_core::device::lock;
-use clarray_opencl::raw::codes::CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
-use clarray_opencl::raw::{Description, Failure, Outcome};
+use clarray_opencl::driver::codes::CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+use clarray_opencl::driver::{Failure, Outcome};
+use clarray_opencl::runtime::Description;
 
 use super::device::{DEVICE, PLATFORM};
 use super::objects::{CONTEXT, EVENT, IMAGE, KERNEL, MEMORY, PARAMETER, PROGRAM, QUEUE, SAMPLER};

@@ -16,7 +16,7 @@ macro_rules! queries {
         pub const $name: Query<$subject, $type> = Query {
             row: Row {
                 name: stringify!($name),
-                code: clarray_opencl::raw::codes::$name,
+                code: clarray_opencl::driver::codes::$name,
                 since: ($major, $minor),
                 show: |bytes| <$type>::decode(bytes, $names).map(|value| value.show()),
             },

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::fmt;
 
-use clarray_opencl::raw::{number, numbers, text};
+use clarray_opencl::driver::{number, numbers, text};
 
 use super::names::Names;
 use crate::opencl::{Addressing, Filter, ImageFormat};

@@ -1,7 +1,7 @@
 //! Filling tiles in local memory, and reading them.
 
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{GroupOp, Op, Val};
+use clarray_core::ir::{ArrayField, GroupOp, Op, Val};
 use clarray_core::lower::Fields;
 
 use super::index::unravel;
@@ -79,7 +79,7 @@ impl<'a> Emitter<'a> {
                 coordinates.iter().zip(tile.layout().0).map(|(&at, stride)| at * stride as f64);
             let index = steps.fold(cell.constant(0.0), |sum, step| sum + step);
             for (field, prim) in dtype.prims().enumerate() {
-                let write = Op::Group(GroupOp::Write((first + field) as u16));
+                let write = Op::Group(GroupOp::Write(ArrayField::of(first + field)));
                 builder.emit(write, &[index, load(table, position, field, prim)], Prim::Bool);
             }
         };
@@ -120,7 +120,7 @@ impl<'a> Emitter<'a> {
             if (0..tile.layout().1).contains(&index.constant) { index.constant } else { 0 };
         let args = [filled?, self.whole(index + -offset, Prim::I32)];
         let read = |(field, prim)| {
-            let op = GroupOp::Read { tile: (first + field) as u16, offset: offset as i32 };
+            let op = GroupOp::ReadTile { array: (first + field) as u32, offset: offset as i32 };
             self.builder.emit(Op::Group(op), &args, prim)
         };
         Some(self.types.arrays[access.array].prims().enumerate().map(read).collect())

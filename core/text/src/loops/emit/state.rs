@@ -123,7 +123,7 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn local_id(&self) -> Val<'a> {
-        self.builder.emit(Op::Group(GroupOp::Member), &[], Prim::I32)
+        self.builder.emit(Op::Group(GroupOp::Item), &[], Prim::I32)
     }
 }
 

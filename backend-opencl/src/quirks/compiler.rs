@@ -1,0 +1,136 @@
+//! Workarounds in how kernels are scheduled and printed.
+
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{BinaryOp, Op};
+
+use super::builtins;
+use super::target::Driver;
+
+impl Driver {
+    /// rusticl's llvmpipe (Mesa 22.3) calls itself a CPU, but runs work-items as the lanes of a
+    /// vector, as a GPU does.
+    pub fn runs_cpus_like_gpus(self) -> bool {
+        self == Driver::Llvmpipe
+    }
+
+    /// NVIDIA's GPUs start work-groups in the order of their numbers, and never suspend one for
+    /// another. Only speed depends on that.
+    pub fn starts_groups_in_order(self) -> bool {
+        self == Driver::Nvidia
+    }
+
+    /// On NVIDIA a plain read of volatile memory sees what other groups have written, and unlike
+    /// atomics many such reads run at once.
+    pub fn has_coherent_reads(self) -> bool {
+        self == Driver::Nvidia
+    }
+
+    /// In a work-group of 2, a loop over the halves of a sub-group runs at most once. PoCL 3.1 and 7.1
+    /// miscompile the barrier in it, so that a reduction hangs, crashes or is wrong.
+    pub fn miscompiles_pairs(self) -> bool {
+        self == Driver::Pocl
+    }
+
+    /// The option, or else the first line of a source, that turns the warnings of one build off.
+    /// After a build with `-w`, NVIDIA (driver 580) gives none for the user's programs either.
+    pub fn silencer(self) -> (&'static str, &'static str) {
+        match self {
+            Driver::Nvidia => ("", "#pragma clang diagnostic ignored \"-Weverything\"\n"),
+            _ => (" -w", ""),
+        }
+    }
+
+    /// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some nested `?:` of 8-bit
+    /// values, so there short integers are selected with a mask.
+    pub fn selects_by_bits(self, ty: Prim) -> bool {
+        self == Driver::Llvmpipe && ty.size() < 4
+    }
+
+    /// rusticl's llvmpipe (Mesa 22.3) counts the iterations of all a work-item's loops, and from this
+    /// many on it silently leaves each loop after one iteration.
+    pub fn iteration_limit(self) -> Option<u32> {
+        (self == Driver::Llvmpipe).then_some(65_535)
+    }
+
+    /// OpenCL C in terms of `a` that replaces a plain conversion.
+    pub fn mended_cast(self, from: Prim, to: Prim) -> Option<&'static str> {
+        match (self, from, to) {
+            // Mesa 22.3 finds a widened integer not to be negative.
+            (Driver::Rusticl | Driver::Llvmpipe, Prim::I8 | Prim::I16 | Prim::I32, Prim::I64) => {
+                Some("return upsample((int)a >> 31, (uint)(int)a);")
+            }
+            // Oclgrind 21.10 rounds twice, by way of `double`. Folding the bits that a `double`
+            // cannot hold into one that it can leaves the second rounding all that it needs.
+            (Driver::Oclgrind, Prim::I64, Prim::F32) => Some(
+                "const bool loses_bits = abs(a) > 0x20000000000000ul && (a & 0x7ff) != 0;
+                return (float)(loses_bits ? (a & ~0x7ffl) | 0x800 : a);",
+            ),
+            _ => None,
+        }
+    }
+
+    /// OpenCL C that updates `*place` with `b` by one instruction and returns, if it can. Where
+    /// many work-items meet, a loop of swaps takes thousands of times as long.
+    pub fn native_atomic(self, op: BinaryOp, ty: Prim) -> Option<&'static str> {
+        match (self, op, ty) {
+            // NVIDIA's instruction flushes subnormals, which cannot matter beside such a `b`.
+            (Driver::Nvidia, BinaryOp::Add, Prim::F32) => Some(
+                "if (fabs(b) >= 0x1p-100f) {
+                    float before;
+                    asm volatile(\"atom.global.add.f32 %0, [%1], %2;\" : \"=f\"(before) : \"l\"(place), \"f\"(b) : \"memory\");
+                    return before;
+                }\n",
+            ),
+            _ => None,
+        }
+    }
+
+    /// rusticl's llvmpipe (Mesa 22.3) unrolls loops that hold barriers, and then takes seconds to
+    /// build a kernel with twenty of those.
+    pub fn builds_barriers_slowly(self) -> bool {
+        self == Driver::Llvmpipe
+    }
+
+    /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
+    pub fn mended(self, op: Op, ty: Prim) -> Option<String> {
+        let mend = match self {
+            Driver::Intel => builtins::intel,
+            Driver::Oclgrind => builtins::oclgrind,
+            Driver::Pocl => builtins::pocl,
+            Driver::Rusticl | Driver::Llvmpipe => builtins::rusticl,
+            Driver::Nvidia => builtins::nvidia,
+            Driver::IntelFpgaEmulator | Driver::Other => return None,
+        };
+        let (real, suffix) = match ty {
+            Prim::F32 => ("float", "f"),
+            Prim::F64 => ("double", ""),
+            _ => return None,
+        };
+        Some(mend(op, ty)?.replace("REAL", real).replace('#', suffix))
+    }
+}
+
+/// The type of the kernel parameter that carries a scalar.
+///
+/// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some uses of an 8-bit parameter. No
+/// driver minds a wider one, so all of them get it.
+pub fn passed_as(ty: Prim) -> Prim {
+    if ty.size() < 4 { Prim::U32 } else { ty }
+}
+
+/// The members of a struct with these fields, each with its field's number, in an order that
+/// leaves no padding. Members past the last field fill the end.
+///
+/// rusticl's llvmpipe (Mesa 22.3) keeps a struct with padding in private memory, and there reads
+/// 64-bit members from the wrong address. No driver minds the order, so all of them get it.
+pub fn members(fields: &[Prim]) -> Vec<(usize, Prim)> {
+    let mut members: Vec<(usize, Prim)> = fields.iter().copied().enumerate().collect();
+    members.sort_by_key(|(_, ty)| std::cmp::Reverse(ty.size()));
+    let mut size: usize = fields.iter().map(|ty| ty.size()).sum();
+    while members.first().is_some_and(|(_, widest)| !size.is_multiple_of(widest.size())) {
+        let filler = [Prim::U8, Prim::U16, Prim::U32][size.trailing_zeros() as usize];
+        members.push((members.len(), filler));
+        size += filler.size();
+    }
+    members
+}

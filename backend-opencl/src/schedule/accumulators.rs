@@ -1,0 +1,91 @@
+//! The accumulators of a reduction or a scan: how they are combined, and where they are kept.
+
+use clarray_core::dtype::{DType, Prim};
+use clarray_core::ir::{Space, Val};
+
+use super::code::{Code, Memory, Record, Records};
+use super::draft::{Callee, Source};
+use super::index::Index;
+
+impl<'b> Code<'b> {
+    pub fn neutral(self) -> Vec<Val<'b>> {
+        self.call(Callee::Neutral, "nothing", &[])
+    }
+
+    /// In a scan, `earlier` must be the one that comes first.
+    pub fn combine(self, earlier: &[Val<'b>], later: &[Val<'b>]) -> Vec<Val<'b>> {
+        self.call(Callee::Combine, "both", &[earlier, later].concat())
+    }
+
+    /// Combines the accumulator in some variables with a later one.
+    pub fn append(self, earlier: &Record<'b>, later: &[Val<'b>]) {
+        earlier.set(&self.combine(&earlier.get(), later));
+    }
+
+    /// The same for one in an array.
+    pub fn append_at(self, earlier: &Records<'b>, index: Index<'b>, later: &[Val<'b>]) {
+        earlier.write(index, &self.combine(&earlier.read(index), later));
+    }
+
+    /// Combines an accumulator in one array with the one in another, and empties that.
+    pub fn carry(self, from: &Records<'b>, to: &Records<'b>, index: Index<'b>) {
+        self.append_at(to, index, &from.read(index));
+        from.write(index, &self.neutral());
+    }
+
+    /// An accumulator in variables, which starts as the neutral one.
+    pub fn accumulator(self, name: &str) -> Record<'b> {
+        Record::new(self, name, &self.neutral())
+    }
+
+    /// An array of accumulators.
+    pub fn accumulators(self, name: &str, space: Space) -> Records<'b> {
+        Records::new(self, name, &self.draft.kernel.body.result_types(), space)
+    }
+}
+
+/// The bits of a value, in an unsigned type that is at least as wide.
+pub fn to_bits(value: Val<'_>, bits: Prim) -> Val<'_> {
+    let ty = value.ty();
+    if ty.is_float() { value.bitcast(ty.unsigned()).cast(bits) } else { value.cast(bits) }
+}
+
+/// The value of some type that has these low bits.
+pub fn from_bits(bits: Val<'_>, ty: Prim) -> Val<'_> {
+    if ty.is_float() { bits.cast(ty.unsigned()).bitcast(ty) } else { bits.cast(ty) }
+}
+
+/// Accumulators in scratch memory, which one launch leaves for the next. Each field is the bits
+/// in one word of the widest field's size, so that one parameter serves any accumulator.
+pub struct Partials<'b> {
+    words: Memory<'b>,
+    types: Vec<Prim>,
+}
+
+impl<'b> Partials<'b> {
+    pub fn new(code: Code<'b>) -> Partials<'b> {
+        let types = code.draft.kernel.body.result_types();
+        let widest = types.iter().max_by_key(|ty| ty.size()).expect("an accumulator has a field");
+        let word = DType::Prim(widest.unsigned());
+        Partials {
+            words: code.buffer("partials", word, 0, (Space::Output, Source::Scratch)),
+            types,
+        }
+    }
+
+    fn word(&self, index: Index<'b>, field: usize) -> Index<'b> {
+        let fields = self.types.len();
+        if fields == 1 { index } else { index.wide() * fields + field }
+    }
+
+    pub fn read(&self, index: Index<'b>) -> Vec<Val<'b>> {
+        let read = |(field, &ty)| from_bits(self.words.read(self.word(index, field)), ty);
+        self.types.iter().enumerate().map(read).collect()
+    }
+
+    pub fn write(&self, index: Index<'b>, values: &[Val<'b>]) {
+        for (field, &value) in values.iter().enumerate() {
+            self.words.write(self.word(index, field), to_bits(value, self.words.ty));
+        }
+    }
+}

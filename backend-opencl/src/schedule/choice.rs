@@ -1,0 +1,44 @@
+//! The schedule of each pattern, and the module that it writes.
+
+use clarray_core::error::Result;
+use clarray_core::geometry::LayoutClass;
+use clarray_core::ir::{KernelIr, Module, Pattern, Verified};
+
+use super::draft::{Binding, Draft};
+use super::grid::Schedule;
+use super::groups::Groups;
+use super::map::Map;
+use super::reduce::Reduce;
+use super::scan::Scan;
+use super::scatter_add::ScatterAdd;
+use super::sort::Sort;
+use super::tuning::Tuning;
+use crate::quirks::Target;
+
+/// The schedule for every geometry of a class.
+pub fn choose(
+    kernel: &KernelIr,
+    class: &LayoutClass,
+    tuning: Tuning,
+    target: Target,
+) -> Box<dyn Schedule> {
+    match &kernel.pattern {
+        Pattern::Map => Box::new(Map::new(kernel, class, tuning)),
+        Pattern::Groups(group) => Box::new(Groups::new(group, tuning)),
+        &Pattern::Sort(sorter) => Box::new(Sort::new(kernel, sorter, class, tuning, target)),
+        Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
+        &Pattern::Tally(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
+        Pattern::Scan(_) => Box::new(Scan::new(kernel, class, tuning)),
+    }
+}
+
+/// What a schedule makes of a kernel, and for each entry point where its arguments come from.
+pub fn module_of(
+    schedule: &dyn Schedule,
+    kernel: &KernelIr,
+    target: Target,
+) -> Result<(Verified<Module>, Vec<Vec<Binding>>)> {
+    let draft = Draft::new(kernel, schedule.tuning(), target);
+    schedule.write(&draft);
+    draft.finish()
+}

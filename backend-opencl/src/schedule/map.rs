@@ -1,0 +1,172 @@
+//! The schedule of an elementwise kernel.
+//!
+//! A sub-group of neighbouring work-items takes one chunk of one row along the fast axis. The
+//! sub-groups of a group take a band of rows, so that a stencil finds its neighbours in the cache.
+
+use std::ops::Range;
+
+use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::ir::{KernelIr, Val};
+
+use super::code::{Code, entry};
+use super::design::{Design, WARP, items_for};
+use super::draft::Draft;
+use super::grid::{Grid, Schedule, numbers};
+use super::index::Index;
+use super::streams::Streams;
+use super::tiled::Tiles;
+use super::tuning::Tuning;
+
+/// The width of the patch that a warp takes if each element runs a loop. The warp waits for its
+/// slowest element, and those of a patch are more alike than those of a line.
+const PATCH: usize = 8;
+
+numbers! {
+    /// How the rows are cut up.
+    Chunks {
+        /// The logarithm of the size of a sub-group.
+        shift,
+        /// The logarithm of the number of rows in a band.
+        band_shift,
+        /// The chunks of a row.
+        chunks,
+        rows,
+        /// 1 if the packets are aligned, and otherwise 0.
+        is_aligned,
+    }
+}
+
+pub struct Map {
+    design: Design,
+    /// The largest sub-group.
+    sub_group: usize,
+    /// Set if a stream is transposed and local memory has room to turn it round.
+    tiles: Option<Tiles>,
+}
+
+impl Map {
+    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Map {
+        Map {
+            design: Design::new(kernel, class, tuning, |_| ()),
+            sub_group: if kernel.has_loop() { PATCH } else { WARP },
+            tiles: Tiles::new(kernel, class, tuning),
+        }
+    }
+}
+
+impl Schedule for Map {
+    fn tuning(&self) -> Tuning {
+        self.design.tuning
+    }
+
+    fn write(&self, draft: &Draft<'_>) {
+        entry(draft, "map", |code| {
+            let streams = Streams::new(code, &self.design);
+            code.for_tasks(self.design.tuning.serial, |task| map(&streams, task, &|_| ()));
+        });
+        if let Some(tiles) = self.tiles {
+            entry(draft, "tiled", |code| tiles.map(&Streams::new(code, &self.design)));
+        }
+    }
+
+    fn steps(&self) -> Vec<&'static str> {
+        if self.tiles.is_some() { vec!["map", "tiled"] } else { vec!["map"] }
+    }
+
+    fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
+        (if self.tiles.is_some_and(|tiles| tiles.suit(geometry)) { 1..2 } else { 0..1 }, 0)
+    }
+
+    fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
+        match self.tiles {
+            Some(tiles) if step == 1 => tiles.grid(geometry),
+            _ => self.design.batched(grid(&self.design, self.sub_group, geometry), geometry),
+        }
+    }
+}
+
+/// The tasks of [`map`], with sub-groups of up to `most` work-items.
+#[inline]
+pub fn grid(design: &Design, most: usize, geometry: &Geometry) -> Grid {
+    let (group, inner) = (design.tuning.group_size, geometry.dims()[geometry.fast()]);
+    let each = if design.tuning.serial { design.run } else { design.width * design.depth };
+    let size = items_for(inner.div_ceil(each), most.min(group));
+    let (chunks, rows) = (inner.div_ceil(each * size), geometry.size(0..geometry.fast()));
+    let band = items_for(rows, if chunks > 1 { group / size } else { 1 });
+    let groups = (rows.next_multiple_of(band) * chunks * size).div_ceil(group);
+    let (shift, band_shift) = (size.ilog2() as usize, band.ilog2() as usize);
+    let is_aligned = design.is_aligned(geometry).into();
+    Grid::over(geometry, groups, Chunks { shift, band_shift, chunks, rows, is_aligned }.values())
+}
+
+/// Computes and stores the elements of one work-group's task. `visit` sees the results of each.
+pub fn map<'b>(streams: &Streams<'b>, task: Index<'b>, visit: &dyn Fn(&[Val<'b>])) {
+    let (code, fast) = (streams.code, streams.design.class.fast);
+    let Chunks { shift, band_shift, chunks, rows, .. } = Chunks::of(code);
+    let id = (task * code.group_size() + code.item(code.index_type())).named("id");
+    let sub_group = (id >> shift).named("sub_group");
+    let sub_id = (id - (sub_group << shift)).named("sub_id");
+    if fast == 0 {
+        return map_chunk(streams, &streams.offsets(), sub_group, sub_id, visit);
+    }
+    let (band, chunk) = (sub_group >> band_shift).div_rem(chunks, ["band", "chunk"]);
+    let in_band = sub_group & ((code.index(1) << band_shift) - 1);
+    let row = ((band << band_shift) + in_band).named("row");
+    code.when(row.lt(rows), || {
+        let start = streams.seek(&streams.offsets(), "row", 0..fast, row);
+        map_chunk(streams, &start, chunk, sub_id, visit);
+    });
+}
+
+fn map_chunk<'b>(
+    streams: &Streams<'b>,
+    row: &[Index<'b>],
+    chunk: Index<'b>,
+    sub_id: Index<'b>,
+    visit: &dyn Fn(&[Val<'b>]),
+) {
+    let (code, design) = (streams.code, streams.design);
+    let (len, Chunks { shift, is_aligned, .. }) =
+        (streams.len(design.class.fast), Chunks::of(code));
+    let compute = |inputs: &[Val<'b>]| {
+        let results = streams.element(inputs);
+        visit(&results);
+        results
+    };
+    if design.tuning.serial {
+        let end = ((chunk + 1) * design.run).min(len).named("end");
+        return code.range("i", chunk * design.run, end, 1, |i| {
+            let at = streams.along(row, i);
+            streams.write(&at, &compute(&streams.read(&streams.inputs, &at, None)));
+        });
+    }
+
+    let (width, depth, each) = (design.width, design.depth, design.width * design.depth);
+    let span = (code.index(each) << shift).named("span");
+    let (first, held) = ((chunk * span).named("first"), streams.hold(&streams.inputs, each));
+    // All of a work-item's loads come before its first store, so that they are under way together.
+    let in_packets = || {
+        let at =
+            |u: Index<'b>| streams.along(row, (first + ((u << shift) + sub_id) * width).named("i"));
+        code.unrolled("u", depth, |u| streams.load_packet(&held, u, &at(u)));
+        code.unrolled("u", depth, |u| {
+            let results = Vec::from_iter((0..width).map(|k| compute(&held.read(u * width + k))));
+            streams.store_packet(&at(u), &results);
+        });
+    };
+    // Neighbouring work-items take neighbouring elements, which needs no alignment.
+    let interleaved = || {
+        let index = |k: Index<'b>| (first + (k << shift) + sub_id).named("i");
+        code.unrolled("k", each, |k| {
+            let (at, inside) = (streams.along(row, index(k)), index(k).lt(len));
+            held.write(k, &streams.read(&streams.inputs, &at, Some(inside)));
+        });
+        code.unrolled("k", each, |k| {
+            code.when(index(k).lt(len), || {
+                streams.write(&streams.along(row, index(k)), &compute(&held.read(k)));
+            });
+        });
+    };
+    let is_whole = || is_aligned.ne(0) & (first + span).le(len);
+    code.branch((!design.vectored.is_empty()).then(is_whole), in_packets, interleaved);
+}

@@ -1,0 +1,27 @@
+//! How each pattern of the IR is spread over work-items.
+//!
+//! A schedule writes its entry points as IR, once for a program, and works out the [`Grid`] of each
+//! launch. It needs no device, only a [`Tuning`] and a [`Target`](crate::quirks::Target).
+
+mod accumulators;
+mod choice;
+mod code;
+mod design;
+mod draft;
+mod grid;
+mod groups;
+mod index;
+mod map;
+mod reduce;
+mod scan;
+mod scatter_add;
+mod sort;
+mod streams;
+mod sub_group;
+mod tiled;
+mod tuning;
+
+pub use choice::{choose, module_of};
+pub use draft::{Binding, Source};
+pub use grid::{Grid, Operand, Schedule};
+pub use tuning::{LEAST_LOCAL_MEMORY, Tuning};

@@ -1,0 +1,223 @@
+//! Finds each stream's position, and reads and writes its elements, singly or in packets.
+
+use std::ops::Range;
+
+use clarray_core::dtype::Prim;
+use clarray_core::geometry::Access;
+use clarray_core::ir::{Space, Stream, Val};
+
+use super::code::{Code, Memory, Records};
+use super::design::Design;
+use super::draft::{Callee, Source};
+use super::index::{Index, IntoIndex};
+
+/// The position of each stream.
+pub type Positions<'b> = Vec<Index<'b>>;
+
+/// One field of one stream: an argument of the body, or a result.
+#[derive(Clone, Copy)]
+pub struct Port {
+    pub stream: usize,
+    field: usize,
+    pub ty: Prim,
+}
+
+/// The streams of a kernel, in one entry point.
+pub struct Streams<'b> {
+    pub code: Code<'b>,
+    pub design: &'b Design,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    all: &'b [Stream],
+}
+
+impl<'b> Streams<'b> {
+    pub fn new(code: Code<'b>, design: &'b Design) -> Streams<'b> {
+        let all = &code.draft.kernel.streams[..];
+        let ports = all.iter().enumerate().flat_map(|(stream, kind)| {
+            kind.dtype().prims().enumerate().map(move |(field, ty)| Port { stream, field, ty })
+        });
+        let (outputs, inputs) = ports.partition(|port| all[port.stream].is_output());
+        Streams { code, design, inputs, outputs, all }
+    }
+
+    fn name(&self, stream: usize) -> String {
+        match self.all[stream] {
+            Stream::Input(_) => format!("in{stream}"),
+            Stream::Position => format!("ramp{stream}"),
+            Stream::Output(_) => {
+                format!("out{}", stream - self.all.partition_point(|other| !other.is_output()))
+            }
+        }
+    }
+
+    fn uniform(&self, name: String, source: Source) -> Index<'b> {
+        self.code.uniform(&name, self.code.index_type(), source)
+    }
+
+    /// The length of an axis.
+    pub fn len(&self, axis: usize) -> Index<'b> {
+        self.uniform(format!("len{axis}"), Source::Len(axis))
+    }
+
+    /// The number of outputs of a reduction, or of rows of a scan.
+    pub fn kept_size(&self) -> Index<'b> {
+        (0..self.design.class.kept).fold(self.code.index(1), |size, axis| size * self.len(axis))
+    }
+
+    /// The positions at the first index.
+    pub fn offsets(&self) -> Positions<'b> {
+        let offset = |at| self.uniform(format!("{}_offset", self.name(at)), Source::Offset(at));
+        (0..self.all.len()).map(offset).collect()
+    }
+
+    /// The positions that lie some steps along an axis.
+    pub fn moved(
+        &self,
+        from: &[Index<'b>],
+        axis: usize,
+        steps: impl IntoIndex<'b>,
+    ) -> Positions<'b> {
+        let class = &self.design.class;
+        let moved = |(at, &from): (usize, &Index<'b>)| {
+            let stride = match class.access[at] {
+                Access::Unit if axis == class.fast => self.code.index(1),
+                Access::Fixed if axis == class.fast => self.code.index(0),
+                _ => {
+                    let name = format!("{}_stride{axis}", self.name(at));
+                    self.uniform(name, Source::Stride(at, axis))
+                }
+            };
+            from + steps.like(from) * stride
+        };
+        from.iter().enumerate().map(moved).collect()
+    }
+
+    /// The same along the fast axis.
+    pub fn along(&self, from: &[Index<'b>], steps: impl IntoIndex<'b>) -> Positions<'b> {
+        self.moved(from, self.design.class.fast, steps)
+    }
+
+    /// The positions at an index that counts over some axes in C order. They get this name.
+    pub fn seek(
+        &self,
+        from: &[Index<'b>],
+        name: &str,
+        axes: Range<usize>,
+        mut index: Index<'b>,
+    ) -> Positions<'b> {
+        let mut coordinates = Vec::new();
+        for axis in axes.clone().skip(1).rev() {
+            let own;
+            (index, own) =
+                index.div_rem(self.len(axis), [&format!("above{axis}"), &format!("i{axis}")]);
+            coordinates.push(own);
+        }
+        let steps = axes.zip([index].into_iter().chain(coordinates.into_iter().rev()));
+        let all = steps.fold(from.to_vec(), |from, (axis, steps)| self.moved(&from, axis, steps));
+        let named = |(at, position): (usize, Index<'b>)| {
+            position.named(format!("{}_{name}", self.name(at)))
+        };
+        all.into_iter().enumerate().map(named).collect()
+    }
+
+    /// The memory behind a port, unless it is a position.
+    fn memory(&self, Port { stream, field, .. }: Port) -> Option<Memory<'b>> {
+        let (dtype, space) = match self.all[stream] {
+            Stream::Input(dtype) => (dtype, Space::Input),
+            Stream::Output(dtype) => (dtype, Space::Output),
+            Stream::Position => return None,
+        };
+        Some(self.code.buffer(&self.name(stream), dtype, field, (space, Source::Stream(stream))))
+    }
+
+    /// The values of some ports. Unless a guard holds, no memory is touched and they are 0.
+    pub fn read(&self, ports: &[Port], at: &[Index<'b>], guard: Option<Val<'b>>) -> Vec<Val<'b>> {
+        let read = |&port: &Port| {
+            let (position, zero) = (at[port.stream], self.code.zero(port.ty));
+            match (self.memory(port), guard) {
+                (Some(memory), None) => memory.read(position),
+                (Some(memory), Some(guard)) => memory.read_if(guard, position, zero),
+                (None, None) => position.wide().0,
+                (None, Some(guard)) => guard.select(position.wide().0, zero),
+            }
+        };
+        ports.iter().map(read).collect()
+    }
+
+    /// Writes the fields of the outputs.
+    pub fn write(&self, at: &[Index<'b>], values: &[Val<'b>]) {
+        self.write_ports(&self.outputs, at, values);
+    }
+
+    fn write_ports(&self, ports: &[Port], at: &[Index<'b>], values: &[Val<'b>]) {
+        for (&port, &value) in ports.iter().zip(values) {
+            self.memory(port).expect("an output has memory").write(at[port.stream], value);
+        }
+    }
+
+    /// Private arrays that hold `len` values of some ports.
+    pub fn hold(&self, ports: &[Port], len: usize) -> Records<'b> {
+        let types = Vec::from_iter(ports.iter().map(|port| port.ty));
+        Records::new(self.code, "x", &types, Space::Private(len))
+    }
+
+    /// The body's results for the values of the inputs.
+    pub fn element(&self, inputs: &[Val<'b>]) -> Vec<Val<'b>> {
+        self.code.call(Callee::Element, "result", inputs)
+    }
+
+    /// The body's results for the inputs at some positions.
+    pub fn element_at(&self, at: &[Index<'b>]) -> Vec<Val<'b>> {
+        self.element(&self.read(&self.inputs, at, None))
+    }
+
+    /// Whether a packet of a port's stream moves as one vector.
+    pub fn is_vector(&self, port: &Port) -> bool {
+        let stream = self.all[port.stream];
+        self.design.vectored.contains(&port.stream)
+            && stream != Stream::Position
+            && self.design.width * stream.dtype().fields().len() > 1
+    }
+
+    /// Reads the aligned packet at some positions into packet `number` of `held`.
+    pub fn load_packet(&self, held: &Records<'b>, number: Index<'b>, at: &[Index<'b>]) {
+        let (width, mut arrays) = (self.design.width, &held.0[..]);
+        for ports in self.inputs.chunk_by(|a, b| a.stream == b.stream) {
+            let (first, stream) = (ports[0], ports[0].stream);
+            let values = match self.memory(first) {
+                Some(memory) if self.is_vector(&first) => {
+                    let name = format!("{}_packet", self.name(stream));
+                    memory.read_vector(&name, at[stream], width * ports.len())
+                }
+                // The mask changes nothing, and tells the compiler that the packet is aligned.
+                None if width > 1 && self.design.vectored.contains(&stream) => {
+                    let start = at[stream] & !(width - 1);
+                    (0..width).map(|k| (start | k).wide().0).collect()
+                }
+                _ => (0..width).flat_map(|k| self.read(ports, &self.along(at, k), None)).collect(),
+            };
+            for (index, value) in values.into_iter().enumerate() {
+                arrays[index % ports.len()].write(number * width + index / ports.len(), value);
+            }
+            arrays = &arrays[ports.len()..];
+        }
+    }
+
+    /// Writes the fields of the outputs for each element of the aligned packet at some positions.
+    pub fn store_packet(&self, at: &[Index<'b>], elements: &[Vec<Val<'b>>]) {
+        let mut fields = 0..0;
+        for ports in self.outputs.chunk_by(|a, b| a.stream == b.stream) {
+            fields = fields.end..fields.end + ports.len();
+            let values = elements.iter().map(|element| &element[fields.clone()]);
+            match self.memory(ports[0]).filter(|_| self.is_vector(&ports[0])) {
+                Some(memory) => {
+                    memory.write_vector(at[ports[0].stream], &Vec::from_iter(values).concat())
+                }
+                None => values
+                    .enumerate()
+                    .for_each(|(k, values)| self.write_ports(ports, &self.along(at, k), values)),
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The check that a kernel's functions fit its streams and its pattern.
+
+use super::function::{Check, Context, Verified, check_name, ensure};
+use crate::dtype::{DType, Prim};
+use crate::error::{Result, internal};
+use crate::ir::{BinaryOp, Function, KernelIr, Op, Pattern, Reducer, Sorter, Stream};
+
+/// Checks a kernel.
+pub fn verify(kernel: KernelIr) -> Result<Verified<KernelIr>> {
+    match check_kernel(&kernel) {
+        Ok(()) => Ok(Verified(kernel)),
+        Err(fault) => Err(internal(format!("{fault} in\n{kernel}"))),
+    }
+}
+
+fn check_kernel(kernel: &KernelIr) -> Check {
+    ensure(kernel.streams.is_sorted_by_key(|s| s.is_output()), "an input follows an output")?;
+    check_name(&kernel.name)?;
+    let context = Context {
+        uniforms: &kernel.uniforms,
+        tables: &kernel.tables,
+        arrays: &kernel.work_group().map(|group| group.arrays()).unwrap_or_default(),
+        functions: &[],
+        in_group: kernel.work_group().is_some(),
+    };
+    kernel.functions().try_for_each(|function| context.check(function))?;
+
+    let fields = |output: bool| -> Vec<Prim> {
+        let streams = kernel.streams.iter().filter(|s| s.is_output() == output);
+        streams.flat_map(|s| s.dtype().prims()).collect()
+    };
+    ensure(kernel.body.args == fields(false), "the body does not take the input streams")?;
+    let last = match &kernel.pattern {
+        Pattern::Map => &kernel.body,
+        Pattern::Groups(_) => {
+            ensure(kernel.streams.is_empty(), "a work-group has streams")?;
+            &kernel.body
+        }
+        &Pattern::Tally(op) => return check_scatter_add(kernel, op),
+        &Pattern::Sort(sorter) => return check_sorter(kernel, sorter),
+        Pattern::Reduce(reducer) => {
+            let outputs = kernel.streams.iter().filter(|s| matches!(s, Stream::Output(_)));
+            ensure(outputs.count() == 1, "a reduction has other than one output")?;
+            check_reducer(&kernel.body, reducer, false)?;
+            &reducer.finish
+        }
+        Pattern::Scan(reducer) => {
+            check_reducer(&kernel.body, reducer, true)?;
+            &reducer.finish
+        }
+    };
+    ensure(last.result_types() == fields(true), "the results do not fit the output streams")
+}
+
+fn check_scatter_add(kernel: &KernelIr, op: BinaryOp) -> Check {
+    let bins = match kernel.tables.first().map(|table| (table.dtype, table.written)) {
+        Some((DType::Prim(bins), true)) if bins.is_integer() => bins,
+        _ => return Err("a scatter-add has no table of integers to add to".into()),
+    };
+    ensure(
+        op == BinaryOp::Add || (op, bins) == (BinaryOp::Max, Prim::U32),
+        "a scatter-add cannot do that",
+    )?;
+    let fits = matches!(&kernel.body.result_types()[..], [Prim::U64, values @ ..]
+        if !values.is_empty() && values.iter().all(|&ty| ty == bins));
+    ensure(fits, "the results are not a position and numbers")?;
+    let has_output = kernel.streams.iter().any(|stream| stream.is_output());
+    ensure(
+        !has_output && !kernel.body.has(|op| op.table() == Some(0)),
+        "a scatter-add does more than add",
+    )
+}
+
+fn check_sorter(kernel: &KernelIr, sorter: Sorter) -> Check {
+    let word = kernel.uniforms.get(sorter.last).ok_or("a sort has no last element")?.unsigned();
+    let output = if sorter.positions.is_some() { DType::INDEX } else { DType::Prim(word) };
+    let fits = kernel.streams == [Stream::Input(DType::Prim(word)), Stream::Output(output)]
+        && kernel.uniforms[sorter.last] == word
+        && kernel.body.result_types() == [word]
+        && matches!(sorter.positions, None | Some(Prim::U32 | Prim::U64))
+        && !kernel.body.has(|op: Op| !op.is_pure() || op.table().is_some());
+    ensure(fits, "a sort's key is no plain function of a word")
+}
+
+fn check_reducer(body: &Function, reducer: &Reducer, is_scan: bool) -> Check {
+    let Reducer { neutral, combine, finish, locates } = reducer;
+    let accumulator = neutral.result_types();
+    let more = if is_scan { [&accumulator[..], &body.args].concat() } else { Vec::new() };
+    let fits = !accumulator.is_empty()
+        && neutral.args.is_empty()
+        && body.result_types() == accumulator
+        && combine.args == accumulator.repeat(2)
+        && combine.result_types() == accumulator
+        && finish.args == [&accumulator[..], &more].concat();
+    ensure(fits, "the functions disagree about the accumulator")?;
+    // A backend calls each of them as often as it likes.
+    let writes = |op| matches!(op, Op::Store(_) | Op::Atomic(..));
+    let mut repeated = [body, neutral, combine].into_iter().chain((!is_scan).then_some(finish));
+    let is_pure = repeated.all(|function| !function.has(writes));
+    ensure(is_pure, "a reduction writes to a table")?;
+    let located = matches!(
+        (locates, &accumulator[..]),
+        (Some(BinaryOp::Min | BinaryOp::Max), [_, Prim::U64])
+    );
+    ensure(locates.is_none() || located, "the accumulator is not a value and its position")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Scope, UnaryOp, Value};
+
+    fn square_root() -> KernelIr {
+        let builder = Builder::default();
+        let result = builder.arg(Prim::F32).unary(UnaryOp::Sqrt);
+        let float = DType::Prim(Prim::F32);
+        KernelIr {
+            name: "root".into(),
+            streams: vec![Stream::Input(float), Stream::Output(float)],
+            uniforms: vec![],
+            tables: vec![],
+            body: builder.finish(&[result]),
+            pattern: Pattern::Map,
+        }
+    }
+
+    fn fault_after(damage: impl FnOnce(&mut KernelIr)) -> String {
+        let mut kernel = square_root();
+        damage(&mut kernel);
+        verify(kernel).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_well_typed_kernel_passes() {
+        assert!(verify(square_root()).is_ok());
+    }
+
+    #[test]
+    fn each_kind_of_damage_is_named() {
+        let named = |fault: String, text: &str| assert!(fault.contains(text), "{fault}");
+        named(fault_after(|k| k.body.code[1].op = Op::Unary(UnaryOp::Not)), "types do not fit");
+        named(fault_after(|k| k.body.code[1].args[0] = Value(1)), "no value yet");
+        named(fault_after(|k| k.body.code[0].op = Op::Uniform(0)), "types do not fit");
+        named(fault_after(|k| k.body.results[0] = Value(9)), "a result has no value");
+        named(fault_after(|k| k.streams[0] = Stream::Position), "input streams");
+        named(fault_after(|k| k.streams[1] = Stream::Output(DType::BOOL)), "output streams");
+        named(fault_after(|k| k.streams.reverse()), "an input follows an output");
+        named(fault_after(|k| k.name = "a b".into()), "not an identifier");
+    }
+
+    #[test]
+    fn scopes_must_nest_and_keep_their_values_in() {
+        let builder = Builder::default();
+        let x = builder.arg(Prim::F32);
+        let root = builder.variable(x);
+        builder.when(x.is_finite(), || root.set(x.sqrt()));
+        let body = builder.finish(&[root.get()]);
+        let at = |op| body.code.iter().position(|inst| inst.op == op).unwrap();
+        let fault_after = |damage: &dyn Fn(&mut Function)| {
+            let mut body = body.clone();
+            damage(&mut body);
+            verify(KernelIr { body, ..square_root() }).err().map(|error| error.to_string())
+        };
+        let named = |fault: Option<String>, text| assert!(fault.unwrap().contains(text));
+        assert!(fault_after(&|_| ()).is_none());
+        let inner = Value(at(Op::Unary(UnaryOp::Sqrt)));
+        named(fault_after(&|f| f.results[0] = inner), "a result has no value");
+        named(fault_after(&|f| f.code[at(Op::End)].op = Op::Else), "has no end");
+        named(fault_after(&|f| f.code[at(Op::Get)].args[0] = inner), "no longer");
+        named(fault_after(&|f| f.code[at(Op::Get)].args[0] = Value(0)), "wrong kind");
+        let unopened =
+            |f: &mut Function| f.code[at(Op::Open(Scope::If))].op = Op::Variable { is_cold: false };
+        named(fault_after(&unopened), "no scope is open");
+    }
+}
