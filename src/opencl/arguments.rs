@@ -1,7 +1,8 @@
 //! What a kernel can be given.
 
-use clarray_array::external::{Access, Argument, AsArgument};
-use clarray_core::dtype::DType;
+use clarray_array::argument::{Passed, RawArgument};
+use clarray_array::external::Access;
+use clarray_core::dtype::{DType, Literal};
 
 use super::{Image, Sampler};
 use crate::Element;
@@ -37,9 +38,19 @@ pub(super) mod private {
     use super::*;
 
     pub enum Given<'a> {
-        Data(Argument<'a>),
+        Array(Access<'a>),
+        /// A scalar, a struct or a vector, with the type and the number of its components.
+        Value {
+            dtype: DType,
+            components: usize,
+            bytes: Vec<u8>,
+        },
         Local(Local),
-        Image { pixels: Access<'a>, dimensions: usize, is_writable: bool },
+        Image {
+            pixels: Access<'a>,
+            dimensions: usize,
+            is_writable: bool,
+        },
         Sampler(&'a Sampler),
     }
 
@@ -78,11 +89,26 @@ use private::{Given, List, One};
 )]
 pub trait KernelArg: One {}
 
-impl<A: AsArgument> KernelArg for A {}
-impl<A: AsArgument> One for A {
+impl<A: RawArgument> KernelArg for A {}
+impl<A: RawArgument> One for A {
     fn given(&mut self) -> Given<'_> {
-        Given::Data(self.as_argument())
+        match self.pass() {
+            Passed::Array(access) => Given::Array(access),
+            Passed::Scalar(dtype, fields) => value(dtype, &fields),
+        }
     }
+}
+
+/// Lays a value out as OpenCL C does, with zeros for padding. Three components take the room of four.
+fn value<'a>(dtype: DType, values: &[Literal]) -> Given<'a> {
+    let (fields, components) = (dtype.fields(), values.len() / dtype.fields().len());
+    let mut bytes = vec![0; dtype.size() * components.next_power_of_two()];
+    for (values, to) in values.chunks(fields.len()).zip(bytes.chunks_mut(dtype.size())) {
+        for (value, field) in values.iter().zip(fields) {
+            to[field.offset..][..field.prim.size()].copy_from_slice(&value.to_ne_bytes());
+        }
+    }
+    Given::Value { dtype, components, bytes }
 }
 
 impl KernelArg for Local {}

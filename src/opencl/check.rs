@@ -3,20 +3,19 @@
 //! The driver gives a type by its name alone, so a struct or a `typedef` takes anything of the
 //! right kind.
 
-use clarray_array::external::Argument;
 use clarray_core::dtype::{DType, Prim};
 use clarray_opencl::driver::Parameter;
 use clarray_opencl::driver::codes::*;
 
 use super::arguments::private::Given;
 
-/// The scalar type and the number of lanes of a built-in type, or of what it points to.
+/// The scalar type and the number of components of a built-in type, or of what it points to.
 fn built_in(name: &str) -> Option<(Prim, usize)> {
     let name = name.trim_end_matches(['*', ' ']).replace("unsigned ", "u");
     let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let lanes = match &name[scalar.len()..] {
+    let components = match &name[scalar.len()..] {
         "" => 1,
-        digits => digits.parse().ok().filter(|lanes| [2, 3, 4, 8, 16].contains(lanes))?,
+        digits => digits.parse().ok().filter(|components| [2, 3, 4, 8, 16].contains(components))?,
     };
     let prim = match scalar {
         "cfloat_t" => return Some((Prim::F32, 2)),
@@ -33,22 +32,26 @@ fn built_in(name: &str) -> Option<(Prim, usize)> {
         "double" => Prim::F64,
         _ => return None,
     };
-    Some((prim, lanes))
+    Some((prim, components))
 }
 
 fn is_made_of(dtype: DType, prim: Prim) -> bool {
     dtype.prims().all(|own| own == prim || (own == Prim::Bool && prim.size() == 1))
 }
 
-fn spelled(lane: impl ToString, lanes: usize) -> String {
-    if lanes == 1 { lane.to_string() } else { format!("[{}; {lanes}]", lane.to_string()) }
+fn spelled(component: impl ToString, components: usize) -> String {
+    if components == 1 {
+        component.to_string()
+    } else {
+        format!("[{}; {components}]", component.to_string())
+    }
 }
 
 fn describe(given: &Given<'_>) -> String {
     match given {
-        Given::Data(Argument::Array(array)) => format!("an array of {}", array.dtype()),
-        Given::Data(Argument::Value { dtype, lanes, .. }) => {
-            format!("a value of type {}", spelled(dtype, *lanes))
+        Given::Array(array) => format!("an array of {}", array.dtype()),
+        Given::Value { dtype, components, .. } => {
+            format!("a value of type {}", spelled(dtype, *components))
         }
         Given::Local(local) => format!("local memory of {}", local.dtype),
         Given::Image { pixels, dimensions, .. } => {
@@ -80,20 +83,20 @@ fn wanted(parameter: &Parameter, given: &Given<'_>) -> Option<String> {
         let fits = matches!(given, Given::Local(local) if points_to(local.dtype));
         (fits, format!("`Local::new::<{}>(len)`", known.map_or("T", |(prim, _)| prim.name())))
     } else if !is_private {
-        let fits = matches!(given, Given::Data(Argument::Array(array)) if points_to(array.dtype()));
+        let fits = matches!(given, Given::Array(array) if points_to(array.dtype()));
         (fits, known.map_or("an array".into(), |(prim, _)| format!("an array of {prim}")))
-    } else if let Some((prim, lanes)) = known {
-        let fits = matches!(given, Given::Data(Argument::Value { dtype, lanes: count, bytes })
+    } else if let Some((prim, components)) = known {
+        let fits = matches!(given, Given::Value { dtype, components: count, bytes }
             if is_made_of(*dtype, prim)
-                && count * dtype.fields().len() >= lanes
-                && bytes.len() == prim.size() * lanes.next_power_of_two());
-        (fits, format!("a value of type {}", spelled(prim, lanes)))
+                && count * dtype.fields().len() >= components
+                && bytes.len() == prim.size() * components.next_power_of_two());
+        (fits, format!("a value of type {}", spelled(prim, components)))
     } else if name.starts_with("struct ") {
-        let fits = matches!(given, Given::Data(Argument::Value { dtype, lanes, .. })
-            if !matches!(dtype, DType::Prim(_)) || *lanes > 1);
+        let fits = matches!(given, Given::Value { dtype, components, .. }
+            if !matches!(dtype, DType::Prim(_)) || *components > 1);
         (fits, "a struct".into())
     } else {
-        (matches!(given, Given::Data(Argument::Value { .. }) | Given::Sampler(_)), "a value".into())
+        (matches!(given, Given::Value { .. } | Given::Sampler(_)), "a value".into())
     };
     (!fits).then_some(wanted)
 }

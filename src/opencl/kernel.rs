@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use clarray_array::external::Argument;
 use clarray_core::device::lock;
 use clarray_core::engine::external::{Region, count_launch};
 use clarray_core::error::invalid;
@@ -148,17 +147,18 @@ impl Kernel {
         let (mut regions, mut bound) = (Vec::new(), Vec::new());
         for argument in arguments {
             bound.push(match argument {
-                Given::Data(Argument::Array(access)) | Given::Image { pixels: access, .. } => {
+                Given::Array(access) | Given::Image { pixels: access, .. } => {
                     regions.push(access.resolve("launch")?);
                     Bound::Memory(regions.len() - 1)
                 }
-                Given::Data(Argument::Value { bytes, .. }) => Bound::Bytes(bytes),
+                Given::Value { bytes, .. } => Bound::Bytes(bytes),
                 // No driver takes a size of 0.
                 Given::Local(local) => Bound::Local(local.bytes.max(1)),
                 Given::Sampler(sampler) => Bound::Sampler(sampler),
             });
         }
-        let about = (&*self.name, &*self.program.source, regions.iter().map(Region::bytes).sum());
+        let bytes = regions.iter().map(Region::bytes).sum();
+        let about = || (self.name.clone(), &*self.program.source, bytes);
         let start = || {
             queue.submit_placed(regions, &launch.after, |queue, memory, after| {
                 let mut handle = lock(&self.handle);
@@ -200,7 +200,7 @@ impl Kernel {
                 local = local.saturating_add(memory.bytes);
             }
             passed += match argument {
-                Given::Data(Argument::Value { bytes, .. }) => bytes.len(),
+                Given::Value { bytes, .. } => bytes.len(),
                 _ => size_of::<usize>(),
             };
         }
@@ -232,7 +232,7 @@ impl Parameter {
     fn objection(&self, argument: &Given<'_>) -> Result<Option<String>> {
         let (context, declared) = (&self.context, self.declared.as_ref());
         let unusable = match argument {
-            Given::Data(Argument::Array(array)) => {
+            Given::Array(array) => {
                 let bytes = array.count().saturating_mul(array.dtype().size());
                 let too_large = declared
                     .filter(|declared| declared.space == CL_KERNEL_ARG_ADDRESS_CONSTANT)
@@ -246,7 +246,7 @@ impl Parameter {
             }
             Given::Image { pixels, .. } => context.stranger("the image", pixels.device()?),
             Given::Sampler(sampler) => context.stranger("the sampler", &sampler.context.device),
-            Given::Data(Argument::Value { .. }) | Given::Local(_) => None,
+            Given::Value { .. } | Given::Local(_) => None,
         };
         Ok(declared.and_then(|declared| check::mismatch(declared, argument)).or(unusable))
     }

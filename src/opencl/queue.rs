@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clarray_core::engine::external::{self, Region, Verdict};
+use clarray_core::engine::external::{self, Hazards, Region, Verdict};
 use clarray_opencl::driver::{self, Outcome, WaitList};
 use clarray_opencl::runtime::memory_of;
 
@@ -140,31 +140,29 @@ impl Queue {
             context.check("waiting for an event", "the event", &event.0.context.device)?;
         }
         let after: Vec<&driver::Event> = after.iter().map(|event| &*event.0.steps.last).collect();
-        let start = |after: WaitList<'_>, held: Option<Box<dyn Send>>, behind| {
-            let steps = enqueue(&self.handle, after)?;
+        let held = if self.is_own() {
+            opened.busy.store(true, Relaxed);
+            held
+        } else {
+            // Some drivers wait when they release what is in use, perhaps for a user event.
+            let memory = regions.iter().map(|region| memory_of(region.buffer()).share());
+            let memory = context.named(memory.collect::<Outcome<Vec<_>>>())?;
+            Some(Box::new((held, memory, self.handle.clone())) as _)
+        };
+        let start = |hazards: Hazards| {
+            let behind = hazards.own_queue.then(|| Queue::own(context).marker()).transpose()?;
+            let fences = hazards.fences.iter().map(|fence| &**fence as &dyn Any);
+            let fences = fences.map(|any| any.downcast_ref().expect("every fence is a signal"));
+            let signals = fences.chain(behind.as_ref().map(|marker| &*marker.0));
+            let events = signals.map(|signal: &Signal| &*signal.steps.last);
+            let steps = enqueue(&self.handle, &Vec::from_iter(events.chain(after)))?;
             // Every event is flushed, so any queue can wait for it.
             self.flush();
             held.into_iter().for_each(|held| opened.traffic.hold(steps.last.clone(), held));
             let (context, queue) = (context.clone(), Some(self.clone()));
             Ok(Arc::new(Signal { context, queue, steps, behind }))
         };
-        let (signal, verdict) = if self.is_own() {
-            opened.busy.store(true, Relaxed);
-            external::submit(&context.device, regions, || start(&after, held, None))?
-        } else {
-            // Some drivers wait when they release what is in use, perhaps for a user event.
-            let memory = regions.iter().map(|region| memory_of(region.buffer()).share());
-            let memory = context.named(memory.collect::<Outcome<Vec<_>>>())?;
-            let held = Box::new((held, memory, self.handle.clone()));
-            external::submit_beside(&context.device, regions, |hazards| {
-                let marker = hazards.own_queue.then(|| Queue::own(context).marker()).transpose()?;
-                let fences = hazards.fences.iter().map(|fence| &**fence as &dyn Any);
-                let fences = fences.map(|any| any.downcast_ref().expect("only signals are lent"));
-                let signals = fences.chain(marker.as_ref().map(|marker| &*marker.0));
-                let events = signals.map(|signal: &Signal| &*signal.steps.last);
-                start(&Vec::from_iter(events.chain(after)), Some(held), marker.clone())
-            })?
-        };
+        let (signal, verdict) = external::submit(&context.device, regions, self.is_own(), start)?;
         Ok((Event(signal), verdict))
     }
 }

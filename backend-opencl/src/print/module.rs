@@ -12,8 +12,10 @@ use crate::quirks::Target;
 /// The source of a program.
 pub fn print(module: &Verified<Module>, target: Target) -> String {
     let (mut operations, mut code) = (Operations::new(target), Writer::default());
-    for (name, function) in &module.functions {
-        Printer::new(module, function, &mut operations, &mut code).function(name);
+    for (number, (name, function)) in module.functions.iter().enumerate() {
+        if module.all_functions().any(|any| any.has(|op| op == Op::Group(GroupOp::Call(number)))) {
+            Printer::new(module, function, &mut operations, &mut code).function(name);
+        }
     }
     for (name, entry) in &module.entries {
         Printer::new(module, entry, &mut operations, &mut code).entry(name);

@@ -253,7 +253,7 @@ pub fn symbol(op: BinaryOp) -> &'static str {
 fn integer_unary(op: UnaryOp, ty: Prim, a: &str) -> String {
     let (t, word) = (c_type(ty), ring(ty));
     match op {
-        UnaryOp::Not if ty == Prim::Bool => format!("(uchar)!{a}"),
+        UnaryOp::Not if ty == Prim::Bool => format!("!{a}"),
         UnaryOp::Not => format!("({t})~{a}"),
         UnaryOp::Neg => format!("({t})-({word}){a}"),
         UnaryOp::Abs if ty.is_signed() => format!("({t})abs({a})"),

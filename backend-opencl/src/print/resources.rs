@@ -51,8 +51,9 @@ pub fn definition(module: &Module, array: &Array, name: &str) -> Option<String> 
     let count = if array.dtype.is_complex() { 2 * len } else { len };
     let declared = format!("{} {name}[{count}]", pointee(module, array.dtype));
     Some(match array.space {
-        // The alignment lets the compiler read neighbours as one vector, and wastes no room.
-        Space::Local(_) if (len * array.dtype.size()).is_multiple_of(16) => {
+        // The alignment lets the compiler read neighbours as one vector. Beside many small arrays
+        // the gaps could overfill local memory.
+        Space::Local(_) if len * array.dtype.size() >= 256 => {
             format!("local {declared} __attribute__((aligned(16)));")
         }
         Space::Local(_) => format!("local {declared};"),

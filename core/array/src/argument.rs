@@ -1,23 +1,22 @@
-//! What text kernels and loop kernels can be run on. The traits are in this crate because only the
-//! crate of [`Element`] can implement one both for every element and for tuples.
+//! The one way by which a value of the user's becomes an argument of a text kernel, a loop kernel
+//! or a kernel in OpenCL C. The traits are in this crate because only the crate of [`Element`] can
+//! implement one both for every element and for tuples.
 
 use clarray_core::dtype::{DType, Literal, literals};
 use clarray_core::engine::Graph;
-use clarray_core::engine::assign::Target;
 use smallvec::{SmallVec, smallvec};
 
+use crate::access::Access;
 use crate::element::Element;
-use crate::expr::AsGraph;
-use crate::types::{Array, ArrayViewMut};
+use crate::number::Real;
+use crate::types::{Array, ArrayViewMut, Expr};
 
 /// An argument without its Rust type.
 pub enum Passed<'a> {
-    /// A single value, as its fields.
+    /// A single value as its fields, or a vector as those of each of its components.
     Scalar(DType, SmallVec<[Literal; 2]>),
     /// An array or an expression.
-    Read(Graph),
-    /// An array that the kernel may write.
-    Write(Target<'a>),
+    Array(Access<'a>),
 }
 
 /// The arguments of one run, in order.
@@ -53,7 +52,9 @@ use private::{Pass, PassAll};
     note = "an argument is a scalar, an array or an expression, or `&mut` an array to write"
 )]
 pub trait Argument: Pass {}
-impl<A: Pass> Argument for A {}
+
+/// An argument of a kernel in OpenCL C. That has vectors, and no type like `usize`.
+pub trait RawArgument: Pass {}
 
 /// The arguments of a text kernel: one [`Argument`], or a tuple of up to 32.
 #[diagnostic::on_unimplemented(
@@ -63,47 +64,37 @@ impl<A: Pass> Argument for A {}
 pub trait Arguments: PassAll {}
 impl<A: PassAll> Arguments for A {}
 
-impl<T: Element> Pass for T {
-    fn pass(&mut self) -> Passed<'_> {
-        Passed::Scalar(T::DTYPE, literals(*self))
-    }
+fn values<'a, T: Element>(components: &[T]) -> Passed<'a> {
+    Passed::Scalar(T::DTYPE, components.iter().flat_map(|&one| literals(one)).collect())
 }
 
-impl Pass for usize {
-    fn pass(&mut self) -> Passed<'_> {
-        Passed::Scalar(u64::DTYPE, literals(*self as u64))
-    }
-}
-
-impl Pass for isize {
-    fn pass(&mut self) -> Passed<'_> {
-        Passed::Scalar(i64::DTYPE, literals(*self as i64))
-    }
-}
-
-macro_rules! read {
-    ($form:ty) => {
-        impl<T: Element> Pass for $form {
-            fn pass(&mut self) -> Passed<'_> {
-                Passed::Read(self.graph().clone())
-            }
-        }
+/// Each row has some types, the kinds of argument that they are, and what one is passed as.
+macro_rules! arguments {
+    (@one $generics:tt $form:ty: [$($kind:ident),*] => $pass:item) => {
+        arguments!(@impl $generics Pass for $form { $pass });
+        $(arguments!(@impl $generics $kind for $form {});)*
     };
+    (@impl [$($generics:tt)*] $trait:ident for $form:ty { $($pass:item)? }) => {
+        impl<$($generics)*> $trait for $form { $($pass)? }
+    };
+    ($($generics:tt $($form:ty),+ : $kinds:tt => |$this:ident| $passed:expr;)*) => {$($(
+        arguments!(@one $generics $form: $kinds => fn pass(&mut self) -> Passed<'_> {
+            let $this = self;
+            $passed
+        });
+    )+)*};
 }
 
-for_each_form!(read, T);
-
-macro_rules! written {
-    ($($form:ty),*) => {$(
-        impl<T: Element> Pass for $form {
-            fn pass(&mut self) -> Passed<'_> {
-                Passed::Write(self.target())
-            }
-        }
-    )*};
+arguments! {
+    [T: Element] T: [Argument, RawArgument] => |value| values(&[*value]);
+    [] usize: [Argument] => |value| values(&[*value as u64]);
+    [] isize: [Argument] => |value| values(&[*value as i64]);
+    [T: Real] [T; 2], [T; 3], [T; 4], [T; 8], [T; 16]: [RawArgument] => |vector| values(vector);
+    [T: Element] Array<T>, &Array<T>, Expr<T>, &Expr<T>, &ArrayViewMut<'_, T>:
+        [Argument, RawArgument] => |array| Passed::Array(Access::read(array));
+    [T: Element] &mut Array<T>, ArrayViewMut<'_, T>, &mut ArrayViewMut<'_, T>:
+        [Argument, RawArgument] => |array| Passed::Array(Access::write(array));
 }
-
-written!(&mut Array<T>, ArrayViewMut<'_, T>, &mut ArrayViewMut<'_, T>);
 
 impl<A: Argument> PassAll for A {
     fn pass_all(&mut self) -> AllPassed<'_> {
@@ -132,8 +123,7 @@ impl Passed<'_> {
     pub fn graph(&self) -> Option<&Graph> {
         match self {
             Passed::Scalar(..) => None,
-            Passed::Read(graph) => Some(graph),
-            Passed::Write(target) => Some(target.current()),
+            Passed::Array(access) => Some(access.graph()),
         }
     }
 }

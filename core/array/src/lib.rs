@@ -17,6 +17,7 @@ pub mod closure;
 
 mod algorithms;
 
+mod access;
 pub mod argument;
 mod axes;
 mod element;

@@ -129,15 +129,21 @@ impl Storage {
         self.last_write.load(Relaxed)
     }
 
+    /// Records a command in the device's own queue.
+    #[inline]
+    pub fn record(&self, command: u64, writes: bool) {
+        if writes { self.written_by(command) } else { self.used_by(command) }
+    }
+
     /// Records that a command reads the buffer.
-    pub fn used_by(&self, command: u64) {
+    fn used_by(&self, command: u64) {
         self.unread.note_read();
         // Several threads may be reading it.
         self.last_use.fetch_max(command, Relaxed);
     }
 
     /// Records that a command writes the buffer.
-    pub fn written_by(&self, command: u64) {
+    fn written_by(&self, command: u64) {
         self.unread.note_write();
         self.last_use.store(command, Relaxed);
         self.last_write.store(command, Relaxed);

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use super::Prim;
 
 /// A value of a primitive type, held as its bits with zeros above them.
@@ -69,6 +71,16 @@ impl Literal {
     /// The bits, with zeros above them.
     pub const fn bits(self) -> u64 {
         self.bits
+    }
+
+    /// The value's bytes, as they lie in the host's memory.
+    pub fn to_ne_bytes(self) -> SmallVec<[u8; 8]> {
+        let (all, size) = (self.bits.to_ne_bytes(), self.prim.size());
+        SmallVec::from_slice(if cfg!(target_endian = "big") {
+            &all[8 - size..]
+        } else {
+            &all[..size]
+        })
     }
 
     /// The value of an integer or `bool`.

@@ -2,6 +2,7 @@
 
 pub mod assign;
 mod budget;
+mod command;
 mod eval;
 pub mod external;
 mod graph;

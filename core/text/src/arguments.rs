@@ -1,6 +1,7 @@
 //! The check of one argument of a text kernel against its parameter.
 
 use clarray_array::argument::Passed;
+use clarray_array::external::Access;
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::{Graph, Node};
 use smallvec::smallvec;
@@ -13,7 +14,7 @@ pub(super) fn fit(passed: &mut Passed<'_>, parameter: &Parameter) -> Result<(), 
     let (ty, is_array) = (&parameter.ty, parameter.is_array);
     match (&*passed, passed.graph()) {
         (&Passed::Scalar(dtype, ref fields), _) if !is_array => {
-            *passed = Passed::Read(scalar(dtype, fields, ty)?);
+            *passed = Passed::Array(Access::Read(scalar(dtype, fields, ty)?));
             Ok(())
         }
         (_, None) => Err("is an array, and is given a scalar".into()),
@@ -23,7 +24,7 @@ pub(super) fn fit(passed: &mut Passed<'_>, parameter: &Parameter) -> Result<(), 
         (_, Some(graph)) if Type::of(graph.dtype) != *ty => {
             Err(mismatch("an array", graph.dtype, ty))
         }
-        (Passed::Read(_), _) if parameter.usage.written => {
+        (Passed::Array(Access::Read(_)), _) if parameter.usage.written => {
             Err("is written, so its array must be passed as `&mut`".into())
         }
         _ => Ok(()),

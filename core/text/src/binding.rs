@@ -1,6 +1,7 @@
 //! One run of a text kernel: the checks of its arguments, and the operands that they become.
 
 use clarray_array::argument::{AllPassed, Passed};
+use clarray_array::external::Access;
 use clarray_core::device::Device;
 use clarray_core::dtype::DType;
 use clarray_core::engine::{Graph, Indexer, Kind, Node, copy};
@@ -112,7 +113,7 @@ impl<'p> Binding<'p> {
             let is_read = usage.computed || main.operands.contains(&Operand::Stream(number));
             let is_overwritten = !(is_read || self.is_partial);
             let mut is_replaced = false;
-            if let (Passed::Write(target), true) = (&mut *arg, usage.written) {
+            if let (Passed::Array(Access::Write(target)), true) = (&mut *arg, usage.written) {
                 is_replaced = is_overwritten && target.is_better_replaced();
                 // A claim can change the strides, so it comes before they are looked at.
                 if !is_replaced && self.reaches(target.current(), usage) {
@@ -134,7 +135,7 @@ impl<'p> Binding<'p> {
     /// Hands the copies that the kernel has written to their arguments.
     pub fn finish(self, args: AllPassed<'_>, staged: &[usize]) -> Result<()> {
         for (number, (arg, value)) in args.into_iter().zip(self.values).enumerate() {
-            if let (Passed::Write(target), true) = (arg, staged.contains(&number)) {
+            if let (Passed::Array(Access::Write(target)), true) = (arg, staged.contains(&number)) {
                 target.adopt(self.operation, value)?;
             }
         }

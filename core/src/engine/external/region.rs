@@ -85,11 +85,7 @@ impl Region {
         if self.written {
             self.storage.set_status(&failure.map_or_else(|| self.storage.status(), Status::failed));
         }
-        self.record(command);
-    }
-
-    pub(super) fn record(&self, command: u64) {
-        if self.written { self.storage.written_by(command) } else { self.storage.used_by(command) }
+        self.storage.record(command, self.written);
     }
 
     /// Makes what is written report an error from now on, or no longer.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clarray_array::argument::Passed;
+use clarray_array::external::Access;
 use clarray_array::{Argument, Array, Element, external};
 use clarray_core::device::{Device, move_on};
 use clarray_core::dtype::{DType, Literal, Prim};
@@ -102,7 +103,7 @@ impl<'a> Call<'a> {
                     );
                     Some(engine::copy(device, shape, &zero)?)
                 }
-                Some(Passed::Write(target)) if datum.is_written => {
+                Some(Passed::Array(Access::Write(target))) if datum.is_written => {
                     target.claim()?;
                     Some(target.current().clone())
                 }
@@ -122,7 +123,7 @@ impl<'a> Call<'a> {
         let mut run = Run { device, scheduled, lowered, arrays, scalars, values };
         run.all()?;
         for ((datum, passed), copy) in nest.arrays.iter().zip(&bound.arrays).zip(&run.arrays) {
-            if let (true, Some(Passed::Read(original)), Some(copy)) =
+            if let (true, Some(Passed::Array(Access::Read(original))), Some(copy)) =
                 (datum.is_written, passed, copy)
             {
                 copy.watch(original.report_for_copy());
