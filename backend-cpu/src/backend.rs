@@ -97,7 +97,7 @@ impl Backend for Cpu {
             ir::Pattern::Groups(_) => {
                 return Err(unsupported(self.info.to_string(), "work-groups".into()));
             }
-            &ir::Pattern::Tally(op) => Pattern::ScatterAdd(ScatterAdd::new(kernel, op)),
+            &ir::Pattern::ScatterAdd(op) => Pattern::ScatterAdd(ScatterAdd::new(kernel, op)),
             ir::Pattern::Sort(sorter) => Pattern::Sort(Sort::new(kernel, *sorter)),
             ir::Pattern::Reduce(reducer) => Pattern::Reduce(Box::new(Reduce::new(kernel, reducer))),
             ir::Pattern::Scan(reducer) => Pattern::Scan(Box::new(Scan::new(kernel, reducer))),

@@ -28,11 +28,45 @@ pub struct ProgramBuilder {
     recipe: Recipe,
 }
 
-impl ProgramBuilder {
-    pub(super) fn new(device: &Device) -> ProgramBuilder {
+impl Program {
+    /// Starts a build with options, macros or include folders, or one in several steps.
+    pub fn builder(device: &Device) -> ProgramBuilder {
         ProgramBuilder { device: device.clone(), recipe: Recipe::default() }
     }
 
+    /// Builds OpenCL C, or takes it from the [`cache`](super::cache).
+    #[doc(alias = "build")]
+    pub fn from_source(device: &Device, source: impl AsRef<str>) -> Result<Program> {
+        Program::builder(device).build(source)
+    }
+
+    /// Builds a file of OpenCL C, whose folder is searched for what it includes.
+    pub fn from_file(device: &Device, path: impl AsRef<Path>) -> Result<Program> {
+        Program::builder(device).build_file(path)
+    }
+
+    /// Loads what [`binary`](Self::binary) or a vendor's offline compiler gave. It needs no
+    /// compiler on the device.
+    ///
+    /// # Safety
+    /// It must be an undamaged binary for this device and driver. Most drivers crash on any other.
+    pub unsafe fn from_binary(device: &Device, binary: &[u8]) -> Result<Program> {
+        // SAFETY: passed on to the caller.
+        unsafe { Program::builder(device).load_binary(binary) }
+    }
+
+    /// Builds a SPIR-V module, if the device takes them.
+    ///
+    /// # Safety
+    /// The module must be valid. Only its first word and its length are checked.
+    #[doc(alias = "create_program_with_il")]
+    pub unsafe fn from_spirv(device: &Device, module: &[u8]) -> Result<Program> {
+        // SAFETY: passed on to the caller.
+        unsafe { Program::builder(device).load_spirv(module) }
+    }
+}
+
+impl ProgramBuilder {
     /// Adds options as `clBuildProgram` takes them, such as `-cl-std=CL2.0 -D N=4`. Double quotes
     /// hold a word together, and `\"` is a quote within one.
     pub fn options(mut self, options: impl Into<String>) -> Self {

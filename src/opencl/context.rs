@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clarray_core::device::backend;
 use clarray_core::error::{invalid, unsupported};
 use clarray_opencl::OpenCl;
-use clarray_opencl::driver::{Outcome, number};
+use clarray_opencl::driver::{Outcome, Queue, number};
 use clarray_opencl::runtime::hex;
 use clarray_opencl::runtime::{Description, Opened};
 
@@ -60,6 +60,11 @@ impl Context {
     /// The `cl_device_id`.
     pub fn raw_device(&self) -> *mut c_void {
         self.opened.device.id.id()
+    }
+
+    /// Whether a queue is the device's own.
+    pub(super) fn owns(&self, queue: &Arc<Queue>) -> bool {
+        Arc::ptr_eq(queue, &self.opened.queue)
     }
 
     pub(super) fn named<T>(&self, outcome: Outcome<T>) -> Result<T> {

@@ -10,11 +10,10 @@ use clarray_core::backend::Receipt;
 use clarray_core::device::{Fence, Pending};
 use clarray_core::engine::external::report_failure;
 use clarray_core::error::invalid;
-use clarray_opencl::driver::Failure;
-use clarray_opencl::driver::codes::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
+use clarray_opencl::driver::codes::*;
+use clarray_opencl::driver::{self, Failure, number};
 
-use super::queue::Steps;
-use super::{Context, Inspect, Queue, info};
+use super::Context;
 use crate::{Device, Error, Result};
 
 /// The end of a command. Clones are cheap, and dropping one does not wait.
@@ -27,11 +26,25 @@ pub struct Event(pub(super) Arc<Signal>);
 pub(super) struct Signal {
     pub context: Context,
     /// A user event has none.
-    pub queue: Option<Queue>,
+    pub queue: Option<Arc<driver::Queue>>,
     pub steps: Steps,
     /// The marker in the device's own queue that a command on another one waits for. Not every
     /// driver passes a failure on from there.
     pub behind: Option<Event>,
+}
+
+/// The events of what the user sees as one command.
+pub(super) struct Steps {
+    /// The one that queries are about.
+    pub main: Arc<driver::Event>,
+    pub last: Arc<driver::Event>,
+}
+
+impl From<driver::Event> for Steps {
+    fn from(event: driver::Event) -> Steps {
+        let main = Arc::new(event);
+        Steps { last: main.clone(), main }
+    }
 }
 
 /// How far a command has got.
@@ -79,11 +92,11 @@ impl Event {
     /// How far the command has got, or the error that ended it.
     #[doc(alias = "command_execution_status")]
     pub fn status(&self) -> Result<EventStatus> {
-        self.0.queue.iter().for_each(Queue::flush);
+        self.0.queue.iter().for_each(|queue| self.0.context.opened.flush(queue));
         self.0.status()
     }
 
-    /// Waits for the command, and gives its times. It must be on a queue from [`Queue::new`].
+    /// Waits for the command, and gives its times. It must be on a queue from [`Queue::new`](super::Queue::new).
     ///
     /// ```
     /// # use clarray::opencl::{Launch, Program, Queue};
@@ -96,17 +109,19 @@ impl Event {
     /// ```
     #[doc(alias = "profile", alias = "get_profiling_info")]
     pub fn times(&self) -> Result<EventTimes> {
-        if self.0.queue.as_ref().is_none_or(Queue::is_own) {
+        if self.0.queue.as_ref().is_none_or(|queue| self.0.context.owns(queue)) {
             let reason = "only a queue from `Queue::new` records them; launch with `Launch::on`";
             return Err(invalid("times", reason.into()));
         }
         self.wait()?;
-        let time = |query| self.query(query).map(Duration::from_nanos);
+        let garbled = Failure { call: "clGetEventProfilingInfo", code: CL_INVALID_VALUE };
+        let nanoseconds = |query| number(&self.0.steps.main.ask(query)?).ok_or(garbled);
+        let time = |query| self.0.context.named(nanoseconds(query)).map(Duration::from_nanos);
         Ok(EventTimes {
-            queued: time(info::CL_PROFILING_COMMAND_QUEUED)?,
-            submitted: time(info::CL_PROFILING_COMMAND_SUBMIT)?,
-            started: time(info::CL_PROFILING_COMMAND_START)?,
-            ended: time(info::CL_PROFILING_COMMAND_END)?,
+            queued: time(CL_PROFILING_COMMAND_QUEUED)?,
+            submitted: time(CL_PROFILING_COMMAND_SUBMIT)?,
+            started: time(CL_PROFILING_COMMAND_START)?,
+            ended: time(CL_PROFILING_COMMAND_END)?,
         })
     }
 
@@ -133,7 +148,7 @@ impl Signal {
     /// A driver may tell of a failure only once, and the arrays must hear of it too.
     fn fail(&self, failure: Failure) -> Error {
         let error = failure.on(&self.context.device);
-        if self.queue.as_ref().is_some_and(Queue::is_own) {
+        if self.queue.as_ref().is_some_and(|queue| self.context.owns(queue)) {
             report_failure(&self.context.device, &error);
         }
         error

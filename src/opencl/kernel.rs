@@ -7,12 +7,12 @@ use clarray_core::device::lock;
 use clarray_core::engine::external::{Region, count_launch};
 use clarray_core::error::invalid;
 use clarray_opencl::driver::codes::*;
-use clarray_opencl::driver::{self, Signature, with_event};
+use clarray_opencl::driver::{self, Outcome, Signature, number, numbers, with_event};
 
 use super::arguments::private::Given;
 use super::context::limit;
 use super::launch::GroupLimits;
-use super::{Context, Event, Inspect, KernelArgs, Launch, Program, Queue, Sampler, check, info};
+use super::{Context, Event, KernelArgs, Launch, Program, Queue, Sampler, check};
 use crate::{Error, Result};
 
 /// A function that can be launched, from [`Program::kernel`]. Threads can share one.
@@ -27,7 +27,7 @@ pub struct Kernel {
     pub(super) handle: Mutex<driver::Kernel>,
 }
 
-/// One parameter of a [`Kernel`], which [`Inspect`] tells about.
+/// One parameter of a [`Kernel`], which [`Inspect`](super::Inspect) tells about.
 ///
 /// It prints as it was declared, if the driver says. Some do not for a program from a binary.
 #[derive(Clone)]
@@ -46,24 +46,37 @@ enum Bound<'a> {
     Sampler(&'a Sampler),
 }
 
+impl Program {
+    /// The kernel of this name. If there is none, the error lists those that there are.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::new(self, self.built.signature(name)?)
+    }
+}
+
 impl Kernel {
-    pub(super) fn new(program: &Program, signature: &Signature) -> Result<Kernel> {
+    fn new(program: &Program, signature: &Signature) -> Result<Kernel> {
         let context = &program.context;
-        let (device, id) = (&context.device, context.opened.device.id);
+        let (device, id) = (&context.opened.device, context.opened.device.id);
         let handle = context.named(program.built.program.kernel(&signature.name))?;
         let parameter = |index| {
             let declared = signature.parameters.as_ref().and_then(|all| all.get(index)).cloned();
             Parameter { context: context.clone(), declared, index }
         };
-        let required = handle.ask(id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE).unwrap_or_default();
-        let required = info::CL_KERNEL_COMPILE_WORK_GROUP_SIZE.decode(&required);
+        let sizes = |answer: Outcome<Vec<u8>>| {
+            let sizes = answer.ok().and_then(|bytes| numbers(&bytes, size_of::<usize>()));
+            Vec::from_iter(sizes.into_iter().flatten().map(|size| size as usize))
+        };
+        let required = sizes(handle.ask(id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
         let groups = GroupLimits {
             items: limit(handle.ask(id, CL_KERNEL_WORK_GROUP_SIZE)),
-            sides: device.query(info::CL_DEVICE_MAX_WORK_ITEM_SIZES).unwrap_or_default(),
-            required: required.filter(|sides| !sides.contains(&0)).and_then(|s| s.try_into().ok()),
-            may_be_ragged: device
-                .query(info::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
-                .unwrap_or_else(|_| context.opened.device.version().0 == 2),
+            sides: sizes(device.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)),
+            required: required.try_into().ok().filter(|sides: &[usize; 3]| !sides.contains(&0)),
+            may_be_ragged: match device.version().0 {
+                ..=2 => device.version().0 == 2,
+                _ => device
+                    .ask(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+                    .is_ok_and(|has| number(&has) == Some(1)),
+            },
         };
         Ok(Kernel {
             program: program.clone(),

@@ -12,7 +12,7 @@ use clarray_opencl::driver::codes::{
 use clarray_opencl::driver::{self, Memory, WaitList};
 use clarray_opencl::runtime::memory_of;
 
-use super::queue::Steps;
+use super::event::Steps;
 use super::{Context, Event, Queue};
 use crate::Result;
 

@@ -2,12 +2,11 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use clarray_opencl::runtime::Built;
 
-use super::{Context, Kernel, ProgramBuilder};
+use super::Context;
 use crate::{Device, Result};
 
 /// Kernels that have been built for one device. Clones are cheap.
@@ -29,47 +28,6 @@ pub struct Program {
 }
 
 impl Program {
-    /// Starts a build with options, macros or include folders, or one in several steps.
-    pub fn builder(device: &Device) -> ProgramBuilder {
-        ProgramBuilder::new(device)
-    }
-
-    /// Builds OpenCL C, or takes it from the [`cache`](super::cache).
-    #[doc(alias = "build")]
-    pub fn from_source(device: &Device, source: impl AsRef<str>) -> Result<Program> {
-        Program::builder(device).build(source)
-    }
-
-    /// Builds a file of OpenCL C, whose folder is searched for what it includes.
-    pub fn from_file(device: &Device, path: impl AsRef<Path>) -> Result<Program> {
-        Program::builder(device).build_file(path)
-    }
-
-    /// Loads what [`binary`](Self::binary) or a vendor's offline compiler gave. It needs no
-    /// compiler on the device.
-    ///
-    /// # Safety
-    /// It must be an undamaged binary for this device and driver. Most drivers crash on any other.
-    pub unsafe fn from_binary(device: &Device, binary: &[u8]) -> Result<Program> {
-        // SAFETY: passed on to the caller.
-        unsafe { Program::builder(device).load_binary(binary) }
-    }
-
-    /// Builds a SPIR-V module, if the device takes them.
-    ///
-    /// # Safety
-    /// The module must be valid. Only its first word and its length are checked.
-    #[doc(alias = "create_program_with_il")]
-    pub unsafe fn from_spirv(device: &Device, module: &[u8]) -> Result<Program> {
-        // SAFETY: passed on to the caller.
-        unsafe { Program::builder(device).load_spirv(module) }
-    }
-
-    /// The kernel of this name. If there is none, the error lists those that there are.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        Kernel::new(self, self.built.signature(name)?)
-    }
-
     /// The names of its kernels, sorted.
     #[doc(alias = "all_kernels")]
     pub fn kernel_names(&self) -> Vec<&str> {
@@ -117,7 +75,7 @@ impl fmt::Debug for Program {
     }
 }
 
-/// Compiled code or a library, for [`ProgramBuilder::link`]. Clones are cheap.
+/// Compiled code or a library, for [`ProgramBuilder::link`](super::ProgramBuilder::link). Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct Object(pub(super) Program);
 

@@ -10,7 +10,7 @@ use clarray_core::engine::external::{self, Hazards, Region, Verdict};
 use clarray_opencl::driver::{self, Outcome, WaitList};
 use clarray_opencl::runtime::memory_of;
 
-use super::event::Signal;
+use super::event::{Signal, Steps};
 use super::{Context, Event};
 use crate::{Device, Result};
 
@@ -43,20 +43,6 @@ pub struct Queue {
     pub(super) handle: Arc<driver::Queue>,
 }
 
-/// The events of what the user sees as one command.
-pub(super) struct Steps {
-    /// The one that queries are about.
-    pub main: Arc<driver::Event>,
-    pub last: Arc<driver::Event>,
-}
-
-impl From<driver::Event> for Steps {
-    fn from(event: driver::Event) -> Steps {
-        let main = Arc::new(event);
-        Steps { last: main.clone(), main }
-    }
-}
-
 impl Queue {
     /// The device's own queue. It records no [times](Event::times), which would slow each launch.
     pub fn of(device: &Device) -> Result<Queue> {
@@ -73,8 +59,8 @@ impl Queue {
         Queue { context: context.clone(), handle: context.opened.queue.clone() }
     }
 
-    pub(super) fn is_own(&self) -> bool {
-        Arc::ptr_eq(&self.handle, &self.context.opened.queue)
+    fn is_own(&self) -> bool {
+        self.context.owns(&self.handle)
     }
 
     /// The device that it feeds.
@@ -159,7 +145,7 @@ impl Queue {
             // Every event is flushed, so any queue can wait for it.
             self.flush();
             held.into_iter().for_each(|held| opened.traffic.hold(steps.last.clone(), held));
-            let (context, queue) = (context.clone(), Some(self.clone()));
+            let (context, queue) = (context.clone(), Some(self.handle.clone()));
             Ok(Arc::new(Signal { context, queue, steps, behind }))
         };
         let (signal, verdict) = external::submit(&context.device, regions, self.is_own(), start)?;

@@ -16,10 +16,8 @@ use quote::ToTokens;
 use syn::{Item, UseTree, Visibility};
 
 /// The folders of the crates that are checked.
-const CRATES: [&str; 6] = [".", "core", "core/array", "core/derive", "core/text", "backend-cpu"];
-
-/// The folders whose own files are not checked against each other.
-const UNCHECKED: [&str; 2] = ["crate::ir::", "crate::opencl::"];
+const CRATES: [&str; 7] =
+    [".", "core", "core/array", "core/derive", "core/text", "backend-cpu", "backend-opencl"];
 
 /// The modules of core. Each may name only those before it.
 const CORE: [&str; 11] = [
@@ -199,9 +197,7 @@ fn no_crate_has_a_cycle_of_modules() {
     let mut report = String::new();
     for folder in CRATES {
         for line in Crate::read(&workspace().join(folder)).cycles() {
-            if !UNCHECKED.iter().any(|inside| line.starts_with(inside)) {
-                report += &format!("{folder}: {line}\n");
-            }
+            report += &format!("{folder}: {line}\n");
         }
     }
     assert!(report.is_empty(), "these dependencies lie on cycles:\n{report}");

@@ -11,7 +11,7 @@ const FOR_A_ROUND: usize = 32;
 pub fn rounds_within(limit: u32, ir: &KernelIr, elements: usize) -> usize {
     // A scan combines each element three times, and an atomic sum of short integers retries.
     let combines = ir.reducer().map_or(0, |reducer| 2 * iterations(&reducer.combine));
-    let retries = if matches!(ir.pattern, Pattern::Tally(_)) { 16 } else { 0 };
+    let retries = if matches!(ir.pattern, Pattern::ScatterAdd(_)) { 16 } else { 0 };
     let each = FOR_AN_ELEMENT + combines + retries + ir.functions().map(iterations).sum::<usize>();
     (limit as usize / 2 / (elements * each + FOR_A_ROUND)).max(1)
 }

@@ -27,7 +27,7 @@ pub fn choose(
         Pattern::Groups(group) => Box::new(Groups::new(group, tuning)),
         &Pattern::Sort(sorter) => Box::new(Sort::new(kernel, sorter, class, tuning, target)),
         Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
-        &Pattern::Tally(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
+        &Pattern::ScatterAdd(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
         Pattern::Scan(_) => Box::new(Scan::new(kernel, class, tuning)),
     }
 }

@@ -75,7 +75,7 @@ pub enum Pattern {
     /// Combines all but the first, in any order, with the bin of table 0 that the first numbers.
     /// A bin is as many neighbouring elements as there are such results, and one past the table's
     /// end is left out. The operation is `Add` of integers, or `Max` of `u32`. There is no output.
-    Tally(BinaryOp),
+    ScatterAdd(BinaryOp),
     /// Combines them in C order along the reduced axes, so `combine` need not commute. `finish`
     /// is called once for each element, and may write to tables. It takes the accumulator of the
     /// elements before that one, the accumulator that includes it, and the body's arguments.

@@ -79,7 +79,7 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
                 plan.work_group().map_or(Pattern::Map, Pattern::Groups),
             )
         }
-        Form::ScatterAdd(op) => (roots[0].to_vec(), Pattern::Tally(op)),
+        Form::ScatterAdd(op) => (roots[0].to_vec(), Pattern::ScatterAdd(op)),
         Form::Sort(positions) => {
             streams.push(Stream::Output(plan.output(0)));
             (roots[0].to_vec(), Pattern::Sort(Sorter { positions, last: done[root(1)].number }))

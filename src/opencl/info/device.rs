@@ -1,7 +1,8 @@
 //! The queries of platforms and devices.
 
+use super::query::Row;
 use super::values::Value;
-use super::{Constant, Flags, Handle, NameVersion, Query, Row, Version, names};
+use super::{Constant, Flags, Handle, NameVersion, Query, Version, names};
 use crate::Device;
 use crate::opencl::Platform;
 

@@ -1,7 +1,8 @@
 //! The queries of a context and of what is made in one.
 
+use super::query::Row;
 use super::values::Value;
-use super::{Constant, Flags, Handle, Query, Row, names};
+use super::{Constant, Flags, Handle, Query, names};
 use crate::opencl::{
     Addressing, Buffer, Context, Event, Filter, Image, ImageFormat, Kernel, Parameter, Program,
     Queue, Sampler,

@@ -7,7 +7,7 @@ use clarray_opencl::runtime::Description;
 
 use super::device::{DEVICE, PLATFORM};
 use super::objects::{CONTEXT, EVENT, IMAGE, KERNEL, MEMORY, PARAMETER, PROGRAM, QUEUE, SAMPLER};
-use super::{Answers, Inspect, Row, Subject};
+use super::query::{Answers, Inspect, Row, Subject};
 use crate::opencl::context::describe;
 use crate::opencl::{
     Buffer, Context, Event, Image, Kernel, Object, Parameter, Platform, Program, Queue, Sampler,

@@ -31,7 +31,7 @@ pub fn of_element(ir: &KernelIr, launch: &Launch<'_>) -> f64 {
     }
     let in_memory = ir.streams.iter().filter(|&&stream| stream != Stream::Position);
     let words: usize = in_memory.map(|stream| stream.dtype().size().div_ceil(4)).sum();
-    let schedule = if matches!(ir.pattern, Pattern::Tally(_)) { ATOMIC } else { 8.0 };
+    let schedule = if matches!(ir.pattern, Pattern::ScatterAdd(_)) { ATOMIC } else { 8.0 };
     // A scan combines each element three times, and finding its place takes a division an axis.
     let combines =
         ir.reducer().map_or(0.0, |reducer| 2.0 * of_function(ir, &reducer.combine, launch));

@@ -36,7 +36,7 @@ fn check_kernel(kernel: &KernelIr) -> Check {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
             &kernel.body
         }
-        &Pattern::Tally(op) => return check_scatter_add(kernel, op),
+        &Pattern::ScatterAdd(op) => return check_scatter_add(kernel, op),
         &Pattern::Sort(sorter) => return check_sorter(kernel, sorter),
         Pattern::Reduce(reducer) => {
             let outputs = kernel.streams.iter().filter(|s| matches!(s, Stream::Output(_)));
