@@ -135,6 +135,7 @@ snapshots! {
         ElementwiseKernel::parse("const float *x, int *y", body)?.run((line::<f32>(d), &mut line::<i32>(d)))
     };
     reduce_all(d) line::<f32>(d).sum();
+    reduce_products(d) (line::<f32>(d) * line::<f32>(d)).sum();
     reduce_columns(d) square::<f32>(d).sum_axis(0);
     reduce_a_window(d) square::<i32>(d).slice(s![1.., 1..])?.max();
     reduce_to_a_position(d) line::<f32>(d).argmax();

@@ -141,19 +141,19 @@ impl<'b> Code<'b> {
         body: impl FnOnce(Index<'b>),
     ) {
         let range = [start, end.like(start), step.like(start)];
-        self.range_with(name, range, Unroll::Auto, |_, counter| body(counter));
+        self.range_with(name, range, Unroll::Auto, body);
     }
 
-    /// The same with a hint for the compiler, and a label to leave it by.
+    /// The same with a hint for the compiler.
     pub fn range_with(
         self,
         name: &str,
         range: [Index<'b>; 3],
         unroll: Unroll,
-        body: impl FnOnce(Label<'b>, Index<'b>),
+        body: impl FnOnce(Index<'b>),
     ) {
-        let (label, counter) = self.builder.open_range(range.map(|index| index.0), unroll);
-        body(label, Index(counter.named(name)));
+        let counter = self.builder.open_range(range.map(|index| index.0), unroll);
+        body(Index(counter.named(name)));
         self.builder.end();
     }
 
@@ -169,7 +169,7 @@ impl<'b> Code<'b> {
         if count.0.is_same(one.0) {
             return body(zero);
         }
-        self.range_with(name, [zero, count, one], unroll, |_, counter| body(counter));
+        self.range_with(name, [zero, count, one], unroll, body);
     }
 
     /// A loop over `0..count` that a GPU's compiler is to unroll, and a CPU's to vectorise.

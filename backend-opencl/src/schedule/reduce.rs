@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
-use clarray_core::ir::{BinaryOp, KernelIr, Op, Space, Stream, Unroll, Val};
+use clarray_core::ir::{BinaryOp, KernelIr, Op, Space, Stream, Val};
 
 use super::accumulators::Partials;
 use super::code::{Code, Records, entry};
@@ -332,10 +332,12 @@ impl<'b> Walk<'_, 'b> {
     fn ragged_round(&self, first: Index<'b>) {
         let (streams, code, design) = (self.streams, self.streams.code, self.streams.design);
         let len = streams.len(design.class.fast);
-        let range = [0, design.depth, 1].map(|value| code.index(value));
-        code.range_with("u", range, Unroll::Auto, |label, u| {
-            label.exit_if((first + u * self.sub.size).named("step").ge(self.end));
-            let (step, i, at) = self.seek(first, u);
+        // NVIDIA's compiler (driver 580) writes a counted loop out here, and then has fewer loads
+        // of a whole round under way at once.
+        let u = code.counter("u", code.index(0));
+        let goes_on = || u.get().lt(design.depth) & (first + u.get() * self.sub.size).lt(self.end);
+        code.loop_while(goes_on, |_| {
+            let (step, i, at) = self.seek(first, u.get());
             let held = streams.hold(&streams.inputs, design.width);
             let singly = || {
                 code.unrolled("k", design.width, |k| {
@@ -351,6 +353,7 @@ impl<'b> Walk<'_, 'b> {
                     code.append_at(&self.tree.leaf, self.own(k), &streams.element(&held.read(k)));
                 });
             });
+            u.add(1);
         });
     }
 

@@ -97,39 +97,44 @@ impl<'b> Tile<'_, 'b> {
         let (streams, code, side, corner) =
             (self.streams, self.streams.code, self.side, self.corner);
         let (fast, far, names) = (streams.design.class.fast, 1 - near, ["x", "y"]);
-        let lens = [streams.len(fast), streams.len(fast - 1)];
         let ordered = |a, b| if near == 0 { [a, b] } else { [b, a] };
-        let positions = |[x, y]: [Index<'b>; 2]| {
-            streams.moved(&streams.along(&self.plane, corner[0] + x), fast - 1, corner[1] + y)
+        let moved = |from: &[Index<'b>], [x, y]: [Index<'b>; 2]| {
+            streams.moved(&streams.along(from, x), fast - 1, y)
         };
+        let start = moved(&self.plane, corner);
+        let ends = [0, 1].map(|at| {
+            (streams.len(fast - at) - corner[at]).min(side).named(format!("{}_end", names[at]))
+        });
         if streams.design.tuning.serial {
-            let ends = [0, 1]
-                .map(|at| (lens[at] - corner[at]).min(side).named(format!("{}_end", names[at])));
             return code.range(names[far], code.index(0), ends[far], 1, |slow| {
                 code.range(names[near], code.index(0), ends[near], 1, |quick| {
-                    let (cell, at) = (ordered(quick, slow), positions(ordered(quick, slow)));
+                    let (cell, at) = (ordered(quick, slow), moved(&start, ordered(quick, slow)));
                     visit(cell, &at, streams.read(ports, &at, None));
                 });
             });
         }
 
+        // The work-items take the cells in rotation. A group and a side are powers of two, so each
+        // cell of a work-item lies at the same distance from its first as for any other.
+        let cell_of = |number: Index<'b>| ordered(number % side, number / side);
+        let first = cell_of(code.item(code.index_type()));
+        let start = moved(&start, first);
         let share = (side * side).div_ceil(code.group_size());
         let batch = share.min(if code.draft.kernel.body.code.len() <= 16 { 16 } else { 4 });
-        let (held, item) = (streams.hold(ports, batch), code.item(code.index_type()));
+        let held = streams.hold(ports, batch);
         code.range("done", code.index(0), share, batch, |done| {
-            let cell = |k: Index<'b>| {
-                let number = ((done + k) * code.group_size() + item).named("cell");
-                ordered((number % side).named(names[near]), (number / side).named(names[far]))
-            };
-            let is_inside = |cell: [Index<'b>; 2]| {
-                let [x, y] = [0, 1].map(|at| (corner[at] + cell[at]).lt(lens[at]));
-                cell[far].lt(side) & x & y
+            let locate = |k: Index<'b>| {
+                let distance = cell_of((done + k) * code.group_size());
+                let cell = [0, 1].map(|at| (first[at] + distance[at]).named(names[at]));
+                (cell, moved(&start, distance), cell[0].lt(ends[0]) & cell[1].lt(ends[1]))
             };
             code.unrolled("k", batch, |k| {
-                held.write(k, &streams.read(ports, &positions(cell(k)), Some(is_inside(cell(k)))));
+                let (_, at, is_inside) = locate(k);
+                held.write(k, &streams.read(ports, &at, Some(is_inside)));
             });
             code.unrolled("k", batch, |k| {
-                code.when(is_inside(cell(k)), || visit(cell(k), &positions(cell(k)), held.read(k)));
+                let (cell, at, is_inside) = locate(k);
+                code.when(is_inside, || visit(cell, &at, held.read(k)));
             });
         });
     }

@@ -149,10 +149,9 @@ impl Builder {
         Label(self.emit(Op::Open(Scope::Loop), &[], Prim::Bool))
     }
 
-    /// Opens a [`Scope::Range`], and gives its counter too.
-    pub fn open_range<'b>(&'b self, range: [Val<'b>; 3], unroll: Unroll) -> (Label<'b>, Val<'b>) {
-        let counter = self.emit(Op::Open(Scope::Range(unroll)), &range, range[0].ty);
-        (Label(counter), counter)
+    /// Opens a [`Scope::Range`], and gives its counter.
+    pub fn open_range<'b>(&'b self, range: [Val<'b>; 3], unroll: Unroll) -> Val<'b> {
+        self.emit(Op::Open(Scope::Range(unroll)), &range, range[0].ty)
     }
 
     /// Opens a scope that runs once.

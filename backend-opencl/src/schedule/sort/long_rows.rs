@@ -111,7 +111,7 @@ pub fn sum_counts<'b>(code: Code<'b>, design: &'b Design) {
 
     let sums = code.array("sums", code.index_type(), Space::Local(code.group_size()));
     let sum = code.counter("sum", code.index(0));
-    code.range_with("part", [first, end, code.index(1)], Unroll::By(BATCH as u8), |_, part| {
+    code.range_with("part", [first, end, code.index(1)], Unroll::By(BATCH as u8), |part| {
         sum.add(table.get(at(part)));
     });
     sums.set(item, sum.get());

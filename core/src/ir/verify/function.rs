@@ -86,7 +86,7 @@ impl Context<'_> {
         let op_of = |arg: usize| inst.args.get(arg).map(|value| function.code[value.0].op);
         let (names, is_named) = match inst.op {
             Op::Get | Op::Set => (1, matches!(op_of(0), Some(Op::Variable { .. }))),
-            Op::Exit => (1, matches!(op_of(0), Some(Op::Open(scope)) if scope != Scope::If)),
+            Op::Exit => (1, matches!(op_of(0), Some(Op::Open(Scope::Loop | Scope::Block)))),
             Op::Group(GroupOp::Part(_)) => (1, true),
             _ => (0, true),
         };
