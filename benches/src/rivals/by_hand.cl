@@ -44,7 +44,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, GROUP, 1)))
 void matmul_tiled(global const float *a, global const float *b, global float *c, int n) {
     local float a_tile[HEIGHT][DEPTH] __attribute__((aligned(16)));
     local float b_tile[DEPTH][WIDTH] __attribute__((aligned(16)));
-    const int x = get_local_id(0), y = get_local_id(1), member = y * GROUP + x;
+    const int x = get_local_id(0), y = get_local_id(1), item = y * GROUP + x;
     const int top = get_group_id(1) * HEIGHT, left = get_group_id(0) * WIDTH;
     volatile float totals[ROWS * COLUMNS] = {0.0f};
     float sums[ROWS][COLUMNS] = {{0.0f}};
@@ -57,12 +57,12 @@ void matmul_tiled(global const float *a, global const float *b, global float *c,
         }
         #pragma unroll
         for (int round = 0; round < HEIGHT * DEPTH / (GROUP * GROUP); ++round) {
-            const int cell = round * GROUP * GROUP + member;
+            const int cell = round * GROUP * GROUP + item;
             a_tile[cell / DEPTH][cell % DEPTH] = a[(top + cell / DEPTH) * n + first + cell % DEPTH];
         }
         #pragma unroll
         for (int round = 0; round < DEPTH * WIDTH / (GROUP * GROUP); ++round) {
-            const int cell = round * GROUP * GROUP + member;
+            const int cell = round * GROUP * GROUP + item;
             b_tile[cell / WIDTH][cell % WIDTH] = b[(first + cell / WIDTH) * n + left + cell % WIDTH];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
