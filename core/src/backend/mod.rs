@@ -152,7 +152,7 @@ pub struct FaultLog {
 }
 
 impl FaultLog {
-    /// The kind that a backend reports if the device has ended a loop after `len` turns.
+    /// The kind that a backend reports if the device has ended a loop after `len` iterations.
     pub const CUT_SHORT: u32 = 4;
 
     /// The kind of a fault whose index has type `ty`.
@@ -172,7 +172,8 @@ impl FaultLog {
             1 => Err(Error::IndexOutOfBounds { index: index.into(), len }),
             2 => Err(Error::IndexOutOfBounds { index: (index as i64).into(), len }),
             FaultLog::CUT_SHORT => {
-                let feature = format!("loops of more than {len} turns in all for one work-item");
+                let feature =
+                    format!("loops of more than {len} iterations in all for one work-item");
                 Err(unsupported(device.to_string(), feature))
             }
             5 => {

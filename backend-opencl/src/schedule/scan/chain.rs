@@ -8,7 +8,7 @@
 //! computes it. A work-item that has asked for one too often computes it alone. No group therefore
 //! needs another to make progress, and timing changes no result.
 
-use clarray_core::dtype::{DType, Prim};
+use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::ir::{BinaryOp, KernelIr, Space, Unroll, Val};
 
 use super::tile::{Row, seek_step};
@@ -115,7 +115,7 @@ pub fn scan(streams: &Streams<'_>) {
     let leads = row.leads();
 
     let (carry, total) = (code.accumulator("carry"), Record::new(code, "total", &tile.total));
-    let is_last = code.variable("is_last", code.word(0).eq(0));
+    let is_last = code.variable("is_last", code.builder.literal(Literal::highest(Prim::Bool)));
     let (level, index) = (code.counter("level", code.word(0)), code.counter("index", number));
     code.loop_while(
         || index.get().gt(0),
