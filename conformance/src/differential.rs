@@ -14,7 +14,7 @@ use crate::cases::{Cases, has_killed};
 use crate::journal::measured;
 use crate::strategy::Node;
 use crate::subject::{device, isolated, reference};
-use crate::tolerance::{self, Bound, ulps_between};
+use crate::tolerance::{self, Bound, Promise, ulps_between};
 use crate::value::{Dynamic, Value};
 
 /// What was wrong, if anything.
@@ -130,14 +130,12 @@ fn check_node(
 
     let (mut operands, mut faults) =
         (stretched.iter().map(|arg| arg.iter()).collect::<Vec<_>>(), Vec::new());
+    let [by_cpu, by_device] = [&cpu, device].map(|on| Promise::of(on.info(), name, node.dtype));
     let mut args = Vec::new();
     for (i, (&got, &on_cpu)) in got.iter().zip(&on_cpu).enumerate() {
         args.clear();
         args.extend(operands.iter_mut().filter_map(|operand| operand.next()));
-        let bound = |device: &Device| {
-            tolerance::elementwise(name, node.dtype, &args, on_cpu, device.info())
-        };
-        let Some(of_cpu) = bound(&cpu) else { continue };
+        let Some(of_cpu) = by_cpu.bound(&args, on_cpu) else { continue };
         if let Some(want) = crate::model::elementwise(name, node.dtype, node.result, &args)
             && !of_cpu.plus(tolerance::of_model(node.result, want, of_cpu)).admits(
                 node.result,
@@ -150,7 +148,8 @@ fn check_node(
             );
             faults.push((ulps_between(node.result, on_cpu, want), fault));
         }
-        if bound(device).is_some_and(|bound| !bound.plus(of_cpu).admits(node.result, got, on_cpu)) {
+        let of_device = by_device.bound(&args, on_cpu);
+        if of_device.is_some_and(|bound| !bound.plus(of_cpu).admits(node.result, got, on_cpu)) {
             let fault = format!(
                 "at {i}, of {args:?}, the device gives {got:?} and the CPU backend {on_cpu:?}"
             );

@@ -78,72 +78,90 @@ fn function_ulps(name: &str, device: &DeviceInfo) -> u32 {
     }
 }
 
-/// How far a device may be from the true result `want` of an operation of the catalog, applied
-/// for `dtype`. It is `None` where the device promises nothing.
-pub fn elementwise(
-    name: &str,
+/// What a device promises about one operation of the catalog, applied for one type.
+pub struct Promise<'a> {
+    name: &'a str,
+    /// What follows the first word of the operation's name.
+    detail: &'a str,
     dtype: DType,
-    args: &[Value],
-    want: Value,
-    device: &DeviceInfo,
-) -> Option<Bound> {
-    let ty = dtype.part();
-    let is_subnormal = |part: f64| part != 0.0 && part.abs() < f32::MIN_POSITIVE.into();
-    let mut parts = args.iter().chain([&want]).flat_map(|value| value.parts());
-    let may_be_single = ty == Prim::F32 || matches!(name, "cast f32" | "cast Complex32");
-    if !device.f32_subnormals && may_be_single && parts.any(is_subnormal) {
-        return None;
-    }
-    if !ty.is_float() {
-        return Some(Bound::EXACT);
-    }
-    let (name, detail) = name.split_once(' ').unwrap_or((name, ""));
-    let function = |name| function_ulps(name, device);
-    let (a, size) = (args[0].complex(), want.complex().norm());
-    let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
-    let relative_to = |size: f64, ulps: u32| {
-        let absolute = f64::from(ulps) * epsilon(ty) * size;
-        // Beside a zero modulus, the sign of a part says nothing.
-        let absolute = if absolute.is_finite() { absolute.max(f64::from_bits(1)) } else { 0.0 };
-        Some(Bound { ulps, absolute })
-    };
-    if dtype.is_complex() {
-        return match (name, detail) {
-            ("div", "real") => ulps(function("div")),
-            ("abs", _) => ulps(function("hypot")),
-            ("arg", _) => ulps(function("atan2")),
-            ("mul", "real" | "to-real") | ("powi", "0") => ulps(0),
-            ("mul" | "square" | "div" | "recip" | "powi" | "sign", _) => relative_to(size, 16),
-            ("pow", _) => {
-                // The exponential magnifies the error of `exponent * ln(base)`.
-                let (base, exponent) = (a, args[1].complex());
-                let (base, exponent) =
-                    if detail == "to-real" { (exponent, base) } else { (base, exponent) };
-                let gain = 1.0 + exponent.norm() * base.ln().norm();
-                // Nor does an overflow show how large each part would have been.
-                let overflows = size.is_infinite() && gain.is_finite();
-                (!overflows && (gain < 1e3 || !gain.is_finite()))
-                    .then(|| relative_to(if size == 0.0 { 0.0 } else { size * gain }, 16))?
-            }
-            ("sqrt", _) => ulps(16),
-            // The real part is a difference of terms of this size, which cancel along a curve.
-            ("exp_m1", _) if want.complex().re.abs() < 1.0 - a.im.cos() => {
-                relative_to(1.0 - a.im.cos(), 16)
-            }
-            _ if function(name) > 0 => ulps(16),
-            _ => ulps(0),
+    /// Whether the device may take a subnormal operand or result for zero.
+    flushes: bool,
+    /// The error in ULP of the real functions that the operation is made of.
+    real_ulps: u32,
+}
+
+impl<'a> Promise<'a> {
+    /// The promise of `device` about the operation `name`.
+    pub fn of(device: &DeviceInfo, name: &'a str, dtype: DType) -> Promise<'a> {
+        let may_be_single =
+            dtype.part() == Prim::F32 || matches!(name, "cast f32" | "cast Complex32");
+        let (name, detail) = name.split_once(' ').unwrap_or((name, ""));
+        let function = |name| function_ulps(name, device);
+        let real_ulps = match name {
+            "recip" | "floor_divide" => function("div"),
+            "powi" if detail.starts_with('-') => function("div"),
+            "abs" if dtype.is_complex() => function("hypot"),
+            "arg" => function("atan2"),
+            "logaddexp" => function("exp") + function("ln_1p"),
+            _ => function(name),
         };
+        Promise { name, detail, dtype, flushes: may_be_single && !device.f32_subnormals, real_ulps }
     }
-    match name {
-        "recip" => ulps(function("div")),
-        "powi" if detail.starts_with('-') => ulps(function("div")),
-        "arg" => ulps(function("atan2")),
-        // Beyond this a float no longer has room to put the quotient's rounding right.
-        "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2 + function("div")),
-        "ln_gamma" if a.re < 0.0 => relative_to(1.0, 16),
-        // The two terms may cancel, and the second is at most ln 2.
-        "logaddexp" => relative_to(1.0, 2 + function("exp") + function("ln_1p")),
-        _ => ulps(function(name)),
+
+    /// How far the device may be from the true result `want`, or `None` if it promises nothing.
+    pub fn bound(&self, args: &[Value], want: Value) -> Option<Bound> {
+        let Promise { name, detail, dtype, flushes, real_ulps } = *self;
+        let ty = dtype.part();
+        let is_subnormal = |part: f64| part != 0.0 && part.abs() < f32::MIN_POSITIVE.into();
+        let mut parts = args.iter().chain([&want]).flat_map(|value| value.parts());
+        if flushes && parts.any(is_subnormal) {
+            return None;
+        }
+        if !ty.is_float() {
+            return Some(Bound::EXACT);
+        }
+        let (a, size) = (args[0].complex(), want.complex().norm());
+        let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
+        let relative_to = |size: f64, ulps: u32| {
+            let absolute = f64::from(ulps) * epsilon(ty) * size;
+            // Beside a zero modulus, the sign of a part says nothing.
+            let absolute = if absolute.is_finite() { absolute.max(f64::from_bits(1)) } else { 0.0 };
+            Some(Bound { ulps, absolute })
+        };
+        if dtype.is_complex() {
+            return match (name, detail) {
+                ("div", "real") | ("abs" | "arg", _) => ulps(real_ulps),
+                ("mul", "real" | "to-real") | ("powi", "0") => ulps(0),
+                ("mul" | "square" | "div" | "recip" | "powi" | "sign", _) => relative_to(size, 16),
+                ("pow", _) => {
+                    // The exponential magnifies the error of `exponent * ln(base)`.
+                    let (base, exponent) = (a, args[1].complex());
+                    let (base, exponent) =
+                        if detail == "to-real" { (exponent, base) } else { (base, exponent) };
+                    let gain = 1.0 + exponent.norm() * base.ln().norm();
+                    // Nor does an overflow show how large each part would have been.
+                    let overflows = size.is_infinite() && gain.is_finite();
+                    (!overflows && (gain < 1e3 || !gain.is_finite()))
+                        .then(|| relative_to(if size == 0.0 { 0.0 } else { size * gain }, 16))?
+                }
+                ("sqrt", _) => ulps(16),
+                // The real part is a difference of terms of this size, which cancel along a curve.
+                ("exp_m1", _) if want.complex().re.abs() < 1.0 - a.im.cos() => {
+                    relative_to(1.0 - a.im.cos(), 16)
+                }
+                _ if real_ulps > 0 => ulps(16),
+                _ => ulps(0),
+            };
+        }
+        match name {
+            // Beyond this a float no longer has room to put the quotient's rounding right.
+            "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2 + real_ulps),
+            "floor_divide" => ulps(0),
+            "ln_gamma" if a.re < 0.0 => relative_to(1.0, 16),
+            // The two terms may cancel, and the second is at most ln 2.
+            "logaddexp" => relative_to(1.0, 2 + real_ulps),
+            _ => ulps(real_ulps),
+        }
     }
 }
 

@@ -19,11 +19,13 @@ macro_rules! with_type {
             unreachable!("{} was not expected here", $dtype)
         }
     };
-    (@bool $($rest:tt)*) => { with_type!(@each [bool] $($rest)*) };
-    (@integer $($rest:tt)*) => { with_type!(@each [i8, i16, i32, i64, u8, u16, u32, u64] $($rest)*) };
-    (@float $($rest:tt)*) => { with_type!(@each [f32, f64] $($rest)*) };
+    (@bool $($rest:tt)*) => { with_type!(@each Prim [Bool bool] $($rest)*) };
+    (@integer $($rest:tt)*) => {
+        with_type!(@each Prim [I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64] $($rest)*)
+    };
+    (@float $($rest:tt)*) => { with_type!(@each Prim [F32 f32, F64 f64] $($rest)*) };
     (@complex $($rest:tt)*) => {
-        with_type!(@each [num_complex::Complex32, num_complex::Complex64] $($rest)*)
+        with_type!(@each Complex [F32 num_complex::Complex32, F64 num_complex::Complex64] $($rest)*)
     };
     (@any $($rest:tt)*) => {
         with_type!(@bool $($rest)*);
@@ -31,8 +33,8 @@ macro_rules! with_type {
         with_type!(@float $($rest)*);
         with_type!(@complex $($rest)*);
     };
-    (@each [$($type:ty),*] $label:lifetime, $dtype:expr, $t:ident, $body:expr) => {$(
-        if $dtype == <$type as clarray::Element>::DTYPE {
+    (@each $kind:ident [$($prim:ident $type:ty),*] $label:lifetime, $dtype:expr, $t:ident, $body:expr) => {$(
+        if let $crate::value::DType::$kind($crate::value::Prim::$prim) = $dtype {
             type $t = $type;
             let result = $body;
             break $label result;
@@ -69,15 +71,16 @@ impl Value {
     /// The value as a complex number.
     pub fn complex(self) -> Complex64 {
         match self {
-            Value::Int(value) => (value as f64).into(),
-            Value::Float(value) => value.into(),
+            Value::Int(value) => Complex64 { re: value as f64, im: 0.0 },
+            Value::Float(re) => Complex64 { re, im: 0.0 },
             Value::Complex(value) => value,
         }
     }
 
     /// The real and the imaginary part.
     pub fn parts(self) -> [f64; 2] {
-        [self.complex().re, self.complex().im]
+        let Complex64 { re, im } = self.complex();
+        [re, im]
     }
 
     /// The value as Rust's `as` converts it to `dtype`.

@@ -88,9 +88,11 @@ impl Program {
     }
 }
 
-/// Whether a path lies in the core or in a backend.
+/// Whether a path lies in the core, in a backend, or in xtask, which tests the order of their modules.
 fn is_internal(path: &Path) -> bool {
-    ["core", "backend-cpu", "backend-opencl"].iter().any(|name| path.starts_with(root().join(name)))
+    ["core", "backend-cpu", "backend-opencl", "xtask"]
+        .iter()
+        .any(|name| path.starts_with(root().join(name)))
 }
 
 /// The names of the integration tests of the crates behind `clarray`.

@@ -6,7 +6,21 @@ mod complex;
 mod real;
 pub mod reductions;
 
+use std::cmp::Ordering;
+
 use crate::value::{DType, Value};
+
+/// The lesser or the greater of two real values. NaN wins, and -0 is less than 0.
+fn extreme(side: Ordering, a: Value, b: Value) -> Value {
+    let order = match (a, b) {
+        (Value::Float(a), Value::Float(b)) if a.is_nan() || b.is_nan() => {
+            return Value::Float(f64::NAN);
+        }
+        (Value::Float(a), Value::Float(b)) => a.total_cmp(&b),
+        _ => a.int().cmp(&b.int()),
+    };
+    if order == side { a } else { b }
+}
 
 /// The result of an operation of the catalog, applied for type `dtype`, as a value of `result`.
 ///
@@ -23,10 +37,9 @@ pub fn elementwise(name: &str, dtype: DType, result: DType, args: &[Value]) -> O
         "is_nan" => a.complex().is_nan().into(),
         "is_infinite" => a.parts().iter().any(|part| part.is_infinite()).into(),
         "is_finite" => a.complex().is_finite().into(),
-        "clamp" => {
-            let raised = elementwise("maximum", dtype, result, &[a, b])?;
-            elementwise("minimum", dtype, result, &[raised, args[2]])?
-        }
+        "minimum" => extreme(Ordering::Less, a, b),
+        "maximum" => extreme(Ordering::Greater, a, b),
+        "clamp" => extreme(Ordering::Less, extreme(Ordering::Greater, a, b), args[2]),
         _ => match a {
             Value::Int(a) => Value::Int(real::integer(name, detail, dtype.part(), a, b.int())),
             Value::Float(_) => real::float(name, detail, dtype.part(), args),

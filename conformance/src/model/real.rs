@@ -31,8 +31,6 @@ pub fn integer(name: &str, detail: &str, ty: Prim, a: i128, b: i128) -> i128 {
         "less_equal" => (a <= b).into(),
         "greater" => (a > b).into(),
         "greater_equal" => (a >= b).into(),
-        "minimum" => a.min(b),
-        "maximum" => a.max(b),
         "bitand" | "logical_and" => a & b,
         "bitor" | "logical_or" => a | b,
         "bitxor" | "logical_xor" => a ^ b,
@@ -73,9 +71,10 @@ fn power(base: i128, exponent: i128) -> i128 {
 /// An `f32` is computed as an `f64`. For the operations that IEEE 754 makes exact, rounding that
 /// again gives the right `f32`.
 pub fn float(name: &str, detail: &str, ty: Prim, args: &[Value]) -> Value {
-    let [a, b, c] = [0, 1, 2].map(|i| args.get(i).map_or(0.0, |arg| arg.complex().re));
-    let (single, either_nan) = (ty == Prim::F32, a.is_nan() || b.is_nan());
-    let crosses = a % b != 0.0 && (a % b < 0.0) != (b < 0.0);
+    let operand = |i: usize| if i < args.len() { args[i].complex().re } else { 0.0 };
+    let (a, b, c) = (operand(0), operand(1), operand(2));
+    let single = ty == Prim::F32;
+    let crosses = || a % b != 0.0 && (a % b < 0.0) != (b < 0.0);
     let ordinary = a.is_finite() && a != 0.0;
     Value::Float(match name {
         "add" => a + b,
@@ -86,8 +85,8 @@ pub fn float(name: &str, detail: &str, ty: Prim, args: &[Value]) -> Value {
         "recip" => 1.0 / a,
         "rem" | "fmod" => a % b,
         "floor_divide" if b == 0.0 => a / b,
-        "floor_divide" => (((a - a % b) / b).round() - f64::from(crosses)).copysign(a / b),
-        "remainder" => (a % b + if crosses { b } else { 0.0 }).copysign(b),
+        "floor_divide" => (((a - a % b) / b).round() - f64::from(crosses())).copysign(a / b),
+        "remainder" => (a % b + if crosses() { b } else { 0.0 }).copysign(b),
         "powi" => {
             let n = std::hint::black_box(detail.parse().expect("the name ends with the exponent"));
             if single { (a as f32).powi(n).into() } else { a.powi(n) }
@@ -133,9 +132,7 @@ pub fn float(name: &str, detail: &str, ty: Prim, args: &[Value]) -> Value {
         "less_equal" => (a <= b).into(),
         "greater" => (a > b).into(),
         "greater_equal" => (a >= b).into(),
-        "minimum" | "maximum" | "logaddexp" if either_nan => f64::NAN,
-        "minimum" => std::cmp::min_by(a, b, f64::total_cmp),
-        "maximum" => std::cmp::max_by(a, b, f64::total_cmp),
+        "logaddexp" if a.is_nan() || b.is_nan() => f64::NAN,
         "logaddexp" if a == b => a + std::f64::consts::LN_2,
         "logaddexp" => a.max(b) + (a.min(b) - a.max(b)).exp().ln_1p(),
         // Only the first terms of Stirling's series count here, where `pxfm` overflows.

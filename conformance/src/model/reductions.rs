@@ -1,5 +1,7 @@
 //! The model of reductions, with the error that each may have.
 
+use std::cmp::Ordering::{Greater, Less};
+
 use num_complex::Complex64;
 
 use crate::tolerance::{Bound, epsilon};
@@ -32,17 +34,14 @@ pub fn reduce(name: &str, dtype: DType, result: DType, row: &[Value]) -> Option<
         let all_nan = row.first().map(|&nan| (nan, Bound::EXACT));
         return reduce(plain, dtype, result, &kept).or(all_nan);
     }
-    let extreme = |op| {
-        let pick = |a, b| super::elementwise(op, dtype, dtype, &[a, b]).expect("it is exact");
-        row.iter().copied().reduce(pick)
-    };
+    let extreme = |side| row.iter().copied().reduce(|a, b| super::extreme(side, a, b));
     let first =
         |wanted: Value| row.iter().position(|v| *v == wanted || is_nan(v)).map(|i| i as i128);
     let exact = match name {
-        "min" => extreme("minimum")?,
-        "max" => extreme("maximum")?,
-        "argmin" => Value::Int(first(extreme("minimum")?)?),
-        "argmax" => Value::Int(first(extreme("maximum")?)?),
+        "min" => extreme(Less)?,
+        "max" => extreme(Greater)?,
+        "argmin" => Value::Int(first(extreme(Less)?)?),
+        "argmax" => Value::Int(first(extreme(Greater)?)?),
         "all" => (!row.iter().any(is_zero)).into(),
         "any" => (!row.iter().all(is_zero)).into(),
         "count_nonzero" => Value::Int(row.iter().filter(|value| !is_zero(value)).count() as i128),

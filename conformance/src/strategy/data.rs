@@ -53,18 +53,18 @@ fn mix(seed: u64) -> u64 {
 impl Flavour {
     /// `len` values of a type.
     pub fn values(self, dtype: DType, len: usize, seed: u64) -> Vec<Value> {
-        let (ty, specials) = (dtype.part(), specials(dtype.part()));
+        let (ty, specials, key) = (dtype.part(), specials(dtype.part()), mix(seed));
+        let is_complex = dtype.is_complex();
         let value = |i: usize| {
-            let part =
-                |part: u64| self.real(ty, len, &specials, mix(mix(seed) ^ (2 * i as u64 + part)));
-            let [re, im] = [0, 1].map(|which| part(which).complex().re);
-            match (dtype.is_complex(), self) {
-                (false, _) => part(0),
-                (true, Flavour::NearOne) => {
-                    Value::Complex(Complex64::from_polar(re, 1e3 * len as f64 * im))
-                }
-                (true, _) => Value::Complex(Complex64::new(re, im)),
+            let part = |part: u64| self.real(ty, len, &specials, mix(key ^ (2 * i as u64 + part)));
+            if !is_complex {
+                return part(0);
             }
+            let (re, im) = (part(0).complex().re, part(1).complex().re);
+            Value::Complex(match self {
+                Flavour::NearOne => Complex64::from_polar(re, 1e3 * len as f64 * im),
+                _ => Complex64::new(re, im),
+            })
         };
         (0..len).map(|i| value(i).cast(dtype)).collect()
     }

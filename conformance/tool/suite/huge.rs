@@ -79,9 +79,9 @@ fn every_pattern_reaches_the_end_of_a_stored_array() -> Result<()> {
         .split_iname("j", side)?
         .tag_inames("i:g.1, j_outer:g.0, j_inner:l.0")?
         .add_prefetch("a", "j_inner")?;
-    let turned = transpose.bind("a", x.reshape([SIDE, SIDE])?).run()?.get::<u8>("out")?;
-    assert_samples(&turned.reshape(LEN)?, &|at| element(at % SIDE * SIDE + at / SIDE));
-    drop(turned);
+    let transposed = transpose.bind("a", x.reshape([SIDE, SIDE])?).run()?.get::<u8>("out")?;
+    assert_samples(&transposed.reshape(LEN)?, &|at| element(at % SIDE * SIDE + at / SIDE));
+    drop(transposed);
 
     x.assign_at(s![-2], 255)?;
     assert_eq!(x.argmax()?.item()?, len - 2);

@@ -82,7 +82,7 @@ impl Planner<'_> {
         for library in &libraries {
             // A second copy of a known driver needs the same settings as the first.
             let same = KNOWN.iter().find(|run| run.driver.is_some_and(|known| known.owns(library)));
-            let run = Run { driver: None, ..*same.unwrap_or(&OPENCL) };
+            let run = Run { driver: None, skips: &[], ..*same.unwrap_or(&OPENCL) };
             let name = drivers::name(library);
             plan.push(Planned { name, ..self.on_driver(run, Some(library))? });
         }

@@ -112,6 +112,14 @@ const IN_GROUPS: Run = Run {
     ..OPENCL
 };
 
+const RACES: (&str, &str) = ("OCLGRIND_DATA_RACES", "1");
+const ONE_THREAD: (&str, &str) = ("RUST_TEST_THREADS", "1");
+const SIMULATED: Run = Run { driver: Some(&OCLGRIND), shards: 4, reports_faults: true, ..OPENCL };
+
+/// Checks that launch many kernels on a few elements each, and are not about work-groups. Oclgrind
+/// simulates idle work-items too, so in groups of 256 they would take up to 20 times as long.
+const ANY_GROUP_SIZE: &[&str] = &["api::", "memory::", "text::", "threads::"];
+
 /// The runs on the drivers that `--install` installs.
 pub const KNOWN: &[Run] = &[
     Run { name: "PoCL", driver: Some(&POCL), ..OPENCL },
@@ -124,11 +132,16 @@ pub const KNOWN: &[Run] = &[
         skips: &[
             "accuracy::",
             "elementwise::every_operation",
+            "api::creation::linspace",
             "api::large_graphs",
+            "api::lost_writes",
+            "api::pitfalls",
+            "api::printing",
             "closures::bad_input",
             "closures::generated",
             "closures::mapping",
             "exit::",
+            "generators::",
             "huge::",
             "loops::",
             "memory::",
@@ -169,12 +182,12 @@ pub const KNOWN: &[Run] = &[
         variables: &[("RUSTICL_ENABLE", "llvmpipe")],
         ..OPENCL
     },
+    Run { name: "Oclgrind", variables: &[RACES, ONE_THREAD], skips: ANY_GROUP_SIZE, ..SIMULATED },
     Run {
-        name: "Oclgrind",
-        driver: Some(&OCLGRIND),
-        variables: &[("OCLGRIND_DATA_RACES", "1"), ("RUST_TEST_THREADS", "1")],
-        shards: 6,
-        reports_faults: true,
-        ..OPENCL
+        name: "Oclgrind, groups of 8",
+        tests: Tests::Suite,
+        variables: &[RACES, ONE_THREAD, ("OCLGRIND_MAX_WGSIZE", "8")],
+        filters: ANY_GROUP_SIZE,
+        ..SIMULATED
     },
 ];

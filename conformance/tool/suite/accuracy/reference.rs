@@ -104,13 +104,13 @@ pub fn tanh([x, y]: Z) -> Z {
 }
 
 /// `-i f(iz)`.
-fn turned(function: fn(Z) -> Z, [x, y]: Z) -> Z {
+fn rotated(function: fn(Z) -> Z, [x, y]: Z) -> Z {
     let [re, im] = function([-y, x]);
     [im, -re]
 }
 
 pub fn sin(z: Z) -> Z {
-    turned(sinh, z)
+    rotated(sinh, z)
 }
 
 pub fn cos([x, y]: Z) -> Z {
@@ -118,7 +118,7 @@ pub fn cos([x, y]: Z) -> Z {
 }
 
 pub fn tan(z: Z) -> Z {
-    turned(tanh, z)
+    rotated(tanh, z)
 }
 
 /// With `a` as half the sum of the distances from -1 and 1: `√(a² - x²)` and `acosh a`.
@@ -145,7 +145,7 @@ pub fn acos([x, y]: Z) -> Z {
 }
 
 pub fn asinh(z: Z) -> Z {
-    turned(asin, z)
+    rotated(asin, z)
 }
 
 pub fn acosh(z: Z) -> Z {
@@ -160,5 +160,5 @@ pub fn atanh([x, y]: Z) -> Z {
 }
 
 pub fn atan(z: Z) -> Z {
-    turned(atanh, z)
+    rotated(atanh, z)
 }
