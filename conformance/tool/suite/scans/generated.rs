@@ -58,11 +58,12 @@ macro_rules! kinds {
     };
 }
 
-fn kinds() -> impl Strategy<Value = Kind> {
+/// The scans of the types that the device has.
+fn kinds() -> Vec<Kind> {
     let mut kinds = kinds!(arithmetic, ["add", "mul"], bool, i8, u32, i64, f32, f64, Complex32);
     kinds.extend(kinds!(extreme, ["minimum", "maximum"], bool, i8, u16, u64, f32, f64));
     kinds.retain(|kind| types_of(&device()).contains(&kind.dtype));
-    select(kinds)
+    kinds
 }
 
 /// Masks in which half of the elements start a segment, and masks in which hardly any do.
@@ -80,7 +81,7 @@ fn shapes_with_axis() -> impl Strategy<Value = (Vec<usize>, usize)> {
 
 /// Any scan of any view. Each is likely to need a program of its own.
 fn case() -> impl Strategy<Value = Case> {
-    kinds().prop_flat_map(|kind| {
+    select(kinds()).prop_flat_map(|kind| {
         let operands = (leaf(kind.flavours(), false), proptest::option::of(leaf(STARTS, true)));
         (shapes_with_axis(), any::<bool>(), operands).prop_map(
             move |((shape, axis), exclusive, (operand, starts))| Case {
@@ -97,14 +98,16 @@ fn case() -> impl Strategy<Value = Case> {
 
 /// One scan of arrays in C order, of many shapes. They share a few programs.
 fn batch() -> impl Strategy<Value = Vec<Case>> {
-    (kinds(), any::<bool>(), any::<bool>()).prop_flat_map(|(kind, exclusive, is_segmented)| {
-        let parts = (shapes_with_axis(), select(kind.flavours()), select(STARTS), 0..1000u64);
-        let case = parts.prop_map(move |((shape, axis), flavour, starts, seed)| {
-            let starts = is_segmented.then(|| Leaf::plain(starts, seed + 1));
-            Case { kind, shape, axis, exclusive, operand: Leaf::plain(flavour, seed), starts }
-        });
-        prop::collection::vec(case, 25)
-    })
+    (select(kinds()), any::<bool>(), any::<bool>()).prop_flat_map(
+        |(kind, exclusive, is_segmented)| {
+            let parts = (shapes_with_axis(), select(kind.flavours()), select(STARTS), 0..1000u64);
+            let case = parts.prop_map(move |((shape, axis), flavour, starts, seed)| {
+                let starts = is_segmented.then(|| Leaf::plain(starts, seed + 1));
+                Case { kind, shape, axis, exclusive, operand: Leaf::plain(flavour, seed), starts }
+            });
+            prop::collection::vec(case, 25)
+        },
+    )
 }
 
 /// The fold of a segment so far, in the widest type of its kind.
@@ -222,4 +225,14 @@ fn each_random_scan_agrees_with_a_plain_loop_on_many_shapes() {
         let check = |case| check(device, case).map_err(|fault| format!("{fault}, in {case:?}"));
         Ok(batch.iter().try_for_each(check)?)
     });
+}
+
+/// The accumulator is then a pair of bytes, which rusticl's llvmpipe (Mesa 22.3) has mixed up.
+#[apply(check)]
+fn segments_of_bytes_carry_over_from_one_work_item_to_the_next() -> Verdict {
+    let is_wanted = |kind: &Kind| kind.operation == "maximum" && kind.dtype == i8::DTYPE;
+    let kind = kinds().into_iter().find(is_wanted).expect("every device has bytes");
+    let [operand, starts] = [0, 1].map(|seed| Leaf::plain(Flavour::Ordinary, seed));
+    let (shape, starts) = (vec![2, 16, 65], Some(starts));
+    check(&device(), &Case { kind, shape, axis: 1, exclusive: true, operand, starts })
 }
