@@ -151,7 +151,7 @@ pub static CATALOG: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             cbrt exp2 exp10 sin_pi cos_pi tan_pi asin_pi acos_pi atan_pi erf erfc gamma ln_gamma
             logb ilogb),
         entries!([float] binary: atan2 atan2_pi hypot logaddexp nextafter with_im),
-        // The sign of a computed NaN is the device's own, so these two are not shown one.
+        // The sign of a computed NaN differs between devices, so the first two never read it.
         entries!([float]
             "copysign" |a: T, b: T| a.copysign(b.is_nan().select(1.0, b));
             "is_sign_negative" |a: T| a.is_sign_negative() & !a.is_nan();

@@ -124,7 +124,8 @@ impl<'a> Promise<'a> {
         let ulps = |ulps| Some(Bound { ulps, absolute: 0.0 });
         let relative_to = |size: f64, ulps: u32| {
             let absolute = f64::from(ulps) * epsilon(ty) * size;
-            // Beside a zero modulus, the sign of a part says nothing.
+            // A bound above 0 makes `admits` ignore the signs of zeros, which these results do not
+            // promise.
             let absolute = if absolute.is_finite() { absolute.max(f64::from_bits(1)) } else { 0.0 };
             Some(Bound { ulps, absolute })
         };
@@ -139,7 +140,8 @@ impl<'a> Promise<'a> {
                     let (base, exponent) =
                         if detail == "to-real" { (exponent, base) } else { (base, exponent) };
                     let gain = 1.0 + exponent.norm() * base.ln().norm();
-                    // Nor does an overflow show how large each part would have been.
+                    // There is no bound where that gain is large, or where the result overflows,
+                    // since the sizes of its parts are then unknown.
                     let overflows = size.is_infinite() && gain.is_finite();
                     (!overflows && (gain < 1e3 || !gain.is_finite()))
                         .then(|| relative_to(if size == 0.0 { 0.0 } else { size * gain }, 16))?
@@ -154,7 +156,7 @@ impl<'a> Promise<'a> {
             };
         }
         match name {
-            // Beyond this a float no longer has room to put the quotient's rounding right.
+            // A quotient this large has too few fractional bits for its rounding to be corrected.
             "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2 + real_ulps),
             "floor_divide" => ulps(0),
             "ln_gamma" if a.re < 0.0 => relative_to(1.0, 16),

@@ -56,7 +56,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let checks = registry::matching(&filters).into_iter().skip(index).step_by(count);
     let threads = || std::env::var("RUST_TEST_THREADS").ok()?.parse().ok();
     arguments.test_threads = arguments.test_threads.or_else(threads);
-    // Read before any driver is loaded, since Khronos's loader cuts it short.
+    // The list of drivers is read before any is loaded, since Khronos's loader truncates the
+    // variable.
     let drivers = std::env::var("OCL_ICD_FILENAMES").map(|list| ("OCL_ICD_FILENAMES", list));
     let trial = |check: &'static Check| {
         let variables = Vec::from_iter(drivers.clone());
@@ -80,7 +81,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn alone(check: &Check, variables: &[(&str, String)]) -> Result<(), Failed> {
     let finding = child::run(check, variables, TIMEOUT)?;
-    // A simulator's reports are among it.
+    // The child's output is passed on, since it may hold a simulator's reports.
     eprint!("{}", finding.output);
     for entry in finding.journal {
         if let Entry::NotRun(what) = entry {

@@ -64,7 +64,7 @@ pub fn ends_with(code: i32, command: &mut Command) -> Printed {
 #[track_caller]
 pub fn succeeds(command: &mut Command) -> Printed {
     let printed = ends_with(0, command);
-    // Oclgrind reports there, and the test runner does not see a child's output.
+    // Oclgrind reports on standard error, and `cargo xtask test` does not see that of a child.
     if clarray::default_device().unwrap().info().kind == clarray::DeviceKind::Simulator {
         let is_quiet = printed.stderr.lines().all(|line| line.starts_with("note: "));
         assert!(is_quiet, "{command:?} reported:\n{}", printed.stderr);

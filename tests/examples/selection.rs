@@ -86,7 +86,8 @@ fn only_a_gpu_or_accelerator_is_preferred_to_the_cpu_backend() {
 #[test]
 #[cfg(target_os = "linux")]
 fn without_a_driver_or_a_loader_the_cpu_backend_is_chosen_and_the_reason_given() {
-    // The folder registers no driver, and on the library path it hides the loader behind a dud.
+    // The folder registers no driver. On the library path, its invalid library also hides the real
+    // loader.
     let folder = tempfile::tempdir().unwrap();
     for name in ["libOpenCL.so.1", "libOpenCL.so"] {
         std::fs::write(folder.path().join(name), "").unwrap();

@@ -157,7 +157,7 @@ fn a_cache_that_cannot_be_written_or_is_off_costs_a_build_each_time() {
             Ok::<(), clarray::Error>(())
         };
         build(&builder, "1")?;
-        // Permissions do not stop root, so these are in the way instead.
+        // Permissions do not stop root, so these paths are made unusable in other ways.
         let entry = entries().remove(0);
         fs::remove_file(&entry).and_then(|()| fs::create_dir(&entry)).unwrap();
         builds_twice()?;

@@ -34,7 +34,7 @@ fn an_event_completes_and_has_times_on_a_further_queue() {
 
         let event = launch!(add(device), 4, (&mut to, &from, 0))?;
         fails(event.times(), &["Queue::new"]);
-        // Asking is enough to get it done.
+        // Polling must be enough to make the command run, with no call that waits.
         while event.status()? != EventStatus::Complete {
             std::thread::yield_now();
         }

@@ -56,7 +56,8 @@ fn every_kind_of_object_answers_its_queries() {
         }
         assert!(failures.is_empty(), "{failures:#?}");
 
-        // These lack more of their answers, each alone.
+        // A user event and an unlinked program have no answer to many queries, but one that fails
+        // must not fail the others.
         let object = Program::builder(device).compile(ADD)?;
         for report in [UserEvent::new(device)?.report()?, object.report()?] {
             assert!(report.answers[0].value.is_ok(), "{report}");

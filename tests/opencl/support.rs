@@ -82,7 +82,7 @@ pub fn passes(command: &mut Command) -> String {
     let output = command.output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|b| String::from_utf8_lossy(b));
     assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}\n{stderr}");
-    // The test runner looks there for a simulator's reports.
+    // `cargo xtask test` looks for a simulator's reports on this process's standard error.
     std::io::stderr().write_all(&output.stderr).unwrap();
     stdout.into()
 }

@@ -42,7 +42,8 @@ pub fn run(all: bool) -> Result<()> {
         return Ok(());
     }
 
-    // The tool is in no user's tree, so it is checked as `cargo install` would build it.
+    // No user's crate depends on the conformance tool, so it is checked as `cargo install` would
+    // build it.
     let tool = folder.path().join(format!("{CONFORMANCE}-{VERSION}"));
     let configuration = folder.path().join("patches.toml");
     fs::write(&configuration, &patches)?;

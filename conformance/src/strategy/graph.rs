@@ -26,7 +26,8 @@ pub struct Node {
 impl Node {
     /// Applies an operation, for a type that it takes.
     pub fn new(operation: &'static Operation, dtype: DType, args: Vec<usize>) -> Node {
-        // The API itself says what type comes out.
+        // The result's type is found by applying the operation, so that no table can disagree with
+        // the API.
         let cpu = crate::subject::reference();
         let probe = |slot: &crate::catalog::Slot| {
             Dynamic::upload(

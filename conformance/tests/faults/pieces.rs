@@ -62,7 +62,8 @@ fn under_a_watchdog_a_launch_is_as_long_as_its_loops_allow() {
         for kernel in [product()?, in_groups(product()?)?, tiled] {
             assert_eq!(launches_of_product(device, &kernel, 64)?.len(), 1);
             let sizes = launches_of_product(device, &kernel, 2048)?;
-            // Each work-item makes 2048 iterations, of which one compute unit may have some millions.
+            // Each work-item makes 2048 iterations, and one launch may give a compute unit some
+            // millions.
             assert!((1 << 20..1 << 27).contains(&(sizes[0] * 2048)), "{}", sizes[0]);
         }
         let x = Array::from_slice(device, &vec![1; 1 << 16])?;

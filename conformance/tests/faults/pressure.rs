@@ -15,7 +15,7 @@ fn the_pool_makes_room_and_then_the_error_has_the_figures(device: &Device) -> Re
     let kept = ones(256)?;
     drop(ones(512)?);
     assert_eq!(device.stats().bytes_pooled, 512 * KIB as u64);
-    // Rounded up for the pool, this would not fit.
+    // This size fits only if it is not rounded up to one of the pool's sizes.
     let large = ones(741)?;
     assert_eq!(device.stats().bytes_pooled, 0);
 

@@ -42,7 +42,7 @@ fn a_reduction_of_a_wide_struct_is_built_to_fit_32_kib() {
     with_faults("gpu,local_memory=32768,kernel_local_memory=32768", |device| {
         let x = Array::from_slice(device, &[wide(1.0); 1200])?;
         assert_eq!(x.reduce(wide(0.0), add)?.item()?, wide(1200.0));
-        // A driver that does not check must not be offered too much either.
+        // The limit must also be kept on a driver that would not refuse the kernel.
         assert_eq!(state().ledger.programs, 1);
         Ok(())
     });

@@ -30,7 +30,7 @@ pub fn faulty(program: impl AsRef<OsStr>, faults: &str) -> Option<Command> {
     };
     let mut command = Command::new(program);
     command.env("OPENCL_DYLIB_PATH", clarray_faulty_driver::path()).env("CLARRAY_FAULTS", faults);
-    // By its index, since a fault may change its names.
+    // The device is chosen by its index, since a fault may change its name and its platform's.
     command.env("CLARRAY_DEVICE", pocl.id()).env("CLARRAY_CACHE_DIR", "off");
     command.env_remove("CLARRAY_TEST_TUNING").env("RUST_BACKTRACE", "0");
     Some(command)
@@ -78,7 +78,7 @@ pub fn with_gpu_schedules(device: &Device) -> Device {
 
 /// Leaves the device with no handles but those of live arrays.
 pub fn empty(device: &Device) {
-    // It may be the one to hear of a failure.
+    // This wait may report an earlier command's failure, which does not matter here.
     let _ = device.synchronize();
     device.trim();
     device.trim_programs();

@@ -70,7 +70,7 @@ fn survives(hardware: &Device, step: Step, want: &[i32], faults: Faults) -> bool
 
 /// `prepare` is called before each run.
 fn sweep(device: &Device, steps: &[Step], prepare: impl Fn()) {
-    // The context and its queue stay for good.
+    // The context and its queue are never released, so they are made before handles are counted.
     clarray::opencl::Context::of(device).unwrap();
     let mut late_failures = 0;
     for &step in steps {
@@ -99,7 +99,8 @@ fn sweep_cached(device: &Device, steps: &[Step]) {
 
 #[test]
 fn array_operations_survive_each_fault_with_a_gpus_schedules() {
-    // Under its own name, PoCL's programs of several kernels would not be cached.
+    // The platform's name is hidden, because clarray does not cache programs of many kernels on
+    // PoCL.
     with_faults("unknown_platform", |device| {
         sweep_cached(&with_gpu_schedules(device), PORTABLE);
         Ok(())

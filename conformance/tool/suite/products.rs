@@ -33,7 +33,7 @@ fn zero_infinity_and_true_overflow_show_in_a_product() {
 
 #[apply(check)]
 fn a_product_stays_infinite_however_far_it_overflows() {
-    // The exponent of so many passes 2^31.
+    // With this many factors, the product's exponent exceeds 2^31.
     let len = if max_elements() < 10_000 { 1000 } else { 17_000_000 };
     let huge = Expr::full(&device(), len, f32::MAX);
     assert_eq!(huge.product().unwrap().item().unwrap(), f32::INFINITY);

@@ -34,7 +34,7 @@ fn work(shared: &Array<i32>, own: i32) -> Result<()> {
     let moved = loops.bind("a", shared.take(&uploaded)?).bind("b", own).run()?.get::<i32>("out")?;
     assert_eq!(moved.sorted()?.to_vec()?, expected(&|i| i + own));
     assert_eq!(moved.cummin(0)?.to_vec()?, expected(&|i| last - i + own));
-    // One thread's failure is no other's.
+    // An error in one thread must not reach the others.
     assert_eq!(shared.take(&uploaded + own % 2)?.to_vec().is_err(), own % 2 == 1);
     assert_eq!(shared.to_vec()?, expected(&|i| i));
     Ok(())

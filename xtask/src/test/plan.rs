@@ -25,7 +25,8 @@ impl Planned {
     fn new(run: Run, device: &str) -> Planned {
         let mut variables =
             vec![("CLARRAY_DEVICE", Some(device.into())), ("CLARRAY_TEST_TUNING", None)];
-        // Taking a binary from PoCL adds half to the time of a build.
+        // clarray's binary cache is off, since asking PoCL for a binary adds half to the time of a
+        // build. The drivers' own caches stay on.
         variables.push(("CLARRAY_CACHE_DIR", Some("off".into())));
         // Tests start in their package's folder, where a relative path would mean another place.
         let data = env::var_os("CLARRAY_TEST_DATA").and_then(|data| path::absolute(data).ok());

@@ -11,7 +11,8 @@ use crate::cargo::{self, SUITE};
 /// The arguments that make cargo build only the programs of [`Tests::Quick`].
 pub fn targets() -> Result<Vec<String>> {
     // The whole workspace stays selected, so that each crate has the features that it has under
-    // `cargo test`, and is not built again. Tests of a macro have their own build of everything.
+    // `cargo test`, and is not built again. The derive macro is left out, because cargo builds
+    // `clarray` a second time for its tests.
     let fixed = ["--exclude=clarray-derive", "--lib"].map(String::from);
     let tests = cargo::internal_tests()?.into_iter().chain([SUITE.into()]);
     Ok(fixed.into_iter().chain(tests.map(|name| format!("--test={name}"))).collect())

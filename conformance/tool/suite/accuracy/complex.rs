@@ -172,7 +172,7 @@ fn every_row_of_the_reference_data_is_met<T: Precision>() {
     let fits =
         |row: &&Vec<String>| numbers(&row[1..3]).iter().all(|&x| x.is_nan() || held::<T>(x) == x);
     let rows_of = |name| rows.iter().filter(move |row| row[0] == name).filter(fits);
-    // With a call for every function, the program is the one that the sweep builds.
+    // Every function gets at least one call, so that this check and the sweep share one program.
     let calls_of =
         |name| rows_of(name).map(|row| numbers(&row[1..3])).chain([vec![0.0; 2]]).collect();
     let calls: Vec<Vec<Parts>> = functions.iter().map(|f| calls_of(f.name)).collect();

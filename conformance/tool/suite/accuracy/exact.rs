@@ -18,7 +18,7 @@ type Case<'a> = (&'a str, &'a [f64], [f64; 2]);
 fn check<T: Precision>(functions: Vec<Function<T>>, bound: f64, cases: &[Case<'_>]) {
     assert!(cases.iter().all(|case| functions.iter().any(|function| function.name == case.0)));
     let cases_of = |name| cases.iter().filter(move |case| case.0 == name);
-    // With a call for every function, the program is the one that the sweep builds.
+    // Every function gets at least one call, so that this check and the sweep share one program.
     let calls_of = |function: &Function<T>| -> Vec<Parts> {
         let filler = vec![1.0; function.operands.iter().sum()];
         cases_of(function.name).map(|case| case.1.to_vec()).chain([filler]).collect()

@@ -154,7 +154,8 @@ fn every_row_of_the_reference_data_is_met<T: Precision>() {
         let own = rows.extract_if(.., |row| row[0] == function.name);
         let mut calls: Vec<_> =
             own.map(|row| (vec![T::parse(&row[2])], T::parse(&row[3]))).collect();
-        // With a call for every function, the program is the one that the sweep builds.
+        // Every function gets at least one call, so that this check and the sweep share one
+        // program.
         calls.push((vec![1.0], (function.reference)(&[1.0])));
         (function, calls)
     });

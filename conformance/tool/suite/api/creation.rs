@@ -124,7 +124,8 @@ fn linspace_does_not_overflow_between_finite_ends() {
 
 #[apply(check)]
 fn linspace_stays_between_its_ends_at_any_scale() {
-    // A long one is never stored. Without subnormals, the tiny ones are zeros.
+    // The points are only reduced, so even many take no memory. A device without subnormals would
+    // flush the tiny ranges to zero.
     let n = if max_elements() < 10_000 { 1001 } else { 10_000_001 };
     let tiny = device().info().f32_subnormals.then_some([(0.0, 1e-38), (1e-42, -1e-42)]);
     let ordinary = [(0.0, 0.7, 4 * n), (0.3, -0.4, 5 * n), (1e-36, 2e-36, n)];

@@ -146,7 +146,8 @@ fn a_bad_index_can_be_taken_off_an_array_with_every_other_write_in_place() -> Re
     let mut x = counting(&[3]);
     assert!(x.take_error()?.is_none());
     x.put(vector(&[7, 0]), 9)?;
-    // So many checked writes that the host reads their logs on the way.
+    // There are so many checked writes that the host reads their fault logs before the last is
+    // queued.
     let last = vector(&[2]);
     (0..100).try_for_each(|_| x.scatter_add(&last, 1))?;
     let clone = x.clone();

@@ -71,7 +71,8 @@ fn printing_a_large_array_moves_only_the_elements_shown() {
         let (want, before) = (host.to_string(), device.stats());
         device.set_profiling(true);
         assert_eq!(array.to_string(), want);
-        // Only a gathered copy can be read in less than the whole, and its kernel is on record.
+        // To read less than the whole array, a kernel must gather the elements, and the profile
+        // shows that kernel.
         let moved: u64 = device.take_profile().kernels.iter().map(|kernel| kernel.bytes).sum();
         let shown = want.split(',').filter(|item| !item.contains("...")).count() as u64;
         assert!((4 * shown..=8 * shown).contains(&moved), "{moved} bytes for {shown} elements");

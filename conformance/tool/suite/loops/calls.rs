@@ -41,7 +41,7 @@ fn types_and_sizes_come_from_the_arguments_and_new_sizes_build_nothing() {
 #[apply(check)]
 fn an_output_is_zero_where_nothing_writes_it() {
     let kernel = parse("{ [i,j]: 0<=j<=i<n }", "out[i, 2*j] = a[i] + shift");
-    // The pool's next buffer is dirty.
+    // This leaves a buffer that is not zero in the pool, for the output to reuse.
     drop(Array::full(&device(), 15, 7).unwrap());
     let out = kernel
         .bind("a", vector(&[1, 2, 3]))

@@ -92,7 +92,7 @@ fn powers_of_integers_are_exact_unless_one_is_a_fraction() {
 #[apply(check)]
 fn a_long_sum_of_floats_keeps_its_digits() {
     let device = device();
-    // llvmpipe cuts longer loops short, and says so.
+    // On llvmpipe a longer loop is an error, since that driver limits the number of iterations.
     let most = match device.info().kind {
         DeviceKind::Simulator => 10 * max_elements(),
         _ if device.name().contains("llvmpipe") => 60_000,

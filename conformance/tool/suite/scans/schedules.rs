@@ -114,7 +114,8 @@ fn uneven_floats(len: usize) -> Vec<f32> {
 
 #[apply(check)]
 fn float_sums_have_the_same_bits_however_the_groups_are_timed() {
-    // In miniature, the groups of a row of odd length run backwards and never wait.
+    // With the miniature tuning, the work-groups of a row of odd length start in reverse order, and
+    // do not wait for each other.
     let x = vector(&uneven_floats(longest()));
     let first = bits_of_sums(&x);
     for _ in 0..2 {

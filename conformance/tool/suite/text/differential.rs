@@ -91,7 +91,7 @@ fn generated_text_means_what_the_drivers_own_compiler_makes_of_it() {
         }
         Ok(())
     });
-    // The dice say nothing that the text does not.
+    // The message holds the generated text, so the random numbers behind it are not printed.
     if let Err(proptest::test_runner::TestError::Fail(reason, _)) = &outcome {
         panic!("{reason}");
     }
