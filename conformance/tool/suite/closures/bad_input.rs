@@ -76,7 +76,7 @@ fn a_long_loop_makes_every_iteration_or_the_driver_is_blamed() {
     match nested(&vector(&[1]), 70_000, 1 << 20) {
         Ok(iterations) => assert_eq!(iterations, [70_000]),
         cut_short => {
-            assert_fails(cut_short, &["does not support loops of more than 65535 turns"]);
+            assert_fails(cut_short, &["does not support loops of more than 65535 iterations"]);
             assert_eq!(device().info().platform, "rusticl");
         }
     }
