@@ -90,7 +90,8 @@ impl Schedule for Map {
 pub fn grid(design: &Design, most: usize, geometry: &Geometry) -> Grid {
     let (group, inner) = (design.tuning.group_size, geometry.dims()[geometry.fast()]);
     let each = if design.tuning.serial { design.run } else { design.width * design.depth };
-    let size = items_for(inner.div_ceil(each), most.min(group));
+    // Even a small group has two sub-groups, and so bands.
+    let size = items_for(inner.div_ceil(each), most.min(group.div_ceil(2)));
     let (chunks, rows) = (inner.div_ceil(each * size), geometry.size(0..geometry.fast()));
     let band = items_for(rows, if chunks > 1 { group / size } else { 1 });
     let groups = (rows.next_multiple_of(band) * chunks * size).div_ceil(group);

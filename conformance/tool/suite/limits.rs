@@ -43,7 +43,7 @@ fn a_loop_kernel_is_refused_past_each_of_its_limits() -> Result<()> {
     assert_fails(kernel.bind("n", (1u64 << 48) + 1).run(), &["up to 2^48"]);
     if device().info().max_work_group_size > 0 {
         let tagged = |size, tags| kernel.split_iname("i", size)?.tag_inames(tags)?.source();
-        assert_fails(tagged(1025, "i_outer:g.0, i_inner:ilp"), &["over 1024 turns"]);
+        assert_fails(tagged(1025, "i_outer:g.0, i_inner:ilp"), &["over 1024 iterations"]);
         assert_fails(tagged(1 << 20, "i_inner:unr"), &["too large"]);
     }
     Ok(())

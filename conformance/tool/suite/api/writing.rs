@@ -2,7 +2,7 @@
 //! nothing else.
 
 use clarray::prelude::*;
-use clarray_conformance::subject::{device, isolated};
+use clarray_conformance::subject::{device, isolated, max_elements};
 use ndarray::{ArrayD, ArrayViewMutD, Zip};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -199,6 +199,19 @@ fn a_square_array_can_be_updated_from_its_own_transpose() {
     let host = x.to_ndarray().unwrap();
     x -= x.t();
     assert_holds(&x, &(&host - &host.t()));
+}
+
+#[apply(check)]
+fn a_long_array_can_be_shifted_by_assigning_one_part_from_another() {
+    let len = max_elements();
+    for (to, from) in [(s![1..], s![..-1]), (s![..-1], s![1..]), (s![100..], s![..-100])] {
+        let mut x = counting(&[len]);
+        let mut want = x.to_ndarray().unwrap();
+        let moved = want.slice(from).to_owned();
+        want.slice_mut(to).assign(&moved);
+        x.assign_at(to, x.slice(from).unwrap()).unwrap();
+        assert_holds(&x, &want);
+    }
 }
 
 #[apply(check)]

@@ -71,9 +71,9 @@ fn a_parallel_tag_is_refused_unless_the_iterations_are_proved_independent() {
             |instructions, phrases: &[&str]| assert_fails(tagged(instructions, tag), phrases);
         refused("a[i] = a[i-1] + 1", &["`i` may carry a dependence through `a`"]);
         refused("a[i] = a[i+1]", &["`i`", "dependence", "`a`"]);
-        refused("out[j] = a[i,j]", &["two turns of `i` may write one element of `out`"]);
-        refused("out[i+j] = 1", &["two turns of `i` may write one element"]);
-        refused("out[at[i]] = 1", &["two turns of `i` may write one element"]);
+        refused("out[j] = a[i,j]", &["two iterations of `i` may write one element of `out`"]);
+        refused("out[i+j] = 1", &["two iterations of `i` may write one element"]);
+        refused("out[at[i]] = 1", &["two iterations of `i` may write one element"]);
         refused("out[0] = sum(i, a[i])", &["`i` carries a dependence", "sum"]);
         refused("<> t = 0; t = t + a[i]; out[i] = t", &["`i`", "dependence through `t`"]);
         for independent in

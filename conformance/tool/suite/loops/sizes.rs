@@ -95,5 +95,5 @@ fn a_kernel_of_hundreds_of_instructions_is_proved_parallel() {
     let out = kernel.tag_inames("i:g.0").unwrap().bind("a", a).run().unwrap().get::<i32>("out");
     assert_eq!(values(out.unwrap()), (0..500).chain(1..501).collect::<Vec<_>>());
     let clash = parse("{ [i]: 0<=i<n }", &(rows[..9].join("\n") + "\nout[500*i + 503] = 0"));
-    assert_fails(clash.tag_inames("i:g.0"), &["two turns of `i` may write one element"]);
+    assert_fails(clash.tag_inames("i:g.0"), &["two iterations of `i` may write one element"]);
 }

@@ -162,7 +162,10 @@ impl<'n> Region<'n> {
                 let reads_too =
                     || self.touches[writer.0.target.array].iter().any(|touch| !touch.writes);
                 return Err(if both_write && !written.is_temporary && !reads_too() {
-                    format!("two turns of `{name}` may write one element of `{}`", written.name)
+                    format!(
+                        "two iterations of `{name}` may write one element of `{}`",
+                        written.name
+                    )
                 } else {
                     carried(nest, writer.0, var)
                 });

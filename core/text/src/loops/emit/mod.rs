@@ -170,7 +170,7 @@ impl<'a> Emitter<'a> {
                     return Err(invalid(
                         "run",
                         format!(
-                            "with `{name}`, `ilp` loops have over {MAX_INSTANCES} turns in all"
+                            "with `{name}`, `ilp` loops have over {MAX_INSTANCES} iterations in all"
                         ),
                     )
                     .into());
