@@ -2,8 +2,9 @@
 //! release.
 //!
 //! IR is compiled to a register program. Each instruction runs as a SIMD loop over a block of
-//! lanes that stays in the L1 cache, and blocks are spread over rayon's threads. How work is
-//! divided depends on sizes alone, so results do not depend on the number of threads.
+//! elements that stays in the L1 cache. A lane is one position in a block. Blocks are spread over
+//! rayon's threads. How work is divided depends on sizes alone, so results do not depend on the
+//! number of threads.
 
 mod backend;
 mod blocks;

@@ -98,7 +98,7 @@ impl Geometry {
         let (mut geometry, lead) = (Geometry::start(streams), streams.len().saturating_sub(1));
         geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
-        // With no stream to follow, no axis is moved or turned round.
+        // With no stream to follow, no axis is moved or reversed.
         geometry.push_axes(shape, streams, streams.len(), |axis| axes.contains(&axis));
         let (kept, scanned) = (geometry.kept - 1, geometry.rank() - 1);
         let is_across = geometry.dims[kept] > 1

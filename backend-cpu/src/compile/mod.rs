@@ -63,7 +63,7 @@ impl Routine {
                 movable: is_computed && !function.results[..i].contains(result),
             });
         }
-        // Jumps have named instructions so far, and must name steps.
+        // So far a jump holds the number of an instruction, which must become that of a step.
         let mut numbers = Vec::with_capacity(code.len());
         for (at, (inst, step)) in code.iter().zip(steps).enumerate() {
             numbers.push(routine.steps.len());

@@ -138,7 +138,8 @@ impl<'a> Worker<'a> {
         let (neutral, last) = (self.neutral.clone(), self.spare[0].clone());
         // SAFETY: see `new`. No other task has this block of the output.
         unsafe {
-            // A lone element has met nothing yet, and even a sum of just `-0.0` is `0.0`.
+            // A single element has not been combined with the neutral value yet, and a sum of just
+            // `-0.0` is `0.0`.
             self.combine(&neutral, lanes, &last, block.len());
             last.iter().enumerate().for_each(|(arg, &lanes)| self.finish.set_arg(arg, lanes));
             self.finish.run(block.len());

@@ -31,7 +31,8 @@ impl Device {
             if let Some(buffer) = self.allocate_anew(size)? {
                 return Ok(buffer);
             }
-            // A driver frees nothing that a queued command uses. If one fails, its arrays say so.
+            // A driver frees nothing that a queued command uses, so the queue must finish first. An
+            // error from that is reported by the arrays of the command that failed.
             let _ = self.synchronize();
             self.trim();
             if let Some(buffer) = self.allocate_anew(bytes.max(SMALLEST).min(limit))? {
@@ -48,7 +49,8 @@ impl Device {
     }
 
     fn allocate_anew(&self, size: usize) -> Result<Option<Box<dyn Buffer>>> {
-        // Many systems promise more than they have, and kill the process that takes them up on it.
+        // Many systems overcommit: an allocation succeeds, and the process is killed when it is
+        // used. So the limit is checked here.
         let memory = self.info().memory.map_or(usize::MAX, saturated);
         let mut pool = lock(&self.state.pool);
         let Some(needed) = pool.in_use.checked_add(size).filter(|&needed| needed <= memory) else {

@@ -47,7 +47,8 @@ impl<K: Clone + Eq + Hash> Cache<K> {
         match slot.get_or_init(build) {
             Ok(compiled) => run(compiled),
             Err(error) => {
-                // The cause may pass, as a lack of memory does.
+                // The error is not cached, since its cause, such as a lack of memory, may be
+                // temporary.
                 lock(&self.0).slots.remove(key);
                 Err(error.clone())
             }

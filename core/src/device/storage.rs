@@ -179,8 +179,8 @@ impl Storage {
                 status.merge(failure.map_or(Status::Good, Status::failed));
             }
             Err(error) => {
-                // Part of the data may have arrived, and a write that waited may have heard of
-                // an earlier command's failure.
+                // Part of the data may have arrived, and if the write waited for the queue, the
+                // error may be that of an earlier command.
                 status = Status::failed(error.clone());
                 let _ = state.timeline.wait(|| Err(error.clone()));
             }
@@ -211,7 +211,7 @@ impl Storage {
         self.unread.note_read();
         let (state, buffer) = (self.device.state, self.buffer());
         state.timeline.wait(|| wait(buffer))?;
-        // Another thread's wait may have been the one to hear of a failure.
+        // The driver may have reported a failure to another thread's wait, and not to this one.
         state.timeline.failure_of(self.last_write()).map_or(Ok(()), Err)
     }
 

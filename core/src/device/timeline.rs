@@ -63,7 +63,7 @@ impl Timeline {
         let ((number, failure), steps) = (self.stamp(mark), steps.as_ref());
         if self.queued && !steps.iter().any(|step| matches!(step, Progress::Queued(None))) {
             let mut receipts = lock(&self.receipts);
-            // Uploads alone can go on for ever without a wait.
+            // A program that only uploads never waits, so the list needs a bound of its own.
             if receipts.len() < 4 * MAX_AHEAD as usize {
                 receipts.extend(steps.iter().map(|step| (number, step.clone())));
             }
@@ -125,8 +125,8 @@ impl Timeline {
     }
 }
 
-/// The first command from `first` on that is not known to have succeeded. Receipts are believed
-/// only if one of them owns up to the failure.
+/// The first command from `first` on that is not known to have succeeded. The receipts are trusted
+/// only if one of them reports a failure, since the wait did.
 fn first_in_doubt(first: u64, receipts: &Receipts) -> u64 {
     let outcome = |(command, step): &(u64, Progress)| match step {
         Progress::Done => (*command, Some(true)),
@@ -136,7 +136,7 @@ fn first_in_doubt(first: u64, receipts: &Receipts) -> u64 {
     if !outcomes.iter().any(|step| step.1 == Some(false)) {
         return first;
     }
-    // Of the steps of one command, the worst comes first and stays.
+    // Each command keeps the worst outcome among its steps, which is the first after sorting.
     sort_by(&mut outcomes, Ord::cmp);
     outcomes.dedup_by_key(|step| step.0);
     let good = (first..).zip(outcomes).take_while(|&(next, step)| step == (next, Some(true)));

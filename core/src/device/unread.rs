@@ -16,8 +16,8 @@ thread_local! {
     static READS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// A thread, and how often it has read an array or waited for a device. Other threads do not
-/// move it on, so what is reported does not depend on their timing.
+/// A thread, and how often it has read an array or waited for a device. Other threads do not change
+/// it, so what is reported does not depend on their timing.
 #[derive(Clone, Copy, PartialEq)]
 struct Moment(usize, u64);
 

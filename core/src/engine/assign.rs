@@ -180,7 +180,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Makes the array report `error`, and no clone of it. Its elements stay as they are.
+    /// Makes this array report `error`, while its clones do not. Its elements stay as they are.
     fn spoil(mut self, error: Error) {
         if let Some(own) = self.array.on_its_own() {
             own.miss_write(self.array.check().err().unwrap_or(error));
@@ -238,7 +238,7 @@ impl<'a> Target<'a> {
                 if *ours != Arc::strong_count(node) {
                     continue;
                 }
-                // Once is enough, and no count can reach this mark again.
+                // This mark equals no count of references, so the node is not visited again.
                 *ours = usize::MAX / 2;
             }
             views += usize::from(node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)));

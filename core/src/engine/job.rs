@@ -96,7 +96,8 @@ impl Job<'_> {
         if let Form::Scan(_) = self.form {
             return Geometry::scan(self.shape, &layouts, self.axes);
         }
-        // What has no output of its own shape follows the input that spans the most memory.
+        // A kernel with no output of the full shape orders its axes by the input that spans the
+        // most memory.
         let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
         let lead = (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i]));
         match self.form {

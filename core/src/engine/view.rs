@@ -13,7 +13,7 @@ use crate::dtype::DType;
 use crate::error::Error;
 use crate::layout::Layout;
 
-/// The most originals that a view remembers. Of a longer line it keeps both ends.
+/// The most originals that a view remembers. Of a longer chain of views it keeps both ends.
 const MAX_ORIGINALS: usize = 8;
 
 impl Node {

@@ -54,7 +54,8 @@ impl FixedPoint {
         (f64::from(self.width) + limit - largest.cast(Prim::I32)).min(limit)
     }
 
-    /// Beside an infinity or a NaN, the first two places count the terms that pull up and down.
+    /// If a term is infinite or NaN, the first place counts the terms that are +∞ or NaN, and the
+    /// second those that are -∞ or NaN.
     fn digits<'b>(self, x: Val<'b>, largest: Val<'b>) -> Values<'b> {
         let is_special = self.is_special(largest);
         let mut rest = is_special.select(0.0, x * power_of_two(self.scale(largest), self.ty));

@@ -1,7 +1,7 @@
 //! Writing or adding values to the elements of an array, at positions that may repeat.
 //!
-//! Backends add only integers, so the order of arrival never shows. Floats take two such passes,
-//! one for each element's scale and one for the digits of [`FixedPoint`].
+//! Backends add only integers, so the result does not depend on the order of the additions. Floats
+//! take two such passes, one for each element's scale and one for the digits of [`FixedPoint`].
 
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::assign::Target;

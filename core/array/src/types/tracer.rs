@@ -239,9 +239,9 @@ impl fmt::Debug for Tracer<'_> {
 
 /// One element's value inside a kernel closure.
 ///
-/// It has the operators and the elementwise methods of an [`Expr`], with the same rules for
-/// types and the same results. Nothing is computed while the closure runs, so Rust's `if` and
-/// `while` cannot depend on it: a [`Tracer`] has the forms that can.
+/// It has the operators and the elementwise methods of an [`Expr`](super::Expr), with the same
+/// rules for types and the same results. Nothing is computed while the closure runs, so Rust's `if`
+/// and `while` cannot depend on it: a [`Tracer`] has the forms that can.
 ///
 /// It cannot leave its closure.
 ///

@@ -37,7 +37,7 @@ struct Earlier {
 impl Pending for Earlier {
     fn outcome(&self) -> Result<()> {
         self.after.outcome()?;
-        // Some other wait may have been the one to hear of a failure.
+        // The driver may have reported a failure to some other wait, and not to this one.
         let timeline = &self.device.state.timeline;
         self.commands.iter().find_map(|&command| timeline.failure_of(command)).map_or(Ok(()), Err)
     }

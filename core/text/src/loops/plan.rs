@@ -70,7 +70,7 @@ pub(super) fn plan(nest: &Nest) -> Result<Plan, String> {
     Ok(plan)
 }
 
-/// The loops that carry no dependence in all of a region, and that no tag has spoken for.
+/// The loops that carry no dependence in all of a region, and that have no tag.
 fn free_loops(nest: &Nest, root: &Node, outer: &[&Loop]) -> Vec<Symbol> {
     let region = Region::new(nest, outer, root);
     let mut vars = root.vars();

@@ -6,7 +6,7 @@ use super::nest::{Access, Mark, Nest, Node, Tag};
 /// A box in an array that holds whatever some reads can reach while its loops are swept.
 pub(super) struct Tile {
     pub array: usize,
-    /// The loop at the start of each iteration of which it is fetched. Without one, it is once.
+    /// The tile is fetched at the start of each iteration of this loop, or else just once.
     pub anchor: Option<Symbol>,
     /// The reads that it serves.
     pub reads: Vec<Mark>,

@@ -214,8 +214,8 @@ impl<'a> Emitter<'a> {
     fn sequential(&mut self, each: &'a Loop, instances: &[Instance<'a>]) -> Result<()> {
         let (var, builder, launch) = (each.var, self.builder, self.launch);
         let has_barrier = self.has_barrier(&each.body) || self.is_anchor(var, &each.body);
-        // Instances share the loop, as do work-items that meet at a barrier in it. It takes in all
-        // their iterations, and each leaves out those that are not its own.
+        // Instances share the loop, as do work-items that meet at a barrier in it. The loop runs
+        // over the union of their iterations, and each is inactive in those that are not its own.
         let differs = |symbol| match self.nest.tag(symbol) {
             Some(Tag::Local(_)) => has_barrier,
             tag => tag == Some(Tag::Ilp),
@@ -262,7 +262,8 @@ impl<'a> Emitter<'a> {
             builder.open_else();
         }
 
-        // A kernel with a fault log can tell of a driver that cuts loops short.
+        // This fault never happens. It gives the kernel a fault log, in which the backend can
+        // report a driver that cuts loops short.
         let (never, zero) = (
             builder.literal(Literal::lowest(Prim::Bool)),
             builder.literal(Literal::lowest(Prim::U64)),

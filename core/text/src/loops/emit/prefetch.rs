@@ -45,7 +45,7 @@ impl<'a> Emitter<'a> {
             return;
         }
         if anchor.is_some() {
-            // Slower work-items may still be reading the last iteration's.
+            // Slower work-items may still be reading the tiles of the last iteration.
             self.barrier();
         }
         due.iter().for_each(|&tile| self.fill(tile, instance));

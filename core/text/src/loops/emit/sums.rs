@@ -98,9 +98,9 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// How a loop can find the ends of the blocks of the long sum that it belongs to. They must be
-    /// in the same iterations for all who share it. `differs` tells the loops that those disagree
-    /// about.
+    /// How a loop can find the ends of the blocks of the long sum that it belongs to. They must
+    /// fall in the same iterations for every instance and work-item that shares the loop. `differs`
+    /// says whether a loop has different values among those.
     pub(super) fn block_ends(
         &self,
         each: &Loop,

@@ -243,8 +243,8 @@ impl<'s> Reader<'s> {
     }
 
     /// A loop has the bounds that the domain gives it in terms of the loops outside. Only where
-    /// those leave a side open does it take what follows from the other loops' bounds, so a sum
-    /// of nothing still has its iteration.
+    /// those leave a side open does it take what follows from the other loops' bounds, so an
+    /// instruction still runs where its sum has no terms.
     fn new_loop(&self, var: Symbol, outer: &[Symbol]) -> Result<Loop> {
         let is_known =
             |symbol| symbol == var || outer.contains(&symbol) || self.nest.is_size(symbol);
