@@ -6,6 +6,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
@@ -30,7 +31,12 @@ pub fn run(commit: &str) -> Result<()> {
     execute(git.args(["--end-of-options", commit]))?;
     execute(Command::new("tar").arg("-xf").arg(&archive).current_dir(folder.path()))?;
 
-    let (own, theirs) = (with_clarray(root())?, with_clarray(&other)?);
+    // At the same time, since CPU time depends on what else the machine is doing.
+    let (own, theirs) = thread::scope(|scope| {
+        let theirs = scope.spawn(|| with_clarray(&other));
+        (with_clarray(root()), theirs.join().expect("a build does not panic"))
+    });
+    let (own, theirs) = (own?, theirs?);
     let yardstick = cpu_seconds(root(), YARDSTICK, "fn main() {}")?;
     println!("{:<28} {:>11} {:>24}", "", "CPU seconds", "this checkout over it");
     let cases =
