@@ -45,6 +45,23 @@ pub use clarray_array::{
 };
 pub use clarray_core::device::{Device, DeviceInfo, DeviceKind, KernelProfile, Profile, Stats};
 pub use clarray_core::error::{Error, Result};
+/// ```
+/// use clarray::prelude::*;
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Element)]
+/// #[repr(C)]
+/// struct Point {
+///     x: f32,
+///     y: f32,
+/// }
+///
+/// let device = clarray::default_device()?;
+/// let points = Array::from_slice(&device, &[Point { x: 1.0, y: 2.0 }])?;
+/// let turned = points.map(|p| PointVal { x: -p.y, y: p.x }.into());
+/// assert_eq!(turned.eval()?.item()?, Point { x: -2.0, y: 1.0 });
+/// # Ok::<(), clarray::Error>(())
+/// ```
+///
 pub use clarray_derive::Element;
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};

@@ -59,7 +59,7 @@ impl<'a> Buffer<'a> {
         let region = access.resolve(operation)?;
         // The borrower has no way to pass a late failure on.
         region.check()?;
-        region.recall();
+        region.wait_for_other_queues();
         Ok(Buffer { context, region, element_size, borrow: PhantomData })
     }
 

@@ -71,3 +71,11 @@ fn low_bits<T: Integer>(x: &Array<T>, bits: T) -> Expr<T> {
 fn a_function_of_integers_can_shift() {
     assert_is(low_bits(&vector(&[0xabu8]), 4), &[0xbu8]);
 }
+
+/// This stops compiling if any second type converts into `Error`.
+#[test]
+fn the_error_type_of_a_closure_is_inferred_from_its_caller() -> Result<()> {
+    let doubled = |x: &Array<i32>| Ok((x * 2).eval()?);
+    assert_is(doubled(&vector(&[3]))?, &[6]);
+    Ok(())
+}

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use clarray_core::order;
+
 use super::call::Outcome;
 use super::codes::*;
 use super::handles::{DeviceId, Kernel, Program};
@@ -28,7 +30,7 @@ impl Program {
         let list = text(&self.ask(device, CL_PROGRAM_KERNEL_NAMES)?);
         let names = list.split(';').map(str::trim).filter(|name| !name.is_empty());
         let mut names: Vec<_> = names.map(String::from).collect();
-        names.sort();
+        order::sort_by(&mut names, Ord::cmp);
         Ok(names)
     }
 

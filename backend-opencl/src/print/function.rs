@@ -1,7 +1,5 @@
 //! Prints one function or entry point, an instruction at a time.
 
-use std::collections::{BTreeMap, HashMap};
-
 use clarray_core::backend::FaultLog;
 use clarray_core::ir::{
     ArrayField, BinaryOp, Function, GroupOp, Module, Op, Resource, Scope, Space, TableField,
@@ -24,8 +22,8 @@ pub struct Printer<'a> {
     is_nested: Vec<bool>,
     /// For each instruction so far, the C that stands for its value.
     texts: Vec<(String, Binding)>,
-    wanted_names: HashMap<Value, &'a str>,
-    resources: BTreeMap<Resource, String>,
+    wanted_names: Vec<Option<&'a str>>,
+    resources: Vec<(Resource, String)>,
     /// The names that have been declared in the open scopes.
     names: Vec<String>,
     scopes: Vec<OpenScope>,
@@ -54,14 +52,17 @@ impl<'a> Printer<'a> {
             use_counts: function.use_counts(),
             is_nested: vec![false; function.code.len()],
             texts: Vec::new(),
-            wanted_names: function.names.iter().rev().map(|(at, name)| (*at, &**name)).collect(),
-            resources: BTreeMap::new(),
+            wanted_names: vec![None; function.code.len()],
+            resources: Vec::new(),
             names: Vec::new(),
             scopes: Vec::new(),
         };
+        for (value, name) in &function.names {
+            printer.wanted_names[value.0].get_or_insert(name);
+        }
         for resource in module.resources(function) {
             let name = printer.unique(&name_of(module, resource));
-            printer.resources.insert(resource, name);
+            printer.resources.push((resource, name));
         }
         printer
     }
@@ -77,7 +78,7 @@ impl<'a> Printer<'a> {
             emit!(self.out, "\ntypedef struct {{ {} }} {returns};", members.join(" "));
         }
         let args = function.args.iter().enumerate().map(|(i, &ty)| format!("{} x{i}", c_type(ty)));
-        let used = self.resources.iter().map(|(&used, name)| parameter(self.module, used, name));
+        let used = self.resources.iter().map(|(used, name)| parameter(self.module, *used, name));
         let list = Vec::from_iter(args.chain(used)).join(", ");
         let list = if list.is_empty() { "void" } else { &list };
         emit!(self.out, "\nstatic inline {returns} {name}({list}) {{");
@@ -100,13 +101,13 @@ impl<'a> Printer<'a> {
     /// Prints a kernel.
     pub fn entry(mut self, name: &str) {
         let module = self.module;
-        let declare = |used| parameter(module, used, &self.resources[&used]);
+        let declare = |used| parameter(module, used, self.name(used));
         let list = Vec::from_iter(module.parameters(self.function).into_iter().map(declare));
         emit!(self.out, "\nkernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))");
         self.out.verbatim(&format!("void {name}(\n    {})\n", list.join(",\n    ")));
         emit!(self.out, "{{");
-        for (&used, name) in &self.resources {
-            if let Resource::Array(array) = used
+        for (used, name) in &self.resources {
+            if let Resource::Array(array) = *used
                 && let Some(definition) = definition(module, &module.arrays[array], name)
             {
                 emit!(self.out, "{definition}");
@@ -133,9 +134,9 @@ impl<'a> Printer<'a> {
             Op::Const(value) => return operand(literal(value)),
             Op::Arg(number) => return operand(format!("x{number}")),
             Op::Uniform(number) => {
-                let name = &self.resources[&Resource::Uniform(number)];
+                let name = self.name(Resource::Uniform(number));
                 let is_widened = passed_as(inst.ty) != inst.ty;
-                return operand(if is_widened { format!("({ty}){name}") } else { name.clone() });
+                return operand(if is_widened { format!("({ty}){name}") } else { name.into() });
             }
             Op::Group(GroupOp::Part(part)) => {
                 return operand(match self.function.code[inst.args[0].0].op {
@@ -201,6 +202,11 @@ impl<'a> Printer<'a> {
         None
     }
 
+    fn name(&self, resource: Resource) -> &str {
+        let at = self.resources.binary_search_by_key(&resource, |pair| pair.0);
+        &self.resources[at.expect("the function uses it")].1
+    }
+
     fn text(&self, value: Value) -> &str {
         &self.texts[value.0].0
     }
@@ -231,7 +237,7 @@ impl<'a> Printer<'a> {
     }
 
     fn declare(&mut self, at: Value) -> String {
-        self.wanted_names.get(&at).copied().map_or_else(|| at.to_string(), |name| self.unique(name))
+        self.wanted_names[at.0].map_or_else(|| at.to_string(), |name| self.unique(name))
     }
 
     /// Opens a scope, and gives the name of its counter.
@@ -311,7 +317,7 @@ impl<'a> Printer<'a> {
 
     /// A field of an array's element.
     fn in_array(&self, ArrayField { array, field }: ArrayField, index: &str) -> String {
-        let name = &self.resources[&Resource::Array(array as usize)];
+        let name = self.name(Resource::Array(array as usize));
         field_of(name, self.module.arrays[array as usize].dtype, index, field as usize)
     }
 
@@ -338,7 +344,7 @@ impl<'a> Printer<'a> {
                 return Some((format!("{guard} ? {element} : {otherwise}"), Binding::Loose));
             }
             GroupOp::ReadTile { array, offset } => {
-                let name = &self.resources[&Resource::Array(array as usize)];
+                let name = self.name(Resource::Array(array as usize));
                 format!("({name} + {offset})[{}]", args[1])
             }
             GroupOp::ReadVector { array, len } => self.vector(array, len as usize, &args[0]),
@@ -364,8 +370,7 @@ impl<'a> Printer<'a> {
             GroupOp::Call(callee) => {
                 let (name, function) = &self.module.functions[callee];
                 let used = self.module.resources(function).into_iter();
-                let all =
-                    args.iter().cloned().chain(used.map(|used| self.resources[&used].clone()));
+                let all = args.iter().cloned().chain(used.map(|used| self.name(used).into()));
                 format!("{name}({})", Vec::from_iter(all).join(", "))
             }
             GroupOp::Unchecked(op) => return Some(self.infix(at, op)),

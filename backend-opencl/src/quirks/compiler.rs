@@ -2,6 +2,7 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Op};
+use clarray_core::order;
 
 use super::builtins;
 use super::target::Driver;
@@ -125,7 +126,7 @@ pub fn passed_as(ty: Prim) -> Prim {
 /// 64-bit members from the wrong address. No driver minds the order, so all of them get it.
 pub fn members(fields: &[Prim]) -> Vec<(usize, Prim)> {
     let mut members: Vec<(usize, Prim)> = fields.iter().copied().enumerate().collect();
-    members.sort_by_key(|(_, ty)| std::cmp::Reverse(ty.size()));
+    order::sort_by(&mut members, |a, b| b.1.size().cmp(&a.1.size()));
     let mut size: usize = fields.iter().map(|ty| ty.size()).sum();
     while members.first().is_some_and(|(_, widest)| !size.is_multiple_of(widest.size())) {
         let filler = [Prim::U8, Prim::U16, Prim::U32][size.trailing_zeros() as usize];

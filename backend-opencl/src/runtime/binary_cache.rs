@@ -10,6 +10,7 @@ use std::sync::{LazyLock, Mutex};
 use std::time::SystemTime;
 
 use clarray_core::device::lock;
+use clarray_core::order;
 use etcetera::BaseStrategy;
 
 use super::digest::{Digest, Fields, Reader, hex};
@@ -153,7 +154,7 @@ pub fn size(folder: &Path) -> u64 {
 /// Removes the entries that were used longest ago until at most `limit` bytes are left.
 pub fn shrink(folder: &Path, limit: u64) -> io::Result<()> {
     let mut files = files(folder);
-    files.sort();
+    order::sort_by(&mut files, Ord::cmp);
     let mut total: u64 = files.iter().map(|&(_, bytes, _)| bytes).sum();
     let mut outcome = Ok(());
     for (_, bytes, path) in files {

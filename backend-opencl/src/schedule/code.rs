@@ -1,4 +1,7 @@
 //! The words that an entry point is written in: its numbers, its control flow and its memory.
+//!
+//! They have hundreds of callers and run once for a program, so inlining them would only add to a
+//! user's first build.
 
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::ir::{
@@ -36,21 +39,25 @@ impl<'b> Code<'b> {
         self.draft.tuning.index_type()
     }
 
+    #[inline(never)]
     pub fn zero(self, ty: Prim) -> Val<'b> {
         self.builder.literal(Literal::from_bits(ty, 0))
     }
 
     /// A constant of the type of positions.
+    #[inline(never)]
     pub fn index(self, value: usize) -> Index<'b> {
         value.like(Index(self.zero(self.index_type())))
     }
 
     /// A constant `u32`.
+    #[inline(never)]
     pub fn word(self, value: usize) -> Index<'b> {
         value.like(Index(self.zero(Prim::U32)))
     }
 
     /// A number that the launch passes.
+    #[inline(never)]
     pub fn uniform(self, name: &str, ty: Prim, source: Source) -> Index<'b> {
         Index(self.builder.emit(Op::Uniform(self.draft.uniform(name, ty, source)), &[], ty))
     }
@@ -61,6 +68,7 @@ impl<'b> Code<'b> {
     }
 
     /// The number of this work-item in its group.
+    #[inline(never)]
     pub fn item(self, ty: Prim) -> Index<'b> {
         let is_alone = self.group_size() == 1;
         Index(if is_alone {
@@ -93,6 +101,7 @@ impl<'b> Code<'b> {
         self.range("task", group * batch, ((group + 1) * batch).min(tasks).named("last"), 1, body);
     }
 
+    #[inline(never)]
     pub fn barrier(self) {
         self.emit(GroupOp::Barrier, &[], Prim::Bool);
     }
@@ -186,6 +195,7 @@ impl<'b> Code<'b> {
         self.builder.end();
     }
 
+    #[inline(never)]
     pub fn variable(self, name: &str, first: Val<'b>) -> Var<'b> {
         self.builder.variable(first).named(name)
     }
@@ -195,11 +205,13 @@ impl<'b> Code<'b> {
     }
 
     /// A new array in local or private memory.
-    pub fn array(self, name: impl Into<String>, ty: Prim, space: Space) -> Memory<'b> {
+    #[inline(never)]
+    pub fn array(self, name: &str, ty: Prim, space: Space) -> Memory<'b> {
         Memory { code: self, at: ArrayField::of(self.draft.array(name.into(), ty, space)), ty }
     }
 
     /// A field of the elements of a buffer that the launch passes.
+    #[inline(never)]
     pub fn buffer(
         self,
         name: &str,
@@ -240,15 +252,18 @@ pub struct Memory<'b> {
 }
 
 impl<'b> Memory<'b> {
+    #[inline(never)]
     pub fn read(self, index: Index<'b>) -> Val<'b> {
         self.code.emit(GroupOp::Read(self.at), &[index.0], self.ty)
     }
 
     /// The element if `guard` holds. If not, it gives `otherwise`, and the index may be anything.
+    #[inline(never)]
     pub fn read_if(self, guard: Val<'b>, index: Index<'b>, otherwise: Val<'b>) -> Val<'b> {
         self.code.emit(GroupOp::Read(self.at), &[index.0, guard, otherwise], self.ty)
     }
 
+    #[inline(never)]
     pub fn write(self, index: Index<'b>, value: Val<'b>) {
         self.code.emit(GroupOp::Write(self.at), &[index.0, value], Prim::Bool);
     }
@@ -284,14 +299,16 @@ pub struct Records<'b>(pub Vec<Memory<'b>>);
 
 impl<'b> Records<'b> {
     pub fn new(code: Code<'b>, name: &str, types: &[Prim], space: Space) -> Records<'b> {
-        let array = |(field, &ty)| code.array(field_name(name, field, types.len()), ty, space);
+        let array = |(field, &ty)| code.array(&field_name(name, field, types.len()), ty, space);
         Records(types.iter().enumerate().map(array).collect())
     }
 
+    #[inline(never)]
     pub fn read(&self, index: Index<'b>) -> Vec<Val<'b>> {
         self.0.iter().map(|field| field.read(index)).collect()
     }
 
+    #[inline(never)]
     pub fn write(&self, index: Index<'b>, values: &[Val<'b>]) {
         self.0.iter().zip(values).for_each(|(field, &value)| field.write(index, value));
     }
@@ -307,10 +324,12 @@ impl<'b> Record<'b> {
         Record(first.iter().enumerate().map(variable).collect())
     }
 
+    #[inline(never)]
     pub fn get(&self) -> Vec<Val<'b>> {
         self.0.iter().map(|field| field.get()).collect()
     }
 
+    #[inline(never)]
     pub fn set(&self, values: &[Val<'b>]) {
         self.0.iter().zip(values).for_each(|(field, &value)| field.set(value));
     }

@@ -31,7 +31,7 @@ impl<'b> IntoIndex<'b> for usize {
 }
 
 impl<'b> Index<'b> {
-    pub fn named(self, name: impl Into<String>) -> Self {
+    pub fn named(self, name: &str) -> Self {
         Index(self.0.named(name))
     }
 
@@ -39,6 +39,7 @@ impl<'b> Index<'b> {
         self.0.as_literal().map(Literal::bits)
     }
 
+    #[inline(never)]
     pub fn cast(self, to: Prim) -> Self {
         let literal = |bits| self.0.builder().literal(Literal::from_bits(to, bits));
         Index(self.constant().map_or_else(|| self.0.cast(to), literal))
@@ -50,12 +51,12 @@ impl<'b> Index<'b> {
     }
 
     /// Both, in one type.
-    pub fn with(self, other: impl IntoIndex<'b>) -> [Self; 2] {
-        let both = [self, other.like(self)];
-        if both[0].0.ty() == both[1].0.ty() { both } else { both.map(Index::wide) }
+    fn with(self, other: Self) -> [Self; 2] {
+        if self.0.ty() == other.0.ty() { [self, other] } else { [self.wide(), other.wide()] }
     }
 
-    fn binary(self, op: BinaryOp, other: impl IntoIndex<'b>) -> Self {
+    #[inline(never)]
+    fn binary(self, op: BinaryOp, other: Self) -> Self {
         use BinaryOp::*;
         let [a, b] = self.with(other);
         let constant = |bits: u64| Index(a.0.with_bits(bits));
@@ -76,11 +77,11 @@ impl<'b> Index<'b> {
     }
 
     pub fn min(self, other: impl IntoIndex<'b>) -> Self {
-        self.binary(BinaryOp::Min, other)
+        self.binary(BinaryOp::Min, other.like(self))
     }
 
     pub fn max(self, other: impl IntoIndex<'b>) -> Self {
-        self.binary(BinaryOp::Max, other)
+        self.binary(BinaryOp::Max, other.like(self))
     }
 
     pub fn div_ceil(self, divisor: impl IntoIndex<'b>) -> Self {
@@ -93,9 +94,25 @@ impl<'b> Index<'b> {
         (quotient, (self - quotient * divisor).named(names[1]))
     }
 
+    #[inline(never)]
+    fn compare(
+        self,
+        other: Self,
+        fold: fn(&u64, &u64) -> bool,
+        emit: fn(Val<'b>, Val<'b>) -> Val<'b>,
+    ) -> Val<'b> {
+        let [a, b] = self.with(other);
+        match (a.constant(), b.constant()) {
+            (Some(a), Some(b)) => {
+                self.0.builder().literal(Literal::from_bits(Prim::Bool, fold(&a, &b).into()))
+            }
+            _ => emit(a.0, b.0),
+        }
+    }
+
     /// This where a condition holds, and `otherwise` elsewhere.
     pub fn only_if(self, condition: Val<'b>, otherwise: impl IntoIndex<'b>) -> Self {
-        let [a, b] = self.with(otherwise);
+        let [a, b] = self.with(otherwise.like(self));
         Index(condition.select(a.0, b.0))
     }
 }
@@ -104,10 +121,7 @@ macro_rules! comparisons {
     ($($method:ident),*) => {
         impl<'b> Index<'b> {$(
             pub fn $method(self, other: impl IntoIndex<'b>) -> Val<'b> {
-                let [a, b] = self.with(other);
-                let known = a.constant().zip(b.constant()).map(|(a, b)| a.$method(&b));
-                let literal = |is: bool| Literal::from_bits(Prim::Bool, is.into());
-                known.map_or_else(|| a.0.$method(b.0), |is| a.0.builder().literal(literal(is)))
+                self.compare(other.like(self), u64::$method, Val::$method)
             }
         )*}
     };
@@ -121,7 +135,7 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, other: R) -> Self {
-                self.binary(BinaryOp::$op, other)
+                self.binary(BinaryOp::$op, other.like(self))
             }
         }
     )*};

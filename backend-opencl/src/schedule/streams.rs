@@ -116,7 +116,7 @@ impl<'b> Streams<'b> {
         let steps = axes.zip([index].into_iter().chain(coordinates.into_iter().rev()));
         let all = steps.fold(from.to_vec(), |from, (axis, steps)| self.moved(&from, axis, steps));
         let named = |(at, position): (usize, Index<'b>)| {
-            position.named(format!("{}_{name}", self.name(at)))
+            position.named(&format!("{}_{name}", self.name(at)))
         };
         all.into_iter().enumerate().map(named).collect()
     }

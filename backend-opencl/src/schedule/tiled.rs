@@ -103,7 +103,7 @@ impl<'b> Tile<'_, 'b> {
         };
         let start = moved(&self.plane, corner);
         let ends = [0, 1].map(|at| {
-            (streams.len(fast - at) - corner[at]).min(side).named(format!("{}_end", names[at]))
+            (streams.len(fast - at) - corner[at]).min(side).named(&format!("{}_end", names[at]))
         });
         if streams.design.tuning.serial {
             return code.range(names[far], code.index(0), ends[far], 1, |slow| {

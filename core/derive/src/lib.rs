@@ -12,23 +12,6 @@ use syn::{Data, DeriveInput, Error, Fields, Member, Meta, Token, parse_macro_inp
 /// It also defines a struct with `Val` added to the name, whose fields are traced values. In a
 /// closure, a value of the struct has those fields, and one is made from them with `.into()`.
 ///
-/// ```
-/// use clarray::prelude::*;
-///
-/// #[derive(Clone, Copy, Debug, PartialEq, Element)]
-/// #[repr(C)]
-/// struct Point {
-///     x: f32,
-///     y: f32,
-/// }
-///
-/// let device = clarray::default_device()?;
-/// let points = Array::from_slice(&device, &[Point { x: 1.0, y: 2.0 }])?;
-/// let turned = points.map(|p| PointVal { x: -p.y, y: p.x }.into());
-/// assert_eq!(turned.eval()?.item()?, Point { x: -2.0, y: 1.0 });
-/// # Ok::<(), clarray::Error>(())
-/// ```
-///
 /// A struct holds at most 64 primitive values. Kernels can give each of them any value, so do not
 /// derive this for a type whose fields must keep an invariant.
 #[proc_macro_derive(Element)]

@@ -226,7 +226,8 @@ impl Builder {
 
 impl<'b> Val<'b> {
     /// Gives it a name in generated code, unless it has one.
-    pub fn named(self, name: impl Into<String>) -> Self {
+    #[inline(never)]
+    pub fn named(self, name: &str) -> Self {
         self.builder.0.borrow_mut().names.push((self.value, name.into()));
         self
     }
@@ -242,7 +243,7 @@ impl<'b> Val<'b> {
 
 impl<'b> Var<'b> {
     /// Gives it a name in generated code.
-    pub fn named(self, name: impl Into<String>) -> Self {
+    pub fn named(self, name: &str) -> Self {
         Var(self.0.named(name))
     }
 

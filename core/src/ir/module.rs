@@ -1,12 +1,11 @@
 //! A kernel after scheduling: entry points that say what each work-item does.
 
-use std::collections::BTreeSet;
-
 use super::function::{Function, Op};
 use super::group::GroupOp;
 use super::memory::Array;
 use super::table::Table;
 use crate::dtype::Prim;
+use crate::order;
 
 /// What a backend with work-groups compiles. A schedule makes it from a
 /// [`KernelIr`](super::KernelIr), whose uniforms, tables and tiles keep their numbers in it.
@@ -49,9 +48,9 @@ impl Module {
         self.functions.iter().chain(&self.entries).map(|(_, function)| function)
     }
 
-    /// What a function and those that it calls use.
-    pub fn resources(&self, function: &Function) -> BTreeSet<Resource> {
-        let (mut used, mut called) = (BTreeSet::new(), BTreeSet::new());
+    /// What a function and those that it calls use, in order.
+    pub fn resources(&self, function: &Function) -> Vec<Resource> {
+        let (mut used, mut called) = (Vec::new(), Vec::new());
         for inst in &function.code {
             let table = inst.op.table().into_iter();
             used.extend(table.flat_map(|at| [Resource::Table(at), Resource::TableLen(at)]));
@@ -59,7 +58,7 @@ impl Module {
                 Op::Uniform(number) => Some(Resource::Uniform(number)),
                 Op::Group(GroupOp::TableLen(table)) => Some(Resource::TableLen(table)),
                 Op::Group(GroupOp::Call(callee)) => {
-                    called.insert(callee);
+                    called.extend((!called.contains(&callee)).then_some(callee));
                     None
                 }
                 Op::Group(op) => op.array().map(Resource::Array),
@@ -67,6 +66,8 @@ impl Module {
             });
         }
         used.extend(called.iter().flat_map(|&callee| self.resources(&self.functions[callee].1)));
+        order::sort_by(&mut used, Ord::cmp);
+        used.dedup();
         used
     }
 

@@ -15,8 +15,10 @@ impl From<Error> for Mistake {
     }
 }
 
-impl From<Mistake> for Error {
-    fn from(mistake: Mistake) -> Error {
-        *mistake.0
+impl Mistake {
+    /// This is no `From`, since a second conversion into [`Error`] would keep the compiler from
+    /// inferring the error type of users' closures.
+    pub fn into_error(self) -> Error {
+        *self.0
     }
 }

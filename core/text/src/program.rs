@@ -130,7 +130,7 @@ impl Program {
             };
             Program::lower(unit, &roles)
         });
-        Ok(parsed?)
+        parsed.map_err(Mistake::into_error)
     }
 
     fn lower(unit: Unit<'_>, roles: &[Role<'_>]) -> Result<Program, Mistake> {

@@ -70,7 +70,7 @@ pub fn submit<F: Fence + Receipt>(
     let mut hazards = Hazards::default();
     for region in regions {
         match is_own {
-            true => region.recall(),
+            true => region.wait_for_other_queues(),
             false => {
                 hazards.own_queue |=
                     region.storage.hazards(region.is_written(), &mut hazards.fences)

@@ -63,7 +63,7 @@ impl Region {
     }
 
     /// Puts the device's own queue behind what other queues are doing with it.
-    pub fn recall(&self) {
+    pub fn wait_for_other_queues(&self) {
         self.storage.buffer();
     }
 

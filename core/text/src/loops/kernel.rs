@@ -15,6 +15,7 @@ use super::footprint::Footprints;
 use super::launch::{Lowered, Run, Scheduled, Signature, default_float};
 use super::nest::{Nest, Role};
 use super::read::read;
+use crate::mistake::Mistake;
 
 /// A loop nest in Loopy's notation, with a schedule that cannot change its answer.
 ///
@@ -58,9 +59,9 @@ impl LoopKernel {
     /// Reads a domain such as `{ [i,j]: 0<=j<=i<n }`, and instructions such as
     /// `out[i] = sum(j, a[i,j] * x[j])`, one to a line.
     pub fn parse(domain: &str, instructions: &str) -> Result<LoopKernel> {
-        let nest = read(domain, instructions)?;
+        let nest = read(domain, instructions).map_err(Mistake::into_error)?;
         // Unknown functions and wrong numbers of arguments are found now, whatever the types are.
-        Types::check_calls(&nest)?;
+        Types::check_calls(&nest).map_err(Mistake::into_error)?;
         let calls = vec![format!("LoopKernel::parse({domain:?}, {instructions:?})")];
         let (plain, scheduled) =
             (Scheduled::plain("parse", nest.clone())?, Scheduled::new("parse", nest)?);
@@ -250,8 +251,10 @@ impl LoopKernel {
             &signature.arrays,
             signature.scalars.clone(),
             signature.default_float,
-        )?;
-        let routine = |launch| emit(nest, launch, &types, signature.is_wide);
+        )
+        .map_err(Mistake::into_error)?;
+        let routine =
+            |launch| emit(nest, launch, &types, signature.is_wide).map_err(Mistake::into_error);
         let routines = plan.launches.iter().map(routine).collect::<Result<_, _>>()?;
         let lowered = Arc::new(Lowered { types, routines });
         lock(&self.0.lowered).push((signature.clone(), lowered.clone()));

@@ -342,7 +342,7 @@ impl Nest {
     pub fn error_at(&self, mark: Mark, reason: impl FnOnce(Span<'_>) -> String) -> Error {
         let source = Source::new("instructions", &self.text);
         let span = source.span(mark.0, mark.1);
-        span.error(reason(span)).into()
+        span.error(reason(span)).into_error()
     }
 
     /// The loop of this name. `operation` is who asks.
