@@ -20,6 +20,6 @@ fn the_source_of_kernels_is_printed_only_on_request() {
     let is_opencl = clarray::default_device().unwrap().id().starts_with("opencl");
     let log = ends_with(0, example("quickstart").env("CLARRAY_LOG", "kernels")).stderr;
     assert!(log.contains("// clarray built ") && log.contains("exp"), "{log}");
-    assert_eq!(log.contains("get_local_id"), is_opencl, "{log}");
+    assert_eq!(log.contains("get_group_id"), is_opencl, "{log}");
     assert!(!succeeds(&mut example("quickstart")).stderr.contains("clarray built"));
 }
