@@ -75,7 +75,7 @@ fn a_function_of_integers_can_shift() {
 /// This stops compiling if any second type converts into `Error`.
 #[test]
 fn the_error_type_of_a_closure_is_inferred_from_its_caller() -> Result<()> {
-    let doubled = |x: &Array<i32>| Ok((x * 2).eval()?);
-    assert_is(doubled(&vector(&[3]))?, &[6]);
+    let odd = |x: &Array<i32>| Ok((x * 2).eval()? + 1);
+    assert_is(odd(&vector(&[3]))?, &[7]);
     Ok(())
 }
