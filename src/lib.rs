@@ -1,5 +1,5 @@
 //! N-dimensional arrays that run on any OpenCL device, or on a built-in CPU backend where there is
-//! none, with the same answers on both.
+//! none, with the same bits on all of them.
 //!
 //! ```
 //! use clarray::prelude::*;

@@ -38,6 +38,7 @@ impl Default for Cpu {
         info.compiler = true;
         info.f64 = true;
         info.f32_subnormals = true;
+        info.f32_fma = true;
         info.f32_exact_division = true;
         Cpu { info }
     }

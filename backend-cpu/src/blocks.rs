@@ -51,6 +51,11 @@ impl Blocks {
         Blocks::new(1, height, width, 1, lanes)
     }
 
+    /// Runs of `lanes` over `size` elements, wherever the axes end.
+    pub fn flat(size: usize, lanes: usize) -> Blocks {
+        Blocks::new(1, 1, size, 1, lanes)
+    }
+
     /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one.
     pub fn tiles(geometry: &Geometry) -> Blocks {
         let &[ref outer @ .., height, width] = geometry.dims() else { unreachable!("two axes") };

@@ -14,7 +14,6 @@ mod faults;
 mod machine;
 mod map;
 mod masks;
-mod math;
 mod memory;
 mod ops;
 mod reduce;

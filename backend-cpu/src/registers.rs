@@ -10,6 +10,9 @@ use crate::memory::{LINE, Memory};
 /// dispatching an instruction is spread over them all.
 pub const LANES: usize = 1024;
 
+/// The elements in the longest block.
+pub const MOST_LANES: usize = 4 * LANES;
+
 thread_local! {
     /// The thread's last file, kept so that a small launch allocates nothing.
     static SPARE: Cell<Option<Memory>> = const { Cell::new(None) };

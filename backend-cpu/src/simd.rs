@@ -39,6 +39,18 @@ pub fn dispatch<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R 
     baseline(out, body)
 }
 
+/// Asks for some bytes to be brought into the cache. They need not exist.
+#[inline(always)]
+#[allow(unused_variables, reason = "only one family of processors has a stable way to ask")]
+pub fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, and it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(64 * line).cast()) };
+    }
+}
+
 #[inline(never)]
 fn baseline<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R {
     body(out)

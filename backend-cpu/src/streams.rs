@@ -12,7 +12,7 @@ use crate::bypass::Bypass;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::with_type;
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 
 /// One field of one stream: an argument or a result of a routine.
 #[derive(Clone, Copy)]
@@ -88,6 +88,13 @@ impl<'a> Walker<'a> {
         for stream in 0..self.tracks.len() {
             let offset = self.launch.geometry.offset(stream);
             self.tracks[stream].base = offset + self.distance(stream, other.clone(), index);
+        }
+    }
+
+    /// Moves on from there along further such axes.
+    pub fn advance(&mut self, other: Range<usize>, index: usize) {
+        for stream in 0..self.tracks.len() {
+            self.tracks[stream].base += self.distance(stream, other.clone(), index);
         }
     }
 
@@ -225,6 +232,19 @@ impl<'a> Walker<'a> {
         })
     }
 
+    /// Fetches the block that lies some steps along another axis, where it is contiguous.
+    pub fn prefetch(&self, ports: &[Port], block: Block, axis: usize, steps: usize) {
+        for &port in ports {
+            let (size, stride) = (port.ty.size(), self.launch.geometry.stride(port.stream, axis));
+            if let Some(lanes) = self.in_place(port, block) {
+                prefetch(
+                    lanes.wrapping_offset(stride * (steps * size) as isize),
+                    block.len() * size,
+                );
+            }
+        }
+    }
+
     /// Gives a machine a block of each of its arguments.
     ///
     /// # Safety
@@ -289,7 +309,9 @@ unsafe fn copy_run<T: Copy>(
         match (from_step, to_step) {
             (1, 1) if len > 8 => to.copy_from_nonoverlapping(from, len),
             (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
-            // The parts of complex numbers, which a known stride lets the compiler shuffle.
+            (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),
+            // The parts of complex numbers and of short rows, which a known stride lets the compiler shuffle.
+            (4, 1) => (0..len).for_each(|i| to.add(i).write(from.add(4 * i).read())),
             (2, 1) => (0..len).for_each(|i| to.add(i).write(from.add(2 * i).read())),
             _ => (0..len as isize).for_each(|i| {
                 to.offset(i * to_step).write(from.offset(i * from_step).read());

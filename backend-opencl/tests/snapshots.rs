@@ -119,6 +119,7 @@ snapshots! {
     map_complex(d) (line::<Complex32>(d) * line::<Complex32>(d)).eval();
     map_broadcast(d) (square::<f32>(d) - square::<f32>(d).slice(s![0, ..])?).eval();
     map_strided(d) line::<f64>(d).slice(s![..;3])?.exp().eval();
+    map_sine(d) line::<f32>(d).sin().eval();
     map_transposed(d) (square::<f32>(d).t() + square::<f32>(d)).eval();
     map_with_wide_indices(d) Array::<f32>::ones(d, 1 << 31);
     map_random(d) Philox::new(1).uniform::<f32>(d, 4096).eval();
@@ -137,10 +138,12 @@ snapshots! {
     reduce_all(d) line::<f32>(d).sum();
     reduce_products(d) (line::<f32>(d) * line::<f32>(d)).sum();
     reduce_columns(d) square::<f32>(d).sum_axis(0);
+    reduce_transposed(d) square::<f32>(d).t().sum();
     reduce_a_window(d) square::<i32>(d).slice(s![1.., 1..])?.max();
     reduce_to_a_position(d) line::<f32>(d).argmax();
     reduce_complex(d) line::<Complex64>(d).sum();
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
+    scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));
     scan_columns(d) square::<f32>(d).cumsum(0);
     scatter_add_counts(d) line::<u8>(d).bincount(256);
     scatter_add_histogram(d) line::<f32>(d).histogram(&Bins::even(16, 0.0..=1.0)?);

@@ -29,7 +29,11 @@ def dist2_as_dot(x: Tensor, y: Tensor) -> Tensor:
 
 def scans(xp: Any) -> Forms:
     """The scans of the algorithms group, in the namespace `xp`."""
-    return {"cumsum_i32": lambda x: x.cumsum(0, dtype=xp.int32), "compress": lambda x: x[x > 1]}
+    return {
+        "cumsum_i32": lambda x: x.cumsum(0, dtype=xp.int32),
+        "cumsum_f32": lambda x: x.cumsum(0),
+        "compress": lambda x: x[x > 1],
+    }
 
 
 def operators(
@@ -42,6 +46,7 @@ def operators(
         "axpy": lambda x, y: 2 * x + y,
         "chain": lambda x, y, z: xp.exp(-x * x) * xp.sin(y) + xp.sqrt(z) * 0.5,
         "sum": lambda x: x.sum(),
+        "sum_transposed": lambda g: g.T.sum(),
         "dot": lambda x, y: xp.dot(x, y),
         "dist2": lambda x, y: ((x - y) ** 2).sum(),
         "sum_axis0": lambda g: g.sum(0),

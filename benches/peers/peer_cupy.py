@@ -54,6 +54,7 @@ def connect(address: Address) -> Peer:
         **formulas.scans(cupy),
         "sort_u32": cupy.sort,
         "uniform": lambda x: cupy.random.random(x.size, cupy.float32),
+        "normal": lambda x: cupy.random.standard_normal(x.size, cupy.float32),
         "bincount": lambda x: cupy.bincount(x, minlength=256),
         "upload": upload,
         "download": download,

@@ -35,6 +35,7 @@ def connect(address: Address) -> Peer:
     count, place = jax.jit(lambda x: (x > 1).sum()), jax.jit(chosen, static_argnums=1)
     key = jax.random.key(1)
     uniform = jax.jit(lambda key, n: jax.random.uniform(key, (n,)), static_argnums=1)
+    normal = jax.jit(lambda key, n: jax.random.normal(key, (n,)), static_argnums=1)
     forms: Forms = {
         # A result of `jit` is always row-major, so the transpose is carried out.
         **formulas.operators(jnp, lambda g: g.T, jax.jit),
@@ -43,7 +44,9 @@ def connect(address: Address) -> Peer:
         "upload": lambda source, _target: jax.device_put(source, device).block_until_ready(),
         "download": download,
         "uniform": lambda x: uniform(key, x.size),
+        "normal": lambda x: normal(key, x.size),
         "bincount": jax.jit(lambda x: jnp.bincount(x.astype(jnp.int32), length=256)),
+        "cumsum_f32": jax.jit(formulas.scans(jnp)["cumsum_f32"]),
         "cumsum_i32": jax.jit(formulas.scans(jnp)["cumsum_i32"]),
         "compress": lambda x: place(x, int(count(x))),
     }

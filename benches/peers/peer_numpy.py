@@ -25,6 +25,7 @@ def connect(_address: Address) -> Peer:
         "broadcast_column": np.add,
         "add_transposed": lambda a, b: a + b.T,
         "uniform": lambda x: generator.random(x.size, np.float32),
+        "normal": lambda x: generator.standard_normal(x.size, np.float32),
         "bincount": lambda x: np.bincount(x, minlength=256),
         "exp": np.exp,
         "exp2": np.exp2,

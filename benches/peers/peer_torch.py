@@ -60,6 +60,7 @@ def connect(address: Address) -> Peer:
         "upload": lambda source, target: target.copy_(torch.from_numpy(source)),
         "download": download,
         "uniform": torch.rand_like,
+        "normal": torch.randn_like,
         "bincount": lambda x: torch.bincount(x, minlength=256),
     }
     fused: Forms = {"axpy": lambda x, y: torch.add(y, x, alpha=2), "dist2": formulas.dist2_as_dot}

@@ -30,7 +30,7 @@ pub struct Expected {
     at: Box<dyn Fn(usize) -> f64 + Sync>,
     tolerance: f64,
     rival_tolerance: f64,
-    /// Whether a rival has numbers of its own, which need only lie in [0, 1].
+    /// Whether a rival has numbers of its own.
     is_drawn: bool,
 }
 
@@ -59,9 +59,9 @@ impl Expected {
         }
     }
 
-    /// Random numbers from 0 to 1, of which the library's are `at`.
-    pub fn drawn(shape: &[usize], at: impl Fn(usize) -> f64 + Sync + 'static) -> Self {
-        Self { is_drawn: true, rival_tolerance: 1.0, ..Self::each(shape, EXACT, at) }
+    /// The same for random numbers. A rival's need only lie within `reach` of 0.5.
+    pub fn drawn(self, reach: f64) -> Self {
+        Self { is_drawn: true, rival_tolerance: 2.0 * reach, ..self }
     }
 
     /// The `f32` sums along `axis` of an array of `shape` whose elements are `term`.
@@ -83,7 +83,12 @@ impl Expected {
                 (0..len).into_par_iter().map(term).sum()
             }
         };
-        Self { rival_tolerance: SEQUENTIAL_SUM, ..Self::each(&kept, SINGLE, sum) }
+        Self::each(&kept, SINGLE, sum).with_sequential_rivals()
+    }
+
+    /// The same for long sums of `f32`, which a rival may add in sequence.
+    pub fn with_sequential_rivals(self) -> Self {
+        Self { rival_tolerance: SEQUENTIAL_SUM, ..self }
     }
 
     /// The shape of the result.

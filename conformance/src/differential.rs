@@ -11,6 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestError;
 
 use crate::cases::{Cases, has_killed};
+use crate::identical;
 use crate::journal::measured;
 use crate::strategy::Node;
 use crate::subject::{device, isolated, reference};
@@ -148,6 +149,7 @@ fn check_node(
             );
             faults.push((ulps_between(node.result, on_cpu, want), fault));
         }
+        // This holds a device to something even where its bits may differ.
         let of_device = by_device.bound(&args, on_cpu);
         if of_device.is_some_and(|bound| !bound.plus(of_cpu).admits(node.result, got, on_cpu)) {
             let fault = format!(
@@ -157,7 +159,15 @@ fn check_node(
         }
     }
     faults.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let Some(&(worst, _)) = faults.first() else { return Ok(()) };
+    let is_excused =
+        [node.dtype, node.result].iter().any(|dtype| identical::is_excused(device, dtype.part()));
+    let operation = format!("{name} of {}", node.dtype);
+    let bits = identical::compare(
+        (device, is_excused),
+        (&operation, node.result),
+        got.iter().zip(&on_cpu),
+    );
+    let Some(&(worst, _)) = faults.first() else { return bits };
     let mut text = format!("{} wrong", faults.len());
     if node.result.part().is_float() {
         measured(format!("{name} {}", node.dtype), worst);

@@ -20,6 +20,8 @@ pub enum Entry {
     Seeded,
     /// The worst error of a function, in ULP.
     Measured(String, f64),
+    /// An operation has been compared bit for bit, and whether it was the same.
+    Compared(String, bool),
     /// Some of the check could not be made.
     NotRun(String),
     /// The check has returned, with what was wrong.

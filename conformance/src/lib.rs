@@ -25,6 +25,8 @@ pub mod catalog;
 #[doc(hidden)]
 pub mod differential;
 #[doc(hidden)]
+pub mod identical;
+#[doc(hidden)]
 pub mod journal;
 #[doc(hidden)]
 pub mod model;

@@ -1,6 +1,6 @@
 //! How far a result may lie from its reference, derived from what each side promises.
 
-use clarray::{DeviceInfo, DeviceKind};
+use clarray::DeviceInfo;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 
 use crate::value::{DType, Prim, Value};
@@ -66,16 +66,10 @@ pub fn ulps_between(dtype: DType, got: Value, want: Value) -> f64 {
     got.parts().into_iter().zip(want.parts()).map(steps).fold(0.0, f64::max)
 }
 
-/// The error of one of a device's real functions, in ULP.
-fn function_ulps(name: &str, device: &DeviceInfo) -> u32 {
-    let unary = UnaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
-    let binary = BinaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.driver_ulp());
-    match (name, unary.or(binary).unwrap_or(0)) {
-        (_, 0) => 0,
-        ("gamma" | "ln_gamma", _) => 16,
-        _ if device.kind == DeviceKind::Host => 4,
-        (_, driver) => driver,
-    }
+/// The error of a real function, in ULP.
+fn function(name: &str) -> u32 {
+    let unary = UnaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.max_ulp());
+    unary.or(BinaryOp::ALL.iter().find(|op| op.name() == name).map(|op| op.max_ulp())).unwrap_or(0)
 }
 
 /// What a device promises about one operation of the catalog, applied for one type.
@@ -96,10 +90,7 @@ impl<'a> Promise<'a> {
         let may_be_single =
             dtype.part() == Prim::F32 || matches!(name, "cast f32" | "cast Complex32");
         let (name, detail) = name.split_once(' ').unwrap_or((name, ""));
-        let function = |name| function_ulps(name, device);
         let real_ulps = match name {
-            "recip" | "floor_divide" => function("div"),
-            "powi" if detail.starts_with('-') => function("div"),
             "abs" if dtype.is_complex() => function("hypot"),
             "arg" => function("atan2"),
             "logaddexp" => function("exp") + function("ln_1p"),
@@ -157,7 +148,7 @@ impl<'a> Promise<'a> {
         }
         match name {
             // A quotient this large has too few fractional bits for its rounding to be corrected.
-            "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2 + real_ulps),
+            "floor_divide" if size * epsilon(ty) > 1.0 / 16.0 => ulps(2),
             "floor_divide" => ulps(0),
             "ln_gamma" if a.re < 0.0 => relative_to(1.0, 16),
             // The two terms may cancel, and the second is at most ln 2.

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use suite::accuracy::exhaustive;
 
 /// Checks clarray on one device, and prints a report by feature.
 ///
@@ -33,9 +34,12 @@ struct Arguments {
     role: Option<Role>,
 }
 
-/// The ways in which clarray's own tests, and this program, start it.
+/// The hidden ones are how clarray's own tests, and this program, start it.
 #[derive(Subcommand)]
 enum Role {
+    /// Try each function of one argument on every f32, on the CPU backend and on CLARRAY_DEVICE
+    #[command(name = "every-f32")]
+    EveryF32(exhaustive::Options),
     #[command(hide = true, disable_help_flag = true)]
     Test {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -53,6 +57,7 @@ fn main() -> ExitCode {
     let Arguments { options, role } = Arguments::parse();
     let outcome = match role {
         None => conform::run(options),
+        Some(Role::EveryF32(options)) => exhaustive::run(options),
         Some(Role::Test { arguments }) => harness::run(arguments),
         Some(Role::Check { name, journal }) => {
             child::serve(&name, journal).map(|()| ExitCode::SUCCESS)

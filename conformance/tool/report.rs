@@ -16,6 +16,9 @@ pub struct Report {
     not_run: BTreeSet<String>,
     unreached: BTreeSet<&'static str>,
     seeds: BTreeSet<u64>,
+    /// The comparisons of bits, and the first operation in the order of the checks that failed one.
+    comparisons: usize,
+    difference: Option<(&'static str, String)>,
 }
 
 #[derive(Default)]
@@ -39,6 +42,8 @@ impl Report {
             not_run: BTreeSet::new(),
             unreached: checks.iter().map(|check| check.name()).collect(),
             seeds: BTreeSet::new(),
+            comparisons: 0,
+            difference: None,
         }
     }
 
@@ -49,6 +54,14 @@ impl Report {
                 Entry::Measured(function, error) => {
                     let worst = feature.errors.entry(function).or_default();
                     *worst = worst.max(error);
+                }
+                Entry::Compared(operation, is_same) => {
+                    self.comparisons += 1;
+                    let is_first =
+                        self.difference.as_ref().is_none_or(|first| check.name() < first.0);
+                    if !is_same && is_first {
+                        self.difference = Some((check.name(), operation));
+                    }
                 }
                 Entry::NotRun(what) => {
                     self.not_run.insert(what);
@@ -91,6 +104,14 @@ impl Report {
         self.not_run.iter().try_for_each(|what| writeln!(out, "not run: {what}"))?;
         if !self.unreached.is_empty() {
             writeln!(out, "not run: {} checks, since the time was up", self.unreached.len())?;
+        }
+        match (&self.difference, self.is_clean()) {
+            (Some((_, operation)), is_clean) => {
+                let excuse = if is_clean { ", as the device's info allows" } else { "" };
+                writeln!(out, "not bit-identical{excuse}: the first to differ is {operation}")?;
+            }
+            (None, true) if self.comparisons > 0 => writeln!(out, "bit-identical")?,
+            (None, _) => {}
         }
         let passed: usize = self.features.values().map(|feature| feature.passed).sum();
         let (failed, seeds) = (self.failures.len(), self.seeds.len());

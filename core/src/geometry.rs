@@ -46,7 +46,8 @@ pub struct LayoutClass {
     pub kept: usize,
     /// The number of reduced axes, which is 0 for a map.
     pub reduced: usize,
-    /// The axis along which memory is closest: the last kept one or the last reduced one.
+    /// The axis along which memory is closest: the last kept one or the last reduced one. In a
+    /// reduction that must keep its order, it may be any reduced one.
     pub fast: usize,
     /// For each stream, how it moves along that axis.
     pub access: SmallVec<[Access; 16]>,
@@ -75,20 +76,26 @@ impl Geometry {
     }
 
     /// The geometry of a reduction of `shape` over `axes`, in the memory order of stream `lead`.
+    /// Unless it `is_exact`, the reduced axes keep their own order and direction.
     pub(crate) fn reduce(
         shape: &[usize],
         streams: &[&Layout],
         lead: usize,
         axes: &[usize],
+        is_exact: bool,
     ) -> Geometry {
         let mut geometry = Geometry::start(streams);
         geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
-        geometry.push_axes(shape, streams, lead, |axis| axes.contains(&axis));
+        let followed = if is_exact { lead } else { streams.len() };
+        geometry.push_axes(shape, streams, followed, |axis| axes.contains(&axis));
         let (kept, reduced) = (geometry.kept - 1, geometry.rank() - 1);
         let distance = |axis| (geometry.dims[axis] <= 1, order(geometry.stride(lead, axis)));
-        geometry.fast = if distance(kept) < distance(reduced) { kept } else { reduced };
-        geometry.folds = true;
+        let mut fast = if distance(kept) < distance(reduced) { kept } else { reduced };
+        for axis in (kept + 1..reduced).filter(|_| geometry.stride(lead, reduced) != 0) {
+            fast = if distance(axis) < distance(fast) { axis } else { fast };
+        }
+        (geometry.fast, geometry.folds) = (fast, true);
         geometry
     }
 
@@ -305,7 +312,7 @@ mod tests {
     #[test]
     fn a_column_sum_runs_along_the_kept_axis() {
         let (input, output) = (Layout::contiguous(&[7, 9]), Layout::contiguous(&[1, 9]));
-        let geometry = Geometry::reduce(&input.shape, &[&input, &output], 0, &[0]);
+        let geometry = Geometry::reduce(&input.shape, &[&input, &output], 0, &[0], true);
         assert_eq!((geometry.dims(), geometry.fast()), (&[9, 7][..], 0));
     }
 }

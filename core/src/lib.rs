@@ -19,6 +19,8 @@ pub mod dtype;
 
 pub mod ir;
 
+pub mod math;
+
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 pub mod lower;
 

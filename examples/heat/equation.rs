@@ -21,8 +21,8 @@ pub fn relax<T: Float>(u: &mut Array<T>) -> clarray::Result<()> {
     u.assign_at(s![1..-1, 1..-1], T::of(0.2) * sum)
 }
 
-/// Some rows of a standing wave, which each step only scales. It is made on the host, since
-/// devices may differ in the last bit of a sine.
+/// Some rows of a standing wave, which each step only scales. It is made on the host in `f64`,
+/// so that each value is rounded only once.
 pub fn wave<T: Float>(device: &Device, first: usize, rows: usize) -> clarray::Result<Array<T>> {
     let height = |(i, j): (usize, usize)| {
         let (y, x) = ((first + i) as f64 / (ROWS - 1) as f64, j as f64 / (COLUMNS - 1) as f64);

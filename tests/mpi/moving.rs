@@ -121,6 +121,21 @@ fn an_all_reduce_keeps_the_order_of_ranks_and_the_rules_of_arrays() {
 }
 
 #[test]
+fn a_sum_over_ranks_follows_the_tree_whatever_their_devices() {
+    on(&[MIXES, &[&["cpu"; 6]]].concat(), |ranks| {
+        let (cpu, size) = (clarray::device("cpu")?, ranks.size());
+        for share in [1024, 1000] {
+            let part = ranks.draw(&mut Philox::new(1), share * size, Philox::uniform::<f32>)?;
+            let got = ranks.all_reduce(part.square().sum()?, |a, b| a + b)?.item()?;
+            let whole = Philox::new(1).uniform::<f32>(&cpu, [size, share]).square();
+            assert_eq!(got, whole.sum_axis(1)?.sum()?.item()?);
+            assert!(!share.is_power_of_two() || got == whole.sum()?.item()?);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn draws_that_are_split_over_ranks_equal_one_ranks_draw_of_the_whole() {
     on(MIXES, |ranks| {
         let (mut split, mut alone, cpu) = (Philox::new(5), Philox::new(5), clarray::device("cpu")?);

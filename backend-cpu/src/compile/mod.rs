@@ -6,7 +6,7 @@ mod step;
 
 use clarray_core::ir::{Function, KernelIr, Op, Scope};
 
-use crate::registers::LANES;
+use crate::registers::{LANES, MOST_LANES};
 pub use step::{Action, Flow, Step};
 
 pub struct Routine {
@@ -92,7 +92,7 @@ impl Routine {
     pub fn lanes(&self) -> usize {
         match self.cost {
             _ if self.has_loop => LANES / 2,
-            ..=4 => 4 * LANES,
+            ..=4 => MOST_LANES,
             _ => LANES,
         }
     }
@@ -101,8 +101,8 @@ impl Routine {
 /// Roughly the time of an operation, in cheap ones.
 fn cost(op: Op) -> usize {
     match op {
-        Op::Unary(op) if op.driver_ulp() > 0 => 10,
-        Op::Binary(op) if op.driver_ulp() > 0 => 30,
+        Op::Unary(op) if op.max_ulp() > 0 => 10,
+        Op::Binary(op) if op.max_ulp() > 0 => 30,
         Op::Open(Scope::Loop) => 1000,
         Op::Random(_) => 10,
         _ if op.table().is_some() => 10,

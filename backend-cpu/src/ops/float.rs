@@ -1,10 +1,10 @@
 //! The loops for floats.
 
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{BinaryOp, UnaryOp};
+use clarray_core::ir::{BinaryOp, Op, UnaryOp};
 
+use super::math::formula;
 use super::{Call, Loop};
-use crate::math::Math;
 use crate::simd::vectorised;
 
 /// IEEE 754's `minimum` and `maximum`: NaN wins, and `-0.0` is less than `0.0`.
@@ -35,39 +35,19 @@ macro_rules! extremes {
 
 extremes!(f32, f64);
 
-/// A loop that is a function of [`Math`], taking these operands.
-macro_rules! math {
-    ($ty:expr, $function:ident $(, $arg:literal)*) => {
-        with_type!($ty, T in floats => {
-            unsafe fn run(call: &Call) {
-                // SAFETY: passed on to the caller of the loop.
-                unsafe { <T as Math>::$function($(call.arg($arg),)* call.results()) }
-            }
-            run as Loop
-        })
-    };
-}
-
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     macro_rules! table {
-        ($($exact:ident $method:ident),*; $($op:ident $function:ident),*) => {
+        ($($exact:ident $method:ident),*) => {
             match op {
                 $(UnaryOp::$exact => with_type!(ty, T in floats => lanes!(|a: T| a.$method())),)*
-                $(UnaryOp::$op => math!(ty, $function, 0),)*
                 UnaryOp::Neg => with_type!(ty, T in floats => lanes!(|a: T| -a)),
-                UnaryOp::Not => unreachable!("verified IR has no not of {ty}"),
+                _ => formula(Op::Unary(op), ty),
             }
         };
     }
     table! {
         Abs abs, Sqrt sqrt, Floor floor, Ceil ceil, Trunc trunc, Round round,
-        RoundTiesEven round_ties_even;
-        Cbrt cbrt, Exp exp, Exp2 exp2, Exp10 exp10, ExpM1 exp_m1,
-        Ln ln, Log2 log2, Log10 log10, Ln1p ln_1p,
-        Sin sin, Cos cos, Tan tan, Asin asin, Acos acos, Atan atan,
-        Sinh sinh, Cosh cosh, Tanh tanh, Asinh asinh, Acosh acosh, Atanh atanh,
-        SinPi sin_pi, CosPi cos_pi, TanPi tan_pi, AsinPi asin_pi, AcosPi acos_pi, AtanPi atan_pi,
-        Erf erf, Erfc erfc, Gamma gamma, LnGamma ln_gamma
+        RoundTiesEven round_ties_even
     }
 }
 
@@ -83,11 +63,7 @@ pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
         Max => with_type!(ty, T in floats => lanes!(|a, b: T| a.greater(b))),
         Equal => with_type!(ty, T in floats => lanes!(|a, b: T| u8::from(a == b))),
         NotEqual => with_type!(ty, T in floats => lanes!(|a, b: T| u8::from(a != b))),
-        Pow => math!(ty, pow, 0, 1),
-        Atan2 => math!(ty, atan2, 0, 1),
-        Atan2Pi => math!(ty, atan2_pi, 0, 1),
-        Hypot => math!(ty, hypot, 0, 1),
-        _ => unreachable!("verified IR has no {} of {ty}", op.name()),
+        _ => formula(Op::Binary(op), ty),
     }
 }
 

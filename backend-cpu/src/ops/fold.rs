@@ -3,8 +3,8 @@
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
 
-use super::Call;
 use super::float::Extremes;
+use super::{Call, tree};
 use crate::simd::vectorised;
 
 /// A [`Loop`](super::Loop) from the lanes of its first operand, and the neutral value in the
@@ -17,47 +17,32 @@ pub type Fold = unsafe fn(&Call);
 /// As for a [`Loop`](super::Loop), and there must be such a lane.
 pub type Locate = unsafe fn(&Call) -> usize;
 
-/// Combines `WIDTH` interleaved runs and then those as a tree. `WIDTH` does not follow the
-/// instruction set, so the result is the same on every CPU.
+/// Combines interleaved runs, for an operation that gives one result in any order.
 #[inline(always)]
-fn fold_lanes<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
+fn fold_exactly<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
+    const WIDTH: usize = 32;
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
-    let mut tree = [neutral; WIDTH];
-    // No more than 16 values are combined in a row.
-    for groups in groups.chunks(16) {
-        let mut runs = [neutral; WIDTH];
-        for group in groups {
-            (0..WIDTH).for_each(|i| runs[i] = f(runs[i], group[i]));
-        }
-        (0..WIDTH).for_each(|i| tree[i] = f(tree[i], runs[i]));
+    let mut runs = [neutral; WIDTH];
+    for group in groups {
+        tree::fetch_ahead(group);
+        (0..WIDTH).for_each(|i| runs[i] = f(runs[i], group[i]));
     }
-    for (run, &lane) in tree.iter_mut().zip(rest) {
-        *run = f(*run, lane);
-    }
-    // Spelled out, so that each level has a fixed length.
-    let mut halve = |width: usize| {
-        if width < WIDTH {
-            (0..width).for_each(|i| tree[i] = f(tree[i], tree[i + width]));
-        }
-    };
-    halve(32);
-    halve(16);
-    halve(8);
-    halve(4);
-    halve(2);
-    halve(1);
-    tree[0]
+    rest.iter().fold(runs.into_iter().fold(neutral, &f), |all, &lane| f(all, lane))
 }
 
 macro_rules! folding {
-    ($t:ty, $f:expr) => {{
+    (exact $t:ty, $f:expr) => {
+        folding!($t, |lanes, neutral| vectorised!(fold_exactly(lanes, neutral, $f)))
+    };
+    (rounded $t:ty, $f:expr) => {
+        folding!($t, |lanes, neutral| tree::sum(lanes).unwrap_or(neutral))
+    };
+    ($t:ty, $fold:expr) => {{
         unsafe fn run(call: &Call) {
-            const WIDTH: usize = if size_of::<$t>() == 8 { 32 } else { 64 };
             // SAFETY: passed on to the caller of the loop.
             unsafe {
                 let (lanes, neutral) = (call.arg::<$t>(0), call.args[1].cast::<$t>().read());
-                let folded = vectorised!(fold_lanes::<$t, WIDTH>(lanes, neutral, $f));
-                call.result.cast::<$t>().write(folded);
+                call.result.cast::<$t>().write($fold(lanes, neutral));
             }
         }
         run as Fold
@@ -68,14 +53,14 @@ macro_rules! folding {
 macro_rules! by_operation {
     ($op:expr, $ty:expr, $each:ident) => {
         match ($op, $ty.is_float()) {
-            (BinaryOp::Add, true) => Some(with_type!($ty, T in floats => $each!(T, |a, b| a + b))),
-            (BinaryOp::Mul, true) => Some(with_type!($ty, T in floats => $each!(T, |a, b| a * b))),
-            (BinaryOp::Min, true) => Some(with_type!($ty, T in floats => $each!(T, T::lesser))),
-            (BinaryOp::Max, true) => Some(with_type!($ty, T in floats => $each!(T, T::greater))),
-            (BinaryOp::Add, _) => Some(with_type!($ty, T in words => $each!(T, T::wrapping_add))),
-            (BinaryOp::Mul, _) => Some(with_type!($ty, T in words => $each!(T, T::wrapping_mul))),
-            (BinaryOp::Min, _) => Some(with_type!($ty, T in integers => $each!(T, T::min))),
-            (BinaryOp::Max, _) => Some(with_type!($ty, T in integers => $each!(T, T::max))),
+            (BinaryOp::Add, true) => Some(with_type!($ty, T in floats => $each!(rounded T, |a, b| a + b))),
+            (BinaryOp::Mul, true) => None,
+            (BinaryOp::Min, true) => Some(with_type!($ty, T in floats => $each!(exact T, T::lesser))),
+            (BinaryOp::Max, true) => Some(with_type!($ty, T in floats => $each!(exact T, T::greater))),
+            (BinaryOp::Add, _) => Some(with_type!($ty, T in words => $each!(exact T, T::wrapping_add))),
+            (BinaryOp::Mul, _) => Some(with_type!($ty, T in words => $each!(exact T, T::wrapping_mul))),
+            (BinaryOp::Min, _) => Some(with_type!($ty, T in integers => $each!(exact T, T::min))),
+            (BinaryOp::Max, _) => Some(with_type!($ty, T in integers => $each!(exact T, T::max))),
             _ => None,
         }
     };

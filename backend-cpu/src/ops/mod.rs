@@ -54,9 +54,11 @@ mod cast;
 mod float;
 mod fold;
 mod integer;
+mod math;
 mod pair;
 mod prefix;
 mod random;
+mod tree;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, UnaryOp};
@@ -71,6 +73,7 @@ pub use integer::copy;
 pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
+pub use tree::{ROWS, add_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }

@@ -8,22 +8,29 @@ use clarray_core::ir::BinaryOp;
 use super::Call;
 use super::float::Extremes;
 use super::fold::by_operation;
+use super::tree::fetch_ahead;
 use crate::simd::vectorised;
 
-/// Combines the first lane of the second operand with no lane of the first, then with one, and so
-/// on, which gives `n + 1` results. The third operand is given the fold of the first alone.
+/// Scans the lanes of the first operand, after the nodes that the second holds from the earliest
+/// on, of which there are so many. If any tree will do, that must be one. The third operand is given the fold of the first alone.
 ///
 /// # Safety
 /// As for a [`Loop`](super::Loop) with operands of those lengths, and `n` must not be 0.
-pub type Prefix = unsafe fn(&Call);
+pub type Prefix = unsafe fn(&Call, usize);
 
-/// The lanes that are combined in a row. Runs do not wait for each other, and round less.
-const RUN: usize = 32;
-
+/// For an operation that gives one result in any order, and so has one earlier node. Runs do not
+/// wait for each other.
 #[inline(always)]
-fn scan_lanes<T: Copy>(lanes: &[T], carry: T, results: &mut [T], f: impl Fn(T, T) -> T) -> T {
-    let mut total = None;
+fn scan_exactly<T: Copy>(
+    lanes: &[T],
+    earlier: &[T],
+    results: &mut [T],
+    f: impl Fn(T, T) -> T,
+) -> T {
+    const RUN: usize = 32;
+    let (carry, mut total) = (earlier[0], None);
     let mut scan = |lanes: &[T], results: &mut [T]| {
+        fetch_ahead(lanes);
         let (base, mut run) = (total.map_or(carry, |total| f(carry, total)), lanes[0]);
         results[0] = f(base, run);
         for (result, &lane) in results[1..].iter_mut().zip(&lanes[1..]) {
@@ -40,15 +47,71 @@ fn scan_lanes<T: Copy>(lanes: &[T], carry: T, results: &mut [T], f: impl Fn(T, T
     total.expect("a block has a lane")
 }
 
+/// Gives each lane the root of the tree that ends with it. A run is scanned in registers, and there
+/// combined with each node before it.
+#[inline(always)]
+fn scan_by_tree<T: Copy, const RUN: usize>(
+    lanes: &[T],
+    earlier: &[T],
+    results: &mut [T],
+    f: impl Fn(T, T) -> T,
+) -> T {
+    let mut stack = [lanes[0]; 2 * usize::BITS as usize];
+    stack[..earlier.len()].copy_from_slice(earlier);
+    let mut height = earlier.len();
+    for (number, (lanes, results)) in lanes.chunks(RUN).zip(results.chunks_mut(RUN)).enumerate() {
+        let mut run = <[T; RUN]>::try_from(lanes)
+            .unwrap_or_else(|_| std::array::from_fn(|i| lanes[i.min(lanes.len() - 1)]));
+        fetch_ahead(lanes);
+        climb::<T, RUN, 1>(&mut run, &f);
+        climb::<T, RUN, 2>(&mut run, &f);
+        climb::<T, RUN, 4>(&mut run, &f);
+        climb::<T, RUN, 8>(&mut run, &f);
+        climb::<T, RUN, 16>(&mut run, &f);
+        climb::<T, RUN, 32>(&mut run, &f);
+        let mut node = run[RUN - 1];
+        for &earlier in stack[..height].iter().rev() {
+            (0..RUN).for_each(|i| run[i] = f(earlier, run[i]));
+        }
+        match <&mut [T; RUN]>::try_from(&mut *results) {
+            Ok(results) => *results = run,
+            Err(_) => results.copy_from_slice(&{ run }[..lanes.len()]),
+        }
+        for _ in 0..number.trailing_ones() {
+            height -= 1;
+            node = f(stack[height], node);
+        }
+        (stack[height], height) = (node, height + 1);
+    }
+    // Only a whole block has a total that anything needs, and that is one node.
+    stack[height - 1]
+}
+
+/// Combines each node of `SPAN` lanes with the lanes of its later sibling.
+#[inline(always)]
+fn climb<T: Copy, const RUN: usize, const SPAN: usize>(run: &mut [T; RUN], f: &impl Fn(T, T) -> T) {
+    let below = *run;
+    for i in 0..RUN {
+        let both = f(below[(i & !(2 * SPAN - 1)) + (SPAN - 1).min(RUN - 1)], below[i]);
+        run[i] = if i & SPAN != 0 { both } else { below[i] };
+    }
+}
+
 macro_rules! scanning {
-    ($t:ty, $f:expr) => {{
-        unsafe fn run(call: &Call) {
+    (exact $t:ty, $f:expr) => {
+        scanning!($t, |lanes, earlier, results| scan_exactly(lanes, earlier, results, $f))
+    };
+    (rounded $t:ty, $f:expr) => {
+        scanning!($t, |lanes, earlier, results: &mut [$t]| {
+            vectorised!(results => scan_by_tree::<$t, { 256 / size_of::<$t>() }>(lanes, earlier, results, $f))
+        })
+    };
+    ($t:ty, $scan:expr) => {{
+        unsafe fn run(call: &Call, nodes: usize) {
             // SAFETY: passed on to the caller of the loop.
             unsafe {
-                let (carry, first) = (call.args[1].cast::<$t>().read(), call.result.cast::<$t>());
-                first.write(carry);
-                let total =
-                    scan_lanes(call.arg(0), carry, from_raw_parts_mut(first.add(1), call.n), $f);
+                let earlier = from_raw_parts(call.args[1].cast::<$t>(), nodes);
+                let total = $scan(call.arg::<$t>(0), earlier, call.results::<$t>());
                 call.args[2].cast::<$t>().cast_mut().write(total);
             }
         }

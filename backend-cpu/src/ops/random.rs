@@ -26,25 +26,32 @@ pub fn random(ty: Prim) -> Loop {
 #[inline(always)]
 unsafe fn fill<T: Copy + Default, const N: usize>(call: &Call, cut: impl Fn([u32; 4]) -> [T; N]) {
     // SAFETY: passed on to the caller.
-    let (at, streams, keys, mut out) = unsafe {
+    let (at, streams, keys, out) = unsafe {
         (call.arg::<u64>(0), call.arg::<u64>(1), call.arg::<u64>(2), call.results::<T>())
     };
     let Some(((&first, &stream), &key)) = at.first().zip(streams.first()).zip(keys.first()) else {
         return;
     };
     let (width, lanes) = (N as u64, || at.iter().zip(streams).zip(keys));
-    vectorised!({
-        let stray = |stray, (lane, ((&at, &s), &k)): (usize, ((&u64, &u64), &u64))| {
-            stray | (at ^ first.wrapping_add(lane as u64)) | (s ^ stream) | (k ^ key)
-        };
-        if lanes().enumerate().fold(0, stray) != 0 || first > u64::MAX / 2 {
+    // The lanes may count up, or each come twice. The first is then perhaps the second of two.
+    let is_split = at.get(1) != Some(&first) && at.get(2) == at.get(1) && at.len() > 2;
+    let (len, is_doubled) = (at.len(), is_split || at.get(1) == Some(&first));
+    let place = |lane: usize| (lane + usize::from(is_split)) >> u32::from(is_doubled);
+    let are_neighbours = vectorised!({
+        let (mut stray, streams, keys) = (0, &streams[..len], &keys[..len]);
+        for lane in 0..len {
+            let moved = at[lane] ^ first.wrapping_add(place(lane) as u64);
+            stray |= moved | (streams[lane] ^ stream) | (keys[lane] ^ key);
+        }
+        if stray != 0 || first.checked_add(len as u64).is_none() {
             for (out, ((&at, &stream), &key)) in out.iter_mut().zip(lanes()) {
                 *out = cut(block(at / width, stream, key))[(at % width) as usize];
             }
-            return;
+            return false;
         }
         // Neighbouring lanes share a block.
         let (mut next, mut skipped) = (first / width, (first % width) as usize);
+        let mut out = &mut out[..=place(len - 1)];
         let mut blocks = [[T::default(); N]; BLOCKS];
         while !out.is_empty() {
             let count = (skipped + out.len()).div_ceil(N).min(BLOCKS);
@@ -56,5 +63,9 @@ unsafe fn fill<T: Copy + Default, const N: usize>(call: &Call, cut: impl Fn([u32
             filled.copy_from_slice(&words[..filled.len()]);
             (out, next, skipped) = (rest, next + BLOCKS as u64, 0);
         }
-    })
+        true
+    });
+    if are_neighbours && is_doubled {
+        (1..len).rev().for_each(|lane| out[lane] = out[place(lane)]);
+    }
 }

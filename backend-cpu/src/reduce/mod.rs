@@ -1,17 +1,20 @@
 //! The reduction kernel: how a launch is divided.
 //!
-//! The lanes of a block run either along the reduced axes ([`rows`]) or along the kept ones
-//! ([`columns`]). A long reduction is cut into parts, whose accumulators meet in scratch memory.
+//! The lanes of a block run either along the reduced axes ([`rows`]), along the kept ones
+//! ([`columns`]), or along an outer reduced one ([`lines`]). A long reduction is cut into parts, whose accumulators meet in scratch memory.
 
 mod columns;
+mod lines;
 mod routines;
 mod rows;
+pub mod stack;
 pub mod worker;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
 use clarray_core::geometry::Geometry;
 
+use lines::Lines;
 pub use routines::{Reduce, TASK, fieldwise};
 
 impl Reduce {
@@ -28,7 +31,9 @@ impl Reduce {
     }
 
     pub fn scratch(&self, geometry: &Geometry) -> usize {
-        let parts = if self.along_rows(geometry) {
+        let parts = if let Some(lines) = Lines::of(geometry) {
+            lines.parts()
+        } else if self.along_rows(geometry) {
             rows::parts(self, geometry)
         } else {
             columns::parts(self, geometry)
@@ -44,9 +49,14 @@ impl Kernel for Reduce {
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
-        let run = if self.along_rows(launch.geometry) { rows::run } else { columns::run };
         // SAFETY: passed on to the caller.
-        unsafe { run(self, launch) };
+        unsafe {
+            match Lines::of(launch.geometry) {
+                Some(lines) => lines::run(self, launch, lines),
+                None if self.along_rows(launch.geometry) => rows::run(self, launch),
+                None => columns::run(self, launch),
+            }
+        }
         Ok(Progress::Done)
     }
 }

@@ -1,8 +1,10 @@
 //! A reduction as it is compiled: its routines, and the loops that can stand in for them.
 
 use clarray_core::dtype::Prim;
+use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, Function, KernelIr, Op, Reducer};
 
+use crate::blocks::Blocks;
 use crate::compile::Routine;
 use crate::ops::{self, Beats, Fold, Locate};
 use crate::streams::{Port, ports};
@@ -22,6 +24,10 @@ pub struct Reduce {
     /// A loop for each field, if `combine` treats them separately.
     pub fieldwise: Option<Vec<Fold>>,
     pub search: Option<Search>,
+    /// Whether any tree will do.
+    pub is_exact: bool,
+    /// Whether `combine` only adds floats, each field for itself.
+    pub adds_floats: bool,
 }
 
 /// Finds a block's extreme value and then its lane, which is far less work than carrying a
@@ -46,24 +52,33 @@ impl Reduce {
             fields: reducer.neutral.result_types(),
             fieldwise: fieldwise(&reducer.combine, ops::fold),
             search: search(kernel, reducer),
+            is_exact: reducer.is_exact,
+            adds_floats: fieldwise(&reducer.combine, |op, ty| {
+                (op == BinaryOp::Add && ty.is_float()).then_some(())
+            })
+            .is_some(),
         }
     }
 
     pub fn lanes(&self) -> usize {
         self.body.lanes().min(self.combine.lanes())
     }
+
+    /// Blocks of up to `lanes` along a row. Unless any tree will do, each is a node of the tree.
+    pub fn blocks(&self, geometry: &Geometry, lanes: usize) -> Blocks {
+        match self.is_exact {
+            true => Blocks::runs(geometry, geometry.reduced(), lanes),
+            false => Blocks::flat(geometry.size(geometry.reduced()), lanes),
+        }
+    }
 }
 
 /// A loop for each field of an accumulator, if `combine` treats them separately.
-pub fn fieldwise<L>(combine: &Function, pick: fn(BinaryOp, Prim) -> Option<L>) -> Option<Vec<L>> {
-    let fields = combine.results.len();
-    let fold = |(field, result): (usize, &clarray_core::ir::Value)| {
-        let inst = &combine.code[result.0];
-        let Op::Binary(op) = inst.op else { return None };
-        let operands = inst.args.iter().map(|arg| combine.code[arg.0].op);
-        operands.eq([Op::Arg(field), Op::Arg(fields + field)]).then(|| pick(op, inst.ty))?
-    };
-    combine.results.iter().enumerate().map(fold).collect()
+pub fn fieldwise<L>(
+    combine: &Function,
+    pick: impl Fn(BinaryOp, Prim) -> Option<L>,
+) -> Option<Vec<L>> {
+    Reducer::fieldwise(combine)?.into_iter().map(|(op, ty)| pick(op, ty)).collect()
 }
 
 fn search(kernel: &KernelIr, reducer: &Reducer) -> Option<Search> {

@@ -19,7 +19,7 @@ const PART: usize = 32;
 
 /// The parts that each row is cut into.
 pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
-    Blocks::runs(geometry, geometry.reduced(), reduce.lanes()).count.div_ceil(PART).max(1)
+    reduce.blocks(geometry, reduce.lanes()).count.div_ceil(PART).max(1)
 }
 
 /// # Safety
@@ -27,8 +27,7 @@ pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let geometry = launch.geometry;
     let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-    let (blocks, parts) =
-        (Blocks::runs(geometry, geometry.reduced(), reduce.lanes()), parts(reduce, geometry));
+    let (blocks, parts) = (reduce.blocks(geometry, reduce.lanes()), parts(reduce, geometry));
     // Rows that are interleaved in memory stay in one task, where they share the cache.
     let interleaved = geometry.kept().contains(&geometry.fast());
     let share = if interleaved { rows } else { (TASK / len.max(1)).clamp(1, LANES).min(rows) };
@@ -131,7 +130,7 @@ unsafe fn search_part(
 }
 
 /// Folds the parts of each row, and finishes.
-unsafe fn merge(reduce: &Reduce, launch: &Launch<'_>, rows: usize, parts: usize) {
+pub unsafe fn merge(reduce: &Reduce, launch: &Launch<'_>, rows: usize, parts: usize) {
     // SAFETY: passed on to the caller. A fold's result replaces a part that has been used.
     unsafe {
         let mut worker = Worker::new(reduce, launch, parts.min(LANES), 0);

@@ -7,7 +7,7 @@ use super::Reduce;
 use crate::blocks::Block;
 use crate::machine::Machine;
 use crate::memory::address;
-use crate::ops::Call;
+use crate::ops::{self, Call};
 use crate::registers::RegisterFile;
 use crate::streams::Walker;
 
@@ -26,7 +26,7 @@ pub struct Worker<'a> {
     /// The neutral accumulator in every lane. It is never written.
     pub neutral: Lanes,
     /// Room for the steps of a fold, and for the last combination before finishing.
-    spare: [Lanes; 2],
+    spare: [Lanes; 4],
     file: RegisterFile,
 }
 
@@ -45,15 +45,15 @@ impl<'a> Worker<'a> {
         let routines = [&reduce.neutral, &reduce.body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
         let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
-        let mut file = RegisterFile::new(registers + (2 + sets) * fields, lanes);
-        let [one, two] = [(); 2].map(|()| take_lanes(&mut file, fields));
+        let mut file = RegisterFile::new(registers + (4 + sets) * fields, lanes);
+        let spare = [(); 4].map(|()| take_lanes(&mut file, fields));
         // SAFETY: passed on to the caller. The worker keeps the file.
         unsafe {
             let [mut neutral, body, combine, finish] =
                 routines.map(|r| Machine::new(r, launch, &mut file, lanes));
             neutral.run(lanes);
             let neutral = (0..fields).map(|field| neutral.result(field)).collect();
-            Worker { reduce, launch, body, combine, finish, neutral, spare: [one, two], file }
+            Worker { reduce, launch, body, combine, finish, neutral, spare, file }
         }
     }
 
@@ -87,6 +87,12 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// Whether the accumulators of a block are its elements in memory, and so outlast the next block.
+    pub fn leaves_in_place(&self, walker: &Walker<'_>, block: Block) -> bool {
+        let Reduce { body, inputs, .. } = self.reduce;
+        body.steps.is_empty() && inputs.iter().all(|&port| walker.in_place(port, block).is_some())
+    }
+
     /// The accumulators of `n` elements that the body has been given.
     pub unsafe fn loaded_items(&mut self, n: usize) -> Lanes {
         // SAFETY: see `new`.
@@ -108,9 +114,9 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Combines `n` lanes as a tree, into the first lane of `to`, which may be one of them.
-    pub unsafe fn fold(&mut self, lanes: &Lanes, mut n: usize, to: &Lanes) {
-        // SAFETY: see `new`. The halves of one spare set are combined into the other.
+    /// Combines `n` lanes by the tree, into the first lane of `to`, which may be one of them.
+    pub unsafe fn fold(&mut self, lanes: &Lanes, n: usize, to: &Lanes) {
+        // SAFETY: see `new`.
         unsafe {
             if let Some(folds) = &self.reduce.fieldwise {
                 for (field, fold) in folds.iter().enumerate() {
@@ -120,26 +126,75 @@ impl<'a> Worker<'a> {
                 }
                 return;
             }
-            let mut from = if n == 0 { self.neutral.clone() } else { lanes.clone() };
-            while n > 1 {
-                self.spare.swap(0, 1);
-                let (half, next) = (n / 2, self.spare[0].clone());
-                self.combine(&from, &self.skip(&from, half), &next, half);
-                self.copy(&self.skip(&from, 2 * half), &self.skip(&next, half), n % 2);
-                (from, n) = (next, half + n % 2);
+            self.fold_rows(&if n == 0 { self.neutral.clone() } else { lanes.clone() }, n, 1, to);
+        }
+    }
+
+    /// The same for `rows` of `width` lanes each, into one such row.
+    pub unsafe fn fold_rows(&mut self, lanes: &Lanes, mut rows: usize, width: usize, to: &Lanes) {
+        let (mut from, [evens, odds, mut other, mut nodes]) = (lanes.clone(), self.spare.clone());
+        // SAFETY: see `new`. Each step goes to a spare set that is none of its operands.
+        unsafe {
+            while rows > 1 {
+                let pairs = rows / 2 * width;
+                if self.reduce.adds_floats && rows.is_multiple_of(ops::ROWS) {
+                    rows /= ops::ROWS;
+                    for (field, &ty) in self.reduce.fields.iter().enumerate() {
+                        ops::add_rows(ty, from[field], nodes[field], rows, width);
+                    }
+                } else {
+                    if self.reduce.is_exact {
+                        self.combine(&from, &self.skip(&from, pairs), &nodes, pairs);
+                    } else {
+                        self.unzip(&from, [&evens, &odds], rows & !1, width);
+                        self.combine(&evens, &odds, &nodes, pairs);
+                    }
+                    self.copy(
+                        &self.skip(&from, 2 * pairs),
+                        &self.skip(&nodes, pairs),
+                        rows % 2 * width,
+                    );
+                    rows = rows.div_ceil(2);
+                }
+                from = nodes.clone();
+                std::mem::swap(&mut nodes, &mut other);
             }
-            self.copy(&from, to, 1);
+            self.copy(&from, to, width);
+        }
+    }
+
+    /// Deals `rows` of `width` lanes each to two sets in turn.
+    pub unsafe fn unzip(&self, all: &Lanes, halves: [&Lanes; 2], rows: usize, width: usize) {
+        for (field, &ty) in self.reduce.fields.iter().enumerate() {
+            let (halves, bytes) = (halves.map(|half| half[field]), width * ty.size());
+            // SAFETY: see `new`.
+            unsafe {
+                if width == 1 {
+                    ops::unzip(ty, all[field], halves, rows);
+                    continue;
+                }
+                for row in 0..rows {
+                    let to = halves[row % 2].add(row / 2 * bytes);
+                    to.copy_from_nonoverlapping(all[field].add(row * bytes), bytes);
+                }
+            }
         }
     }
 
     /// Turns the last accumulators of a block of the kept axes into elements of the output.
     pub unsafe fn finish(&mut self, lanes: &Lanes, block: Block) {
         let walker = Walker::new(self.launch, self.launch.geometry.kept());
-        let (neutral, last) = (self.neutral.clone(), self.spare[0].clone());
+        let (neutral, mut last) = (self.neutral.clone(), self.spare[0].clone());
+        if let ([], &[port], [only]) =
+            (&self.reduce.finish.steps[..], &self.reduce.outputs[..], &mut last[..])
+        {
+            *only = walker
+                .in_place(port, block)
+                .filter(|_| port.ty == self.reduce.fields[0])
+                .unwrap_or(*only);
+        }
         // SAFETY: see `new`. No other task has this block of the output.
         unsafe {
-            // A single element has not been combined with the neutral value yet, and a sum of just
-            // `-0.0` is `0.0`.
             self.combine(&neutral, lanes, &last, block.len());
             last.iter().enumerate().for_each(|(arg, &lanes)| self.finish.set_arg(arg, lanes));
             self.finish.run(block.len());

@@ -1,7 +1,7 @@
 //! A scan as it is compiled, and how a launch of it is divided into tasks.
 
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{KernelIr, Reducer};
+use clarray_core::ir::{BinaryOp, KernelIr, Reducer};
 
 use crate::blocks::Blocks;
 use crate::ops::{self, Prefix};
@@ -28,7 +28,7 @@ pub struct Division {
     /// The rows or else the blocks, and how many of them a task takes.
     pub slots: usize,
     pub share: usize,
-    /// The blocks or else the elements of a row, and how they are cut.
+    /// The blocks or else the elements of a row, and how they are cut. A part is a power of two.
     pub steps: usize,
     pub part_len: usize,
     pub parts: usize,
@@ -36,7 +36,11 @@ pub struct Division {
 
 impl Scan {
     pub fn new(kernel: &KernelIr, reducer: &Reducer) -> Scan {
-        let prefixes = fieldwise(&reducer.combine, ops::prefix);
+        // A loop for an exact operation takes one earlier node, which a field beside it may not allow.
+        let prefixes = fieldwise(&reducer.combine, |op, ty| {
+            ops::prefix(op, ty)
+                .filter(|_| reducer.is_exact || (ty.is_float() && op == BinaryOp::Add))
+        });
         Scan { routines: Reduce::new(kernel, reducer), prefixes }
     }
 
@@ -51,11 +55,13 @@ impl Scan {
         let lanes = self.routines.lanes().min(self.routines.finish.lanes());
         let (blocks, slots, steps);
         if along_rows {
-            blocks = Blocks::runs(geometry, geometry.reduced(), lanes.min(2 * LANES));
+            blocks = self.routines.blocks(geometry, lanes.min(2 * LANES));
             (slots, steps) = (rows, blocks.count);
         } else {
             // Rows that are far apart each hold on to a cache line, for the next step to use.
             let lanes = if is_interleaved { lanes } else { lanes.min(LANES / 4) };
+            // Each step reads every node that waits, so those should stay in the nearest cache.
+            let lanes = if self.routines.is_exact { lanes } else { lanes.min(LANES / 2) };
             blocks = Blocks::runs(geometry, geometry.kept(), lanes);
             (slots, steps) = (blocks.count, len);
         }
@@ -66,7 +72,7 @@ impl Scan {
         };
         let (groups, tasks) = (slots.div_ceil(share), (rows * len / TASK).min(MAX_TASKS));
         let wanted = if groups < ENOUGH_TASKS && tasks >= 8 * groups { tasks / groups } else { 1 };
-        let part_len = steps.div_ceil(wanted);
+        let part_len = steps.div_ceil(wanted).next_power_of_two();
         let parts = steps.div_ceil(part_len);
         Division { along_rows, blocks, slots, share, steps, part_len, parts }
     }

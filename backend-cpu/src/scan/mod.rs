@@ -6,7 +6,6 @@
 
 mod block;
 mod division;
-mod running;
 mod task;
 
 use clarray_core::backend::{Kernel, Launch, Progress};

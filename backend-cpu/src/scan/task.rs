@@ -6,9 +6,9 @@ use clarray_core::backend::Launch;
 
 use super::block::BlockScan;
 use super::division::{Division, Scan};
-use super::running::Running;
 use crate::blocks::Block;
 use crate::bypass::Bypass;
+use crate::reduce::stack::Stack;
 use crate::reduce::worker::{Lanes, Worker};
 use crate::streams::Walker;
 use crate::tasks::share_of;
@@ -26,7 +26,9 @@ pub struct Task<'a> {
     division: &'a Division,
     worker: Worker<'a>,
     walker: Walker<'a>,
-    running: Running,
+    stack: Stack,
+    /// The accumulators before and after the last step.
+    sums: [Lanes; 2],
     block: BlockScan<'a>,
     bypass: Option<Bypass>,
     /// The number of rows in the launch.
@@ -37,8 +39,9 @@ impl<'a> Task<'a> {
     /// # Safety
     /// The launch must be valid for the scan, and the division must be its own.
     pub unsafe fn new(scan: &'a Scan, launch: &'a Launch<'a>, division: &'a Division) -> Task<'a> {
-        let (geometry, lanes) = (launch.geometry, division.blocks.lanes() + BlockScan::SLACK);
-        let sets = Running::SETS + BlockScan::SETS;
+        let (geometry, lanes) =
+            (launch.geometry, division.blocks.lanes().next_power_of_two() + BlockScan::SLACK);
+        let sets = Stack::sets(division.steps) + 2 + BlockScan::SETS;
         // SAFETY: passed on to the caller.
         let mut worker = unsafe { Worker::new(&scan.routines, launch, lanes, sets) };
         let axes = if division.along_rows { geometry.reduced() } else { geometry.kept() };
@@ -48,7 +51,8 @@ impl<'a> Task<'a> {
         Task {
             division,
             walker: Walker::new(launch, axes),
-            running: Running::new(&mut worker),
+            stack: Stack::new(&mut worker, division.steps),
+            sums: [(); 2].map(|()| worker.new_lanes()),
             block: BlockScan::new(&mut worker, scan.prefixes.as_deref()),
             worker,
             bypass: Bypass::for_outputs(bytes * streamed),
@@ -66,81 +70,97 @@ impl<'a> Task<'a> {
         let steps = share_of(part, part_len, steps);
         for slot in slots {
             let rows = if along_rows { Block::run(slot, 1) } else { blocks.get(slot) };
-            let carry = match pass == Pass::Results && part > 0 {
-                true => self.totals(part - 1, rows.start),
-                false => self.worker.neutral.clone(),
-            };
             // SAFETY: see the type.
             unsafe {
+                self.start(if pass == Pass::Results { part } else { 0 }, rows);
                 if along_rows {
-                    self.along(pass, slot, steps.clone(), &carry);
+                    self.along(pass, slot, steps.clone());
                 } else {
-                    self.across(pass, rows, steps.clone(), &carry);
+                    self.across(pass, rows, steps.clone());
                 }
                 if pass == Pass::Totals {
                     let totals = self.totals(part, rows.start);
-                    self.worker.copy(&self.running.after, &totals, rows.len());
+                    self.stack.roots(&mut self.worker, &totals, rows.len());
                 }
             }
         }
     }
 
+    /// Starts some rows with the nodes of their first `parts`, one for each bit of that number.
+    unsafe fn start(&mut self, parts: usize, rows: Block) {
+        self.stack.clear();
+        let (is_exact, mut left) = (self.worker.reduce.is_exact, parts);
+        while left > 0 {
+            left = if is_exact { 0 } else { left - (1 << left.ilog2()) };
+            let node = self.totals(parts - left - 1, rows.start);
+            // SAFETY: see the type.
+            unsafe { self.stack.push(&mut self.worker, &node, rows.len()) };
+            self.stack.restart();
+        }
+        // SAFETY: see the type.
+        unsafe { self.stack.roots(&mut self.worker, &self.sums[1], rows.len()) };
+    }
+
     /// Scans some blocks of one row.
-    unsafe fn along(&mut self, pass: Pass, row: usize, blocks: Range<usize>, carry: &Lanes) {
+    unsafe fn along(&mut self, pass: Pass, row: usize, blocks: Range<usize>) {
         self.walker.seek(self.worker.launch.geometry.kept(), row);
-        // A short row has nothing to carry from block to block.
-        let carries = pass == Pass::Totals || blocks.len() > 1;
+        let (worker, sums) = (&mut self.worker, &self.block.sums);
         // SAFETY: see the type.
         unsafe {
-            if carries {
-                self.running.start(&self.worker, carry, 1);
-            }
-            for block in blocks.map(|block| self.division.blocks.get(block)) {
-                let items = self.worker.items(&self.walker, block);
+            for (number, block) in blocks.clone().map(|at| (at, self.division.blocks.get(at))) {
+                let (items, n) = (worker.items(&self.walker, block), block.len());
                 if pass == Pass::Totals {
-                    self.block.fold(&mut self.worker, &items, block.len());
+                    self.block.fold(worker, &items, n);
                 } else {
-                    let carry = if carries { &self.running.after } else { carry };
-                    self.block.scan(&mut self.worker, carry, &items, block.len());
-                    let (before, after) =
-                        (&self.block.sums, &self.worker.skip(&self.block.sums, 1));
-                    finish(&mut self.worker, &self.walker, [before, after], block, &self.bypass);
+                    self.block.scan(worker, self.stack.nodes(), &items, n);
+                    worker.copy(&self.sums[1], sums, 1);
+                    let after = worker.skip(sums, 1);
+                    finish(worker, &self.walker, [sums, &after], block, &self.bypass);
+                    if number + 1 == blocks.end {
+                        break;
+                    }
+                    worker.copy(&worker.skip(sums, n), &self.sums[1], 1);
                 }
-                if carries {
-                    self.running.add(&mut self.worker, &self.block.total);
-                }
+                self.stack.push(worker, &self.block.total, 1);
             }
         }
     }
 
     /// Takes some steps along a block of rows.
-    unsafe fn across(&mut self, pass: Pass, rows: Block, steps: Range<usize>, carry: &Lanes) {
-        // SAFETY: see the type.
-        unsafe {
-            self.running.start(&self.worker, carry, rows.len());
-            for step in steps {
-                self.walker.seek(self.worker.launch.geometry.reduced(), step);
+    unsafe fn across(&mut self, pass: Pass, rows: Block, steps: Range<usize>) {
+        for step in steps {
+            self.walker.seek(self.worker.launch.geometry.reduced(), step);
+            // SAFETY: see the type.
+            unsafe {
                 let items = self.worker.items(&self.walker, rows);
-                self.running.add(&mut self.worker, &items);
+                self.stack.push(&mut self.worker, &items, rows.len());
                 if pass == Pass::Results {
-                    let sums = [&self.running.before, &self.running.after];
-                    finish(&mut self.worker, &self.walker, sums, rows, &self.bypass);
+                    self.sums.swap(0, 1);
+                    self.stack.roots(&mut self.worker, &self.sums[1], rows.len());
+                    finish(
+                        &mut self.worker,
+                        &self.walker,
+                        self.sums.each_ref(),
+                        rows,
+                        &self.bypass,
+                    );
                 }
             }
         }
     }
 
-    /// Makes the total of each part include the parts before it.
+    /// Replaces the total of each part by the largest node that ends with it.
     pub unsafe fn scan_totals(mut self) {
         let lanes = self.division.blocks.lanes();
         for rows in (0..self.rows.div_ceil(lanes)).map(|block| share_of(block, lanes, self.rows)) {
-            // SAFETY: see the type.
-            unsafe {
-                self.running.start(&self.worker, &self.worker.neutral, rows.len());
-                for part in 0..self.division.parts - 1 {
-                    let totals = self.totals(part, rows.start);
-                    self.running.add(&mut self.worker, &totals);
-                    self.worker.copy(&self.running.after, &totals, rows.len());
+            self.stack.clear();
+            for part in 0..self.division.parts - 1 {
+                let totals = self.totals(part, rows.start);
+                // SAFETY: see the type.
+                unsafe {
+                    self.stack.push(&mut self.worker, &totals, rows.len());
+                    let node = self.stack.nodes().last().expect("one was pushed");
+                    self.worker.copy(node, &totals, rows.len());
                 }
             }
         }

@@ -69,7 +69,7 @@ impl<'a> Printer<'a> {
 
     /// Prints a function that entry points call. It has a line for each instruction, since a
     /// user's expression may nest deeper than a C compiler allows.
-    pub fn function(mut self, name: &str) {
+    pub fn function(mut self, name: &str, is_outlined: bool) {
         let function = self.function;
         let (types, returns) = (function.result_types(), return_type(name, function));
         if types.len() > 1 {
@@ -81,7 +81,8 @@ impl<'a> Printer<'a> {
         let used = self.resources.iter().map(|(used, name)| parameter(self.module, *used, name));
         let list = Vec::from_iter(args.chain(used)).join(", ");
         let list = if list.is_empty() { "void" } else { &list };
-        emit!(self.out, "\nstatic inline {returns} {name}({list}) {{");
+        let inlining = if is_outlined { "__attribute__((noinline))" } else { "inline" };
+        emit!(self.out, "\nstatic {inlining} {returns} {name}({list}) {{");
         self.body();
         if function.has_loop() && function.has(Op::uses_fault_log) {
             self.check_iterations();
@@ -131,7 +132,10 @@ impl<'a> Printer<'a> {
         let (ty, args) = (c_type(inst.ty), self.operands(at, Binding::Loose));
         let operand = |text| Some((text, Binding::Operand));
         let value = match inst.op {
-            Op::Const(value) => return operand(literal(value)),
+            Op::Const(value) => {
+                let mended = self.operations.target.driver.mended_constant(value);
+                return operand(mended.map_or_else(|| literal(value), String::from));
+            }
             Op::Arg(number) => return operand(format!("x{number}")),
             Op::Uniform(number) => {
                 let name = self.name(Resource::Uniform(number));

@@ -12,9 +12,10 @@ use crate::quirks::Target;
 /// The source of a program.
 pub fn print(module: &Verified<Module>, target: Target) -> String {
     let (mut operations, mut code) = (Operations::new(target), Writer::default());
-    for (number, (name, function)) in module.functions.iter().enumerate() {
+    for (number, (name, function)) in module.functions.iter().enumerate().rev() {
         if module.all_functions().any(|any| any.has(|op| op == Op::Group(GroupOp::Call(number)))) {
-            Printer::new(module, function, &mut operations, &mut code).function(name);
+            let printer = Printer::new(module, function, &mut operations, &mut code);
+            printer.function(name, module.outlined.contains(&number));
         }
     }
     for (name, entry) in &module.entries {

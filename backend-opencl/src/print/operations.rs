@@ -54,7 +54,8 @@ impl Operations {
     pub fn expression(&mut self, op: Op, ty: Prim, args: &[String]) -> String {
         let is_inexact = ty == Prim::F32 && !self.target.divides_exactly;
         let rounded = is_inexact.then(|| correctly_rounded(op, self.target.has_fma)).flatten();
-        if let Some(body) = rounded.or_else(|| self.target.driver.mended(op, ty)) {
+        if let Some(body) = rounded.or_else(|| self.target.driver.mended(op, ty).map(String::from))
+        {
             return self.helper(&op.to_string(), ty, ty, args, &body);
         }
         match (op, args) {
@@ -176,8 +177,6 @@ impl Operations {
             Min => self.helper(op.name(), ty, ty, args, &extreme("<", "|")),
             Max => self.helper(op.name(), ty, ty, args, &extreme(">", "&")),
             Rem => format!("fmod({both})"),
-            Atan2Pi => format!("atan2pi({both})"),
-            Pow | Atan2 | Hypot => format!("{}({both})", op.name()),
             _ => format!("{} {} {}", args[0], symbol(op), args[1]),
         }
     }
@@ -268,13 +267,8 @@ fn float_unary(op: UnaryOp, a: &str) -> String {
         Neg => return format!("-{a}"),
         Abs => "fabs",
         RoundTiesEven => "rint",
-        ExpM1 => "expm1",
-        Ln => "log",
-        Ln1p => "log1p",
-        Gamma => "tgamma",
-        LnGamma => "lgamma",
-        // The others have OpenCL's name, apart from the underscore in `sin_pi` and its kin.
-        _ => &op.name().replace('_', ""),
+        Sqrt | Floor | Ceil | Trunc | Round => op.name(),
+        _ => unreachable!("a module calls the formula of {}", op.name()),
     };
     format!("{builtin}({a})")
 }

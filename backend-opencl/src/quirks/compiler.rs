@@ -1,10 +1,9 @@
 //! Workarounds in how kernels are scheduled and printed.
 
-use clarray_core::dtype::Prim;
+use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, Op};
 use clarray_core::order;
 
-use super::builtins;
 use super::target::Driver;
 
 impl Driver {
@@ -53,6 +52,18 @@ impl Driver {
         (self == Driver::Llvmpipe).then_some(65_535)
     }
 
+    /// Oclgrind 21.10 does not say that it has `fma` of `f32`, and yet runs it as one exact step.
+    pub fn hides_its_fma(self) -> bool {
+        self == Driver::Oclgrind
+    }
+
+    /// OpenCL C that replaces a constant. rusticl (Mesa 22.3) takes `a + 0.0f` for `a` even if that is
+    /// `-0.0f`, so there a zero is one that its compiler cannot see.
+    pub fn mended_constant(self, value: Literal) -> Option<&'static str> {
+        (self.is_rusticl() && value == Literal::of(Prim::F32, 0.0))
+            .then_some("as_float(get_work_dim() >> 2)")
+    }
+
     /// OpenCL C in terms of `a` that replaces a plain conversion.
     pub fn mended_cast(self, from: Prim, to: Prim) -> Option<&'static str> {
         match (self, from, to) {
@@ -93,21 +104,10 @@ impl Driver {
     }
 
     /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
-    pub fn mended(self, op: Op, ty: Prim) -> Option<String> {
-        let mend = match self {
-            Driver::Intel => builtins::intel,
-            Driver::Oclgrind => builtins::oclgrind,
-            Driver::Pocl => builtins::pocl,
-            Driver::Rusticl | Driver::Llvmpipe => builtins::rusticl,
-            Driver::Nvidia => builtins::nvidia,
-            Driver::IntelFpgaEmulator | Driver::Other => return None,
-        };
-        let (real, suffix) = match ty {
-            Prim::F32 => ("float", "f"),
-            Prim::F64 => ("double", ""),
-            _ => return None,
-        };
-        Some(mend(op, ty)?.replace("REAL", real).replace('#', suffix))
+    pub fn mended(self, op: Op, ty: Prim) -> Option<&'static str> {
+        // On rusticl (Mesa 22.3), a product of -0 plus +0 gives -0.
+        (self.is_rusticl() && (op, ty) == (Op::MulAdd, Prim::F32))
+            .then_some("return a == 0.0f || b == 0.0f ? a * b + c : fma(a, b, c);")
     }
 }
 

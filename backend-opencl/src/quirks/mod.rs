@@ -1,6 +1,5 @@
 //! Workarounds for particular drivers, each with the version and the symptom that was seen.
 
-mod builtins;
 mod compiler;
 mod division;
 mod iterations;

@@ -103,6 +103,7 @@ pub(super) fn describe(
     info.f64 = has("cl_khr_fp64") && size(CL_DEVICE_DOUBLE_FP_CONFIG, 0) != 0;
     let single = id.number(CL_DEVICE_SINGLE_FP_CONFIG).unwrap_or(0);
     info.f32_subnormals = single & CL_FP_DENORM != 0;
+    info.f32_fma = single & CL_FP_FMA != 0 || driver.hides_its_fma();
     info.f32_exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
 
     let sides = id.ask_device(CL_DEVICE_MAX_WORK_ITEM_SIZES).unwrap_or_default();
@@ -124,7 +125,7 @@ pub(super) fn describe(
         driver,
         kind: info.kind,
         wide_atomics: has("cl_khr_int64_base_atomics"),
-        has_fma: single & CL_FP_FMA != 0,
+        has_fma: info.f32_fma,
         divides_exactly: info.f32_exact_division,
         has_warps: driver.has_warps(id),
     };

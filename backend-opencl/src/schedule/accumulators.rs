@@ -8,11 +8,15 @@ use super::draft::{Callee, Source};
 use super::index::Index;
 
 impl<'b> Code<'b> {
+    /// Whether accumulators may be combined by any tree.
+    pub fn is_exact(self) -> bool {
+        self.draft.kernel.reducer().is_some_and(|reducer| reducer.is_exact)
+    }
+
     pub fn neutral(self) -> Vec<Val<'b>> {
         self.call(Callee::Neutral, "nothing", &[])
     }
 
-    /// In a scan, `earlier` must be the one that comes first.
     pub fn combine(self, earlier: &[Val<'b>], later: &[Val<'b>]) -> Vec<Val<'b>> {
         self.call(Callee::Combine, "both", &[earlier, later].concat())
     }
@@ -27,10 +31,9 @@ impl<'b> Code<'b> {
         earlier.write(index, &self.combine(&earlier.read(index), later));
     }
 
-    /// Combines an accumulator in one array with the one in another, and empties that.
-    pub fn carry(self, from: &Records<'b>, to: &Records<'b>, index: Index<'b>) {
-        self.append_at(to, index, &from.read(index));
-        from.write(index, &self.neutral());
+    /// Combines one in an array with an earlier one.
+    pub fn prepend_at(self, earlier: &[Val<'b>], later: &Records<'b>, index: Index<'b>) {
+        later.write(index, &self.combine(earlier, &later.read(index)));
     }
 
     /// An accumulator in variables, which starts as the neutral one.

@@ -103,7 +103,9 @@ impl<'b> Code<'b> {
 
     #[inline(never)]
     pub fn barrier(self) {
-        self.emit(GroupOp::Barrier, &[], Prim::Bool);
+        if self.group_size() > 1 {
+            self.emit(GroupOp::Barrier, &[], Prim::Bool);
+        }
     }
 
     pub fn intrinsic(self, intrinsic: &'static Intrinsic, args: &[Val<'b>]) -> Index<'b> {

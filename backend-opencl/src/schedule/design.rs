@@ -16,9 +16,6 @@ pub const WARP: usize = 32;
 /// The elements that a work-item of a serial kernel takes, unless each of them runs a loop.
 const RUN: usize = 1 << 14;
 
-/// How many accumulators are combined in a row before the result moves up a level of the tree.
-pub const FAN_IN: usize = 16;
-
 /// What is compiled into a program.
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -76,7 +73,7 @@ impl Design {
         let accumulator = fields.iter().map(|ty| ty.size()).sum::<usize>().next_multiple_of(widest);
         let along_kept = class.reduced > 0 && class.fast < class.kept;
         if tuning.serial {
-            (width, depth) = (if along_kept { 128 } else { 16 }, FAN_IN);
+            (width, depth) = (if along_kept { 128 } else { 16 }, 16);
         }
         let is_too_wide = |width| width * accumulator * tuning.group_size > tuning.local_room();
         while along_kept && !tuning.serial && width > 1 && is_too_wide(width) {

@@ -8,6 +8,7 @@ use clarray_core::ir::{
     Array, Function, GroupOp, KernelIr, Module, Op, Resource, Space, Verified, WorkGroup,
     verify_module,
 };
+use clarray_core::math;
 
 use super::tuning::Tuning;
 use crate::quirks::{Target, passed_as};
@@ -71,7 +72,7 @@ impl<'k> Draft<'k> {
             let function = if hoists { function.with_renewals_hoisted() } else { function.clone() };
             if kernel.work_group().is_some() { taking_its_group(function) } else { function }
         };
-        let names = ["element", "neutral", "combine", "finish"];
+        let names = ["element", "neutral", "combine", "finish"].map(String::from);
         let scalars = kernel.uniforms.iter().enumerate();
         let sources = scalars.clone().map(|(at, _)| (Resource::Uniform(at), Source::Uniform(at)));
         let module = Module {
@@ -81,7 +82,7 @@ impl<'k> Draft<'k> {
             tables: kernel.tables.clone(),
             arrays: kernel.work_group().map(WorkGroup::arrays).unwrap_or_default(),
             functions: names.into_iter().zip(kernel.functions().map(callable)).collect(),
-            entries: Vec::new(),
+            ..Module::default()
         };
         let (module, sources) = (RefCell::new(module), RefCell::new(sources.collect()));
         Draft { kernel, tuning, target, module, sources }
@@ -123,12 +124,14 @@ impl<'k> Draft<'k> {
     }
 
     pub fn add_entry(&self, name: &'static str, entry: Function) {
-        self.module.borrow_mut().entries.push((name, entry));
+        self.module.borrow_mut().entries.push((name.into(), entry));
     }
 
     /// The module, and the parameters of each of its entry points.
     pub fn finish(self) -> Result<(Verified<Module>, Vec<Vec<Binding>>)> {
-        let (module, sources) = (verify_module(self.module.take())?, self.sources.take());
+        let mut module = self.module.take();
+        math::expand(&mut module, self.target.has_fma);
+        let (module, sources) = (verify_module(module)?, self.sources.take());
         let bind = |resource: Resource| {
             let added = || sources.iter().find(|pair| pair.0 == resource).expect("it was added").1;
             let (source, size) = match resource {

@@ -113,7 +113,10 @@ impl<'b> Index<'b> {
     /// This where a condition holds, and `otherwise` elsewhere.
     pub fn only_if(self, condition: Val<'b>, otherwise: impl IntoIndex<'b>) -> Self {
         let [a, b] = self.with(otherwise.like(self));
-        Index(condition.select(a.0, b.0))
+        match condition.as_literal() {
+            Some(known) => [b, a][known.bits() as usize],
+            None => Index(condition.select(a.0, b.0)),
+        }
     }
 }
 

@@ -19,6 +19,7 @@ mod sort;
 mod streams;
 mod sub_group;
 mod tiled;
+mod tree;
 mod tuning;
 
 pub use choice::{choose, module_of};

@@ -25,6 +25,12 @@ impl<'b> SubGroup<'b> {
         SubGroup { item, id: item, size, spacing: one, number: zero, count: one }
     }
 
+    /// Each work-item by itself.
+    pub fn single(code: Code<'b>) -> SubGroup<'b> {
+        let SubGroup { item, size, spacing: one, number: zero, .. } = SubGroup::whole(code);
+        SubGroup { item, id: zero, size: one, spacing: one, number: item, count: size }
+    }
+
     /// `1 << shift` neighbouring work-items go along memory. So they are in different sub-groups
     /// if that runs along a kept axis, and otherwise in the same.
     pub fn new(code: Code<'b>, shift: Index<'b>, along_kept: bool) -> SubGroup<'b> {

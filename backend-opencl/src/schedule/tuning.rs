@@ -8,7 +8,7 @@ use crate::quirks::Target;
 /// The local memory in which a sort's group of one has room for its counters and a tile.
 pub const LEAST_LOCAL_MEMORY: usize = 4096;
 
-/// How work is laid out on a device. It changes speed, and the rounding of sums, and nothing else.
+/// How work is laid out on a device. It changes speed and nothing else.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     /// The work-items in a group, as a power of two.

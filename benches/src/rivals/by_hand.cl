@@ -2,8 +2,20 @@
 // divide. Fused operations would round differently, and give other results.
 #pragma OPENCL FP_CONTRACT OFF
 
+// The chain of twenty functions, by the driver's own built-ins.
+#define FUNCTIONS(name, real) \
+    kernel void name(global const real *x, global const real *y, global real *out) { \
+        const uint i = get_global_id(0); \
+        const real first = erf(atan(exp2(tanh(acos(log(cosh(sin(cbrt(exp(x[i])))))))))); \
+        out[i] = log10(log2(exp10(asinh(pow(sinh(expm1(cos(log1p(tan(first))))), y[i]))))); \
+    }
+
+FUNCTIONS(functions_f32, float)
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+FUNCTIONS(functions_f64, double)
+
 kernel void mandelbrot(global uint *out, uint side, double step, uint limit) {
     const uint column = get_global_id(0), row = get_global_id(1);
     const double re = column * step - 2.0, im = row * step - 1.25;

@@ -2,11 +2,13 @@
 //! rest.
 
 use anyhow::{Context, Result};
-use clarray::opencl::Program;
+use clarray::opencl::{Kernel, Program};
 use clarray::prelude::*;
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use crate::data::Sample;
+use crate::expected::Number;
 use crate::inputs::Inputs;
 use crate::job::{Job, overwriting};
 use crate::workload::Case;
@@ -29,6 +31,11 @@ pub fn opencl(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box
     );
     let kernel =
         Program::builder(device).options(&sizes).build(include_str!("by_hand.cl"))?.kernel(name)?;
+    match name {
+        "functions_f32" => return functions::<f32>(kernel, side, inputs).map(Some),
+        "functions_f64" => return functions::<f64>(kernel, side, inputs).map(Some),
+        _ => {}
+    }
     if name == "mandelbrot" {
         return Ok(Some(overwriting(
             Some(device),
@@ -47,6 +54,19 @@ pub fn opencl(name: &str, case: &Case, inputs: &mut Inputs) -> Result<Option<Box
         unsafe { kernel.launch(items, (&a, &b, c, side as i32)) }?;
         Ok(())
     })))
+}
+
+fn functions<T: Sample + Float + Number>(
+    kernel: Kernel,
+    n: usize,
+    inputs: &mut Inputs,
+) -> Result<Box<dyn Job>> {
+    let (x, y) = (inputs.on_device::<T>(0, &[n])?, inputs.on_device::<T>(1, &[n])?);
+    Ok(overwriting(Some(inputs.device()), Array::<T>::zeros(inputs.device(), n)?, move |out| {
+        // SAFETY: each work-item reads and writes its own element.
+        unsafe { kernel.launch(n, (&x, &y, out)) }?;
+        Ok(())
+    }))
 }
 
 pub fn scalar_loop(name: &str, case: &Case, _: &mut Inputs) -> Result<Option<Box<dyn Job>>> {

@@ -29,6 +29,7 @@ pub fn workloads() -> Vec<Workload> {
         entry("sum_wide_axis0", |size| sum_axis(&[4, long(size)], 0)).known_as("sum_axis0"),
         entry("sum_wide_axis1", |size| sum_axis(&[4, long(size)], 1)).known_as("sum_axis1"),
         entry("sum_middle_axis", |size| sum_axis(&cube(size), 1)).known_as("sum_axis1"),
+        entry("sum_transposed", |size| sum_transposed(size.matrix().map(|side| side - 1))),
     ]
 }
 
@@ -68,6 +69,13 @@ fn broadcast(
 ) -> Case {
     let expected = Expected::each(&matrix, SINGLE, move |i| x(i) + y(source(i)));
     Case::new([&matrix, other], expected, |[g, v]: &[Array<f32>; 2]| (g + v).eval())
+}
+
+/// The order of the sum runs across memory, and no line ends where a node of the tree does.
+fn sum_transposed(matrix @ [rows, columns]: [usize; 2]) -> Case {
+    Case::new([&matrix], Expected::sums(&[rows * columns], 0, x), |[g]: &[Array<f32>; 1]| {
+        g.t().sum()
+    })
 }
 
 fn add_transposed(matrix @ [rows, columns]: [usize; 2]) -> Case {

@@ -1,5 +1,6 @@
 //! The random numbers and the histograms of the `algorithms` group.
 
+use std::f64::consts::TAU;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -19,6 +20,7 @@ pub fn workloads() -> Vec<Workload> {
     let entry = |name, define| Workload::new(Group::Algorithms, name, define);
     vec![
         entry("uniform", |size| uniform(size.n)),
+        entry("normal", |size| normal(size.n)),
         entry("bincount", |size| bincount::<u8>(size.n)),
         // Every element lands in one of 8 bins, and then in one alone.
         entry("bincount_8", |size| bincount::<i32>(size.n)).known_as("bincount"),
@@ -30,16 +32,34 @@ pub fn workloads() -> Vec<Workload> {
 fn uniform(n: usize) -> Case {
     let at =
         |i: usize| f64::from(philox::block(i as u64 / 4, 0, 1)[i % 4] >> 8) / f64::from(1 << 24);
+    draw(Expected::each(&[n], EXACT, at).drawn(0.5), Philox::uniform)
+}
+
+fn normal(n: usize) -> Case {
+    let at = |i: usize| {
+        let words = philox::block(i as u64 / 4 + (1 << 62), 0, 1);
+        let (radius, angle) = (words[i & 2], words[(i & 2) + 1]);
+        let radius = (-2.0 * (f64::from(radius as f32 + 0.5) / 2f64.powi(32)).ln()).sqrt();
+        let angle = f64::from(angle >> 8) / f64::from(1 << 24) * TAU;
+        let wave = if i.is_multiple_of(2) { angle.cos() } else { angle.sin() };
+        // A whole number of quarter turns gives an exact zero.
+        if wave.abs() < 1e-12 { 0.0 } else { radius * wave }
+    };
+    draw(Expected::each(&[n], SINGLE, at).drawn(10.0), Philox::normal)
+}
+
+fn draw(expected: Expected, next: fn(&mut Philox, &Device, usize) -> Expr<f32>) -> Case {
+    let n = expected.elements();
     let bind = move |inputs: &mut Inputs| -> Result<Box<dyn Job>> {
         let (device, mut rng) = (inputs.device().clone(), Philox::new(1));
         Ok(overwriting(Some(inputs.device()), None, move |last| {
             *last = None;
-            *last = Some(rng.uniform::<f32>(&device, n).eval()?);
+            *last = Some(next(&mut rng, &device, n).eval()?);
             Ok(())
         }))
     };
     // A peer takes the length from an operand, which nobody reads.
-    let mut case = Case::bound_by::<f32>(&[&[n]], Expected::drawn(&[n], at), bind);
+    let mut case = Case::bound_by::<f32>(&[&[n]], expected, bind);
     case.bytes = case.result_bytes;
     case
 }

@@ -6,7 +6,8 @@ use clarray::prelude::*;
 
 use super::bandwidth::axpy_at;
 use super::products;
-use crate::expected::{EXACT, Expected, SINGLE};
+use crate::data::{Sample, x, y};
+use crate::expected::{DOUBLE, EXACT, Expected, SINGLE};
 use crate::inputs::Inputs;
 use crate::job::{Job, overwriting, returning};
 use crate::workload::{Case, Group, Workload};
@@ -20,6 +21,8 @@ pub fn workloads() -> Vec<Workload> {
         entry("axpy_closure", |size| axpy_closure(size.n)),
         entry("axpy_text", |size| axpy_text(size.n)),
         entry("mandelbrot", |size| mandelbrot((size.n / 32).isqrt().next_power_of_two())),
+        entry("functions_f32", |size| functions::<f32>(size.n / 8, SINGLE)),
+        entry("functions_f64", |size| functions::<f64>(size.n / 8, DOUBLE)),
         entry("matmul_plain", |size| products::case(size, products::plain)),
         entry("matmul_tiled", |size| products::case(size, products::tiled)),
     ]
@@ -42,6 +45,18 @@ fn axpy_text(n: usize) -> Case {
         Ok(overwriting(Some(inputs.device()), z, move |z| Ok(axpy.run((2.0f32, &x, &y, z))?)))
     };
     Case::bound_by::<f32>(&[&[n], &[n]], Expected::each(&[n], SINGLE, axpy_at), bind)
+}
+
+/// A chain of twenty functions, which is bound by arithmetic.
+fn functions<T: Sample + Float + crate::expected::Number>(n: usize, tolerance: f64) -> Case {
+    let at = |i| {
+        let first = libm::erf(x(i).exp().cbrt().sin().cosh().ln().acos().tanh().exp2().atan());
+        libm::exp10(first.tan().ln_1p().cos().exp_m1().sinh().powf(y(i)).asinh()).log2().log10()
+    };
+    Case::new([&[n]; 2], Expected::each(&[n], tolerance, at), |[x, y]: &[Array<T>; 2]| {
+        let first = x.exp().cbrt().sin().cosh().ln().acos().tanh().exp2().atan().erf();
+        first.tan().ln_1p().cos().exp_m1().sinh().pow(y).asinh().exp10().log2().log10().eval()
+    })
 }
 
 /// The point of a pixel. The side is a power of two, so this is exact.

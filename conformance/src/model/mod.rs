@@ -5,6 +5,7 @@
 mod complex;
 mod real;
 pub mod reductions;
+pub mod tree;
 
 use std::cmp::Ordering;
 

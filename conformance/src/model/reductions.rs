@@ -60,9 +60,8 @@ fn inexact(name: &str, dtype: DType, result: DType, row: &[Value]) -> (Value, Bo
     // A part that is not finite spoils only that part of a sum.
     let parts = || terms.iter().flat_map(|z| [z.re.abs(), z.im.abs()]);
     let finite_sizes = || parts().filter(|part| part.is_finite());
-    // A term passes through at most three runs of 16 additions and a binary tree, each of which
-    // rounds by half an epsilon. A sum of few terms has fewer roundings than that.
-    let roundings = (n - 1.0).clamp(0.0, 48.0 + n.max(1.0).log2());
+    // Each level of the tree rounds by half an epsilon.
+    let roundings = n.max(1.0).log2().ceil();
     let sum_error = roundings / 2.0 * epsilon(dtype.part());
     let relative = |value: f64, extra: f64| {
         (value.into(), value * (sum_error + extra * epsilon(dtype.part())))
@@ -97,8 +96,8 @@ fn inexact(name: &str, dtype: DType, result: DType, row: &[Value]) -> (Value, Bo
         }
         _ => panic!("the model has no {name} of {dtype}"),
     };
-    // The last division or root may be inexact, by 3 ULP at most.
-    let ulps = if matches!(name, "sum" | "product") { 0 } else { 3 };
+    // The last division or root rounds too.
+    let ulps = if matches!(name, "sum" | "product") { 0 } else { 1 };
     (
         Value::Complex(value).cast(result),
         Bound { ulps, absolute: if error.is_finite() { error } else { 0.0 } },

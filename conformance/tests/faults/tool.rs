@@ -24,7 +24,14 @@ fn assert_reports(faults: &str, arguments: &[&str], code: i32, phrases: &[&str])
 #[test]
 fn a_good_driver_gets_a_report_by_feature_with_its_worst_error() {
     let sweep = "several_arguments_keep_their_bounds::in_f32";
-    let phrases = ["Portable", "seed is 7", "accuracy 1 0 0", " ULP, ", "random 1 0 0", "2 passed"];
+    let phrases = [
+        "Portable",
+        "seed is 7",
+        "accuracy 1 0 0",
+        " ULP, ",
+        "random 1 0 0",
+        "bit-identical 2 passed",
+    ];
     assert_reports("", &["--seed", "7", sweep, FIXED], 0, &phrases);
 }
 
@@ -65,7 +72,26 @@ fn a_hang_is_a_finding() {
 #[test]
 fn a_wrong_result_is_reported_with_its_error() {
     let sweep = "several_arguments_keep_their_bounds::in_f32";
-    assert_reports("flips_bit=10", &[sweep], 1, &["is wrong", " ULP, ", "accuracy 0 1 0"]);
+    assert_reports(
+        "flips_bit=10",
+        &[sweep],
+        1,
+        &["is wrong", " ULP, ", "accuracy 0 1 0", "not bit-identical: the first to differ is "],
+    );
+}
+
+#[test]
+fn a_result_that_is_accurate_but_differs_in_its_last_bit_is_a_finding() {
+    let phrases = ["not bit-identical: the first to differ is the program coupled_maps in f32"];
+    assert_reports("flips_bit=0", &["coupled_maps::has_its_hash_in_f32"], 1, &phrases);
+}
+
+#[test]
+fn the_sweep_of_every_f32_gives_each_worst_error_and_counts_the_differences() {
+    let arguments = ["every-f32", "--step", "100003", "exp", "erf"];
+    assert_reports("", &arguments, 0, &["different on opencl", "exp 0.", " 0 erf "]);
+    assert_reports("flips_bit=0", &arguments, 1, &[" 1 erf "]);
+    assert_reports("", &["every-f32", "pow"], 2, &["no function of one argument is called pow"]);
 }
 
 #[test]

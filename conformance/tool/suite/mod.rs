@@ -1,6 +1,6 @@
 //! The conformance suite. It runs on the device that `CLARRAY_DEVICE` names.
 
-mod accuracy;
+pub mod accuracy;
 mod api;
 mod closures;
 mod devices;
@@ -17,6 +17,7 @@ mod memory;
 mod products;
 mod random;
 mod reductions;
+mod same_bits;
 mod scans;
 mod schedules;
 mod sorting;

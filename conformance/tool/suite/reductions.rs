@@ -1,19 +1,28 @@
 //! Reductions: random ones over random views, each schedule, and the rules that are easy to miss.
 
+use std::error::Error;
+
 use clarray::prelude::*;
 use clarray_conformance::catalog::Operation;
-use clarray_conformance::differential::{Verdict, for_all};
+use clarray_conformance::differential::for_all;
+use clarray_conformance::identical::{self, is_excused};
 use clarray_conformance::model::{self, reductions::reduce};
 use clarray_conformance::reductions::{Axes, REDUCTIONS, Reduction};
 use clarray_conformance::strategy::{Flavour, Leaf, leaf, shape};
 use clarray_conformance::subject::{and_reference, device, max_elements, runner};
+use clarray_conformance::tolerance::Bound;
 use clarray_conformance::value::{DType, Dynamic, Prim, Value, types_of};
 use ndarray::{ArrayD, Zip};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-/// Checks a reduction of `input`, whose elements are `values`, against the model.
-fn check(reduction: Reduction, input: &Dynamic, values: &ArrayD<Value>, axes: &Axes) -> Verdict {
+/// Checks a reduction of `input`, whose elements are `values`, against the model, and gives it.
+fn check(
+    reduction: Reduction,
+    input: &Dynamic,
+    values: &ArrayD<Value>,
+    axes: &Axes,
+) -> Result<Vec<Value>, Box<dyn Error>> {
     let all: Vec<usize> = (0..values.ndim()).collect();
     let (reduced, kept): (Vec<usize>, Vec<usize>) = all.iter().partition(|axis| match axes {
         Axes::All => true,
@@ -24,7 +33,11 @@ fn check(reduction: Reduction, input: &Dynamic, values: &ArrayD<Value>, axes: &A
     let result = (reduction.apply)(input, axes);
     if count == 0 && reduce(reduction.name, input.dtype, input.dtype, &[]).is_none() {
         let is_named = result.is_err_and(|error| error.to_string().contains("nothing to reduce"));
-        return if is_named { Ok(()) } else { Err("an empty reduction gave no such error".into()) };
+        return if is_named {
+            Ok(Vec::new())
+        } else {
+            Err("an empty reduction gave no such error".into())
+        };
     }
     let (dtype, got) = (result.clone()?.dtype, result?.read()?);
     let shape: Vec<usize> = match axes {
@@ -41,6 +54,13 @@ fn check(reduction: Reduction, input: &Dynamic, values: &ArrayD<Value>, axes: &A
     for (i, &got) in got.iter().enumerate() {
         let row = &rows[i * count..][..count];
         let (want, bound) = reduce(reduction.name, input.dtype, dtype, row).ok_or("no answer")?;
+        let by_tree = model::tree::reduce(reduction.name, input.dtype, row);
+        if let Some(want) = by_tree.filter(|&want| !Bound::EXACT.admits(dtype, got, want)) {
+            return Err(format!(
+                "{reduction:?} {i} of {count} is {got:?}, not the tree's {want:?}"
+            )
+            .into());
+        }
         if !bound.admits(dtype, got, want) {
             return Err(format!(
                 "{reduction:?} {i} of {count} is {got:?}, not {want:?} within {bound:?}"
@@ -48,7 +68,7 @@ fn check(reduction: Reduction, input: &Dynamic, values: &ArrayD<Value>, axes: &A
             .into());
         }
     }
-    Ok(())
+    Ok(got.into_iter().collect())
 }
 
 #[derive(Clone, Debug)]
@@ -75,7 +95,7 @@ fn case() -> impl Strategy<Value = Case> {
     })
 }
 
-fn check_case(device: &Device, case: &Case) -> Verdict {
+fn check_case(device: &Device, case: &Case) -> Result<Vec<Value>, Box<dyn Error>> {
     let (mut input, mut values) = case.operand.make(device, case.dtype, &case.shape)?;
     if let Some((mask, other)) = &case.fused {
         let (mask, mask_values) = mask.make(device, DType::BOOL, &case.shape)?;
@@ -92,9 +112,15 @@ fn check_case(device: &Device, case: &Case) -> Verdict {
 
 #[apply(check)]
 fn random_reductions_over_random_views_agree_with_the_model() {
-    // Both backends keep the model's bound, and so agree with each other within twice that.
     for_all(runner(700, 30), case(), |device, case| {
-        and_reference(device).try_for_each(|device| check_case(&device, case))
+        let results = and_reference(device).map(|device| check_case(&device, case));
+        let results = results.collect::<Result<Vec<_>, _>>()?;
+        let (name, dtype) = (case.reduction.name, case.dtype);
+        // Only these take a math function, which is `hypot`.
+        let is_excused =
+            dtype.is_complex() && name.starts_with("norm") && is_excused(device, dtype.part());
+        let pairs = results[0].iter().zip(&results[results.len() - 1]);
+        identical::compare((device, is_excused), (&format!("{name} of {dtype}"), dtype), pairs)
     });
 }
 
@@ -157,17 +183,6 @@ fn a_long_float_sum_has_the_error_of_a_tree_along_either_axis() {
             assert!((f64::from(sum) / (f64::from(0.1f32) * n as f64) - 1.0).abs() < 2e-6, "{sum}");
         }
     }
-}
-
-#[apply(check)]
-fn the_same_sum_gives_the_same_bits_with_any_number_of_threads() {
-    let data: Vec<f32> = (0..4 * max_elements()).map(|i| (i as f32).sin() * 1e3).collect();
-    let x = Array::from_slice(&device(), &data).unwrap();
-    let sum_with = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| x.sum().unwrap().item().unwrap().to_bits())
-    };
-    assert_eq!([sum_with(2), sum_with(5)], [sum_with(1); 2]);
 }
 
 #[apply(check)]

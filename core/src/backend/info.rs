@@ -56,6 +56,9 @@ pub struct DeviceInfo {
     pub f64: bool,
     /// Whether it keeps subnormal `f32` values. If not, it may treat them as zero.
     pub f32_subnormals: bool,
+    /// Whether it has a true `fma` of `f32`. If not, math functions of `f32` are as accurate as
+    /// elsewhere, but their last bits differ.
+    pub f32_fma: bool,
     /// Whether its driver can round `f32` division and square root correctly. If not, clarray's
     /// kernels do so themselves, and only your own OpenCL C is up to 2.5 and 3 ULP off.
     pub f32_exact_division: bool,

@@ -100,10 +100,12 @@ impl Job<'_> {
         // most memory.
         let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
         let lead = (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i]));
-        match self.form {
-            Form::ScatterAdd(_) => Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
-            _ => Geometry::reduce(self.shape, &layouts, lead.unwrap_or(0), self.axes),
-        }
+        let is_exact = match self.form {
+            Form::ScatterAdd(_) => return Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
+            Form::Fold(fold) => fold.is_exact(self.roots[0].dtype.fields()[0].prim),
+            _ => true,
+        };
+        Geometry::reduce(self.shape, &layouts, lead.unwrap_or(0), self.axes, is_exact)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A kernel: scalar functions, the memory that they see, and the pattern that they run in.
 
-use super::function::{Function, Op};
+use super::function::{Function, Op, Value};
 use super::group::WorkGroup;
 use super::ops::BinaryOp;
 use super::table::Table;
@@ -33,17 +33,39 @@ impl Stream {
 }
 
 /// How the results of the body are combined along the reduced axes.
+///
+/// They are the leaves of one tree, in C order: neighbouring pairs are combined, then pairs of
+/// those, and one that is left over moves up as it is. So each node covers a power of two of them,
+/// from a multiple of that power on, except at the end. A scan gives each element the root of the
+/// tree that ends with it. A reduction combines the neutral accumulator with its root.
 #[derive(Clone, Debug)]
 pub struct Reducer {
     /// From nothing to the accumulator that changes no other when it is combined with it.
     pub neutral: Function,
-    /// Two accumulators to one. It is commutative, and associative apart from rounding.
+    /// An earlier accumulator and a later one to one. It is associative apart from rounding.
     pub combine: Function,
     /// The last accumulator to the fields of the outputs.
     pub finish: Function,
+    /// Whether every tree gives the same result, so that a backend may choose its own. In a
+    /// reduction the order of the leaves is then free too.
+    pub is_exact: bool,
     /// Set to `Min` or `Max` if the accumulator is a value and its position, and `combine` keeps
     /// the first NaN or else the first extreme value. A backend may use that to go faster.
     pub locates: Option<BinaryOp>,
+}
+
+impl Reducer {
+    /// The operation that `combine` applies to each field, if it treats them separately.
+    pub fn fieldwise(combine: &Function) -> Option<Vec<(BinaryOp, Prim)>> {
+        let fields = combine.results.len();
+        let operation = |(field, result): (usize, &Value)| {
+            let inst = &combine.code[result.0];
+            let Op::Binary(op) = inst.op else { return None };
+            let operands = inst.args.iter().map(|arg| combine.code[arg.0].op);
+            operands.eq([Op::Arg(field), Op::Arg(fields + field)]).then_some((op, inst.ty))
+        };
+        combine.results.iter().enumerate().map(operation).collect()
+    }
 }
 
 /// Orders each row by the result of the body, and keeps the order of elements with equal results.
@@ -76,7 +98,7 @@ pub enum Pattern {
     /// A bin is as many neighbouring elements as there are such results, and one past the table's
     /// end is left out. The operation is `Add` of integers, or `Max` of `u32`. There is no output.
     ScatterAdd(BinaryOp),
-    /// Combines them in C order along the reduced axes, so `combine` need not commute. `finish`
+    /// Combines them along the reduced axes, with a result for each. `finish`
     /// is called once for each element, and may write to tables. It takes the accumulator of the
     /// elements before that one, the accumulator that includes it, and the body's arguments.
     Scan(Box<Reducer>),
@@ -116,6 +138,12 @@ impl KernelIr {
     /// Whether this is a scan.
     pub fn is_scan(&self) -> bool {
         matches!(self.pattern, Pattern::Scan(_))
+    }
+
+    /// Roughly how often `combine` runs for an element, besides the once that folds it in. A scan
+    /// that must follow the tree takes a step for each level.
+    pub fn combinations(&self) -> usize {
+        if matches!(&self.pattern, Pattern::Scan(reducer) if !reducer.is_exact) { 24 } else { 2 }
     }
 
     /// The body, and the functions of the pattern.

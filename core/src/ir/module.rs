@@ -21,10 +21,12 @@ pub struct Module {
     pub tables: Vec<Table>,
     /// The arrays. Each entry point has its own copy of one that is not global.
     pub arrays: Vec<Array>,
-    /// The functions that entry points call, with their names. They call nothing themselves.
-    pub functions: Vec<(&'static str, Function)>,
+    /// The functions that entry points call, with their names. Each may call those after it.
+    pub functions: Vec<(String, Function)>,
+    /// The numbers of those that a compiler should not inline.
+    pub outlined: Vec<usize>,
     /// The functions that can be launched, with their names. They have no arguments or results.
-    pub entries: Vec<(&'static str, Function)>,
+    pub entries: Vec<(String, Function)>,
 }
 
 /// Something that a function uses besides its arguments.

@@ -47,6 +47,16 @@ impl Fold {
         !matches!(self, Min | Max | ArgMin | ArgMax | NanMin | NanMax)
     }
 
+    /// Whether it is known to give one result for elements of type `input` in any order.
+    pub fn is_exact(self, input: Prim) -> bool {
+        use Fold::*;
+        match self {
+            Min | Max | All | Any | ArgMin | ArgMax | NanMin | NanMax | Peak => true,
+            Sum | Product => !input.is_float(),
+            Mean | Var | Std | NanMean | Norm | Custom => false,
+        }
+    }
+
     /// The accumulator of one element, and the reducer. `divisor` is a uniform's number.
     pub(super) fn lower<'b>(self, roots: &[Fields<'b>], divisor: usize) -> (Values<'b>, Reducer) {
         let item = self.item(roots);
@@ -69,7 +79,7 @@ impl Fold {
         let builder = Builder::default();
         let neutral = self.neutral(&types).into_iter().map(|value| builder.literal(value));
         let neutral = builder.finish(&neutral.collect::<Vec<_>>());
-        (item, Reducer { neutral, combine, finish, locates })
+        (item, Reducer { neutral, combine, finish, is_exact: self.is_exact(types[0]), locates })
     }
 
     fn item<'b>(self, roots: &[Fields<'b>]) -> Values<'b> {
@@ -180,7 +190,16 @@ impl Fold {
 pub(super) fn custom(neutral: Function, combine: Function) -> Reducer {
     let builder = Builder::default();
     let finish = builder.finish(&accumulator(&builder, &neutral.result_types()));
-    Reducer { neutral, combine, finish, locates: None }
+    Reducer { is_exact: is_exact(&combine), neutral, combine, finish, locates: None }
+}
+
+/// Whether a user's way to combine two is seen to give one result in any order.
+pub(super) fn is_exact(combine: &Function) -> bool {
+    use BinaryOp::*;
+    let is_exact = |&(op, ty): &(BinaryOp, Prim)| {
+        matches!(op, Min | Max | And | Or | Xor) || matches!(op, Add | Mul) && !ty.is_float()
+    };
+    Reducer::fieldwise(combine).is_some_and(|fields| fields.iter().all(is_exact))
 }
 
 pub(super) fn accumulator<'b>(builder: &'b Builder, types: &[Prim]) -> Values<'b> {

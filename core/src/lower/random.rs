@@ -18,12 +18,15 @@ formulas! {
     UNIFORM_32 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).short())];
     UNIFORM_64 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).long(0))];
     NORMAL_32 "normal" |at, stream, key| {
-        let both = Source([at[0], stream[0], key[0]]).long(0);
-        smallvec![normal(both.cast(Prim::U32), (both >> 32.0).cast(Prim::U32))]
+        let both = Source([at[0], stream[0], key[0]]).shared();
+        let (radius, angle) = polar(both.cast(Prim::U32), (both >> 32.0).cast(Prim::U32));
+        let is_odd = (at[0] & 1.0).ne(0.0);
+        smallvec![radius * is_odd.select(angle.unary(UnaryOp::SinPi), angle.unary(UnaryOp::CosPi))]
     };
     NORMAL_64 "normal" |at, stream, key| {
         let source = Source([at[0], stream[0], key[0]]);
-        smallvec![normal(source.long(0), source.long(1))]
+        let (radius, angle) = polar(source.long(0), source.long(1));
+        smallvec![radius * angle.unary(UnaryOp::CosPi)]
     };
     BELOW "integers" |at, stream, key, span| smallvec![below(Source([at[0], stream[0], key[0]]), span[0])];
 }
@@ -34,6 +37,14 @@ struct Source<'b>([Val<'b>; 3]);
 impl<'b> Source<'b> {
     fn short(self) -> Val<'b> {
         self.0[0].builder().emit(Op::Random(Prim::U32), &self.0, Prim::U32)
+    }
+
+    /// 64 bits that an even position has in common with the next. They come from the upper half of
+    /// the first stream, which no position reaches.
+    fn shared(self) -> Val<'b> {
+        let [at, stream, key] = self.0;
+        let pair = (at >> 1.0) | at.with_bits(1 << 63);
+        at.builder().emit(Op::Random(Prim::U64), &[pair, stream, key], Prim::U64)
     }
 
     fn long(self, number: u64) -> Val<'b> {
@@ -51,11 +62,12 @@ fn fraction(bits: Val<'_>) -> Val<'_> {
     whole.cast(ty) * 0.5f64.powi(digits as i32)
 }
 
-/// Box and Muller's transform. The radius takes all its bits, for the sake of the far tails.
-fn normal<'b>(radius: Val<'b>, angle: Val<'b>) -> Val<'b> {
+/// A point whose two coordinates are independent and normal, by Box and Muller's transform, with
+/// its angle in half turns. The radius takes all its bits, for the sake of the far tails.
+fn polar<'b>(radius: Val<'b>, angle: Val<'b>) -> (Val<'b>, Val<'b>) {
     let ty = radius.ty().float();
     let above_zero = (radius.cast(ty) + 0.5) * 0.5f64.powi(ty.bits() as i32);
-    (above_zero.ln() * -2.0).sqrt() * (fraction(angle) * 2.0).unary(UnaryOp::CosPi)
+    ((above_zero.ln() * -2.0).sqrt(), fraction(angle) * 2.0)
 }
 
 /// The whole part of `span` times a fraction of 128 random bits. A span of 0 stands for 2^64.

@@ -1,7 +1,7 @@
 //! The kinds of scan, each as an accumulator and what an element does with the one before it.
 
 use super::fields::Values;
-use super::folds::accumulator;
+use super::folds::{accumulator, is_exact};
 use super::steps::{Lowered, deferred};
 use super::{Fold, Plan, Scan, products};
 use crate::dtype::{Literal, Prim};
@@ -70,13 +70,14 @@ impl Scan {
             let is_signed_zero = exclusive && fold == Fold::Sum && types[0].is_float();
             sums.into_iter().map(|sum| if is_signed_zero { sum + 0.0 } else { sum }).collect()
         });
+        let is_exact = is_exact(&combine);
         let mut monoid = [neutral, combine];
         if segmented {
             item.push(own[1][0]);
             monoid = with_restarts(&monoid, &roots.tables);
         }
         let [neutral, combine] = monoid;
-        (item, Reducer { neutral, combine, finish, locates: None })
+        (item, Reducer { neutral, combine, finish, is_exact, locates: None })
     }
 }
 
@@ -109,7 +110,7 @@ fn compact(roots: &Roots, counter: Prim, table: usize) -> Reducer {
         }
         Vec::new()
     });
-    Reducer { neutral, combine, finish, locates: None }
+    Reducer { neutral, combine, finish, is_exact: true, locates: None }
 }
 
 /// The neutral value of a fold, and its way to combine two.

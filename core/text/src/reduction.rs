@@ -42,7 +42,7 @@ impl<T: Element> ReductionKernel<T> {
     /// Reads a list of C parameters and three expressions, each of which is converted to `T`.
     ///
     /// - `map` gives a value for each `i`.
-    /// - `reduce` combines two values, `a` and `b`. It must be associative and commutative.
+    /// - `reduce` combines two values, `a` and `b`. It must be associative.
     /// - `neutral` changes no value that it is combined with, and is the result for no elements.
     pub fn parse(parameters: &str, map: &str, reduce: &str, neutral: &str) -> Result<Self> {
         Self::parse_with("", parameters, map, reduce, neutral)

@@ -48,6 +48,7 @@ pub const KNOWN: &[Run] = &[
             "reductions::every_schedule_finds",
             "reductions::every_schedule_sums",
             "reductions::random",
+            "same_bits::reductions",
             "scans::compaction::a_row",
             "scans::generated",
             "schedules::",

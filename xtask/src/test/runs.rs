@@ -108,7 +108,14 @@ pub const MINIATURE: (&str, &str) = ("CLARRAY_TEST_TUNING", "miniature");
 const IN_GROUPS: Run = Run {
     driver: Some(&POCL),
     tests: Tests::Suite,
-    filters: &["histograms::", "launches::", "loops::", "schedules::", "sorting::orders"],
+    filters: &[
+        "histograms::",
+        "launches::",
+        "loops::",
+        "same_bits::reductions",
+        "schedules::",
+        "sorting::orders",
+    ],
     ..OPENCL
 };
 
@@ -145,6 +152,7 @@ pub const KNOWN: &[Run] = &[
             "huge::",
             "loops::",
             "memory::",
+            "same_bits::programs::functions",
             "scans::rules",
             "text::",
         ],

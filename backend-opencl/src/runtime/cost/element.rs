@@ -32,10 +32,10 @@ pub fn of_element(ir: &KernelIr, launch: &Launch<'_>) -> f64 {
     let in_memory = ir.streams.iter().filter(|&&stream| stream != Stream::Position);
     let words: usize = in_memory.map(|stream| stream.dtype().size().div_ceil(4)).sum();
     let schedule = if matches!(ir.pattern, Pattern::ScatterAdd(_)) { ATOMIC } else { 8.0 };
-    // A scan combines each element three times, and finding its place takes a division an axis.
-    let combines =
-        ir.reducer().map_or(0.0, |reducer| 2.0 * of_function(ir, &reducer.combine, launch));
+    let combine = ir.reducer().map_or(0.0, |reducer| of_function(ir, &reducer.combine, launch));
+    let combines = combine * ir.combinations() as f64;
     let functions: f64 = ir.functions().map(|function| of_function(ir, function, launch)).sum();
+    // Finding an element's place takes a division an axis.
     let axes = launch.geometry.rank() as f64;
     STREAMED * words as f64 + schedule + 4.0 * axes + combines + functions
 }
@@ -76,8 +76,8 @@ fn weight(function: &Function, inst: &Inst) -> f64 {
         Op::Atomic(..) => return ATOMIC,
         Op::Random(_) => return 128.0,
         Op::Unary(UnaryOp::Sqrt) | Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Powi => 32.0,
-        Op::Unary(op) if op.driver_ulp() > 0 => 64.0,
-        Op::Binary(op) if op.driver_ulp() > 0 => 64.0,
+        Op::Unary(op) if op.max_ulp() > 0 => 64.0,
+        Op::Binary(op) if op.max_ulp() > 0 => 64.0,
         _ => 1.0,
     };
     // A card for displays has few units for `f64`.

@@ -14,12 +14,12 @@ use clarray_core::ir::{BinaryOp, KernelIr, Space, Unroll, Val};
 use super::tile::{Row, seek_step};
 use crate::schedule::accumulators::{from_bits, to_bits};
 use crate::schedule::code::{Code, Memory, Record};
-use crate::schedule::design::Design;
 use crate::schedule::draft::Source;
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::sub_group::SubGroup;
+use crate::schedule::tree::Stack;
 
 /// A word of the status array holds this many bits of a total, and above them one that says it has
 /// been written. So the words need no order among them, which OpenCL 1.2 does not promise.
@@ -112,9 +112,9 @@ pub fn scan(streams: &Streams<'_>) {
     let status = Status { code, words: status_array(code, Space::Volatile), row: slot };
     let tile = row.fold((number * (design.width * design.depth * group)).named("first"));
     code.when(sub.item.eq(0), || status.post(status.node(code.word(0), number), &tile.total));
-    let leads = row.leads();
+    row.spread(&tile);
 
-    let (carry, total) = (code.accumulator("carry"), Record::new(code, "total", &tile.total));
+    let total = Record::new(code, "total", &tile.total);
     let is_last = code.variable("is_last", code.builder.literal(Literal::highest(Prim::Bool)));
     let (level, index) = (code.counter("level", code.word(0)), code.counter("index", number));
     code.loop_while(
@@ -140,18 +140,16 @@ pub fn scan(streams: &Streams<'_>) {
                 });
             });
             total.set(&row.scan_sub_group(&mine, digit + 1));
-            code.when(digit.gt(0), || {
-                carry.set(&code.combine(&row.joined(digit - 1), &carry.get()))
-            });
             is_last.set(is_last.get() & digit.eq(group - 1));
             index.set(index.get() / group);
             level.add(1);
             code.when(is_last.get() & sub.item.eq(0), || {
                 status.post(status.node(level.get(), index.get()), &total.get());
             });
+            row.for_nodes_before(digit, |node| row.precede(&tile, node));
         },
     );
-    row.finish(&tile, &leads, &carry.get());
+    row.finish(&tile);
 }
 
 /// Computes a node into `mine`, from the largest nodes below it that are posted and else from the
@@ -199,17 +197,15 @@ fn recompute<'b>(
     );
 }
 
-/// Folds the packets of one leaf into `mine`, in the order that [`Row::fold`] does.
+/// Folds the elements of one leaf into `mine`.
 fn fold_leaf<'b>(row: &Row<'_, 'b>, leaf: Index<'b>, mine: &Record<'b>) {
-    let (streams, code) = (row.streams, row.streams.code);
-    let Design { width, depth, .. } = *streams.design;
-    mine.set(&code.neutral());
-    code.repeat("u", code.index(depth), Unroll::By(1), |u| {
-        let packet = code.accumulator("packet");
-        code.repeat("k", code.index(width), Unroll::Auto, |k| {
-            let at = seek_step(streams, &row.start, (leaf * depth + u) * width + k);
-            code.append(&packet, &streams.element_at(&at));
-        });
-        code.append(mine, &packet.get());
+    let (streams, code, zero) = (row.streams, row.streams.code, row.streams.code.index(0));
+    let len = streams.design.width * streams.design.depth;
+    let stack = Stack::new(code, len.ilog2() as usize + 1, 1, code.index(1));
+    let node = code.accumulators("node", Space::Private(1));
+    code.repeat("k", code.index(len), Unroll::By(1), |k| {
+        node.write(zero, &streams.element_at(&seek_step(streams, &row.start, leaf * len + k)));
+        stack.push(&node, k, None);
     });
+    mine.set(&node.read(zero));
 }

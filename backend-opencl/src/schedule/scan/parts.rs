@@ -1,18 +1,16 @@
 //! The scan whose work-groups never hear from each other.
 
-use clarray_core::ir::{Space, Unroll};
+use clarray_core::ir::{Space, Val};
 
 use super::tile::{Row, finish, seek_step};
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::{Code, Record};
-use crate::schedule::design::FAN_IN;
+use crate::schedule::design::Design;
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::sub_group::SubGroup;
-
-/// The elements that a lone work-item combines in a row.
-const RUN: usize = 32;
+use crate::schedule::tree::Stack;
 
 numbers! {
     /// How the rows are cut up.
@@ -28,9 +26,11 @@ numbers! {
         steps,
         /// 1 if the packets are aligned, and otherwise 0.
         is_aligned,
-        /// The parts of a row, and the steps of one.
+        /// The parts of a row, and the steps of one, which are a power of two.
         parts,
         part_len,
+        /// The least power of two of parts for each work-item with which a sub-group covers them.
+        share,
     }
 }
 
@@ -41,17 +41,22 @@ pub enum Pass {
     Scan,
 }
 
+/// Whether a work-item goes step by step. Along a row, the tree would make each step slow.
+pub fn is_alone(design: &Design, is_exact: bool) -> bool {
+    design.tuning.group_size == 1 && (is_exact || design.along_kept())
+}
+
 /// Takes one part of some rows.
 pub fn scan<'b>(streams: &Streams<'b>, task: Index<'b>, pass: Pass) {
     let cut = Cut::of(streams.code);
     let part = (task / cut.slot_groups).only_if(cut.parts.gt(1), 0).named("part");
     let start = (part * cut.part_len).named("start");
     let steps = [start, (start + cut.part_len).min(cut.steps).named("stop")];
-    let scan = if streams.code.group_size() == 1 { alone } else { in_tiles };
+    let scan = if is_alone(streams.design, streams.code.is_exact()) { alone } else { in_tiles };
     scan(streams, task - part * cut.slot_groups, part, steps, pass);
 }
 
-/// Each sub-group takes a row. Tiles are combined into a branch, and branches into the trunk.
+/// Each sub-group takes a row.
 fn in_tiles<'b>(
     streams: &Streams<'b>,
     slot_group: Index<'b>,
@@ -60,39 +65,43 @@ fn in_tiles<'b>(
     pass: Pass,
 ) {
     let (code, design, partials) = (streams.code, streams.design, Partials::new(streams.code));
-    let Cut { shift, slots, is_aligned, .. } = Cut::of(code);
+    let Cut { shift, slots, is_aligned, share, .. } = Cut::of(code);
     let sub = SubGroup::new(code, shift, design.along_kept());
     let slot = (slot_group * sub.count + sub.number).named("slot");
     let has_slot = slot.lt(slots).named("has_slot");
     let row = Row::new(streams, sub, [slot, stop.only_if(has_slot, 0).named("end"), is_aligned]);
-    let first_trunk = match pass {
-        Pass::Totals => code.neutral(),
-        Pass::Scan => {
-            let (share, mine) = (part.div_ceil(sub.size).named("share"), code.accumulator("mine"));
-            let end = ((sub.id + 1) * share).min(part).only_if(has_slot, 0).named("shared_end");
-            code.range("p", sub.id * share, end, 1, |p| {
-                code.append(&mine, &partials.read(p * slots + slot))
+    let (stack, zero) = (Stack::single(code), code.index(0));
+    let node = code.accumulators("node", Space::Private(1));
+    node.write(zero, &code.neutral());
+    if pass == Pass::Scan {
+        let push_parts = |stack: &Stack<'b>, first: Index<'b>, end: Index<'b>| {
+            code.range("p", first, end.only_if(has_slot, 0).named("parts_end"), 1, |p| {
+                node.write(zero, &partials.read(p * slots + slot));
+                stack.push(&node, p - first, None);
             });
-            row.scan_sub_group(&mine, sub.size.only_if(part.gt(0), 1).named("sharing"))
-        }
-    };
-    let (trunk, branch) = (Record::new(code, "trunk", &first_trunk), code.accumulator("branch"));
-    let so_far = || code.combine(&trunk.get(), &branch.get());
-    let tiles = code.counter("tiles", code.word(0));
-    code.range("first", start, stop, sub.size * (design.width * design.depth), |first| {
+        };
+        let shares = (part / share).named("shares");
+        push_parts(&Stack::single(code), sub.id * share, (sub.id + 1).min(shares) * share);
+        row.scan_sub_group(&Record::new(code, "mine", &node.read(zero)), shares.max(1));
+        stack.fill(shares, |put| row.for_nodes_before(shares, put));
+        push_parts(&stack, shares * share, part);
+    }
+    let (len, tiles) = (sub.size * (design.width * design.depth), code.counter("tiles", zero));
+    code.range("first", start, stop, len, |first| {
         let tile = row.fold(first);
         if pass == Pass::Scan {
-            row.finish(&tile, &row.leads(), &so_far());
+            row.spread(&tile);
+            stack.for_each(|_, node| row.precede(&tile, node));
+            row.finish(&tile);
         }
-        code.append(&branch, &tile.total);
+        node.write(zero, &tile.total);
+        stack.push(&node, tiles.get(), None);
         tiles.add(1);
-        code.when((tiles.get() % FAN_IN).eq(0), || {
-            trunk.set(&so_far());
-            branch.set(&code.neutral());
-        });
     });
     if pass == Pass::Totals {
-        code.when(sub.id.eq(0) & has_slot, || partials.write(part * slots + slot, &so_far()));
+        code.when(sub.id.eq(0) & has_slot, || {
+            partials.write(part * slots + slot, &node.read(zero))
+        });
     }
 }
 
@@ -113,43 +122,40 @@ fn alone<'b>(
         (slot, code.index(1))
     };
     let row = streams.seek(&streams.offsets(), "row", 0..class.kept, number.named("row"));
-    let each = |body: &dyn Fn(Index<'b>)| code.repeat("k", rows, Unroll::Auto, body);
     let partials = Partials::new(code);
     let partial = |part: Index<'b>, k: Index<'b>| part * streams.kept_size() + number + k;
-    let [leaf, branch, trunk, base] = ["leaf", "branch", "trunk", "base"]
-        .map(|name| code.accumulators(name, Space::Private(width)));
-    let so_far = |k| code.combine(&trunk.read(k), &branch.read(k));
-
-    each(&|k| [&leaf, &branch, &trunk].iter().for_each(|level| level.write(k, &code.neutral())));
-    if pass == Pass::Scan {
-        code.range("p", code.index(0), part, 1, |p| {
-            each(&|k| code.append_at(&trunk, k, &partials.read(partial(p, k))));
-        });
-    }
-    let runs = code.counter("runs", code.word(0));
-    code.range("first", start, stop, RUN, |first| {
+    let stack = Stack::new(code, code.index_type().bits() as usize, width, rows);
+    let [nodes, before, after] =
+        ["node", "before", "after"].map(|name| code.accumulators(name, Space::Private(width)));
+    // Takes the next node of each row, which comes after `number` others of its size.
+    let advance = |number: Index<'b>, node: &dyn Fn(Index<'b>) -> Vec<Val<'b>>| {
+        stack.each(|k| nodes.write(k, &node(k)));
         if pass == Pass::Scan {
-            each(&|k| base.write(k, &so_far(k)));
-        }
-        code.range("step", first, (first + RUN).min(stop).named("end"), 1, |step| {
-            let at = seek_step(streams, &row, step);
-            each(&|k| {
-                let running = || code.combine(&base.read(k), &leaf.read(k));
-                let (at, before) = (streams.along(&at, k), (pass == Pass::Scan).then(running));
-                let inputs = streams.read(&streams.inputs, &at, None);
-                code.append_at(&leaf, k, &streams.element(&inputs));
-                if let Some(before) = before {
-                    streams.write(&at, &finish(streams, [&before, &running(), &inputs]));
-                }
+            stack.each(|k| {
+                before.write(k, &after.read(k));
+                after.write(k, &nodes.read(k));
             });
-        });
-        runs.add(1);
-        each(&|k| {
-            code.carry(&leaf, &branch, k);
-            code.when((runs.get() % RUN).eq(0), || code.carry(&branch, &trunk, k));
-        });
+            stack.for_each(|k, node| code.prepend_at(node, &after, k));
+        }
+        stack.push(&nodes, number, None);
+    };
+
+    if pass == Pass::Scan {
+        stack.each(|k| after.write(k, &code.neutral()));
+        code.range("p", code.index(0), part, 1, |p| advance(p, &|k| partials.read(partial(p, k))));
+    }
+    code.range("step", start, stop, 1, |step| {
+        let at = seek_step(streams, &row, step);
+        advance(step - start, &|k| streams.element_at(&streams.along(&at, k)));
+        if pass == Pass::Scan {
+            stack.each(|k| {
+                let at = streams.along(&at, k);
+                let inputs = streams.read(&streams.inputs, &at, None);
+                streams.write(&at, &finish(streams, [&before.read(k), &after.read(k), &inputs]));
+            });
+        }
     });
     if pass == Pass::Totals {
-        each(&|k| partials.write(partial(part, k), &so_far(k)));
+        stack.each(|k| partials.write(partial(part, k), &nodes.read(k)));
     }
 }

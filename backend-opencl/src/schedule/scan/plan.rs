@@ -6,7 +6,7 @@ use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::KernelIr;
 
 use super::chain::{self, Chain};
-use super::parts::{self, Cut, Pass};
+use super::parts::{self, Cut, Pass, is_alone};
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, items_for};
 use crate::schedule::draft::Draft;
@@ -27,6 +27,7 @@ const STEPS: [&str; 4] = ["totals", "scan", "clear", "chain"];
 
 pub struct Scan {
     design: Design,
+    is_alone: bool,
     /// If the program can chain its groups, their design, and the words of one posted total.
     chained: Option<(Design, usize)>,
 }
@@ -55,10 +56,16 @@ fn adapt(design: &mut Design, kernel: &KernelIr) {
             _ => design.depth /= 2,
         }
     }
-    if design.tuning.group_size == 1 {
+    if is_alone(design, is_exact(kernel)) {
         let rows = (2048 / design.accumulator).max(1);
         design.width = if design.along_kept() && design.tuning.serial { rows } else { 1 };
+    } else if design.tuning.serial {
+        (design.width, design.depth) = (2 * HELD, 1);
     }
+}
+
+fn is_exact(kernel: &KernelIr) -> bool {
+    kernel.reducer().is_some_and(|reducer| reducer.is_exact)
 }
 
 impl Scan {
@@ -76,7 +83,7 @@ impl Scan {
             design.width * deeper <= most && local_bytes(&design, deeper) <= tuning.local_room();
         let depth = if has_room { deeper } else { design.depth };
         let chained = chains.then(|| (Design { depth, ..design.clone() }, chain::words_of(kernel)));
-        Scan { design, chained }
+        Scan { is_alone: is_alone(&design, is_exact(kernel)), design, chained }
     }
 
     /// The groups that a device runs at once, or for a CPU a few times that.
@@ -102,13 +109,17 @@ impl Scan {
             (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         let (mut along, mut sharing, mut packets) = (1, 1, 1);
         let tile;
-        if group == 1 {
+        if self.is_alone || design.tuning.serial {
             if design.along_kept() {
                 packets = inner.div_ceil(design.width);
                 slots = slots / inner * packets;
             }
-            let is_serial = design.tuning.serial;
-            tile = if is_serial { design.run.div_ceil(design.width.min(inner)) } else { HELD };
+            let rows = if design.along_kept() { design.width.min(inner) } else { 1 };
+            tile = if design.tuning.serial {
+                design.run.div_ceil(rows).next_power_of_two()
+            } else {
+                HELD
+            };
         } else {
             if design.along_kept() {
                 along = design.across(slots, steps.div_ceil(design.width));
@@ -122,10 +133,11 @@ impl Scan {
         let (slot_groups, tiles) = (slots.div_ceil(group / sharing), steps.div_ceil(tile));
         let spare = self.resident() / slot_groups;
         let wanted = if spare >= 4 && tiles >= MIN_TILES { spare } else { 1 };
-        let part_len = tiles.div_ceil(wanted).min(design.rounds) * tile;
+        let part_len = items_for(tiles.div_ceil(wanted), 1 << design.rounds.ilog2()) * tile;
         let (parts, shift) = (steps.div_ceil(part_len), along.ilog2() as usize);
         let is_aligned = design.is_aligned(geometry).into();
-        Cut { shift, packets, slots, slot_groups, steps, is_aligned, parts, part_len }
+        let share = parts.div_ceil(sharing).next_power_of_two();
+        Cut { shift, packets, slots, slot_groups, steps, is_aligned, parts, part_len, share }
     }
 }
 

@@ -2,15 +2,21 @@
 //!
 //! Each work-item loads a few packets of the tile and folds each. The totals of the packets are
 //! scanned in local memory, and each work-item then finishes its own elements.
+//!
+//! If any tree will do, all that precedes a packet is combined into one accumulator. Otherwise
+//! local memory holds the largest node that ends at each packet, as a Fenwick tree does, and each
+//! element is combined with the nodes before it one at a time, from the nearest on.
 
-use clarray_core::ir::{Space, Val};
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{Op, Space, Val};
 
-use crate::schedule::code::{Counter, Record, Records};
+use crate::schedule::code::{Counter, Memory, Record, Records};
 use crate::schedule::design::Design;
 use crate::schedule::draft::Callee;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Port, Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
+use crate::schedule::tree::for_siblings;
 
 /// The positions that lie `step` elements along a row.
 pub fn seek_step<'b>(streams: &Streams<'b>, row: &[Index<'b>], step: Index<'b>) -> Positions<'b> {
@@ -45,6 +51,9 @@ pub struct Tile<'b> {
     inputs: Records<'b>,
     /// The scan of each of the work-item's packets.
     own: Records<'b>,
+    /// What precedes each packet, and whether anything does yet.
+    leads: Records<'b>,
+    has_lead: Memory<'b>,
     pub total: Vec<Val<'b>>,
 }
 
@@ -58,22 +67,46 @@ impl<'s, 'b> Row<'s, 'b> {
         let (code, design) = (streams.code, streams.design);
         let home =
             if design.along_kept() { sub.number } else { sub.number * sub.size * design.depth };
+        let shared =
+            |len| if code.group_size() == 1 { Space::Private(len) } else { Space::Local(len) };
         Row {
             streams,
             sub,
             start: streams.seek(&streams.offsets(), "row", 0..design.class.kept, number),
             end,
             is_aligned: is_aligned.ne(0),
-            joined: code.accumulators("joined", Space::Local(2 * code.group_size())),
+            joined: code.accumulators("joined", shared(2 * code.group_size())),
             side: code.counter("side", code.index(0)),
-            cells: code.accumulators("cells", Space::Local(design.depth * code.group_size())),
+            cells: code.accumulators("cells", shared(design.depth * code.group_size())),
             home: home.named("home"),
         }
     }
 
     /// What the last scan of the sub-group left with the work-item of this number in the group.
-    pub fn joined(&self, item: Index<'b>) -> Vec<Val<'b>> {
+    fn joined(&self, item: Index<'b>) -> Vec<Val<'b>> {
         self.joined.read(self.side.get() * self.streams.code.group_size() + item)
+    }
+
+    /// Calls `visit` with the nodes that cover the first `count` work-items in the last scan of the
+    /// sub-group, from the last node to the first.
+    pub fn for_nodes_before(&self, count: Index<'b>, visit: impl FnOnce(&[Val<'b>])) {
+        self.for_node_ends(count, |end| visit(&self.joined(self.sub.item_of(end - 1))));
+    }
+
+    /// The same with the number of leaves up to the end of each node.
+    fn for_node_ends(&self, count: Index<'b>, visit: impl FnOnce(Index<'b>)) {
+        let code = self.streams.code;
+        if code.is_exact() {
+            return code.when(count.gt(0), || visit(count));
+        }
+        let end = code.counter("node_end", count);
+        code.loop_while(
+            || end.get().gt(0),
+            |_| {
+                visit(end.get());
+                end.set(end.get() & (end.get() - 1));
+            },
+        );
     }
 
     /// Scans an accumulator of each of the first `size` work-items, and gives the last work-item's
@@ -87,7 +120,10 @@ impl<'s, 'b> Row<'s, 'b> {
             |_| {
                 let span = reach.get();
                 let gap = (span * sub.spacing).named("gap");
-                let has = |spans: usize| span.gt(0) & sub.id.ge(span * spans);
+                let has = |spans: usize| match code.is_exact() {
+                    true => span.gt(0) & sub.id.ge(span * spans),
+                    false => span.gt(0) & ((sub.id + 1) & (span * (2 * spans) - 1)).eq(0),
+                };
                 let before = |spans: usize| self.joined(sub.item - gap * spans);
                 code.when(has(1), || mine.set(&code.combine(&before(1), &mine.get())));
                 code.when(has(2), || {
@@ -155,50 +191,102 @@ impl<'s, 'b> Row<'s, 'b> {
         let inputs = self.load(first);
         let own = code.accumulators("own", Space::Private(width * depth));
         self.for_packets(first, |u, i| {
-            let packet = code.accumulator("packet");
+            let (packet, start) = (code.accumulator("packet"), u * width);
             code.unrolled("k", width, |k| {
-                let element = || streams.element(&inputs.read(u * width + k));
-                code.when((i + k).lt(self.end), || code.append(&packet, &element()));
-                own.write(u * width + k, &packet.get());
+                code.when((i + k).lt(self.end), || {
+                    let element = streams.element(&inputs.read(start + k));
+                    if code.is_exact() {
+                        code.append(&packet, &element)
+                    } else {
+                        packet.set(&element)
+                    }
+                });
+                own.write(start + k, &packet.get());
             });
-            self.cells.write(self.cell(u * sub.size + sub.id), &packet.get());
+            for_siblings(code, if code.is_exact() { 1 } else { width }, None, &|_, right, span| {
+                let node = own.read(start + right - 1);
+                code.unrolled("k", span, |k| code.prepend_at(&node, &own, start + right + k));
+            });
+            self.cells.write(self.cell(u * sub.size + sub.id), &own.read(start + (width - 1)));
         });
         code.barrier();
-        let mine = code.accumulator("mine");
-        code.unrolled("u", depth, |u| {
-            let cell = self.cell(sub.id * depth + u).named("cell");
-            let packet = self.cells.read(cell);
-            self.cells.write(cell, &mine.get());
-            code.append(&mine, &packet);
-        });
-        Tile { first, inputs, own, total: self.scan_sub_group(&mine, sub.size) }
+        let (mine, cell) = (code.accumulator("mine"), |u: Index<'b>| self.cell(sub.id * depth + u));
+        if code.is_exact() {
+            code.unrolled("u", depth, |u| {
+                let packet = self.cells.read(cell(u));
+                self.cells.write(cell(u), &mine.get());
+                code.append(&mine, &packet);
+            });
+        } else {
+            let nodes = code.accumulators("node", Space::Private(depth));
+            code.unrolled("u", depth, |u| nodes.write(u, &self.cells.read(cell(u))));
+            for_siblings(code, depth, None, &|_, right, span| {
+                code.prepend_at(&nodes.read(right - 1), &nodes, right + (span - 1));
+            });
+            code.unrolled("u", depth, |u| self.cells.write(cell(u), &nodes.read(u)));
+            mine.set(&nodes.read(code.index(depth - 1)));
+        }
+        let total = self.scan_sub_group(&mine, sub.size);
+        let leads = code.accumulators("lead", Space::Private(depth));
+        let has_lead = code.array("has_lead", Prim::Bool, Space::Private(depth));
+        Tile { first, inputs, own, leads, has_lead, total }
     }
 
-    /// For each of the work-item's packets, what precedes it in the tile that was last folded.
-    pub fn leads(&self) -> Records<'b> {
+    /// Gives each packet of the tile that was last folded what precedes it there.
+    pub fn spread(&self, tile: &Tile<'b>) {
         let (code, sub, depth) = (self.streams.code, self.sub, self.streams.design.depth);
-        let leads = code.accumulators("lead", Space::Private(depth));
+        let packet = |u: Index<'b>| (u * sub.size + sub.id).named("packet");
+        if code.is_exact() {
+            return code.unrolled("u", depth, |u| {
+                tile.leads.write(u, &self.cells.read(self.cell(packet(u))));
+                let leaf = (packet(u) / depth).named("leaf");
+                self.for_nodes_before(leaf, |node| self.precede_packet(tile, u, node));
+            });
+        }
+        self.cells.write(self.cell(sub.id * depth + (depth - 1)), &self.joined(sub.item));
+        code.barrier();
         code.unrolled("u", depth, |u| {
-            let packet = (u * sub.size + sub.id).named("packet");
-            let leaf = (packet / depth).named("leaf");
-            leads.write(u, &self.cells.read(self.cell(packet)));
-            code.when(leaf.gt(0), || {
-                leads.write(u, &code.combine(&self.joined(sub.item_of(leaf - 1)), &leads.read(u)));
+            tile.leads.write(u, &code.neutral());
+            tile.has_lead.write(u, code.zero(Prim::Bool));
+            self.for_node_ends(packet(u), |end| {
+                self.precede_packet(tile, u, &self.cells.read(self.cell(end - 1)));
             });
         });
-        leads
+        code.barrier();
     }
 
-    /// Finishes each element of a tile that `carry` precedes.
-    pub fn finish(&self, tile: &Tile<'b>, leads: &Records<'b>, carry: &[Val<'b>]) {
+    /// Puts a node before all that the tile has been given so far.
+    pub fn precede(&self, tile: &Tile<'b>, node: &[Val<'b>]) {
+        let depth = self.streams.design.depth;
+        self.streams.code.unrolled("u", depth, |u| self.precede_packet(tile, u, node));
+    }
+
+    fn precede_packet(&self, tile: &Tile<'b>, u: Index<'b>, node: &[Val<'b>]) {
+        let (code, width) = (self.streams.code, self.streams.design.width);
+        if code.is_exact() {
+            return code.prepend_at(node, &tile.leads, u);
+        }
+        code.unrolled("k", width, |k| code.prepend_at(node, &tile.own, u * width + k));
+        let finish = &code.draft.kernel.reducer().expect("a scan has one").finish;
+        if finish.has(|op| matches!(op, Op::Arg(arg) if arg < node.len())) {
+            let (later, first) =
+                (|| code.prepend_at(node, &tile.leads, u), || tile.leads.write(u, node));
+            code.branch(Some(tile.has_lead.read(u)), later, first);
+            tile.has_lead.write(u, !code.zero(Prim::Bool));
+        }
+    }
+
+    /// Finishes each element of a tile that has been given all that precedes it.
+    pub fn finish(&self, tile: &Tile<'b>) {
         let (streams, code, width) = (self.streams, self.streams.code, self.streams.design.width);
         self.for_packets(tile.first, |u, i| {
-            let base = code.combine(carry, &leads.read(u));
+            let base = tile.leads.read(u);
             let after = Record::new(code, "after", &base);
             // Moves `after` past an element, and gives what finishes that.
             let pass = |k: Index<'b>| {
                 let (before, held) = (after.get(), u * width + k);
-                after.set(&code.combine(&base, &tile.own.read(held)));
+                let own = tile.own.read(held);
+                after.set(&if code.is_exact() { code.combine(&base, &own) } else { own });
                 let after = after.get();
                 move || finish(streams, [&before, &after, &tile.inputs.read(held)])
             };

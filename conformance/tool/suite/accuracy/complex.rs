@@ -138,8 +138,14 @@ pub fn run<T: Precision>(
     functions: &[Function<T>],
     calls: &[Vec<Parts>],
 ) -> Vec<Vec<Parts>> {
-    let jobs: Vec<_> = functions.iter().map(|f| f.build).zip(calls.iter().cloned()).collect();
-    evaluate(on, &jobs)
+    evaluate(on, &jobs(functions, calls))
+}
+
+fn jobs<T: Precision>(
+    functions: &[Function<T>],
+    calls: &[Vec<Parts>],
+) -> Vec<(Build<T>, Vec<Parts>)> {
+    functions.iter().map(|f| f.build).zip(calls.iter().cloned()).collect()
 }
 
 fn measure<T: Precision>(
@@ -148,7 +154,8 @@ fn measure<T: Precision>(
     wants: &[Vec<Parts>],
 ) -> Report {
     let mut report = Report::default();
-    for (at, results) in run(&device(), functions, calls).into_iter().enumerate() {
+    let names = functions.iter().map(|f| format!("{} of {}", f.name, type_name::<T>()));
+    for (at, results) in report.evaluate(names, &jobs(functions, calls)).into_iter().enumerate() {
         for ((args, want), got) in calls[at].iter().zip(&wants[at]).zip(results) {
             let error = functions[at].error(args, &got, want);
             report.note(functions[at].name, error, BOUND, [args, &got, want]);

@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use clarray::Promote;
 use clarray::prelude::*;
+use clarray_conformance::identical;
 use clarray_conformance::journal::measured;
-use clarray_conformance::subject::{device, test_data};
+use clarray_conformance::subject::{device, reference, test_data};
+use clarray_conformance::value::Value;
 
 /// A float type under test. Its values are held as `f64`.
 pub trait Precision:
@@ -108,11 +110,16 @@ pub fn evaluate<T: Precision>(device: &Device, jobs: &[(Build<T>, Vec<Parts>)]) 
     results.collect()
 }
 
-/// The rows of a file in `vectors/`, split into fields, or `None` without the reference data.
+/// The rows of a file in `vectors/` and in `more/`, split into fields, or `None` without the
+/// reference data.
 pub fn vectors(file: &str) -> Option<Vec<Vec<String>>> {
-    let path = test_data(&format!("the rows of {file}"), &format!("vectors/{file}"))?;
-    let text = std::fs::read_to_string(path).unwrap();
-    Some(text.lines().skip(1).map(|row| row.split(',').map(String::from).collect()).collect())
+    let mut rows = Vec::new();
+    for folder in ["vectors", "more"] {
+        let path = test_data(&format!("the rows of {file}"), &format!("{folder}/{file}"))?;
+        let text = std::fs::read_to_string(path).unwrap();
+        rows.extend(text.lines().skip(1).map(|row| row.split(',').map(String::from).collect()));
+    }
+    Some(rows)
 }
 
 /// The error of `got` in units of the last place of `scale`, or of `want` if that is larger.
@@ -146,9 +153,30 @@ struct Score {
 #[derive(Default)]
 pub struct Report {
     scores: Vec<Score>,
+    differences: String,
 }
 
 impl Report {
+    /// As [`evaluate`] on the device under test, noting each function whose bits are not the CPU
+    /// backend's.
+    pub fn evaluate<T: Precision>(
+        &mut self,
+        names: impl Iterator<Item = String>,
+        jobs: &[(Build<T>, Vec<Parts>)],
+    ) -> Vec<Vec<Parts>> {
+        let (device, values) =
+            (device(), |all: &[Parts]| Vec::from_iter(all.concat().into_iter().map(Value::Float)));
+        let (results, is_excused) =
+            (evaluate(&device, jobs), identical::is_excused(&device, T::DTYPE.part()));
+        for ((name, got), want) in names.zip(&results).zip(evaluate(&reference(), jobs)) {
+            let (got, want) = (values(got), values(&want));
+            let verdict =
+                identical::compare((&device, is_excused), (&name, T::DTYPE), got.iter().zip(&want));
+            verdict.unwrap_or_else(|fault| writeln!(self.differences, "{fault}").unwrap());
+        }
+        results
+    }
+
     /// Notes one call's error. `call` is its arguments, its result and the result wanted.
     pub fn note(&mut self, name: &'static str, error: f64, bound: f64, call: [&[f64]; 3]) {
         assert!(!error.is_nan(), "{name} has no measure of error for {call:?}");
@@ -174,7 +202,7 @@ impl Report {
     #[track_caller]
     pub fn assert_passed(mut self) {
         const EXAMPLES: usize = 6;
-        let mut text = String::new();
+        let mut text = self.differences;
         for Score { name, failures, .. } in &mut self.scores {
             if !failures.is_empty() {
                 writeln!(text, "{name} is wrong {} times:", failures.len()).unwrap();

@@ -3,8 +3,11 @@
 mod arguments;
 mod complex;
 mod exact;
+pub mod exhaustive;
 mod measure;
 mod operators;
 mod real;
 mod reference;
 mod wide;
+
+pub use measure::Precision;

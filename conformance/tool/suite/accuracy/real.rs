@@ -1,22 +1,18 @@
 //! The functions of real numbers, against the reference data and correctly rounded values.
 
-use clarray::DeviceKind;
 use clarray::prelude::*;
-use clarray_conformance::subject::device;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 
 use super::arguments::{Arguments, count, grid, held, landmarks, specials};
-use super::measure::{
-    Build, Parts, Precision, Report, evaluate, for_each_precision, ulps, vectors,
-};
+use super::measure::{Build, Parts, Precision, Report, for_each_precision, ulps, vectors};
 use super::wide::wide;
 
-struct Function<T> {
-    name: &'static str,
+pub struct Function<T> {
+    pub name: &'static str,
     arity: usize,
-    driver_ulp: u32,
-    build: Build<T>,
-    reference: fn(&[f64]) -> f64,
+    pub max_ulp: u32,
+    pub build: Build<T>,
+    pub reference: fn(&[f64]) -> f64,
 }
 
 /// pxfm gives NaN for the largest arguments, where the first terms of Stirling's series are exact.
@@ -28,13 +24,13 @@ fn ln_gamma(x: f64) -> f64 {
     }
 }
 
-fn unary<T: Precision>() -> Vec<Function<T>> {
+pub fn unary<T: Precision>() -> Vec<Function<T>> {
     macro_rules! table {
         ($($op:ident $method:ident $reference:path,)*) => {
             vec![$(Function {
                 name: UnaryOp::$op.name(),
                 arity: 1,
-                driver_ulp: UnaryOp::$op.driver_ulp(),
+                max_ulp: UnaryOp::$op.max_ulp(),
                 build: |x| vec![x[0].$method()],
                 reference: |x| $reference(x[0]),
             }),*]
@@ -87,7 +83,7 @@ fn of_several<T: Precision>() -> Vec<Function<T>> {
             vec![$(Function {
                 name: stringify!($method),
                 arity: 2,
-                driver_ulp: BinaryOp::$op.driver_ulp(),
+                max_ulp: BinaryOp::$op.max_ulp(),
                 build: |x: &[Array<T>]| vec![x[0].$method(&x[1])],
                 reference: |x| $reference(x[0], x[1]),
             }),*]
@@ -103,7 +99,7 @@ fn of_several<T: Precision>() -> Vec<Function<T>> {
     functions.push(Function {
         name: "mul_add",
         arity: 3,
-        driver_ulp: 0,
+        max_ulp: 0,
         build: |x| vec![x[0].mul_add(&x[1], &x[2])],
         reference: |x| T::of(x[0]).mul_add(T::of(x[1]), T::of(x[2])).wide(),
     });
@@ -111,19 +107,10 @@ fn of_several<T: Precision>() -> Vec<Function<T>> {
 }
 
 impl<T: Precision> Function<T> {
-    fn bound(&self) -> f64 {
-        let info = device().info().clone();
-        match self.name {
-            _ if self.driver_ulp == 0 || info.kind != DeviceKind::Host => self.driver_ulp.into(),
-            "gamma" | "ln_gamma" => 16.0,
-            _ => 4.0,
-        }
-    }
-
-    fn error(&self, args: &[f64], got: f64, want: f64) -> f64 {
+    pub fn error(&self, args: &[f64], got: f64, want: f64) -> f64 {
         let is_special = |x: &f64| !x.is_finite() || *x == 0.0 || x.abs() == 1.0;
         let is_exact = args.iter().all(is_special) && (want * 4.0).fract() == 0.0;
-        let want = if self.driver_ulp == 0 { T::rounded(want) } else { want };
+        let want = if self.max_ulp == 0 { T::rounded(want) } else { want };
         let near_a_negative_zero = self.name == "ln_gamma" && args[0] < -2.0;
         let error = ulps::<T>(got, want, if near_a_negative_zero { 1.0 } else { 0.0 });
         if is_exact && error > 0.0 { f64::INFINITY } else { error }
@@ -137,8 +124,10 @@ fn measure<T: Precision>(work: Vec<(Function<T>, Vec<Call>)>) -> Report {
     let arguments = |calls: &[Call]| calls.iter().map(|call| call.0.clone()).collect();
     let jobs: Vec<_> = work.iter().map(|(f, calls)| (f.build, arguments(calls))).collect();
     let mut report = Report::default();
-    for ((function, calls), results) in work.iter().zip(evaluate(&device(), &jobs)) {
-        let bound = function.bound();
+    let results =
+        report.evaluate(work.iter().map(|(f, _)| format!("{} of {}", f.name, T::NAME)), &jobs);
+    for ((function, calls), results) in work.iter().zip(results) {
+        let bound = function.max_ulp.into();
         for ((args, want), got) in calls.iter().zip(results) {
             let error = function.error(args, got[0], *want);
             report.note(function.name, error, bound, [args, &got, &[*want]]);
@@ -211,8 +200,8 @@ for_each_precision!(
 #[apply(check)]
 fn every_inexact_operation_is_swept() {
     let swept: Vec<_> = unary::<f32>().iter().chain(&of_several()).map(|f| f.name).collect();
-    let unary = UnaryOp::ALL.iter().map(|op| (op.name(), op.driver_ulp()));
-    for (name, ulp) in unary.chain(BinaryOp::ALL.iter().map(|op| (op.name(), op.driver_ulp()))) {
+    let unary = UnaryOp::ALL.iter().map(|op| (op.name(), op.max_ulp()));
+    for (name, ulp) in unary.chain(BinaryOp::ALL.iter().map(|op| (op.name(), op.max_ulp()))) {
         assert!(ulp == 0 || swept.contains(&name), "{name} has no reference");
     }
 }

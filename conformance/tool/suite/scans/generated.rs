@@ -1,14 +1,18 @@
 //! The built-in scans with every option, over random views of random shapes.
 
+use std::error::Error;
+
 use clarray::prelude::*;
 use clarray::{IntoScanAxis, Ordered, Result};
 use clarray_conformance::differential::{Verdict, for_all};
-use clarray_conformance::model::elementwise;
+use clarray_conformance::identical;
+use clarray_conformance::model::{elementwise, tree};
 use clarray_conformance::strategy::{Flavour, Leaf, leaf, shape};
 use clarray_conformance::subject::{and_reference, device, max_elements, runner};
+use clarray_conformance::tolerance::Bound;
 use clarray_conformance::value::{DType, Dynamic, Prim, Sample, Value, types_of};
 use clarray_core::dtype::Literal;
-use ndarray::Zip;
+use ndarray::{ArrayD, Zip};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -150,7 +154,7 @@ impl Kind {
         });
         let earlier = fold.map_or(0.0, |fold| fold.slack);
         let slack = match self.operation {
-            "add" => earlier + 64.0 * next.parts()[0].abs().max(next.parts()[1].abs()).max(0.0),
+            "add" => earlier + 16.0 * next.parts()[0].abs().max(next.parts()[1].abs()).max(0.0),
             "mul" => earlier + 4.0,
             _ => 0.0,
         };
@@ -177,7 +181,27 @@ fn admits(dtype: DType, got: Value, Fold { value, slack }: Fold, is_exact: bool)
     })
 }
 
-fn check(device: &Device, case: &Case) -> Verdict {
+/// The results for one row in the order of the tree, if rounding depends on that and it is modelled.
+fn by_tree(case: &Case, leaves: &[(Value, bool)]) -> Option<Vec<Value>> {
+    let Kind { operation, dtype, .. } = case.kind;
+    let is_modelled = operation == "add" || (operation == "mul" && !dtype.is_complex());
+    let apply = |a, b| elementwise(operation, dtype, dtype, &[a, b]).expect("it is modelled");
+    (dtype.part().is_float() && is_modelled).then(|| {
+        let combine =
+            |a: (Value, bool), b: (Value, bool)| if b.1 { b } else { (apply(a.0, b.0), a.1) };
+        let (sums, nothing) =
+            (tree::roots(leaves, &combine), case.kind.of_nothing(dtype).cast(dtype));
+        let result = |at: usize| match case.exclusive {
+            false => sums[at].0,
+            true if at == 0 || leaves[at].1 => nothing,
+            true => apply(nothing, sums[at - 1].0),
+        };
+        (0..leaves.len()).map(result).collect()
+    })
+}
+
+/// Checks a scan against the models, and gives it.
+fn check(device: &Device, case: &Case) -> Result<ArrayD<Value>, Box<dyn Error>> {
     let Case { kind, axis, exclusive, .. } = *case;
     let (input, values) = case.operand.make(device, kind.dtype, &case.shape)?;
     let starts = case.starts.as_ref().map(|leaf| leaf.make(device, DType::BOOL, &case.shape));
@@ -191,8 +215,16 @@ fn check(device: &Device, case: &Case) -> Verdict {
     let mut fault = None;
     let rows = Zip::from(got.lanes(Axis(axis))).and(values.lanes(Axis(axis)));
     rows.and(starts.lanes(Axis(axis))).for_each(|got, values, starts| {
-        let mut fold = None;
+        let leaves =
+            values.iter().zip(starts).map(|(&value, &starts)| (value, starts == true.into()));
+        let (mut fold, by_tree) = (None, by_tree(case, &Vec::from_iter(leaves)));
         for (i, &got) in got.iter().enumerate() {
+            if let Some(want) = by_tree.as_ref().map(|all| all[i])
+                && !Bound::EXACT.admits(dtype, got, want)
+            {
+                fault
+                    .get_or_insert_with(|| format!("step {i} is {got:?}, not the tree's {want:?}"));
+            }
             let before = fold.filter(|_| starts[i] == false.into());
             let after = kind.extend(dtype, before, values[i]);
             let nothing = Fold { value: kind.of_nothing(dtype), slack: 0.0 };
@@ -209,20 +241,29 @@ fn check(device: &Device, case: &Case) -> Verdict {
             fold = Some(after);
         }
     });
-    fault.map_or(Ok(()), |fault| Err(fault.into()))
+    fault.map_or(Ok(got), |fault| Err(fault.into()))
 }
 
 #[apply(check)]
 fn random_scans_over_random_views_agree_with_a_plain_loop() {
     for_all(runner(300, 2), case(), |device, case| {
-        and_reference(device).try_for_each(|device| check(&device, case))
+        let results = and_reference(device).map(|device| check(&device, case));
+        let results = results.collect::<Result<Vec<_>, _>>()?;
+        let Kind { operation, dtype, .. } = case.kind;
+        let pairs = results[0].iter().zip(&results[results.len() - 1]);
+        identical::compare(
+            (device, false),
+            (&format!("running {operation} of {dtype}"), dtype),
+            pairs,
+        )
     });
 }
 
 #[apply(check)]
 fn each_random_scan_agrees_with_a_plain_loop_on_many_shapes() {
     for_all(runner(4, 4), batch(), |device, batch| {
-        let check = |case| check(device, case).map_err(|fault| format!("{fault}, in {case:?}"));
+        let check =
+            |case| check(device, case).map(drop).map_err(|fault| format!("{fault}, in {case:?}"));
         Ok(batch.iter().try_for_each(check)?)
     });
 }
@@ -234,5 +275,5 @@ fn segments_of_bytes_carry_over_from_one_work_item_to_the_next() -> Verdict {
     let kind = kinds().into_iter().find(is_wanted).expect("every device has bytes");
     let [operand, starts] = [0, 1].map(|seed| Leaf::plain(Flavour::Ordinary, seed));
     let (shape, starts) = (vec![2, 16, 65], Some(starts));
-    check(&device(), &Case { kind, shape, axis: 1, exclusive: true, operand, starts })
+    check(&device(), &Case { kind, shape, axis: 1, exclusive: true, operand, starts }).map(drop)
 }

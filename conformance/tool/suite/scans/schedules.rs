@@ -2,7 +2,8 @@
 
 use clarray::kernel::Val;
 use clarray::prelude::*;
-use clarray_conformance::subject::{device, max_elements, reference};
+use clarray_conformance::model::tree;
+use clarray_conformance::subject::{device, max_elements};
 use ndarray::{Array2, Array3, ArrayD};
 
 use super::{Affine, AffineVal, assert_same, lengths, longest, noise};
@@ -104,35 +105,49 @@ fn an_element_too_large_for_a_full_group_is_scanned_by_smaller_ones() {
     assert_same(&values(latest), &want.collect::<Vec<_>>(), "the latest marks");
 }
 
-fn bits_of_sums(x: &Array<f32>) -> Vec<u32> {
-    values(x.cumsum(0).unwrap()).into_iter().map(f32::to_bits).collect()
-}
-
 fn uneven_floats(len: usize) -> Vec<f32> {
     (0..len).map(|i| noise(i) as i32 as f32 / (1 + noise(i + 1) % 1000) as f32).collect()
 }
 
 #[apply(check)]
-fn float_sums_have_the_same_bits_however_the_groups_are_timed() {
+fn float_sums_follow_the_tree_at_any_length_however_the_groups_are_timed() {
     // With the miniature tuning, the work-groups of a row of odd length start in reverse order, and
     // do not wait for each other.
-    let x = vector(&uneven_floats(longest()));
-    let first = bits_of_sums(&x);
-    for _ in 0..2 {
-        assert_same(&bits_of_sums(&x), &first, "another run");
+    let host = uneven_floats(longest());
+    let (x, want) = (vector(&host), tree::roots(&host, &|a, b| a + b));
+    for len in lengths() {
+        let x = x.slice(s![..len]).unwrap();
+        assert_same(&values(x.cumsum(0).unwrap()), &want[..len], &format!("{len}"));
+        let before = Vec::from_iter([0.0].iter().chain(&want).copied().take(len));
+        assert_same(
+            &values(x.cumsum(Exclusive(0)).unwrap()),
+            &before,
+            &format!("{len}, exclusive"),
+        );
     }
-    let shorter = bits_of_sums(&x.slice(s![..-1]).unwrap());
-    assert_same(&shorter, &first[..first.len() - 1], "a row that is shorter by one");
+    assert_eq!(x.sum().unwrap().item().unwrap(), want[want.len() - 1]);
 }
 
 #[apply(check)]
-fn float_sums_on_the_cpu_do_not_depend_on_the_number_of_threads() {
-    let x = Array::from_slice(&reference(), &uneven_floats(1 << 20)).unwrap();
-    let with_threads = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| [bits_of_sums(&x), bits_of_sums(&x.reshape([1 << 14, 64]).unwrap())])
-    };
-    assert!(with_threads(1) == with_threads(5));
+fn float_sums_follow_the_tree_along_either_axis_of_any_matrix() {
+    for (shape, axis) in matrices().flat_map(|shape| [(shape, 0), (shape, 1)]) {
+        let mut host = Array2::from_shape_vec(shape, uneven_floats(shape[0] * shape[1])).unwrap();
+        let got = Array::from_ndarray(&device(), &host).unwrap().cumsum(axis).unwrap();
+        for mut row in host.lanes_mut(Axis(axis)) {
+            let sums = tree::roots(&row.to_vec(), &|a, b| a + b);
+            row.assign(&ndarray::arr1(&sums));
+        }
+        assert_same(&values(got), host.as_slice().unwrap(), &format!("{shape:?} along {axis}"));
+    }
+}
+
+#[apply(check)]
+fn a_running_sum_of_weights_never_steps_back() {
+    // Most weights are too small to move the sum, and many are zero.
+    let weight =
+        |i| (noise(i) % 4 * (noise(i + 1) / 4)) as f32 * 0.5f32.powi(noise(!i >> 1) as i32 & 63);
+    let weights = vector(&Vec::from_iter((0..longest()).map(weight)));
+    assert!(values(weights.cumsum(0).unwrap()).is_sorted());
 }
 
 #[apply(check)]

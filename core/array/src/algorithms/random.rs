@@ -25,7 +25,7 @@ const POSITIONS: u64 = (isize::MAX / 2) as u64 + 1;
 /// A draw of n elements takes the next n positions, in C order, and each value depends on the
 /// generator and its position alone. So draws never overlap, two in a row give what one long one
 /// does, and a draw is an expression that needs no memory and gives the same values each time it
-/// runs. All but [`normal`](Self::normal) give the same bits on every device.
+/// runs.
 ///
 /// ```
 /// use clarray::prelude::*;
@@ -81,8 +81,7 @@ impl Philox {
         Expr::or_failed(self.draw(formula, T::DTYPE, device, &shape.dims(), None))
     }
 
-    /// Floats from the normal distribution of mean 0 and standard deviation 1. Devices differ in
-    /// the last bits, as they do in `ln` and `cos`.
+    /// Floats from the normal distribution of mean 0 and standard deviation 1.
     #[doc(alias = "randn", alias = "standard_normal")]
     pub fn normal<T: Float>(&mut self, device: &Device, shape: impl IntoShape) -> Expr<T> {
         let formula = [&random::NORMAL_32, &random::NORMAL_64][is_long::<T>()];

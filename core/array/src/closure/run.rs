@@ -167,9 +167,9 @@ on_both!(
 
         /// Combines all elements into one, in the way of [`sum`](Self::sum).
         ///
-        /// `combine` must be associative and commutative, since the order is the device's
-        /// choice. `neutral` must change no value that it is combined with: it is used any
-        /// number of times, and is the result for no elements.
+        /// `combine` must be associative, and its first argument stands for the earlier elements.
+        /// `neutral` must change no value that it is combined with: it is used any number of
+        /// times, and is the result for no elements.
         ///
         /// ```
         /// # use clarray::prelude::*;

@@ -55,7 +55,7 @@ reductions! {
     ///
     /// Integers are summed in 64 bits, and `bool` counts. Floats are summed as a tree, so the
     /// error grows with the logarithm of their number, and the same input gives the same bits
-    /// on the same device. An expression is computed as it is summed, and never stored.
+    /// on every device. An expression is computed as it is summed, and never stored.
     ///
     /// ```
     /// # use clarray::prelude::*;

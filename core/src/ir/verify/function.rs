@@ -35,7 +35,7 @@ pub(super) struct Context<'a> {
     pub uniforms: &'a [Prim],
     pub tables: &'a [Table],
     pub arrays: &'a [Array],
-    pub functions: &'a [(&'static str, Function)],
+    pub functions: &'a [(String, Function)],
     /// Whether the function knows its work-group.
     pub in_group: bool,
 }

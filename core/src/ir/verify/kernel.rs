@@ -83,7 +83,7 @@ fn check_sorter(kernel: &KernelIr, sorter: Sorter) -> Check {
 }
 
 fn check_reducer(body: &Function, reducer: &Reducer, is_scan: bool) -> Check {
-    let Reducer { neutral, combine, finish, locates } = reducer;
+    let Reducer { neutral, combine, finish, locates, .. } = reducer;
     let accumulator = neutral.result_types();
     let more = if is_scan { [&accumulator[..], &body.args].concat() } else { Vec::new() };
     let fits = !accumulator.is_empty()

@@ -9,13 +9,19 @@ use crate::ir::{Function, GroupOp, Module, Op, Space};
 pub fn verify_module(module: Module) -> Result<Verified<Module>> {
     let uniforms: Vec<Prim> = module.uniforms.iter().map(|uniform| uniform.1).collect();
     let (tables, arrays) = (&module.tables, &module.arrays);
-    let context = Context { uniforms: &uniforms, tables, arrays, functions: &[], in_group: true };
-    let locate = |(name, function): &(&str, Function), check: Check| {
+    let functions = &module.functions;
+    let context = Context { uniforms: &uniforms, tables, arrays, functions, in_group: true };
+    let locate = |(name, function): &(String, Function), check: Check| {
         check.map_err(|fault| internal(format!("{fault} in\n{name}{function}")))
     };
     check_declarations(&module).map_err(internal)?;
-    module.functions.iter().try_for_each(|callee| locate(callee, context.check(&callee.1)))?;
-    let context = Context { functions: &module.functions, ..context };
+    for (number, callee) in functions.iter().enumerate() {
+        let recurs = callee.1.has(|op| matches!(op, Op::Group(GroupOp::Call(at)) if at <= number));
+        locate(
+            callee,
+            ensure(!recurs, "it calls an earlier function").and(context.check(&callee.1)),
+        )?;
+    }
     module.entries.iter().try_for_each(|entry| locate(entry, check_entry(&context, &entry.1)))?;
     Ok(Verified(module))
 }
@@ -83,7 +89,7 @@ mod tests {
         let array = |space| Array { name: "a".into(), dtype: DType::Prim(Prim::U32), space };
         let module = Module {
             arrays: vec![array(Space::Input), array(Space::Local(8))],
-            entries: vec![("entry", builder.finish(&[]))],
+            entries: vec![("entry".into(), builder.finish(&[]))],
             ..Module::default()
         };
         verify_module(module).err().map(|error| error.to_string()).unwrap_or_default()

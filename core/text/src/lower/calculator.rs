@@ -173,7 +173,7 @@ impl<'a> Calculator<'a> {
             candidates.into_iter().find(|literal| literal.to_integer() == exact)
         });
         literal.map_or_else(
-            || self.0.unsuffixed((base as f64).powf(exponent as f64)),
+            || self.0.unsuffixed(clarray_core::math::power(base as f64, exponent as f64)),
             |literal| self.0.literal(literal),
         )
     }

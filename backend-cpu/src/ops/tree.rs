@@ -1,0 +1,146 @@
+//! Sums of floats by the tree of neighbouring pairs.
+
+use std::mem::MaybeUninit;
+use std::ops::Add;
+
+use clarray_core::dtype::Prim;
+
+use crate::registers::MOST_LANES;
+use crate::simd::{prefetch, vectorised};
+
+/// Fetches what comes a little after some leaves, so that memory is busy between blocks.
+#[inline(always)]
+pub fn fetch_ahead<T>(leaves: &[T]) {
+    prefetch(leaves.as_ptr().cast::<u8>().wrapping_add(4096), size_of_val(leaves));
+}
+
+/// A float whose sums may have code of their own for some processors.
+pub trait Summand: Copy + Add<Output = Self> {
+    /// Writes the nodes of a higher level for as many of the leaves as it can, and gives the leaves
+    /// of one node and the number of nodes.
+    fn climb(_leaves: &[Self], _nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
+        (0, 0)
+    }
+}
+
+cfg_if::cfg_if! {
+    if #[cfg(target_arch = "x86_64")] {
+        /// A compiler would put the lanes back in order after each level, and is half as fast.
+        mod avx2 {
+            use std::arch::x86_64::*;
+            use std::mem::{MaybeUninit, transmute};
+
+            use super::fetch_ahead;
+
+            #[target_feature(enable = "avx2")]
+            pub fn single(leaves: &[f32], nodes: &mut [MaybeUninit<f32>]) {
+                let pairs = |a, b| _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
+                for (group, nodes) in leaves.as_chunks::<64>().0.iter().zip(nodes.as_chunks_mut::<8>().0) {
+                    fetch_ahead(group);
+                    // SAFETY: a vector is its lanes.
+                    let [a, b, c, d, e, f, g, h] = unsafe { transmute::<[f32; 64], [__m256; 8]>(*group) };
+                    let (a, b) = (pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h)));
+                    let halves = [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)];
+                    // SAFETY: there is room for a vector.
+                    unsafe { _mm256_storeu_ps(nodes.as_mut_ptr().cast(), _mm256_add_ps(halves[0], halves[1])) };
+                }
+            }
+
+            #[target_feature(enable = "avx2")]
+            pub fn double(leaves: &[f64], nodes: &mut [MaybeUninit<f64>]) {
+                let pairs = |a, b| _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
+                for (group, nodes) in leaves.as_chunks::<16>().0.iter().zip(nodes.as_chunks_mut::<4>().0) {
+                    fetch_ahead(group);
+                    // SAFETY: a vector is its lanes.
+                    let [a, b, c, d] = unsafe { transmute::<[f64; 16], [__m256d; 4]>(*group) };
+                    let (a, b) = (pairs(a, b), pairs(c, d));
+                    let halves = [_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b)];
+                    // SAFETY: there is room for a vector.
+                    unsafe { _mm256_storeu_pd(nodes.as_mut_ptr().cast(), _mm256_add_pd(halves[0], halves[1])) };
+                }
+            }
+        }
+
+        macro_rules! summands {
+            ($($float:ty: $climb:ident, $lanes:literal;)*) => {$(
+                impl Summand for $float {
+                    fn climb(leaves: &[Self], nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
+                        if leaves.len() < $lanes * $lanes || !is_x86_feature_detected!("avx2") {
+                            return (0, 0);
+                        }
+                        // SAFETY: the processor has the feature.
+                        unsafe { avx2::$climb(leaves, nodes) };
+                        ($lanes, leaves.len() / ($lanes * $lanes) * $lanes)
+                    }
+                }
+            )*};
+        }
+        summands!(f32: single, 8; f64: double, 4;);
+    } else {
+        impl Summand for f32 {}
+        impl Summand for f64 {}
+    }
+}
+
+/// The root of the tree over up to 8 leaves.
+#[inline(always)]
+fn few<T: Summand>(leaves: &[T]) -> T {
+    let four = |leaves: &[T]| match *leaves {
+        [a, b, c, d, ..] => (a + b) + (c + d),
+        [a, b, c] => (a + b) + c,
+        [a, b] => a + b,
+        _ => leaves[0],
+    };
+    if leaves.len() > 4 { four(leaves) + four(&leaves[4..]) } else { four(leaves) }
+}
+
+/// The root of the tree over a block.
+pub fn sum<T: Summand>(lanes: &[T]) -> Option<T> {
+    let mut levels = [MaybeUninit::<T>::uninit(); MOST_LANES + 32];
+    let (mut level, mut room) = (lanes, &mut levels[..]);
+    while level.len() > 8 {
+        let (span, len) = match T::climb(level, room) {
+            (_, 0) => {
+                let fours = level.as_chunks::<4>().0;
+                room.iter_mut().zip(fours).for_each(|(node, four)| _ = node.write(few(four)));
+                (4, fours.len())
+            }
+            climbed => climbed,
+        };
+        let nodes;
+        (nodes, room) = room.split_at_mut(level.len().div_ceil(span));
+        let rest = nodes[len..].iter_mut().zip(level[len * span..].chunks(span));
+        rest.for_each(|(node, leaves)| _ = node.write(few(leaves)));
+        // SAFETY: each has been written.
+        level = unsafe { nodes.assume_init_ref() };
+    }
+    (!level.is_empty()).then(|| few(level))
+}
+
+/// The rows that [`add_rows`] makes one of.
+pub const ROWS: usize = 8;
+
+/// Sums each so many neighbouring rows of `width` floats, which gives `count` rows.
+///
+/// # Safety
+/// Both must hold their rows, and not overlap.
+pub unsafe fn add_rows(ty: Prim, from: *const u8, to: *mut u8, count: usize, width: usize) {
+    with_type!(ty, T in floats => {
+        const RUN: usize = 64 / size_of::<T>();
+        // SAFETY: passed on to the caller.
+        let to = unsafe { std::slice::from_raw_parts_mut(to.cast::<T>(), count * width) };
+        vectorised!(to => for (number, sums) in to.chunks_exact_mut(width).enumerate() {
+            let rows = from.cast::<T>().wrapping_add(number * ROWS * width);
+            // SAFETY: passed on to the caller.
+            let sum = |i: usize| few(&std::array::from_fn::<T, ROWS, _>(|row| unsafe { *rows.add(row * width + i) }));
+            let (runs, rest) = sums.as_chunks_mut::<RUN>();
+            for (at, run) in runs.iter_mut().enumerate() {
+                // A processor does not foresee reads that go across rows.
+                prefetch(rows.wrapping_add(ROWS * (width + at * RUN)).cast(), ROWS * 64);
+                *run = std::array::from_fn(|i| sum(at * RUN + i));
+            }
+            let first = width - rest.len();
+            rest.iter_mut().enumerate().for_each(|(i, lane)| *lane = sum(first + i));
+        })
+    })
+}

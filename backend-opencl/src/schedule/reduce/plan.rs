@@ -1,0 +1,224 @@
+//! Chooses the size of a reduction's tiles, and how each geometry is cut up.
+
+use std::ops::Range;
+
+use clarray_core::geometry::{Access, Geometry, LayoutClass};
+use clarray_core::ir::KernelIr;
+
+use super::fold::{Cut, Merge, merge};
+use super::lines::{self, LONGEST_PART, Lines, STRETCH};
+use super::walk::{MOST_TILES, one_round, reduce};
+use crate::schedule::code::entry;
+use crate::schedule::design::{Design, WARP, items_for};
+use crate::schedule::draft::Draft;
+use crate::schedule::grid::{Grid, Schedule};
+use crate::schedule::index::Index;
+use crate::schedule::streams::Streams;
+use crate::schedule::tuning::Tuning;
+
+/// The most bytes of a packet's accumulators on a CPU, where a few dozen packets are on the stack.
+const SERIAL_BYTES: usize = 2048;
+
+/// The steps: three ways to read the elements, each with the merges that may follow it. On a GPU,
+/// `one_round` takes the place of `narrow`.
+const STEPS: [&str; 7] = ["reduce", "merge", "narrow", "merge", "lines", "merge", "merge"];
+
+pub struct Reduce {
+    design: Design,
+    /// The designs of the other entry points. A serial reduction has `narrow`, for a fast axis too
+    /// short to fill a packet, and one whose order runs across memory has `lines`.
+    merge: Design,
+    narrow: Option<Design>,
+    lines: Option<Design>,
+    /// Whether it has `one_round`, which pays on a GPU if the body does little.
+    has_one_round: bool,
+}
+
+/// A round passes through local memory, beside one more accumulator of each work-item.
+fn fit_depth(design: &mut Design) {
+    let Tuning { group_size, .. } = design.tuning;
+    let bytes = |depth: usize| (depth + 2) * group_size * design.accumulator;
+    while group_size > 1 && design.depth > 1 && bytes(design.depth) > design.tuning.local_room() {
+        design.depth /= 2;
+    }
+}
+
+impl Reduce {
+    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Reduce {
+        let reducer = kernel.reducer().expect("a reduction has one");
+        let last = class.kept + class.reduced - 1;
+        let has_lines = (class.kept..last).contains(&class.fast);
+        let access = class.access.iter().map(|_| Access::Strided).collect();
+        let strided = LayoutClass { fast: last, access, ..class.clone() };
+        let design =
+            Design::new(kernel, if has_lines { &strided } else { class }, tuning, |design| {
+                while tuning.serial
+                    && design.width > 1
+                    && design.width * design.accumulator > SERIAL_BYTES
+                {
+                    design.width /= 2;
+                }
+                if !reducer.is_exact && !design.along_kept() {
+                    fit_depth(design);
+                }
+            });
+        let is_cheap = reducer.combine.code.len() <= 8 && design.tuning.group_size >= 64;
+        let mut merge = Design { depth: if is_cheap { 16 } else { 4 }, ..design.clone() };
+        fit_depth(&mut merge);
+        let narrow = tuning.serial.then(|| Design { width: 1, ..design.clone() });
+        let lines = has_lines.then(|| {
+            let depth = design.copies.min(if design.accumulator <= 8 { 16 } else { 4 });
+            Design::new(kernel, class, design.tuning, |design| {
+                (design.width, design.depth) = (1, depth)
+            })
+        });
+        Reduce {
+            has_one_round: !tuning.serial && design.copies >= 64,
+            design,
+            merge,
+            narrow,
+            lines,
+        }
+    }
+
+    fn is_narrow(&self, geometry: &Geometry) -> bool {
+        self.narrow.is_some() && geometry.dims()[self.design.class.fast] < self.design.width.min(32)
+    }
+
+    /// How the lines are cut up, if there are enough of them and they are long enough.
+    fn lines(&self, geometry: &Geometry) -> Option<Lines> {
+        let (design, fast) = (self.lines.as_ref()?, geometry.fast());
+        let lines = geometry.size(geometry.kept().end..fast + 1);
+        let line_len = geometry.size(fast + 1..geometry.rank());
+        let longest = (line_len / 4)
+            .min(LONGEST_PART)
+            .min((design.rounds / (STRETCH + 2)).saturating_mul(design.depth));
+        let part_len = 1 << longest.checked_ilog2()?;
+        let (slots, stretches) =
+            (geometry.size(geometry.kept()), line_len.div_ceil(STRETCH * part_len));
+        let is_wide = geometry.dims()[fast] >= (WARP / 4).min(design.tuning.group_size);
+        (part_len >= 16 && is_wide && lines > 0).then_some(Lines {
+            slots,
+            lines,
+            line_len,
+            stretches,
+            part_len,
+        })
+    }
+
+    /// The merge of so many nodes for each slot, into one part or else into many.
+    fn merge(&self, geometry: &Geometry, [steps, from]: [usize; 2], is_last: bool) -> Merge {
+        let slots = geometry.size(geometry.kept());
+        let across = self.merge.across(slots, steps);
+        let tile = self.merge.tuning.group_size / across * self.merge.depth;
+        let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
+        let (shift, slot_groups) = (across.ilog2() as usize, slots.div_ceil(across));
+        Merge { shift, slots, slot_groups, steps, from, part_len }
+    }
+
+    /// The merges that follow `lines`, the second of which may have a single node.
+    fn merges_of_lines(&self, geometry: &Geometry, cut: Lines) -> [Merge; 2] {
+        let parts = (cut.lines * cut.line_len).div_ceil(cut.part_len);
+        let first = self.merge(geometry, [parts, 0], false);
+        [first, self.merge(geometry, [parts.div_ceil(first.part_len), parts], true)]
+    }
+
+    fn cut(&self, geometry: &Geometry) -> Cut {
+        let design = &self.design;
+        let (group, inner) = (design.tuning.group_size, geometry.dims()[design.class.fast]);
+        let (kept, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
+        let width = if self.is_narrow(geometry) { 1 } else { design.width };
+        let packets = inner.div_ceil(width);
+        let (slots, steps, along, sharing, mut vectors);
+        if design.along_kept() {
+            (slots, steps) = (kept / inner.max(1) * packets, len);
+            along = design.across(slots, steps);
+            (sharing, vectors) = (group / along, steps);
+        } else {
+            (slots, steps) = (kept, len.div_ceil(width));
+            sharing = items_for(steps.div_ceil(design.depth), group);
+            // Past the first line, packets are whole only if every line is made of them.
+            (along, vectors) = (sharing, if inner % width == 0 { steps } else { inner / width });
+        }
+        vectors *= usize::from(design.is_aligned(geometry));
+
+        let (slot_groups, tile) = (slots.div_ceil(group / sharing), sharing * design.depth);
+        let tiles = steps.div_ceil(tile).max(1);
+        let wanted = (design.tuning.groups / slot_groups).min(tiles / 4).max(1);
+        let most = 1 << design.rounds.min(MOST_TILES).ilog2();
+        let part_len = items_for(tiles.div_ceil(wanted), most) * tile;
+        let (parts, shift) = (steps.div_ceil(part_len).max(1), along.ilog2() as usize);
+        Cut { shift, packets, slots, slot_groups, len, steps, vectors, parts, part_len }
+    }
+}
+
+impl Schedule for Reduce {
+    fn tuning(&self) -> Tuning {
+        self.design.tuning
+    }
+
+    fn write(&self, draft: &Draft<'_>) {
+        let write = |name, design: &Design, body: for<'b> fn(&Streams<'b>, Index<'b>)| {
+            entry(draft, name, |code| {
+                code.for_tasks(design.tuning.serial, |task| {
+                    body(&Streams::new(code, design), task)
+                });
+            });
+        };
+        write("reduce", &self.design, reduce);
+        write("merge", &self.merge, merge);
+        if self.has_one_round {
+            write("one_round", &self.design, one_round);
+        }
+        self.narrow.iter().for_each(|design| write("narrow", design, reduce));
+        self.lines.iter().for_each(|design| write("lines", design, lines::reduce));
+    }
+
+    fn steps(&self) -> Vec<&'static str> {
+        let third = match (&self.narrow, self.has_one_round) {
+            (Some(_), _) => Some("narrow"),
+            (None, has_one_round) => has_one_round.then_some("one_round"),
+        };
+        let count = if self.lines.is_some() { 7 } else { 2 + 2 * usize::from(third.is_some()) };
+        let name = |&name| if name == "narrow" { third.unwrap_or("reduce") } else { name };
+        STEPS[..count].iter().map(name).collect()
+    }
+
+    fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
+        let node_bytes = geometry.size(geometry.kept()) * self.design.partial;
+        if let Some(cut) = self.lines(geometry) {
+            let [_, Merge { steps, from, .. }] = self.merges_of_lines(geometry, cut);
+            return (4..6 + usize::from(steps > 1), (from + steps) * node_bytes);
+        }
+        let cut = self.cut(geometry);
+        let items = if self.design.along_kept() { self.design.tuning.group_size } else { 1 };
+        let is_short =
+            self.has_one_round && cut.steps <= self.design.depth && 1 << cut.shift == items;
+        let first = if is_short || self.is_narrow(geometry) { 2 } else { 0 };
+        match cut.parts {
+            1 => (first..first + 1, 0),
+            parts => (first..first + 2, parts * node_bytes),
+        }
+    }
+
+    fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
+        let merge = |merge: Merge| {
+            let groups = merge.slot_groups * merge.steps.div_ceil(merge.part_len);
+            let (elements, numbers) = (merge.slots * merge.steps, merge.values());
+            Grid { groups, elements, numbers, ..Grid::default() }
+        };
+        let grid = match (self.lines(geometry), STEPS[step]) {
+            (Some(cut), "lines") => {
+                let items = cut.slots * cut.stretches * cut.lines;
+                Grid::over(geometry, items.div_ceil(self.design.tuning.group_size), cut.values())
+            }
+            (Some(cut), _) => merge(self.merges_of_lines(geometry, cut)[step - 5]),
+            (None, "merge") => merge(self.merge(geometry, [self.cut(geometry).parts, 0], true)),
+            (None, _) => {
+                let cut = self.cut(geometry);
+                Grid::over(geometry, cut.slot_groups * cut.parts, cut.values())
+            }
+        };
+        self.design.batched(grid, geometry)
+    }
+}

@@ -1,0 +1,165 @@
+//! The parts of the tree by which reductions and scans combine accumulators: pairs within a
+//! work-item, pairs across a sub-group, and a stack of the nodes that wait for a sibling.
+
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{GroupOp, Space, Unroll, Val};
+
+use super::code::{Code, Counter, Records};
+use super::index::Index;
+use super::sub_group::SubGroup;
+
+/// Calls `join` with the first leaves of each two siblings in a tree of `len`, and the leaves of
+/// one, from the bottom up. Only the first `count` leaves exist, if that is given.
+pub fn for_siblings<'b>(
+    code: Code<'b>,
+    len: usize,
+    count: Option<Index<'b>>,
+    join: &dyn Fn(Index<'b>, Index<'b>, usize),
+) {
+    for span in (0..len.ilog2()).map(|level| 1 << level) {
+        code.unrolled("pair", len / (2 * span), |pair| {
+            let (left, right) = (pair * (2 * span), pair * (2 * span) + span);
+            match count {
+                Some(count) => code.when(right.lt(count), || join(left, right, span)),
+                None => join(left, right, span),
+            }
+        });
+    }
+}
+
+/// Joins the `totals` of a sub-group's first `count` work-items, each of which has `len` side by
+/// side, into those of the first. A barrier must come between two runs of it.
+pub fn join_sub_group<'b>(
+    code: Code<'b>,
+    sub: SubGroup<'b>,
+    count: Index<'b>,
+    (totals, len): (&Records<'b>, usize),
+) {
+    let group = code.group_size();
+    if group == 1 {
+        return;
+    }
+    let joined = code.accumulators("joined", Space::Local(len * group));
+    code.when(count.gt(1), || {
+        code.unrolled("k", len, |k| joined.write(k * group + sub.item, &totals.read(k)));
+    });
+    let reach = code.counter("span", code.index(1));
+    code.loop_while(
+        || reach.get().lt(count),
+        |_| {
+            code.barrier();
+            // The first work-items do all the work, so that the other warps are idle.
+            let span = reach.get();
+            let left = (sub.id * span * 2).named("left");
+            code.when((left + span).lt(count), || {
+                code.unrolled("k", len, |k| {
+                    let [left, right] = [left, left + span].map(|id| k * group + sub.item_of(id));
+                    totals.write(k, &code.combine(&joined.read(left), &joined.read(right)));
+                    joined.write(left, &totals.read(k));
+                });
+            });
+            reach.set(span * 2);
+        },
+    );
+}
+
+/// The nodes that wait for a later sibling, with the earliest and largest at the bottom. It holds
+/// several trees side by side, which all have the same shape. If any tree will do, it holds one
+/// node for each, which is all that was added.
+pub struct Stack<'b> {
+    code: Code<'b>,
+    nodes: Records<'b>,
+    height: Counter<'b>,
+    /// The trees that it has room for, and those in use.
+    room: usize,
+    trees: Index<'b>,
+}
+
+impl<'b> Stack<'b> {
+    /// A stack for trees of up to `2^levels` leaves.
+    pub fn new(code: Code<'b>, levels: usize, room: usize, trees: Index<'b>) -> Stack<'b> {
+        let levels = if code.is_exact() { 1 } else { levels };
+        let nodes = code.accumulators("pending", Space::Private(levels * room));
+        let stack =
+            Stack { code, nodes, height: code.counter("height", code.index(0)), room, trees };
+        if code.is_exact() {
+            stack.each(|k| stack.nodes.write(k, &code.neutral()));
+        }
+        stack
+    }
+
+    /// A stack for one tree of any size.
+    pub fn single(code: Code<'b>) -> Stack<'b> {
+        Stack::new(code, code.index_type().bits() as usize, 1, code.index(1))
+    }
+
+    /// Runs `body` with the number of each tree.
+    pub fn each(&self, body: impl FnOnce(Index<'b>)) {
+        let unroll = if self.code.draft.tuning.serial { Unroll::Auto } else { Unroll::Fully };
+        self.code.repeat("k", self.trees, unroll, body);
+    }
+
+    /// Starts a single tree with the nodes of `count` leaves, which `visit` gives from the top down.
+    pub fn fill(&self, count: Index<'b>, visit: impl FnOnce(&dyn Fn(&[Val<'b>]))) {
+        let code = self.code;
+        if code.is_exact() {
+            return visit(&|node| self.nodes.write(code.index(0), node));
+        }
+        let ones = code.emit(GroupOp::CountOnes, &[count.cast(Prim::U32).0], Prim::U32);
+        self.height.set(Index(ones).cast(code.index_type()));
+        let left = code.counter("left", self.height.get());
+        visit(&|node| {
+            left.set(left.get() - 1);
+            self.nodes.write(left.get(), node);
+        });
+    }
+
+    /// Adds `nodes`, which come after `number` others of their size, and leaves in them the highest
+    /// nodes that they complete. If they are the last, those are the roots, and it is empty again.
+    pub fn push(&self, nodes: &Records<'b>, number: Index<'b>, is_last: Option<Val<'b>>) {
+        let (code, height) = (self.code, self.height);
+        if code.is_exact() {
+            return self.each(|k| {
+                code.append_at(&self.nodes, k, &nodes.read(k));
+                nodes.write(k, &self.nodes.read(k));
+                is_last.inspect(|&is_last| {
+                    code.when(is_last, || self.nodes.write(k, &code.neutral()))
+                });
+            });
+        }
+        let rest = code.counter("rest", number);
+        let has_sibling = || {
+            let is_odd = (rest.get() & 1).ne(0);
+            is_last.map_or(is_odd, |is_last| (is_odd | is_last) & height.get().gt(0))
+        };
+        code.loop_while(has_sibling, |_| {
+            height.set(height.get() - 1);
+            let top = height.get() * self.room;
+            self.each(|k| code.prepend_at(&self.nodes.read(top + k), nodes, k));
+            rest.set(rest.get() >> 1);
+        });
+        let keep = || {
+            self.each(|k| self.nodes.write(height.get() * self.room + k, &nodes.read(k)));
+            height.add(1);
+        };
+        match is_last {
+            Some(is_last) => code.when(!is_last, keep),
+            None => keep(),
+        }
+    }
+
+    /// Calls `visit` with a tree's number and each of its nodes, from the top down.
+    pub fn for_each(&self, visit: impl FnOnce(Index<'b>, &[Val<'b>])) {
+        if self.code.is_exact() {
+            return self.each(|k| visit(k, &self.nodes.read(k)));
+        }
+        let left = self.code.counter("left", self.height.get());
+        self.code.loop_while(
+            || left.get().gt(0),
+            |_| {
+                left.set(left.get() - 1);
+                self.each(|k| visit(k, &self.nodes.read(left.get() * self.room + k)));
+            },
+        );
+    }
+}
