@@ -125,7 +125,9 @@ fn a_sum_over_ranks_follows_the_tree_whatever_their_devices() {
     on(&[MIXES, &[&["cpu"; 6]]].concat(), |ranks| {
         let (cpu, size) = (clarray::device("cpu")?, ranks.size());
         for share in [1024, 1000] {
-            let part = ranks.draw(&mut Philox::new(1), share * size, Philox::uniform::<f32>)?;
+            let part = ranks.draw(&mut Philox::new(1), share * size, |rng, device, shape| {
+                rng.uniform::<f32>(device, shape)
+            })?;
             let got = ranks.all_reduce(part.square().sum()?, |a, b| a + b)?.item()?;
             let whole = Philox::new(1).uniform::<f32>(&cpu, [size, share]).square();
             assert_eq!(got, whole.sum_axis(1)?.sum()?.item()?);
