@@ -66,7 +66,8 @@ impl Design {
         let mut width = (VECTOR_BYTES / widest).clamp(1, copies);
         // A flat map does best with many short work-items. Anything else has indices to work out.
         let is_map = matches!(kernel.pattern, Pattern::Map);
-        let mut depth = if is_map { class.kept.min(2) } else { 4 }.min(copies / width);
+        let rounds_of_map = if is_random { 2 } else { class.kept.min(2) };
+        let mut depth = if is_map { rounds_of_map } else { 4 }.min(copies / width);
 
         let fields = kernel.body.result_types();
         let widest = fields.iter().map(|ty| ty.size()).max().unwrap_or(1);

@@ -1,11 +1,14 @@
 //! Distributions, as functions of an element's position, a stream and a key.
 
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4, LN_2};
+
 use smallvec::smallvec;
 
 use super::Formula;
 use super::floats::format;
 use crate::dtype::Prim;
 use crate::ir::{Op, UnaryOp, Val};
+use crate::math::{COS, LN, SIN};
 
 /// A generator has four streams of Philox, told apart by their two highest bits: one that gives
 /// each position 32 bits, two that give it 64, and one for new generators. So what one position
@@ -17,16 +20,16 @@ formulas! {
     BITS_64 "bits" |at, stream, key| smallvec![Source([at[0], stream[0], key[0]]).long(0)];
     UNIFORM_32 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).short())];
     UNIFORM_64 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).long(0))];
+    // Both are Box and Muller's transform.
     NORMAL_32 "normal" |at, stream, key| {
         let both = Source([at[0], stream[0], key[0]]).shared();
-        let (radius, angle) = polar(both.cast(Prim::U32), (both >> 32.0).cast(Prim::U32));
-        let is_odd = (at[0] & 1.0).ne(0.0);
-        smallvec![radius * is_odd.select(angle.unary(UnaryOp::SinPi), angle.unary(UnaryOp::CosPi))]
+        let is_odd = (at[0].cast(Prim::U32) & 1.0).ne(0.0);
+        smallvec![radius(both.cast(Prim::U32)) * coordinate((both >> 32.0).cast(Prim::U32), is_odd)]
     };
     NORMAL_64 "normal" |at, stream, key| {
         let source = Source([at[0], stream[0], key[0]]);
-        let (radius, angle) = polar(source.long(0), source.long(1));
-        smallvec![radius * angle.unary(UnaryOp::CosPi)]
+        let radius = (above_zero(source.long(0)).ln() * -2.0).sqrt();
+        smallvec![radius * (fraction(source.long(1)) * 2.0).unary(UnaryOp::CosPi)]
     };
     BELOW "integers" |at, stream, key, span| smallvec![below(Source([at[0], stream[0], key[0]]), span[0])];
 }
@@ -62,12 +65,35 @@ fn fraction(bits: Val<'_>) -> Val<'_> {
     whole.cast(ty) * 0.5f64.powi(digits as i32)
 }
 
-/// A point whose two coordinates are independent and normal, by Box and Muller's transform, with
-/// its angle in half turns. The radius takes all its bits, for the sake of the far tails.
-fn polar<'b>(radius: Val<'b>, angle: Val<'b>) -> (Val<'b>, Val<'b>) {
-    let ty = radius.ty().float();
-    let above_zero = (radius.cast(ty) + 0.5) * 0.5f64.powi(ty.bits() as i32);
-    ((above_zero.ln() * -2.0).sqrt(), fraction(angle) * 2.0)
+/// A fraction in (0, 1]. It takes all the bits, for the sake of a normal distribution's far tails.
+fn above_zero(bits: Val<'_>) -> Val<'_> {
+    let ty = bits.ty().float();
+    (bits.cast(ty) + 0.5) * 0.5f64.powi(ty.bits() as i32)
+}
+
+fn polynomial<'b>(coefficients: &[f64], x: Val<'b>) -> Val<'b> {
+    let terms = coefficients.iter().rev().map(|&coefficient| x.constant(coefficient));
+    terms.reduce(|sum, term| sum * x + term).expect("it has a term")
+}
+
+/// `sqrt(-2 ln(u))` of a random `f32`. The logarithm has no branch for rare arguments, so that a
+/// compiler computes it once for the two positions that share it.
+fn radius(bits: Val<'_>) -> Val<'_> {
+    let (least, one) = (f64::from((FRAC_1_SQRT_2 as f32).to_bits()), f64::from(1f32.to_bits()));
+    let shifted = above_zero(bits).bitcast(Prim::U32) + (one - least);
+    let exponent = ((shifted >> 23.0).cast(Prim::I32) - 127.0).cast(Prim::F32);
+    let f = ((shifted & f64::from((1 << 23) - 1)) + least).bitcast(Prim::F32) - 1.0;
+    ((exponent * LN_2 + (f - f * f * polynomial(&LN.single, f))) * -2.0).sqrt()
+}
+
+/// One coordinate of a random point on the unit circle. The two top bits choose a quarter of that.
+fn coordinate<'b>(bits: Val<'b>, is_second: Val<'b>) -> Val<'b> {
+    let angle = (bits << 2.0).cast(Prim::I32).cast(Prim::F32) * (FRAC_PI_4 * 0.5f64.powi(31));
+    let square = angle * angle;
+    let sin = angle * square * polynomial(&SIN.single, square) + angle;
+    let cos = square * polynomial(&COS.single, square) + 1.0;
+    let has_bit = |bit: u32| (bits & f64::from(1u32 << bit)).ne(0.0);
+    has_bit(31).ne(is_second).select(sin, has_bit(30).select(-cos, cos))
 }
 
 /// The whole part of `span` times a fraction of 128 random bits. A span of 0 stands for 2^64.

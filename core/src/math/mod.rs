@@ -25,3 +25,4 @@ pub use formula::{Formula, Rarity, Visitor, visit};
 pub use lowering::expand;
 pub use pow::power;
 pub use real::{Arithmetic, Real};
+pub(crate) use tables::{COS, LN, SIN};
