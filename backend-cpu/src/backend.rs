@@ -12,6 +12,7 @@ use smallvec::smallvec;
 use crate::map::Map;
 use crate::memory::{Memory, address, system_memory};
 use crate::reduce::Reduce;
+use crate::rows::Rows;
 use crate::scan::Scan;
 use crate::scatter_add::ScatterAdd;
 use crate::sort::Sort;
@@ -100,7 +101,10 @@ impl Backend for Cpu {
             }
             &ir::Pattern::ScatterAdd(op) => Pattern::ScatterAdd(ScatterAdd::new(kernel, op)),
             ir::Pattern::Sort(sorter) => Pattern::Sort(Sort::new(kernel, *sorter)),
-            ir::Pattern::Reduce(reducer) => Pattern::Reduce(Box::new(Reduce::new(kernel, reducer))),
+            ir::Pattern::Reduce(reducer) => {
+                Pattern::Reduce(Box::new(Reduce::new(kernel, &kernel.body, reducer)))
+            }
+            ir::Pattern::Rows(rows) => Pattern::Rows(Box::new(Rows::new(kernel, rows))),
             ir::Pattern::Scan(reducer) => Pattern::Scan(Box::new(Scan::new(kernel, reducer))),
         };
         Ok(Box::new(Compiled { listing: kernel.to_string(), pattern }))
@@ -121,6 +125,7 @@ enum Pattern {
     Sort(Sort),
     Reduce(Box<Reduce>),
     ScatterAdd(ScatterAdd),
+    Rows(Box<Rows>),
     Scan(Box<Scan>),
 }
 
@@ -135,6 +140,7 @@ impl Program for Compiled {
             Pattern::ScatterAdd(scatter_add) => (scatter_add, 0),
             Pattern::Sort(sort) => (sort, sort.scratch(geometry)),
             Pattern::Reduce(reduce) => (&**reduce, reduce.scratch(geometry)),
+            Pattern::Rows(rows) => (&**rows, 0),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };
         Schedule { kernels: smallvec![kernel], scratch }

@@ -44,14 +44,14 @@ impl Map {
             let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());
             for block in range.map(|block| blocks.get(block)) {
                 walker.load_all(&mut machine, &self.inputs, block);
-                for (result, &port) in self.outputs.iter().enumerate() {
+                for (result, port) in self.outputs.iter().enumerate() {
                     machine.aim_result(result, walker.in_place(port, block).filter(|_| direct));
                 }
                 machine.run(block.len());
                 if in_place && self.outputs.len() > 1 {
                     machine.secure_results(block.len());
                 }
-                for (result, &port) in self.outputs.iter().enumerate() {
+                for (result, port) in self.outputs.iter().enumerate() {
                     walker.store(port, block, machine.result(result), bypass.as_ref());
                 }
             }

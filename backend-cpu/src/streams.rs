@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clarray_core::backend::Launch;
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{KernelIr, Stream};
+use clarray_core::ir::{IndexMap, KernelIr, Stream};
 use smallvec::SmallVec;
 
 use crate::blocks::{Block, divide};
@@ -15,20 +15,23 @@ use crate::ops::with_type;
 use crate::simd::{prefetch, vectorised};
 
 /// One field of one stream: an argument or a result of a routine.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Port {
     pub stream: usize,
     pub is_position: bool,
     pub ty: Prim,
     /// The field's place in an element, and an element's size, in units of the field's size.
     offset: isize,
-    scale: isize,
+    pub scale: isize,
+    /// The number of the field, and the index maps of its stream.
+    pub field: usize,
+    pub maps: Vec<IndexMap>,
 }
 
 impl Port {
     /// Whether it is memory with nothing between one element's field and the next's.
-    pub fn is_whole_element(self) -> bool {
-        !self.is_position && self.scale == 1
+    pub fn is_whole_element(&self) -> bool {
+        !self.is_position && self.scale == 1 && self.maps.is_empty()
     }
 }
 
@@ -36,8 +39,10 @@ impl Port {
 pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
     let streams = kernel.streams.iter().enumerate().filter(|(_, s)| s.is_output() == outputs);
     let fields = streams.flat_map(|(stream, kind)| {
-        kind.dtype().fields().iter().map(move |field| Port {
+        kind.dtype().fields().iter().enumerate().map(move |(number, field)| Port {
             stream,
+            field: number,
+            maps: kernel.maps.iter().filter(|map| map.stream == stream).copied().collect(),
             is_position: *kind == Stream::Position,
             ty: field.prim,
             offset: (field.offset / field.prim.size()) as isize,
@@ -49,7 +54,7 @@ pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
 
 /// Walks the streams of a launch over the axes that the lanes run along.
 pub struct Walker<'a> {
-    launch: &'a Launch<'a>,
+    pub launch: &'a Launch<'a>,
     axes: Range<usize>,
     tracks: SmallVec<[Track; 4]>,
 }
@@ -128,13 +133,18 @@ impl<'a> Walker<'a> {
     }
 
     #[inline]
-    fn address(&self, port: Port, position: isize) -> *mut u8 {
+    pub fn address(&self, port: &Port, position: isize) -> *mut u8 {
         let bytes = (position * port.scale + port.offset) * port.ty.size() as isize;
         self.tracks[port.stream].start.wrapping_offset(bytes)
     }
 
-    fn inner_len(&self) -> usize {
+    pub fn inner_len(&self) -> usize {
         self.launch.geometry.dims()[self.axes.end - 1]
+    }
+
+    /// How far a stream moves from one lane of a run to the next.
+    pub fn stride(&self, stream: usize) -> isize {
+        self.tracks[stream].stride
     }
 
     /// Whether one stride carries a stream over a whole block.
@@ -149,8 +159,10 @@ impl<'a> Walker<'a> {
 
     /// The address of a block of a field, if its lanes lie there side by side.
     #[inline(always)]
-    pub fn in_place(&self, port: Port, block: Block) -> Option<*mut u8> {
-        let dense = !port.is_position && port.scale * self.tracks[port.stream].stride == 1;
+    pub fn in_place(&self, port: &Port, block: Block) -> Option<*mut u8> {
+        let dense = !port.is_position
+            && port.maps.is_empty()
+            && port.scale * self.tracks[port.stream].stride == 1;
         (dense && self.is_one_run(port.stream, block))
             .then(|| self.address(port, self.position(port.stream, block.start)))
     }
@@ -190,15 +202,17 @@ impl<'a> Walker<'a> {
     /// # Safety
     /// The launch must be valid, and the block must lie within the axes and the machine's lanes.
     #[inline]
-    pub unsafe fn load(&self, machine: &mut Machine<'_>, arg: usize, port: Port, block: Block) {
+    pub unsafe fn load(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
         match self.in_place(port, block) {
             Some(lanes) => machine.set_arg(arg, lanes),
             // SAFETY: passed on to the caller.
-            None => unsafe { self.gather(machine, arg, port, block) },
+            None if port.maps.is_empty() => unsafe { self.gather(machine, arg, port, block) },
+            // SAFETY: as above.
+            None => unsafe { self.follow_maps(machine, arg, port, block) },
         }
     }
 
-    unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: Port, block: Block) {
+    unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
         let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
         let stride = self.tracks[port.stream].stride;
@@ -234,7 +248,7 @@ impl<'a> Walker<'a> {
 
     /// Fetches the block that lies some steps along another axis, where it is contiguous.
     pub fn prefetch(&self, ports: &[Port], block: Block, axis: usize, steps: usize) {
-        for &port in ports {
+        for port in ports {
             let (size, stride) = (port.ty.size(), self.launch.geometry.stride(port.stream, axis));
             if let Some(lanes) = self.in_place(port, block) {
                 prefetch(
@@ -250,7 +264,7 @@ impl<'a> Walker<'a> {
     /// # Safety
     /// As for [`Self::load`].
     pub unsafe fn load_all(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
-        for (arg, &port) in ports.iter().enumerate() {
+        for (arg, port) in ports.iter().enumerate() {
             // SAFETY: passed on to the caller.
             unsafe { self.load(machine, arg, port, block) };
         }
@@ -262,7 +276,7 @@ impl<'a> Walker<'a> {
     /// As for [`Self::load`]. `lanes` must hold the block, and nobody else may be using it.
     pub unsafe fn store(
         &self,
-        port: Port,
+        port: &Port,
         block: Block,
         lanes: *const u8,
         bypass: Option<&Bypass>,
@@ -297,7 +311,7 @@ fn count_from(first: u64, step: u64, lanes: &mut [u64]) {
 
 /// Copies `len` values between two strided runs that do not overlap.
 #[inline(always)]
-unsafe fn copy_run<T: Copy>(
+pub unsafe fn copy_run<T: Copy>(
     from: *const T,
     from_step: isize,
     to: *mut T,

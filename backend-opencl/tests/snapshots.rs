@@ -2,6 +2,7 @@
 //!
 //! After a change that is meant, run this with `UPDATE_EXPECT=1` and read the diff.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
@@ -68,14 +69,16 @@ impl Backend for Recorder {
 }
 
 /// Compares the last kernel that `run` builds with the snapshots of this name.
-fn check(name: &str, run: fn(&Device) -> Result<()>) {
+fn check(name: &str, run: fn(&Device) -> Result<Box<dyn Any>>) {
     for (model, folder) in [(Model::Gpu, "gpu"), (Model::Cpu, "cpu")] {
         let mut info = DeviceInfo::default();
         (info.kind, info.f64, info.compiler) = (DeviceKind::Gpu, true, true);
         (info.max_allocation, info.max_parameter_bytes) = (1 << 40, 4096);
         (info.max_work_group_size, info.local_memory) = (1024, 48 << 10);
         let recorder = Arc::new(Recorder { info, model, sources: Mutex::default() });
-        run(&clarray_core::device::open(recorder.clone())).unwrap();
+        let device = clarray_core::device::open(recorder.clone());
+        let _result = run(&device).unwrap();
+        device.synchronize().unwrap();
         let path = format!("{}/tests/snapshots/{folder}/{name}.snap", env!("CARGO_MANIFEST_DIR"));
         expect_test::expect_file![path].assert_eq(&recorder.sources.lock().unwrap());
     }
@@ -108,7 +111,7 @@ macro_rules! snapshots {
     ($($name:ident($device:ident) $body:expr;)*) => {$(
         #[test]
         fn $name() {
-            check(stringify!($name), |$device| $body.map(drop));
+            check(stringify!($name), |$device| $body.map(|result| Box::new(result) as _));
         }
     )*};
 }
@@ -142,6 +145,22 @@ snapshots! {
     reduce_a_window(d) square::<i32>(d).slice(s![1.., 1..])?.max();
     reduce_to_a_position(d) line::<f32>(d).argmax();
     reduce_complex(d) line::<Complex64>(d).sum();
+    reduce_siblings(d) {
+        let x = line::<f32>(d);
+        eval_all((x.min()?, x.max()?, x.mean()?))
+    };
+    reduce_pairs(d) {
+        let x = line::<f32>(d);
+        (x.insert_axis(1)? - &x).abs().sum_axis(1)
+    };
+    rows_centred(d) {
+        let a = square::<f32>(d);
+        (&a - a.mean_axis(KeepDims(1))?).eval()
+    };
+    map_rolled(d) {
+        let a = square::<f32>(d);
+        (a.roll(0, 1)? + a.roll(1, -1)?).eval()
+    };
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
     scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));
     scan_columns(d) square::<f32>(d).cumsum(0);

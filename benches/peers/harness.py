@@ -64,22 +64,28 @@ class Bench:
             for number, shape in enumerate(shapes)
         ]
 
-    def check(self, result: Tensor, expected: dict[str, Any]) -> None:
+    def read(self, result: Tensor) -> Tensor:
+        if isinstance(result, tuple):
+            return [self.read(part) for part in result]
         on_host = isinstance(result, float | self.numpy.ndarray)
-        array = self.numpy.asarray(result if on_host else self.peer.to_host(result))
+        return result if on_host else self.peer.to_host(result)
+
+    def check(self, result: Tensor, expected: dict[str, Any]) -> None:
+        array = self.numpy.asarray(self.read(result))
         if list(array.shape) != expected["shape"]:
             raise ValueError(f"the result has shape {array.shape}, expected {expected['shape']}")
         sample = array.reshape(-1)[expected["indices"]].tolist()
         for index, found, wanted in zip(
             expected["indices"], sample, expected["values"], strict=True
         ):
-            if not abs(found - wanted) <= expected["tolerance"] * abs(wanted):
+            if not abs(found - wanted) <= expected["tolerance"] * max(abs(wanted), expected["scale"]):
                 raise ValueError(f"element {index} of the result is {found}, expected {wanted}")
 
     def measure(
         self, form: Callable[..., Tensor], task: dict[str, Any], method: dict[str, Any]
     ) -> float:
-        call = partial(form, *self.arguments(task))
+        steps = {} if task["steps"] is None else {"steps": task["steps"]}
+        call = partial(form, *self.arguments(task), **steps)
         self.check(call(), task["expected"])
         return median_us(call, self.peer.wait, **method)
 

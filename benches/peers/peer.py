@@ -31,6 +31,34 @@ class Address:
     """The position among the platform's devices of the same name."""
 
 
+def put_in_place(array: Tensor, index: object, value: Tensor) -> Tensor:
+    array[index] = value
+    return array
+
+
+def python_loop(first: int, end: int, body: Callable[[Any, Any], Any], state: Any) -> Any:
+    for step in range(first, end):
+        state = body(step, state)
+    return state
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What libraries spell differently in the everyday operations and the programs."""
+
+    xp: Any
+    """NumPy's namespace, or one like it."""
+    put: Callable[[Tensor, Any, Tensor], Tensor] = put_in_place
+    """Gives an array with some elements replaced, which may be the same array."""
+    loop: Callable[[int, int, Callable[[Any, Any], Any], Any], Any] = python_loop
+    """Passes a state through a body for each number of a range."""
+    fuse: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
+    """Compiles a function that has no loop."""
+    whole: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
+    """Compiles a whole program, whose `steps` are a constant."""
+    copy: Callable[[Tensor], Tensor] = lambda array: array.copy()
+
+
 @dataclass(frozen=True)
 class Peer:
     """A library connected to one device."""

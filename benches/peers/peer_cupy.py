@@ -2,9 +2,11 @@
 
 import cupy
 
+import everyday
 import formulas
 import inputs
-from peer import AbsentError, Address, Forms, Peer, Tensor
+import programs
+from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
 
 def upload(source: Tensor, target: Tensor) -> Tensor:
@@ -52,6 +54,8 @@ def connect(address: Address) -> Peer:
     operators: Forms = {
         **formulas.operators(cupy, lambda g: cupy.ascontiguousarray(g.T)),
         **formulas.scans(cupy),
+        **everyday.forms(Dialect(cupy), {}),
+        **programs.forms(Dialect(cupy), {}),
         "sort_u32": cupy.sort,
         "uniform": lambda x: cupy.random.random(x.size, cupy.float32),
         "normal": lambda x: cupy.random.standard_normal(x.size, cupy.float32),
@@ -62,6 +66,7 @@ def connect(address: Address) -> Peer:
     return Peer(
         {
             "CuPy": operators,
+            "CuPy dot": {"row_product": cupy.dot},
             "CuPy kernel": kernels(),
             "CuPy histogram": {"bincount": lambda x: cupy.histogram(x, edges)[0]},
         },

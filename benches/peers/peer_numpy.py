@@ -2,9 +2,11 @@
 
 import numpy as np
 
+import everyday
 import formulas
 import inputs
-from peer import Address, Forms, Peer, Tensor
+import programs
+from peer import Address, Dialect, Forms, Peer, Tensor
 
 
 def copy(source: Tensor, target: Tensor) -> Tensor:
@@ -17,6 +19,8 @@ def connect(_address: Address) -> Peer:
     operators: Forms = {
         **formulas.operators(np, lambda g: np.ascontiguousarray(g.T)),
         **formulas.scans(np),
+        **everyday.forms(Dialect(np), {}),
+        **programs.forms(Dialect(np), {}),
         "sort_u32": np.sort,
         "upload": copy,
         "download": copy,
@@ -43,7 +47,7 @@ def connect(_address: Address) -> Peer:
     }
     runners: dict[str, Forms] = {
         "NumPy": operators,
-        "NumPy dot": {"dist2": formulas.dist2_as_dot},
+        "NumPy dot": {"dist2": formulas.dist2_as_dot, "row_product": np.dot},
         "NumPy compress": {"compress": lambda x: x.compress(x > 1)},
     }
     return Peer(runners, inputs.on_host)

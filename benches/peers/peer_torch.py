@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import torch
 
+import everyday
 import formulas
 import inputs
-from peer import AbsentError, Address, Forms, Peer, Tensor
+import programs
+from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
 
 def transpose(g: Tensor) -> Tensor:
@@ -30,10 +32,29 @@ def compiled(form: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lazy
 
 
+def whole_forms(dialect: Dialect) -> Forms:
+    """The everyday operations and the programs."""
+
+    def pad_laplace(g: Tensor) -> Tensor:
+        return everyday.laplacian(torch.nn.functional.pad(g[None], (1,) * 4, "replicate")[0], g)
+
+    own: Forms = {
+        "softmax": lambda g: g.softmax(1),
+        "log_sum_exp": lambda g: g.logsumexp(1),
+        "standardise": lambda g: (g - g.mean(1)[:, None]) / g.std(1, correction=0)[:, None],
+        "var": lambda x: x.var(correction=0),
+        "pad_laplace": pad_laplace,
+        "top_100": lambda x: x.topk(everyday.TOP).values,
+    }
+    rings = programs.azimuthal_by_bincount(torch, lambda a: a.int(), minlength=programs.RINGS)
+    return {**everyday.forms(dialect, own), **programs.forms(dialect, {"azimuthal": rings})}
+
+
 def compiled_forms() -> Forms:
     # The eager runner already times the BLAS form of `dot`.
     return {
         **formulas.operators(torch, transpose, compiled),
+        **whole_forms(Dialect(torch, fuse=compiled, copy=torch.clone)),
         "dot": compiled(formulas.dot_as_sum),
         "cumsum_i32": compiled(formulas.scans(torch)["cumsum_i32"]),
     }
@@ -56,6 +77,7 @@ def connect(address: Address) -> Peer:
     eager: Forms = {
         **formulas.operators(torch, transpose),
         **formulas.scans(torch),
+        **whole_forms(Dialect(torch, copy=torch.clone)),
         "sort_u32": sort_u32,
         "upload": lambda source, target: target.copy_(torch.from_numpy(source)),
         "download": download,

@@ -1,5 +1,7 @@
 //! The right answer to a workload, computed in `f64` without the library, and the check against it.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -30,6 +32,8 @@ pub struct Expected {
     at: Box<dyn Fn(usize) -> f64 + Sync>,
     tolerance: f64,
     rival_tolerance: f64,
+    /// The least magnitude that a tolerance is relative to.
+    scale: f64,
     /// Whether a rival has numbers of its own.
     is_drawn: bool,
 }
@@ -41,6 +45,7 @@ pub struct Probes {
     indices: Vec<usize>,
     values: Vec<f64>,
     tolerance: f64,
+    scale: f64,
 }
 
 impl Expected {
@@ -55,8 +60,24 @@ impl Expected {
             at: Box::new(at),
             tolerance,
             rival_tolerance: tolerance,
+            scale: 0.0,
             is_drawn: false,
         }
+    }
+
+    /// A result that is computed whole, when it is first looked at.
+    pub fn whole(
+        shape: &[usize],
+        tolerance: f64,
+        all: impl FnOnce() -> Vec<f64> + Send + 'static,
+    ) -> Self {
+        let all = LazyLock::new(all);
+        Self::each(shape, tolerance, move |index| all[index])
+    }
+
+    /// The same for differences of terms of this size, which may come out near zero.
+    pub fn of_scale(self, scale: f64) -> Self {
+        Self { scale, ..self }
     }
 
     /// The same for random numbers. A rival's need only lie within `reach` of 0.5.
@@ -115,7 +136,7 @@ impl Expected {
         };
         let wrong = values.par_iter().enumerate().find_map_first(|(i, value)| {
             let (found, wanted) = (value.to_f64(), (self.at)(i));
-            let close = (found - wanted).abs() <= tolerance * wanted.abs();
+            let close = (found - wanted).abs() <= tolerance * wanted.abs().max(self.scale);
             (!close).then_some((i, found, wanted))
         });
         if let Some((index, found, wanted)) = wrong {
@@ -137,6 +158,7 @@ impl Expected {
                 .collect(),
             indices,
             tolerance: self.rival_tolerance,
+            scale: self.scale,
         }
     }
 }

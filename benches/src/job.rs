@@ -21,13 +21,33 @@ pub trait Job {
 
 /// What a call leaves behind.
 pub trait Outcome: 'static {
+    /// Asks for the result, which may be pending, so that no call is dropped or shared with the next.
+    fn request(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Reads the result and checks it.
     fn check(&self, expected: &Expected, author: Author) -> Result<()>;
 }
 
 impl<T: Element + Number> Outcome for Array<T> {
+    fn request(&self) -> Result<()> {
+        Ok(self.eval().map(drop)?)
+    }
+
     fn check(&self, expected: &Expected, author: Author) -> Result<()> {
         expected.check(author, self.shape(), &self.to_vec()?)
+    }
+}
+
+/// Several results of one shape, which are checked as if they were stacked.
+impl<T: Element + Number, const N: usize> Outcome for [Array<T>; N] {
+    fn request(&self) -> Result<()> {
+        self.iter().try_for_each(Outcome::request)
+    }
+
+    fn check(&self, expected: &Expected, author: Author) -> Result<()> {
+        clarray::stack(0, self)?.check(expected, author)
     }
 }
 
@@ -97,7 +117,6 @@ pub fn returning<R: Outcome>(
     overwriting(device, None, move |last| {
         // Freed first, as in a loop that discards its results, so that one is alive at a time.
         *last = None;
-        *last = Some(call()?);
-        Ok(())
+        last.insert(call()?).request()
     })
 }

@@ -49,6 +49,16 @@ impl Size {
         Self { n, limit }
     }
 
+    /// The length of the everyday operations.
+    pub(crate) fn everyday(self) -> usize {
+        if self.n == CPU { CPU / 2 } else { self.n }
+    }
+
+    /// A program's length or number of steps, which is less in a quick run or on a slow device.
+    pub(crate) fn scaled(self, standard: usize, small: usize) -> usize {
+        if self.n >= CPU { standard } else { small }
+    }
+
     /// `n` elements as a matrix: 8192 rows at either standard size, and nearly square below them.
     pub(crate) fn matrix(self) -> [usize; 2] {
         let rows = 1 << self.n.ilog2().div_ceil(2).min(13);

@@ -2,7 +2,7 @@
 
 use crate::report::{Comparison, Record, Report, compare, format_time};
 use crate::workload::Group;
-use crate::workloads::{bandwidth, limits::TENFOLD};
+use crate::workloads::{self, limits::TENFOLD};
 
 /// A heading that starts with `<` is of a column aligned to the left.
 const TIMES: [&str; 12] = [
@@ -86,17 +86,25 @@ fn time_rows(rows: &[Comparison]) -> Vec<[String; 12]> {
 }
 
 fn geometric_mean(rows: &[Comparison]) -> Option<String> {
-    let core = rows.iter().filter(|row| row.ours.group == Group::Core);
-    let logs: Vec<_> = core.filter_map(|row| Some(row.ratio_to(row.best_peer?).ln())).collect();
-    (!logs.is_empty()).then(|| {
-        format!(
-            "{}: {:.3} × the best peer, the geometric mean over {} of the {} core workloads\n",
-            rows[0].ours.device,
-            (logs.iter().sum::<f64>() / logs.len() as f64).exp(),
-            logs.len(),
-            bandwidth::workloads().len(),
-        )
-    })
+    let of_group = |group: Group| {
+        let members = rows.iter().filter(|row| row.ours.group == group);
+        let logs: Vec<_> =
+            members.filter_map(|row| Some(row.ratio_to(row.best_peer?).ln())).collect();
+        (!logs.is_empty()).then(|| {
+            format!(
+                "{}: {:.3} × the best peer, the geometric mean over {} of the {} workloads in {}\n",
+                rows[0].ours.device,
+                (logs.iter().sum::<f64>() / logs.len() as f64).exp(),
+                logs.len(),
+                workloads::all().iter().filter(|workload| workload.group == group).count(),
+                group.name(),
+            )
+        })
+    };
+    [Group::Core, Group::Everyday, Group::Programs]
+        .into_iter()
+        .filter_map(of_group)
+        .reduce(|all, line| all + &line)
 }
 
 fn limit_rows(rows: &[Comparison]) -> Vec<[String; 8]> {

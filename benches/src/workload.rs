@@ -27,6 +27,10 @@ pub enum Group {
     Cliffs,
     /// Scans, sorts and the other parallel algorithms.
     Algorithms,
+    /// Operations of several calls, as people write them.
+    Everyday,
+    /// Whole programs.
+    Programs,
     /// The CPU backend's math functions.
     Math,
     /// Closures, text and loop kernels.
@@ -84,6 +88,8 @@ pub struct Case {
     /// The least memory traffic that does the work: each operand and the result once.
     pub bytes: u64,
     pub(crate) result_bytes: u64,
+    /// The steps of a program's main loop, which peers are given after the operands.
+    pub(crate) steps: Option<usize>,
     bind: Box<Bind>,
 }
 
@@ -103,6 +109,19 @@ impl Case {
         })
     }
 
+    /// A program that takes so many steps.
+    pub(crate) fn program<const N: usize>(
+        shapes: [&[usize]; N],
+        steps: usize,
+        expected: Expected,
+        call: fn(&[Array<f64>; N], usize) -> clarray::Result<Array<f64>>,
+    ) -> Self {
+        Self {
+            steps: Some(steps),
+            ..Self::new(shapes, expected, move |operands| call(operands, steps))
+        }
+    }
+
     /// A case that sets up its own job, because it writes into memory that already exists.
     pub(crate) fn bound_by<T: Sample>(
         shapes: &[&[usize]],
@@ -117,6 +136,7 @@ impl Case {
             expected,
             bytes: (read * size_of::<T>()) as u64 + result_bytes,
             result_bytes,
+            steps: None,
             bind: Box::new(bind),
         }
     }

@@ -56,7 +56,7 @@ pub enum Error {
     },
 
     /// A slice does not fit the array.
-    #[error("cannot slice shape {shape:?} by {slice}: {reason}")]
+    #[error("cannot slice shape {shape:?} by {slice} at {location}: {reason}")]
     #[non_exhaustive]
     InvalidSlice {
         /// The slice, as it would be written in `s![..]`.
@@ -65,6 +65,8 @@ pub enum Error {
         shape: Vec<usize>,
         /// What is wrong with it.
         reason: String,
+        /// Where the slice was taken.
+        location: &'static Location<'static>,
     },
 
     /// An argument has a value that the operation cannot take.

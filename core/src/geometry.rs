@@ -11,16 +11,19 @@ use crate::layout::Layout;
 use crate::order::sort_numbers;
 use crate::shape::Dims;
 
+/// Positions and counts below this leave room to spare in 32 bits.
+pub(crate) const NARROW: usize = 1 << 30;
+
 /// The axes of a launch, and each stream's position along them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Geometry {
     /// The kept axes and then the reduced ones, outermost first. There is at least one kept
     /// axis, and a reduction has at least one reduced axis.
     dims: Dims,
     kept: usize,
     fast: usize,
-    /// Whether the output has no place of its own along the reduced axes.
-    folds: bool,
+    /// How many outputs, which come last, have no place of their own along the reduced axes.
+    folded: usize,
     /// One entry for each stream, axis after axis.
     strides: SmallVec<[isize; 8]>,
     offsets: SmallVec<[isize; 4]>,
@@ -39,7 +42,7 @@ pub enum Access {
     Strided,
 }
 
-/// What a backend may specialise a kernel on. It never depends on a length alone.
+/// What a backend may specialise a kernel on. Only very large lengths change it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LayoutClass {
     /// The number of kept axes.
@@ -53,6 +56,11 @@ pub struct LayoutClass {
     pub access: SmallVec<[Access; 16]>,
     /// Whether a position or a count reaches 2^30, so that 32 bits leave no room to spare.
     pub wide: bool,
+    /// In a reduction of many rows over all pairs, whether each stream is the same in every row. Any
+    /// other input is the same all along a row. In other kernels it is empty.
+    pub in_every_row: Vec<bool>,
+    /// Whether a large launch with stages has rows that a work-group does not usually hold.
+    pub has_long_rows: bool,
 }
 
 impl Geometry {
@@ -76,11 +84,12 @@ impl Geometry {
     }
 
     /// The geometry of a reduction of `shape` over `axes`, in the memory order of stream `lead`.
-    /// Unless it `is_exact`, the reduced axes keep their own order and direction.
+    /// Unless it `is_exact`, the reduced axes keep their own order and direction. The last `folded`
+    /// streams take its results.
     pub(crate) fn reduce(
         shape: &[usize],
         streams: &[&Layout],
-        lead: usize,
+        [lead, folded]: [usize; 2],
         axes: &[usize],
         is_exact: bool,
     ) -> Geometry {
@@ -95,8 +104,13 @@ impl Geometry {
         for axis in (kept + 1..reduced).filter(|_| geometry.stride(lead, reduced) != 0) {
             fast = if distance(axis) < distance(fast) { axis } else { fast };
         }
-        (geometry.fast, geometry.folds) = (fast, true);
+        (geometry.fast, geometry.folded) = (fast, folded);
         geometry
+    }
+
+    /// The same, to be walked along some axis however memory lies.
+    pub(crate) fn along(self, fast: usize) -> Geometry {
+        Geometry { fast, ..self }
     }
 
     /// The geometry of a scan of `shape`, whose reduced axes are `axes` in their own order and
@@ -257,19 +271,18 @@ impl Geometry {
     /// The part of the geometry that a kernel is compiled for.
     #[inline]
     pub(crate) fn class(&self) -> LayoutClass {
-        const NARROW: usize = 1 << 30;
         let is_map = self.kept == self.rank();
         let mut class = LayoutClass {
             kept: self.kept,
             reduced: self.rank() - self.kept,
             fast: self.fast,
-            access: SmallVec::new(),
             wide: self.dims.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW,
+            ..LayoutClass::default()
         };
         for stream in 0..self.streams() {
             class.access.push(match self.stride(stream, self.fast) {
                 // A reduction writes too little for its output's layout to matter.
-                _ if self.folds && stream + 1 == self.streams() => Access::Strided,
+                _ if stream + self.folded >= self.streams() => Access::Strided,
                 1 => Access::Unit,
                 0 => Access::Fixed,
                 _ if is_map && self.is_across(stream) => Access::Across,
@@ -312,7 +325,7 @@ mod tests {
     #[test]
     fn a_column_sum_runs_along_the_kept_axis() {
         let (input, output) = (Layout::contiguous(&[7, 9]), Layout::contiguous(&[1, 9]));
-        let geometry = Geometry::reduce(&input.shape, &[&input, &output], 0, &[0], true);
+        let geometry = Geometry::reduce(&input.shape, &[&input, &output], [0, 1], &[0], true);
         assert_eq!((geometry.dims(), geometry.fast()), (&[9, 7][..], 0));
     }
 }

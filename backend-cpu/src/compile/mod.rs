@@ -4,7 +4,7 @@ mod allocate;
 mod select;
 mod step;
 
-use clarray_core::ir::{Function, KernelIr, Op, Scope};
+use clarray_core::ir::{Function, KernelIr, Op};
 
 use crate::registers::{LANES, MOST_LANES};
 pub use step::{Action, Flow, Step};
@@ -73,7 +73,7 @@ impl Routine {
                 routine.prologue.extend(step);
             } else if let Some(step) = step {
                 routine.steps.push(step);
-                routine.cost += cost(inst.op);
+                routine.cost += inst.op.cost();
             }
         }
         for step in &mut routine.steps {
@@ -95,17 +95,5 @@ impl Routine {
             ..=4 => MOST_LANES,
             _ => LANES,
         }
-    }
-}
-
-/// Roughly the time of an operation, in cheap ones.
-fn cost(op: Op) -> usize {
-    match op {
-        Op::Unary(op) if op.max_ulp() > 0 => 10,
-        Op::Binary(op) if op.max_ulp() > 0 => 30,
-        Op::Open(Scope::Loop) => 1000,
-        Op::Random(_) => 10,
-        _ if op.table().is_some() => 10,
-        _ => 1,
     }
 }

@@ -58,6 +58,7 @@ mod math;
 mod pair;
 mod prefix;
 mod random;
+mod statistics;
 mod tree;
 
 use clarray_core::dtype::{Literal, Prim};
@@ -73,6 +74,7 @@ pub use integer::copy;
 pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
+pub use statistics::statistic;
 pub use tree::{ROWS, add_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {

@@ -2,6 +2,7 @@
 
 use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
+use smallvec::SmallVec;
 
 use super::stack::Stack;
 use super::worker::Worker;
@@ -18,6 +19,8 @@ const TASKS: usize = 128;
 /// cache lines, so those must be few.
 fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
     let most = if geometry.kept().contains(&geometry.fast()) { usize::MAX } else { LANES };
+    // With many inputs, the registers of a long block would not fit the cache.
+    let most = if reduce.inputs.len() > 16 { LANES / 2 } else { most };
     Blocks::runs(geometry, geometry.kept(), reduce.lanes().min(most))
 }
 
@@ -63,6 +66,12 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let groups = blocks.count.div_ceil(share);
     let together = stackable_rows(reduce, geometry, blocks.lanes()).min(part_len);
 
+    let moves = |&arg: &usize| {
+        let Port { stream, maps, .. } = &reduce.inputs[arg];
+        !maps.is_empty() || geometry.reduced().any(|axis| geometry.stride(*stream, axis) != 0)
+    };
+    let moving = SmallVec::<[usize; 8]>::from_iter((0..reduce.inputs.len()).filter(moves));
+
     run_tasks(groups * parts, &|task| {
         let (part, group) = divide(task, groups);
         let mut walker = Walker::new(launch, geometry.kept());
@@ -74,10 +83,20 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
             for block in share_of(group, share, blocks.count).map(|block| blocks.get(block)) {
                 let (rows, n) = (share_of(part, part_len, len), block.len());
                 stack.clear();
+                // What does not move along the reduced axes is loaded once.
+                for arg in (0..reduce.inputs.len()).filter(|arg| len > 0 && !moving.contains(arg)) {
+                    walker.seek(geometry.reduced(), 0);
+                    walker.load(&mut worker.body, arg, &reduce.inputs[arg], block);
+                }
+                let load = |worker: &mut Worker<'_>, walker: &Walker<'_>| {
+                    moving.iter().for_each(|&arg| {
+                        walker.load(&mut worker.body, arg, &reduce.inputs[arg], block)
+                    });
+                };
                 for first in rows.clone().step_by(together.max(2)) {
                     let count = together.max(2).min(rows.end - first);
                     walker.seek(geometry.reduced(), first);
-                    walker.load_all(&mut worker.body, &reduce.inputs, block);
+                    load(&mut worker, &walker);
                     let mut items = worker.loaded_items(count.min(together) * n);
                     if count == 1 {
                         stack.push(&mut worker, &items, n);
@@ -90,7 +109,8 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
                             items = node.clone();
                         }
                         walker.seek(geometry.reduced(), first + 1);
-                        let next = worker.items(&walker, block);
+                        load(&mut worker, &walker);
+                        let next = worker.loaded_items(n);
                         stack.push_pair(&mut worker, [&items, &next], n);
                     }
                 }

@@ -23,7 +23,8 @@ impl Reduce {
     fn along_rows(&self, geometry: &Geometry) -> bool {
         let (kept, reduced) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         if geometry.reduced().contains(&geometry.fast()) {
-            let has_loop = self.fieldwise.is_some() || self.search.is_some();
+            let has_loop =
+                self.fieldwise.is_some() || self.direct.is_some() || self.search.is_some();
             reduced >= kept.min(if has_loop { 48 } else { 512 })
         } else {
             kept < reduced.min(32)

@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{BinaryOp, Function, KernelIr, Op, Reducer};
+use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic};
 
 use crate::blocks::Blocks;
 use crate::compile::Routine;
@@ -23,11 +23,47 @@ pub struct Reduce {
     pub fields: Vec<Prim>,
     /// A loop for each field, if `combine` treats them separately.
     pub fieldwise: Option<Vec<Fold>>,
+    pub direct: Option<Direct>,
     pub search: Option<Search>,
     /// Whether any tree will do.
     pub is_exact: bool,
     /// Whether `combine` only adds floats, each field for itself.
     pub adds_floats: bool,
+}
+
+/// Folds a block straight from its floats, which is far less work than making an accumulator of each.
+pub struct Direct {
+    /// As the body, but each field of a statistic is the float itself.
+    pub body: Routine,
+    /// The loops, each with the first field that it gives.
+    pub folds: Vec<(usize, Leaves)>,
+}
+
+pub enum Leaves {
+    Plain(Fold),
+    Statistic(Statistic),
+}
+
+fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Direct> {
+    reducer.shortcuts.first()?;
+    let (mut function, mut folds, mut field) = (element.clone(), Vec::new(), 0);
+    while field < reducer.neutral.results.len() {
+        let Some(shortcut) = reducer.shortcuts.iter().find(|shortcut| shortcut.field == field)
+        else {
+            let (op, ty) = Reducer::operation(&reducer.combine, field)?;
+            folds.push((field, Leaves::Plain(ops::fold(op, ty)?)));
+            field += 1;
+            continue;
+        };
+        let fields = if let Statistic::Moments = shortcut.statistic { 4 } else { 3 };
+        function.results[field..field + fields].fill(shortcut.element);
+        folds.push((field, Leaves::Statistic(shortcut.statistic)));
+        field += fields;
+    }
+    let (builder, tables) = (Builder::default(), Vec::from_iter(0..kernel.tables.len()));
+    let args = Vec::from_iter(function.args.iter().map(|&ty| builder.arg(ty)));
+    let function = builder.finish(&builder.inline(&function, &args, &tables));
+    Some(Direct { body: Routine::new(kernel, &function), folds })
 }
 
 /// Finds a block's extreme value and then its lane, which is far less work than carrying a
@@ -41,9 +77,11 @@ pub struct Search {
 }
 
 impl Reduce {
-    pub fn new(kernel: &KernelIr, reducer: &Reducer) -> Reduce {
+    /// The first results of `element` are an accumulator.
+    pub fn new(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Reduce {
         Reduce {
-            body: Routine::new(kernel, &kernel.body),
+            body: Routine::new(kernel, element),
+            direct: direct(kernel, element, reducer),
             combine: Routine::new(kernel, &reducer.combine),
             finish: Routine::new(kernel, &reducer.finish),
             inputs: ports(kernel, false),

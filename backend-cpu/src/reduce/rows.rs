@@ -39,7 +39,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         let mut walker = Walker::new(launch, geometry.reduced());
         // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.
         unsafe {
-            let mut worker = Worker::new(reduce, launch, lanes, 2);
+            let mut worker = Worker::along_rows(reduce, launch, lanes, 2);
             let (folded, last) = (worker.new_lanes(), worker.new_lanes());
             for row in group.clone() {
                 let to = match parts {
@@ -87,9 +87,9 @@ unsafe fn fold_part(
         for (lane, block) in part.map(|block| blocks.get(block)).enumerate() {
             let items = worker.items(walker, block);
             if count == 1 {
-                return worker.fold(&items, block.len(), to);
+                return worker.fold_items(&items, block.len(), to);
             }
-            worker.fold(&items, block.len(), &worker.skip(folded, lane));
+            worker.fold_items(&items, block.len(), &worker.skip(folded, lane));
         }
         worker.fold(folded, count, to);
     }
@@ -108,7 +108,7 @@ unsafe fn search_part(
     unsafe {
         worker.copy(&worker.neutral, to, 1);
         for (i, block) in blocks.enumerate() {
-            for (arg, &port) in inputs.iter().enumerate().filter(|(arg, _)| *arg != search.position)
+            for (arg, port) in inputs.iter().enumerate().filter(|(arg, _)| *arg != search.position)
             {
                 walker.load(&mut worker.body, arg, port, block);
             }

@@ -3,8 +3,9 @@
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
-use super::Reduce;
+use super::routines::{Leaves, Reduce};
 use crate::blocks::Block;
+use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::memory::address;
 use crate::ops::{self, Call};
@@ -42,7 +43,30 @@ impl<'a> Worker<'a> {
         lanes: usize,
         sets: usize,
     ) -> Worker<'a> {
-        let routines = [&reduce.neutral, &reduce.body, &reduce.combine, &reduce.finish];
+        // SAFETY: passed on to the caller.
+        unsafe { Worker::with_body(reduce, &reduce.body, launch, lanes, sets) }
+    }
+
+    /// The same for lanes along a row, whose items only [`Self::fold_items`] can take.
+    pub unsafe fn along_rows(
+        reduce: &'a Reduce,
+        launch: &'a Launch<'a>,
+        lanes: usize,
+        sets: usize,
+    ) -> Worker<'a> {
+        let body = reduce.direct.as_ref().map_or(&reduce.body, |direct| &direct.body);
+        // SAFETY: passed on to the caller.
+        unsafe { Worker::with_body(reduce, body, launch, lanes, sets) }
+    }
+
+    unsafe fn with_body(
+        reduce: &'a Reduce,
+        body: &'a Routine,
+        launch: &'a Launch<'a>,
+        lanes: usize,
+        sets: usize,
+    ) -> Worker<'a> {
+        let routines = [&reduce.neutral, body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
         let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
         let mut file = RegisterFile::new(registers + (4 + sets) * fields, lanes);
@@ -90,7 +114,7 @@ impl<'a> Worker<'a> {
     /// Whether the accumulators of a block are its elements in memory, and so outlast the next block.
     pub fn leaves_in_place(&self, walker: &Walker<'_>, block: Block) -> bool {
         let Reduce { body, inputs, .. } = self.reduce;
-        body.steps.is_empty() && inputs.iter().all(|&port| walker.in_place(port, block).is_some())
+        body.steps.is_empty() && inputs.iter().all(|port| walker.in_place(port, block).is_some())
     }
 
     /// The accumulators of `n` elements that the body has been given.
@@ -111,6 +135,28 @@ impl<'a> Worker<'a> {
         for ((&from, &to), field) in from.iter().zip(to).zip(&self.reduce.fields) {
             // SAFETY: see `new`.
             unsafe { to.copy_from(from, n * field.size()) };
+        }
+    }
+
+    /// [`Self::fold`] of at least one item, for a worker that goes along rows.
+    pub unsafe fn fold_items(&mut self, items: &Lanes, n: usize, to: &Lanes) {
+        // SAFETY: see `new`.
+        unsafe {
+            let Some(direct) = &self.reduce.direct else { return self.fold(items, n, to) };
+            for &(field, ref leaves) in &direct.folds {
+                let args =
+                    [items[field], self.neutral[field], to[field]].map(<*mut u8>::cast_const);
+                match *leaves {
+                    Leaves::Plain(fold) => fold(&Call { result: to[field], args, n }),
+                    Leaves::Statistic(statistic) => ops::statistic(
+                        statistic,
+                        self.reduce.fields[field],
+                        items[field],
+                        n,
+                        &to[field..],
+                    ),
+                }
+            }
         }
     }
 
@@ -181,11 +227,24 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// Runs `finish` for `n` roots, which become its last arguments by way of `last`.
+    pub unsafe fn finish_in(&mut self, roots: &Lanes, last: &Lanes, n: usize) {
+        let first = self.reduce.finish.args.len() - last.len();
+        last.iter()
+            .enumerate()
+            .for_each(|(field, &lanes)| self.finish.set_arg(first + field, lanes));
+        // SAFETY: see `new`.
+        unsafe {
+            self.combine(&self.neutral.clone(), roots, last, n);
+            self.finish.run(n);
+        }
+    }
+
     /// Turns the last accumulators of a block of the kept axes into elements of the output.
     pub unsafe fn finish(&mut self, lanes: &Lanes, block: Block) {
         let walker = Walker::new(self.launch, self.launch.geometry.kept());
-        let (neutral, mut last) = (self.neutral.clone(), self.spare[0].clone());
-        if let ([], &[port], [only]) =
+        let mut last = self.spare[0].clone();
+        if let ([], [port], [only]) =
             (&self.reduce.finish.steps[..], &self.reduce.outputs[..], &mut last[..])
         {
             *only = walker
@@ -195,10 +254,8 @@ impl<'a> Worker<'a> {
         }
         // SAFETY: see `new`. No other task has this block of the output.
         unsafe {
-            self.combine(&neutral, lanes, &last, block.len());
-            last.iter().enumerate().for_each(|(arg, &lanes)| self.finish.set_arg(arg, lanes));
-            self.finish.run(block.len());
-            for (result, &port) in self.reduce.outputs.iter().enumerate() {
+            self.finish_in(lanes, &last, block.len());
+            for (result, port) in self.reduce.outputs.iter().enumerate() {
                 walker.store(port, block, self.finish.result(result), None);
             }
         }

@@ -41,7 +41,7 @@ impl Scan {
             ops::prefix(op, ty)
                 .filter(|_| reducer.is_exact || (ty.is_float() && op == BinaryOp::Add))
         });
-        Scan { routines: Reduce::new(kernel, reducer), prefixes }
+        Scan { routines: Reduce::new(kernel, &kernel.body, reducer), prefixes }
     }
 
     pub fn divide(&self, geometry: &Geometry) -> Division {

@@ -179,11 +179,11 @@ unsafe fn finish(
     before.iter().chain(after).enumerate().for_each(|(arg, &lanes)| machine.set_arg(arg, lanes));
     // SAFETY: passed on to the caller. No other task has this block of the outputs.
     unsafe {
-        for (arg, &port) in (2 * before.len()..).zip(&routines.inputs) {
+        for (arg, port) in (2 * before.len()..).zip(&routines.inputs) {
             walker.load(machine, arg, port, block);
         }
         machine.run(block.len());
-        for (result, &port) in routines.outputs.iter().enumerate() {
+        for (result, port) in routines.outputs.iter().enumerate() {
             walker.store(port, block, machine.result(result), bypass.as_ref());
         }
     }

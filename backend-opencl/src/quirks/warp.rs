@@ -45,3 +45,13 @@ pub static ALIKE: Intrinsic = Intrinsic {
         asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }" : "=r"(alike) : "r"(a));
         return alike;"#,
 };
+
+/// The `a` of the work-item whose place in the warp differs from this one's in the bits of `b`.
+pub static SHUFFLE_XOR: Intrinsic = Intrinsic {
+    name: "warp_shuffle_xor",
+    arity: 2,
+    has_value: true,
+    code: r#"uint other;
+        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(a), "r"(b));
+        return other;"#,
+};

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use clarray_core::backend::{self, Backend, Buffer, Progress};
+use clarray_core::backend::{self, Backend, Buffer, LoneGroup, Progress};
 use clarray_core::device::{DeviceInfo, DeviceKind, lock};
 use clarray_core::error::{Result, unsupported};
 use clarray_core::geometry::LayoutClass;
@@ -145,6 +145,19 @@ impl Backend for OpenCl {
     fn synchronize(&self) -> Result<()> {
         let Some(opened) = self.opened.get() else { return Ok(()) };
         self.named(opened.wait(|| opened.queue.finish()))
+    }
+
+    fn lone_group(&self) -> Option<LoneGroup> {
+        let Tuning { group_size, groups, iteration_limit, launch_cost, .. } = self.tuning;
+        let is_large = self.info().kind == DeviceKind::Gpu && group_size >= 256 && groups >= 256;
+        let size = if is_large { self.info().max_work_group_size.min(1024) } else { group_size };
+        let elements = match (iteration_limit, launch_cost) {
+            // An element takes a few iterations in each of a few stages.
+            (Some(limit), _) => limit as usize / 256 * group_size,
+            (None, Some(_)) => 1 << 16,
+            (None, None) => 1 << 20,
+        };
+        Some(LoneGroup { size, elements })
     }
 
     fn trim(&self) {

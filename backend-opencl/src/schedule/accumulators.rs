@@ -1,16 +1,31 @@
 //! The accumulators of a reduction or a scan: how they are combined, and where they are kept.
 
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::ir::{Space, Val};
+use clarray_core::ir::{BinaryOp, Intrinsic, Reducer, Space, Val};
 
 use super::code::{Code, Memory, Record, Records};
 use super::draft::{Callee, Source};
 use super::index::Index;
 
 impl<'b> Code<'b> {
+    fn reducer(self) -> &'b Reducer {
+        let (kernel, stage) = (self.draft.kernel, self.draft.kernel.stages().get(self.stage));
+        stage.map(|stage| &stage.reducer).or(kernel.reducer()).expect("there are accumulators")
+    }
+
     /// Whether accumulators may be combined by any tree.
     pub fn is_exact(self) -> bool {
-        self.draft.kernel.reducer().is_some_and(|reducer| reducer.is_exact)
+        self.reducer().is_exact
+    }
+
+    /// Whether two accumulators give the same in either order.
+    pub fn commutes(self) -> bool {
+        let operations = Reducer::fieldwise(&self.reducer().combine);
+        self.is_exact()
+            || operations.is_some_and(|all| {
+                all.iter()
+                    .all(|pair| matches!(pair.0, BinaryOp::Add | BinaryOp::Min | BinaryOp::Max))
+            })
     }
 
     pub fn neutral(self) -> Vec<Val<'b>> {
@@ -43,7 +58,7 @@ impl<'b> Code<'b> {
 
     /// An array of accumulators.
     pub fn accumulators(self, name: &str, space: Space) -> Records<'b> {
-        Records::new(self, name, &self.draft.kernel.body.result_types(), space)
+        Records::new(self, name, &self.reducer().neutral.result_types(), space)
     }
 }
 
@@ -56,6 +71,24 @@ pub fn to_bits(value: Val<'_>, bits: Prim) -> Val<'_> {
 /// The value of some type that has these low bits.
 pub fn from_bits(bits: Val<'_>, ty: Prim) -> Val<'_> {
     if ty.is_float() { bits.cast(ty.unsigned()).bitcast(ty) } else { bits.cast(ty) }
+}
+
+/// The values that a warp's shuffle brings from another work-item, a word at a time.
+pub fn shuffled<'b>(
+    code: Code<'b>,
+    shuffle: &'static Intrinsic,
+    values: &[Val<'b>],
+    by: Index<'b>,
+) -> Vec<Val<'b>> {
+    let word =
+        |word: Index<'b>| code.intrinsic(shuffle, &[word.cast(Prim::U32).0, by.cast(Prim::U32).0]);
+    let one = |&value: &Val<'b>| {
+        let is_wide = value.ty().size() == 8;
+        let bits = Index(to_bits(value, if is_wide { Prim::U64 } else { Prim::U32 }));
+        let other = if is_wide { word(bits >> 32).wide() << 32 | word(bits) } else { word(bits) };
+        from_bits(other.0, value.ty())
+    };
+    values.iter().map(one).collect()
 }
 
 /// Accumulators in scratch memory, which one launch leaves for the next. Each field is the bits

@@ -8,7 +8,8 @@ use super::draft::{Binding, Draft};
 use super::grid::Schedule;
 use super::groups::Groups;
 use super::map::Map;
-use super::reduce::Reduce;
+use super::reduce::{OverPairs, Reduce};
+use super::rows::Rows;
 use super::scan::Scan;
 use super::scatter_add::ScatterAdd;
 use super::sort::Sort;
@@ -26,8 +27,12 @@ pub fn choose(
         Pattern::Map => Box::new(Map::new(kernel, class, tuning)),
         Pattern::Groups(group) => Box::new(Groups::new(group, tuning)),
         &Pattern::Sort(sorter) => Box::new(Sort::new(kernel, sorter, class, tuning, target)),
+        Pattern::Reduce(_) if !class.in_every_row.is_empty() && !tuning.serial => {
+            Box::new(OverPairs::new(kernel, class, tuning))
+        }
         Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
         &Pattern::ScatterAdd(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
+        Pattern::Rows(_) => Box::new(Rows::new(kernel, class, tuning, target)),
         Pattern::Scan(_) => Box::new(Scan::new(kernel, class, tuning)),
     }
 }

@@ -16,12 +16,14 @@ use super::index::{Index, IntoIndex};
 pub struct Code<'b> {
     pub builder: &'b Builder,
     pub draft: &'b Draft<'b>,
+    /// The stage whose functions it calls. The kernel's own come after those of the last.
+    pub stage: usize,
 }
 
 /// Adds the entry point that `body` writes to a module.
 pub fn entry(draft: &Draft<'_>, name: &'static str, body: impl FnOnce(Code<'_>)) {
     let builder = &Builder::default();
-    body(Code { builder, draft });
+    body(Code { builder, draft, stage: draft.kernel.stages().len() });
     draft.add_entry(name, builder.finish(&[]));
 }
 
@@ -114,12 +116,13 @@ impl<'b> Code<'b> {
 
     /// Calls one of the kernel's scalar functions, and gives the results this name.
     pub fn call(self, callee: Callee, name: &str, args: &[Val<'b>]) -> Vec<Val<'b>> {
-        let function = self.draft.kernel.functions().nth(callee as usize).expect("it has one");
+        let number = self.stage * Callee::NAMES.len() + callee as usize;
+        let function = self.draft.kernel.functions().nth(number).expect("it has one");
         // Such as most neutral values. Anything longer is printed once, as a function.
         if function.code.iter().all(|inst| inst.op.is_leaf()) {
             return self.builder.inline(function, args, &[]);
         }
-        let call = self.emit(GroupOp::Call(callee as usize), args, Prim::Bool).named(name);
+        let call = self.emit(GroupOp::Call(number), args, Prim::Bool).named(name);
         let part = |(part, ty)| self.emit(GroupOp::Part(part), &[call], ty);
         function.result_types().into_iter().enumerate().map(part).collect()
     }

@@ -53,6 +53,7 @@ impl Design {
             let stream = kernel.streams[at];
             class.access[at] == Access::Unit
                 && (is_random || stream != Stream::Position)
+                && !kernel.maps.iter().any(|map| map.stream == at || map.coordinate == at)
                 && !(tuning.serial || stream.dtype().is_struct())
         };
         let vectored = (0..kernel.streams.len()).filter(is_vectored).collect();
@@ -154,4 +155,8 @@ pub fn sizes_of(
 /// The smallest power of two that covers `work`, up to `limit`.
 pub fn items_for(work: usize, limit: usize) -> usize {
     work.min(limit).next_power_of_two()
+}
+
+pub fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }

@@ -45,13 +45,19 @@ pub struct Binding {
     pub size: usize,
 }
 
-/// The scalar functions of a kernel, in the order of [`KernelIr::functions`].
+/// The scalar functions of a kernel or of a stage, in the order of [`KernelIr::functions`].
 #[derive(Clone, Copy)]
 pub enum Callee {
     Element,
     Neutral,
     Combine,
     Finish,
+}
+
+impl Callee {
+    /// What follows the body of a kernel that has stages.
+    pub const PER_ROW: Callee = Callee::Neutral;
+    pub const NAMES: [&str; 4] = ["element", "neutral", "combine", "finish"];
 }
 
 pub struct Draft<'k> {
@@ -72,7 +78,12 @@ impl<'k> Draft<'k> {
             let function = if hoists { function.with_renewals_hoisted() } else { function.clone() };
             if kernel.work_group().is_some() { taking_its_group(function) } else { function }
         };
-        let names = ["element", "neutral", "combine", "finish"].map(String::from);
+        let of_stage = |stage| Callee::NAMES.map(|name| format!("stage{stage}_{name}"));
+        let own =
+            if kernel.stages().is_empty() { &Callee::NAMES[..] } else { &["element", "per_row"] };
+        let names = (1..=kernel.stages().len())
+            .flat_map(of_stage)
+            .chain(own.iter().map(|&name| name.into()));
         let scalars = kernel.uniforms.iter().enumerate();
         let sources = scalars.clone().map(|(at, _)| (Resource::Uniform(at), Source::Uniform(at)));
         let module = Module {
@@ -81,7 +92,7 @@ impl<'k> Draft<'k> {
             uniforms: scalars.map(|(at, &ty)| (format!("scalar{at}"), ty)).collect(),
             tables: kernel.tables.clone(),
             arrays: kernel.work_group().map(WorkGroup::arrays).unwrap_or_default(),
-            functions: names.into_iter().zip(kernel.functions().map(callable)).collect(),
+            functions: names.zip(kernel.functions().map(callable)).collect(),
             ..Module::default()
         };
         let (module, sources) = (RefCell::new(module), RefCell::new(sources.collect()));

@@ -21,6 +21,9 @@ use super::tuning::Tuning;
 /// slowest element, and those of a patch are more alike than those of a line.
 const PATCH: usize = 8;
 
+/// The elements of a CPU's run that are tested together for whether they touch a boundary.
+const STRETCH: usize = 64;
+
 numbers! {
     /// How the rows are cut up.
     Chunks {
@@ -136,9 +139,18 @@ fn map_chunk<'b>(
     };
     if design.tuning.serial {
         let end = ((chunk + 1) * design.run).min(len).named("end");
-        return code.range("i", chunk * design.run, end, 1, |i| {
-            let at = streams.along(row, i);
-            streams.write(&at, &compute(&streams.read(&streams.inputs, &at, None)));
+        let run = |streams: &Streams<'b>, start: Index<'b>, end: Index<'b>| {
+            code.range("i", start, end, 1, |i| {
+                let at = streams.along(row, i);
+                streams.write(&at, &compute(&streams.read(&streams.inputs, &at, None)));
+            });
+        };
+        if code.draft.kernel.maps.is_empty() {
+            return run(streams, chunk * design.run, end);
+        }
+        return code.range("start", chunk * design.run, end, STRETCH, |start| {
+            let stop = (start + STRETCH).min(end).named("stop");
+            streams.for_stretch(row, [start, stop - 1], &|streams| run(streams, start, stop));
         });
     }
 
@@ -158,9 +170,11 @@ fn map_chunk<'b>(
     // Neighbouring work-items take neighbouring elements, which needs no alignment.
     let interleaved = || {
         let index = |k: Index<'b>| (first + (k << shift) + sub_id).named("i");
-        code.unrolled("k", each, |k| {
-            let (at, inside) = (streams.along(row, index(k)), index(k).lt(len));
-            held.write(k, &streams.read(&streams.inputs, &at, Some(inside)));
+        streams.for_stretch(row, [first, (first + span).min(len) - 1], &|streams| {
+            code.unrolled("k", each, |k| {
+                let (at, inside) = (streams.along(row, index(k)), index(k).lt(len));
+                held.write(k, &streams.read(&streams.inputs, &at, Some(inside)));
+            });
         });
         code.unrolled("k", each, |k| {
             code.when(index(k).lt(len), || {
@@ -169,5 +183,6 @@ fn map_chunk<'b>(
         });
     };
     let is_whole = || is_aligned.ne(0) & (first + span).le(len);
-    code.branch((!design.vectored.is_empty()).then(is_whole), in_packets, interleaved);
+    let has_packets = !design.vectored.is_empty() && code.draft.kernel.maps.is_empty();
+    code.branch(has_packets.then(is_whole), in_packets, interleaved);
 }

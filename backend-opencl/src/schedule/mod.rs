@@ -13,6 +13,7 @@ mod groups;
 mod index;
 mod map;
 mod reduce;
+mod rows;
 mod scan;
 mod scatter_add;
 mod sort;

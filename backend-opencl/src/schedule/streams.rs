@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Access;
-use clarray_core::ir::{Space, Stream, Val};
+use clarray_core::ir::{IndexMap, Op, Rule, Space, Stream, Val};
 
 use super::code::{Code, Memory, Records};
 use super::design::Design;
@@ -23,12 +23,15 @@ pub struct Port {
 }
 
 /// The streams of a kernel, in one entry point.
+#[derive(Clone)]
 pub struct Streams<'b> {
     pub code: Code<'b>,
     pub design: &'b Design,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     all: &'b [Stream],
+    /// Whether the index maps along the fast axis are known to change nothing.
+    is_straight: bool,
 }
 
 impl<'b> Streams<'b> {
@@ -38,7 +41,7 @@ impl<'b> Streams<'b> {
             kind.dtype().prims().enumerate().map(move |(field, ty)| Port { stream, field, ty })
         });
         let (outputs, inputs) = ports.partition(|port| all[port.stream].is_output());
-        Streams { code, design, inputs, outputs, all }
+        Streams { code, design, inputs, outputs, all, is_straight: false }
     }
 
     fn name(&self, stream: usize) -> String {
@@ -84,8 +87,11 @@ impl<'b> Streams<'b> {
                 Access::Unit if axis == class.fast => self.code.index(1),
                 Access::Fixed if axis == class.fast => self.code.index(0),
                 _ => {
-                    let name = format!("{}_stride{axis}", self.name(at));
-                    self.uniform(name, Source::Stride(at, axis))
+                    let twin = self.code.draft.kernel.twins[at];
+                    self.uniform(
+                        format!("{}_stride{axis}", self.name(twin)),
+                        Source::Stride(twin, axis),
+                    )
                 }
             };
             from + steps.like(from) * stride
@@ -128,19 +134,71 @@ impl<'b> Streams<'b> {
             Stream::Output(dtype) => (dtype, Space::Output),
             Stream::Position => return None,
         };
-        Some(self.code.buffer(&self.name(stream), dtype, field, (space, Source::Stream(stream))))
+        let twin = self.code.draft.kernel.twins[stream];
+        Some(self.code.buffer(&self.name(twin), dtype, field, (space, Source::Stream(twin))))
+    }
+
+    /// One of the uniforms of an index map.
+    fn number_of(&self, map: &IndexMap, number: usize) -> Val<'b> {
+        let at = map.uniforms + number;
+        self.code.builder.emit(Op::Uniform(at), &[], self.code.draft.kernel.uniforms[at])
+    }
+
+    fn len_of(&self, map: &IndexMap) -> Index<'b> {
+        Index(self.number_of(map, 0)).cast(self.code.index_type())
+    }
+
+    /// Whether a map moves along the fast axis, and may change nothing for a long stretch of it.
+    fn can_be_straight(&self, map: &IndexMap) -> bool {
+        self.design.class.access[map.coordinate] != Access::Fixed
+            && !matches!(map.rule, Rule::Tile | Rule::Repeat)
+    }
+
+    /// Runs `body` for the elements from `first` to `last` of a row. It is given streams that ignore
+    /// the index maps along the row if those change nothing there, as away from the boundary.
+    pub fn for_stretch(
+        &self,
+        row: &[Index<'b>],
+        [first, last]: [Index<'b>; 2],
+        body: &dyn Fn(&Streams<'b>),
+    ) {
+        let maps = self.code.draft.kernel.maps.iter().filter(|map| self.can_be_straight(map));
+        let is_inside = |map: &IndexMap| {
+            let [first, last] = [first, last].map(|i| self.along(row, i)[map.coordinate]);
+            first.max(last).lt(self.len_of(map))
+        };
+        let is_straight = maps.map(is_inside).reduce(|all, one| all & one);
+        self.code.branch(
+            is_straight,
+            || body(&Streams { is_straight: true, ..self.clone() }),
+            || body(self),
+        );
     }
 
     /// The values of some ports. Unless a guard holds, no memory is touched and they are 0.
     pub fn read(&self, ports: &[Port], at: &[Index<'b>], guard: Option<Val<'b>>) -> Vec<Val<'b>> {
         let read = |&port: &Port| {
-            let (position, zero) = (at[port.stream], self.code.zero(port.ty));
-            match (self.memory(port), guard) {
+            let (mut position, zero) = (at[port.stream], self.code.zero(port.ty));
+            let moves = |map: &&IndexMap| {
+                map.stream == port.stream && !(self.is_straight && self.can_be_straight(map))
+            };
+            let maps = self.code.draft.kernel.maps.iter().filter(moves);
+            for map in maps.clone() {
+                let (coordinate, stride) = (at[map.coordinate], Index(self.number_of(map, 1)));
+                let source = Index(map.rule.source(coordinate.0, self.len_of(map).0));
+                position = position + (source - coordinate) * stride.cast(self.code.index_type());
+            }
+            let value = match (self.memory(port), guard) {
                 (Some(memory), None) => memory.read(position),
                 (Some(memory), Some(guard)) => memory.read_if(guard, position, zero),
                 (None, None) => position.wide().0,
                 (None, Some(guard)) => guard.select(position.wide().0, zero),
-            }
+            };
+            maps.filter(|map| map.rule == Rule::Constant).fold(value, |inner, map| {
+                at[map.coordinate]
+                    .lt(self.len_of(map))
+                    .select(inner, self.number_of(map, 2 + port.field))
+            })
         };
         ports.iter().map(read).collect()
     }
@@ -150,7 +208,7 @@ impl<'b> Streams<'b> {
         self.write_ports(&self.outputs, at, values);
     }
 
-    fn write_ports(&self, ports: &[Port], at: &[Index<'b>], values: &[Val<'b>]) {
+    pub fn write_ports(&self, ports: &[Port], at: &[Index<'b>], values: &[Val<'b>]) {
         for (&port, &value) in ports.iter().zip(values) {
             self.memory(port).expect("an output has memory").write(at[port.stream], value);
         }
@@ -207,7 +265,7 @@ impl<'b> Streams<'b> {
     /// Writes the fields of the outputs for each element of the aligned packet at some positions.
     pub fn store_packet(&self, at: &[Index<'b>], elements: &[Vec<Val<'b>>]) {
         let mut fields = 0..0;
-        for ports in self.outputs.chunk_by(|a, b| a.stream == b.stream) {
+        for ports in self.outputs[..elements[0].len()].chunk_by(|a, b| a.stream == b.stream) {
             fields = fields.end..fields.end + ports.len();
             let values = elements.iter().map(|element| &element[fields.clone()]);
             match self.memory(ports[0]).filter(|_| self.is_vector(&ports[0])) {

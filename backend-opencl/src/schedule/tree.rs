@@ -28,16 +28,17 @@ pub fn for_siblings<'b>(
 }
 
 /// Joins the `totals` of a sub-group's first `count` work-items, each of which has `len` side by
-/// side, into those of the first. A barrier must come between two runs of it.
+/// side, into those of the first, and into its cells of the local memory that it gives. A barrier must
+/// come between two runs of it.
 pub fn join_sub_group<'b>(
     code: Code<'b>,
     sub: SubGroup<'b>,
     count: Index<'b>,
     (totals, len): (&Records<'b>, usize),
-) {
+) -> Option<Records<'b>> {
     let group = code.group_size();
     if group == 1 {
-        return;
+        return None;
     }
     let joined = code.accumulators("joined", Space::Local(len * group));
     code.when(count.gt(1), || {
@@ -61,6 +62,7 @@ pub fn join_sub_group<'b>(
             reach.set(span * 2);
         },
     );
+    Some(joined)
 }
 
 /// The nodes that wait for a later sibling, with the earliest and largest at the bottom. It holds

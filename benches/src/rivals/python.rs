@@ -19,7 +19,9 @@ use serde::{Deserialize, Serialize};
 use super::{Address, is_host};
 use crate::expected::Probes;
 use crate::timing::Method;
-use crate::workload::Group::{Algorithms, Cliffs, Core, Latency, Math, Transfer};
+use crate::workload::Group::{
+    Algorithms, Cliffs, Core, Everyday, Latency, Math, Programs, Transfer,
+};
 use crate::workload::{Case, Group, Workload};
 
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -32,6 +34,7 @@ macro_rules! embed {
     };
 }
 const FILES: &[(&str, &str)] = embed![
+    "everyday.py",
     "formulas.py",
     "harness.py",
     "inputs.py",
@@ -43,6 +46,7 @@ const FILES: &[(&str, &str)] = embed![
     "peer_pyopencl.py",
     "peer_scipy.py",
     "peer_torch.py",
+    "programs.py",
 ];
 
 /// A Python library, and the groups that it is asked to run.
@@ -58,17 +62,21 @@ pub fn peers(device: &Device) -> Vec<Peer> {
     let info = device.info();
     if is_host(device) {
         return vec![
-            peer("NumPy", "peer_numpy", &[Core, Latency, Transfer, Cliffs, Algorithms, Math]),
+            peer(
+                "NumPy",
+                "peer_numpy",
+                &[Core, Latency, Transfer, Cliffs, Algorithms, Everyday, Programs, Math],
+            ),
             peer("SciPy", "peer_scipy", &[Math]),
             peer("numexpr", "peer_numexpr", &[Core, Latency]),
-            peer("PyTorch", "peer_torch", &[Core, Latency, Algorithms]),
-            peer("JAX", "peer_jax", &[Core, Latency, Algorithms]),
+            peer("PyTorch", "peer_torch", &[Core, Latency, Algorithms, Everyday, Programs]),
+            peer("JAX", "peer_jax", &[Core, Latency, Algorithms, Everyday, Programs]),
         ];
     }
     // On a GPU the cliffs are judged against the copy alone.
     let groups: &[Group] = match info.kind {
         DeviceKind::Cpu => &[Core, Latency, Transfer, Cliffs, Algorithms],
-        _ => &[Core, Latency, Transfer, Algorithms],
+        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs],
     };
     let mut peers = vec![peer("PyOpenCL", "peer_pyopencl", groups)];
     if matches!(info.kind, DeviceKind::Gpu) && info.platform.contains("NVIDIA") {
@@ -92,6 +100,7 @@ struct Task<'a> {
     operation: &'a str,
     dtype: &'a str,
     shapes: &'a [Vec<usize>],
+    steps: Option<usize>,
     expected: Probes,
     /// Runners that an earlier process began, which the next one leaves out.
     attempted: Vec<String>,
@@ -135,6 +144,7 @@ impl Peer {
             operation: workload.operation,
             dtype: case.dtype,
             shapes: &case.shapes,
+            steps: case.steps,
             expected: case.expected.probes(),
             attempted: Vec::new(),
         });

@@ -3,11 +3,13 @@
 pub mod bandwidth;
 mod cliffs;
 mod counting;
+mod everyday;
 pub mod kernels;
 pub mod latency;
 pub mod limits;
 mod math;
 pub mod products;
+mod programs;
 mod scans;
 mod sorts;
 mod transfer;
@@ -25,6 +27,8 @@ pub fn all() -> Vec<Workload> {
         scans::workloads(),
         sorts::workloads(),
         counting::workloads(),
+        everyday::workloads(),
+        programs::workloads(),
         math::workloads(),
         kernels::workloads(),
         limits::workloads(),

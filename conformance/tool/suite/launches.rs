@@ -5,7 +5,7 @@ use clarray::prelude::*;
 use clarray_conformance::subject::{device, isolated, max_elements};
 
 /// The launches, compiles and allocations that `work` causes.
-fn cost_of<R>(device: &Device, work: impl FnOnce() -> R) -> (u64, u64, u64) {
+pub fn cost_of<R>(device: &Device, work: impl FnOnce() -> R) -> (u64, u64, u64) {
     let Stats { launches, compiles, allocations, .. } = device.stats();
     work();
     let after = device.stats();
@@ -86,7 +86,7 @@ fn a_reduction_fuses_its_input_into_at_most_two_launches() {
         let (x, y) = (counting(&device, &[n]), counting(&device, &[n]));
         let before = device.stats().bytes_in_use;
         device.reset_peak();
-        let launches = cost_of(&device, || (&x - &y).powi(2).var(0).unwrap()).0;
+        let launches = cost_of(&device, || (&x - &y).powi(2).var(0).unwrap().eval()).0;
         assert!((1..=2).contains(&launches), "{launches} launches for length {n}");
         let extra = device.stats().peak_bytes_in_use - before;
         assert!(extra <= 1024 + n as u64 / 4, "{extra} bytes for length {n}");

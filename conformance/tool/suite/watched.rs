@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use clarray::{Device, DeviceInfo, Result};
-use clarray_core::backend::{Backend, Buffer, Program, Progress};
+use clarray_core::backend::{Backend, Buffer, LoneGroup, Program, Progress};
 use clarray_core::device::{backend, open};
 use clarray_core::geometry::LayoutClass;
 use clarray_core::ir::Verified;
@@ -65,6 +65,10 @@ impl Backend for Watched {
     fn compile(&self, kernel: &Verified, class: &LayoutClass) -> Result<Box<dyn Program>> {
         (self.watch)(Call::Build(kernel))?;
         self.inner.compile(kernel, class)
+    }
+
+    fn lone_group(&self) -> Option<LoneGroup> {
+        self.inner.lone_group()
     }
 
     fn synchronize(&self) -> Result<()> {

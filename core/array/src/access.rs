@@ -4,7 +4,7 @@ use clarray_core::device::Device;
 use clarray_core::dtype::DType;
 use clarray_core::engine::assign::Target;
 use clarray_core::engine::external::Region;
-use clarray_core::engine::{Graph, Kind, copy, eval};
+use clarray_core::engine::{Graph, Kind, copy, for_reading};
 use clarray_core::error::{Result, invalid};
 use clarray_core::layout::Layout;
 
@@ -74,8 +74,8 @@ impl<'a> Access<'a> {
     /// Why it is not one run of memory, and what to do about that. An expression will be one.
     pub fn gaps(&self) -> Option<String> {
         let graph = self.graph();
-        let Layout { shape, strides, .. } = &graph.layout;
-        let is_strided = matches!(graph.kind, Kind::View(_)) && !graph.layout.is_contiguous();
+        let Layout { shape, strides, .. } = graph.shown();
+        let is_strided = matches!(graph.kind, Kind::View(_)) && !graph.shown().is_contiguous();
         let remedy = match self {
             Access::Write(target) if is_strided || is_repeated(target) => {
                 "write to a contiguous copy from `.eval()`, and `assign` that back"
@@ -90,7 +90,7 @@ impl<'a> Access<'a> {
 
     /// Its elements in C order, for reading. A strided view is copied.
     pub fn gather(self) -> Result<Region> {
-        Region::of(&*eval(self.graph())?, false)
+        Region::of(&*for_reading(self.graph())?, false)
     }
 
     /// Evaluates an expression, or takes the sole use of what is to be written.

@@ -59,6 +59,20 @@ pub trait Backend: Any + Send + Sync {
 
     /// Frees the memory that it keeps only for speed.
     fn trim(&self) {}
+
+    /// What a single work-group can take on, if the device has work-groups.
+    fn lone_group(&self) -> Option<LoneGroup> {
+        None
+    }
+}
+
+/// The limits on work that is given to one work-group, and so cannot be cut into pieces.
+#[derive(Clone, Copy)]
+pub struct LoneGroup {
+    /// The work-items that get through it soonest.
+    pub size: usize,
+    /// The most elements.
+    pub elements: usize,
 }
 
 /// How far a command has got when the call that gave it returns.

@@ -1,5 +1,7 @@
 //! Takes memory from the pool, the backend or the host, or says how much was missing.
 
+use std::sync::Arc;
+
 use super::pool::{SMALLEST, size_class};
 use super::{Device, lock};
 use crate::backend::Buffer;
@@ -20,7 +22,7 @@ fn saturated(bytes: u64) -> usize {
 
 impl Device {
     /// A buffer of at least `bytes`, which counts as in use until it goes back to the pool.
-    pub(super) fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+    pub(super) fn allocate(&self, bytes: usize) -> Result<Arc<dyn Buffer>> {
         let info = self.info();
         let limit = saturated(info.max_allocation);
         if bytes <= limit {
@@ -33,7 +35,7 @@ impl Device {
             }
             // A driver frees nothing that a queued command uses, so the queue must finish first. An
             // error from that is reported by the arrays of the command that failed.
-            let _ = self.synchronize();
+            let _ = self.wait();
             self.trim();
             if let Some(buffer) = self.allocate_anew(bytes.max(SMALLEST).min(limit))? {
                 return Ok(buffer);
@@ -48,7 +50,7 @@ impl Device {
         })
     }
 
-    fn allocate_anew(&self, size: usize) -> Result<Option<Box<dyn Buffer>>> {
+    fn allocate_anew(&self, size: usize) -> Result<Option<Arc<dyn Buffer>>> {
         // Many systems overcommit: an allocation succeeds, and the process is killed when it is
         // used. So the limit is checked here.
         let memory = self.info().memory.map_or(usize::MAX, saturated);
@@ -59,6 +61,11 @@ impl Device {
         let freed = pool.shrink_to((memory - memory / 8).saturating_sub(needed));
         drop(pool);
         drop(freed);
-        Ok(self.state.backend.allocate(size)?.inspect(|_| lock(&self.state.pool).adopt(size)))
+        Ok(self
+            .state
+            .backend
+            .allocate(size)?
+            .map(Arc::from)
+            .inspect(|_| lock(&self.state.pool).adopt(size)))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::batch::SmallMap;
 use super::lock;
 use crate::backend::Program;
 use crate::error::Result;
@@ -15,8 +16,10 @@ const CAPACITY: usize = 2048;
 /// A program, with what a launch needs to know about its IR.
 pub(crate) struct Compiled {
     pub name: String,
-    pub program: Box<dyn Program>,
+    pub program: Arc<dyn Program>,
     pub can_fault: bool,
+    /// Present if its small launches can be merged with others.
+    pub small: Option<Arc<SmallMap>>,
 }
 
 /// Filled outside the cache's lock, so that a build delays only those who want the same program.

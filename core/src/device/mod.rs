@@ -1,11 +1,14 @@
 //! A device as users hold it, and the state that core keeps for it.
 
 mod allocate;
+mod batch;
 mod cache;
 mod foreign;
 mod lock;
 mod pool;
 mod profile;
+mod queue;
+mod small_views;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 mod status;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
@@ -15,15 +18,16 @@ mod unread;
 mod watch;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, LoneGroup};
 use crate::dtype::{DType, Described, Prim};
 use crate::error::{Result, unsupported};
 use crate::lower::Key;
 
 pub use allocate::host_buffer;
+pub(crate) use batch::Held;
 pub(crate) use cache::Compiled;
 pub use foreign::Fence;
 pub use lock::lock;
@@ -63,7 +67,11 @@ pub(crate) struct State {
     pub compiles: AtomicU64,
     /// Numbers the generated programs, whether they were built or loaded.
     pub programs: AtomicU64,
+    pub lone_group: Option<LoneGroup>,
     pool: Mutex<pool::Pool>,
+    batch: Mutex<batch::Batch>,
+    /// Whether the batch has any steps, so that the common case takes no lock.
+    is_holding: AtomicBool,
 }
 
 /// Makes a device of a backend, with a pool, a cache and counters of its own.
@@ -71,6 +79,7 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
     let info = backend.info().clone();
     let state = State {
         timeline: timeline::Timeline::new(info.kind != DeviceKind::Host),
+        lone_group: backend.lone_group(),
         backend,
         info,
         cache: cache::Cache::default(),
@@ -79,6 +88,8 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
         compiles: AtomicU64::new(0),
         programs: AtomicU64::new(0),
         pool: Mutex::default(),
+        batch: Mutex::default(),
+        is_holding: AtomicBool::new(false),
     };
     Device { state: Box::leak(Box::new(state)), reason: &"it was taken from the list of devices" }
 }
@@ -127,18 +138,10 @@ impl Device {
         check_dtype(self, T::DESCRIPTION).is_ok()
     }
 
-    /// Waits until all the work given so far is done.
-    ///
-    /// Reading an array waits by itself, so this is mostly for timing.
-    #[doc(alias = "finish")]
-    pub fn synchronize(&self) -> Result<()> {
-        move_on();
-        self.state.timeline.wait(|| self.state.backend.synchronize())
-    }
-
     /// Counts of what the device has done, and of the memory it holds.
     pub fn stats(&self) -> Stats {
-        let programs = self.state.cache.len() as u64;
+        self.launch_held();
+        let programs = (self.state.cache.len() + lock(&self.state.batch).programs()) as u64;
         let pool = lock(&self.state.pool);
         Stats {
             programs,
@@ -172,7 +175,7 @@ impl Device {
     /// ```
     /// # use clarray::prelude::*;
     /// # let device = clarray::default_device()?;
-    /// Array::<f32>::ones(&device, 10)?.sum()?;
+    /// Array::<f32>::ones(&device, 10)?;
     /// device.trim_programs();
     /// assert_eq!(device.stats().programs, 0);
     /// # Ok::<(), clarray::Error>(())
@@ -180,31 +183,7 @@ impl Device {
     #[doc(alias = "clear_first_arg_caches")]
     pub fn trim_programs(&self) {
         self.state.cache.clear();
-    }
-
-    /// Turns profiling on or off.
-    ///
-    /// While it is on, the host waits for the device before and after each kernel and times it
-    /// by its own clock. A time therefore includes some microseconds for the launch.
-    ///
-    /// ```
-    /// # use clarray::prelude::*;
-    /// # let device = clarray::default_device()?;
-    /// let x = Array::<f32>::ones(&device, 1000)?;
-    /// device.set_profiling(true);
-    /// (&x * 2.0).eval()?;
-    /// let profile = device.take_profile();
-    /// assert_eq!((profile.kernels[0].launches, profile.kernels[0].bytes), (1, 8000));
-    /// println!("{profile}");
-    /// # Ok::<(), clarray::Error>(())
-    /// ```
-    pub fn set_profiling(&self, on: bool) {
-        self.state.profiler.set(on);
-    }
-
-    /// Returns what profiling has recorded, and forgets it.
-    pub fn take_profile(&self) -> Profile {
-        self.state.profiler.take()
+        lock(&self.state.batch).forget_programs();
     }
 }
 

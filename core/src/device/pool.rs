@@ -4,6 +4,7 @@
 //! its next user comes after them. One that another queue still uses never comes here.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -25,7 +26,7 @@ pub(super) struct Pool {
 }
 
 pub(super) struct Idle {
-    buffer: Box<dyn Buffer>,
+    buffer: Arc<dyn Buffer>,
     last_use: u64,
 }
 
@@ -37,7 +38,7 @@ pub(super) fn size_class(bytes: usize) -> usize {
 
 impl Pool {
     /// A pooled buffer of exactly this size, now counted as in use.
-    pub fn take(&mut self, size: usize) -> Option<Box<dyn Buffer>> {
+    pub fn take(&mut self, size: usize) -> Option<Arc<dyn Buffer>> {
         let idle = self.idle.get_mut(&size)?.pop_back()?;
         self.pooled -= size;
         self.count_in_use(size);
@@ -57,7 +58,7 @@ impl Pool {
 
     /// Takes a buffer back, and returns any that no longer fit, to be freed outside the lock.
     #[must_use]
-    pub fn put(&mut self, buffer: Box<dyn Buffer>, last_use: u64) -> Vec<Idle> {
+    pub fn put(&mut self, buffer: Arc<dyn Buffer>, last_use: u64) -> Vec<Idle> {
         let size = buffer.size();
         self.in_use -= size;
         self.pooled += size;
@@ -104,9 +105,9 @@ mod tests {
         let mut pool = Pool::default();
         let (old, new) = (ALLOWANCE / 2, ALLOWANCE / 2 + 1);
         pool.adopt(old);
-        assert!(pool.put(Box::new(old), 1).is_empty());
+        assert!(pool.put(Arc::new(old), 1).is_empty());
         pool.adopt(new);
-        assert_eq!(pool.put(Box::new(new), 2).len(), 1);
+        assert_eq!(pool.put(Arc::new(new), 2).len(), 1);
         assert!(pool.take(old).is_none() && pool.take(new).is_some());
     }
 }

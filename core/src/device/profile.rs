@@ -81,7 +81,7 @@ impl Profiler {
         self.on.load(Relaxed)
     }
 
-    pub(super) fn set(&self, on: bool) {
+    pub fn set(&self, on: bool) {
         self.on.store(on, Relaxed);
     }
 
@@ -105,7 +105,7 @@ impl Profiler {
         }
     }
 
-    pub(super) fn take(&self) -> Profile {
+    pub fn take(&self) -> Profile {
         let mut kernels = std::mem::take(&mut *lock(&self.kernels));
         sort_by(&mut kernels, |a, b| b.time.cmp(&a.time));
         Profile { kernels }

@@ -1,14 +1,22 @@
 //! A pooled buffer with its status, and transfers between it and the host.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::foreign::{Fence, ForeignUses};
+use super::small_views::SmallViews;
 use super::unread::Unread;
 use super::{Device, Status, lock};
 use crate::backend::{Buffer, Progress};
 use crate::error::Result;
+
+thread_local! {
+    /// The buffers that this thread has left to their small views.
+    static ORPHANS: RefCell<Vec<Weak<Storage>>> = const { RefCell::new(Vec::new()) };
+}
 
 /// The memory behind an array and its views.
 ///
@@ -18,10 +26,12 @@ pub struct Storage {
     pub device: Device,
     /// The bytes asked for. The buffer may be larger.
     pub bytes: usize,
-    /// Empty only while it is dropped.
-    buffer: Option<Box<dyn Buffer>>,
+    /// Empty while the array is pending, and `recipe` says how the engine is to compute it.
+    buffer: OnceLock<Arc<dyn Buffer>>,
+    recipe: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
+    pub(crate) small_views: SmallViews<Storage>,
     /// False for a buffer that was made elsewhere, and must not be given to another array.
-    pooled: bool,
+    pub(crate) pooled: bool,
     foreign: ForeignUses,
     pub unread: Unread,
     /// The last command that used it, and the last that wrote it.
@@ -41,11 +51,34 @@ impl Storage {
         Ok(Storage::around(device, bytes, device.allocate(bytes)?, true))
     }
 
-    pub fn around(device: &Device, bytes: usize, buffer: Box<dyn Buffer>, pooled: bool) -> Storage {
+    pub fn around(device: &Device, bytes: usize, buffer: Arc<dyn Buffer>, pooled: bool) -> Storage {
+        Storage::with(device, bytes, buffer.into(), pooled)
+    }
+
+    /// The memory of a pending array, which has none until it is [filled](Self::fill).
+    pub(crate) fn pending(
+        device: &Device,
+        bytes: usize,
+        recipe: Arc<dyn Any + Send + Sync>,
+    ) -> Storage {
+        let mut storage = Storage::with(device, bytes, OnceLock::new(), true);
+        storage.recipe = Mutex::new(Some(recipe));
+        storage
+    }
+
+    #[inline]
+    fn with(
+        device: &Device,
+        bytes: usize,
+        buffer: OnceLock<Arc<dyn Buffer>>,
+        pooled: bool,
+    ) -> Storage {
         Storage {
             device: device.clone(),
             bytes,
-            buffer: Some(buffer),
+            buffer,
+            recipe: Mutex::default(),
+            small_views: SmallViews::default(),
             pooled,
             foreign: ForeignUses::default(),
             unread: Unread::default(),
@@ -57,8 +90,50 @@ impl Storage {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_pending(&self) -> bool {
+        self.buffer.get().is_none()
+    }
+
+    /// How to compute it, while it is pending.
+    pub(crate) fn recipe(&self) -> Option<Arc<dyn Any + Send + Sync>> {
+        lock(&self.recipe).clone()
+    }
+
+    /// Takes the place of new memory that has been computed, unless another thread was first.
+    pub(crate) fn fill(&self, mut computed: Storage) {
+        let mut recipe = lock(&self.recipe);
+        let Some(_used) = recipe.take() else { return };
+        self.last_use.store(*computed.last_use.get_mut(), Relaxed);
+        self.last_write.store(computed.last_write(), Relaxed);
+        self.set_status(&computed.status());
+        self.buffer.get_or_init(|| computed.buffer.take().expect("it was allocated"));
+        drop(recipe);
+    }
+
+    /// Records that a reference is about to go, in case only small views are then left.
+    #[inline]
+    pub(crate) fn release(self: &Arc<Storage>) {
+        let views = self.small_views.count();
+        if views > 0 && Arc::strong_count(self) == views + 1 && self.has_only_a_little_viewed() {
+            // A thread that is ending has no more use for memory.
+            let _ = ORPHANS.try_with(|orphans| orphans.borrow_mut().push(Arc::downgrade(self)));
+        }
+    }
+
+    /// Whether its small views together are much less to copy or to keep than it is.
+    pub(crate) fn has_only_a_little_viewed(&self) -> bool {
+        self.small_views.bytes() <= self.bytes / 2
+    }
+
+    /// The next buffer that only small views were left holding.
+    #[inline]
+    pub(crate) fn next_orphan() -> Option<Weak<Storage>> {
+        ORPHANS.try_with(|orphans| orphans.borrow_mut().pop()).ok().flatten()
+    }
+
     /// The buffer, for a command in the device's queue.
-    pub fn buffer(&self) -> &dyn Buffer {
+    pub fn buffer(&self) -> &Arc<dyn Buffer> {
         if self.foreign.any() {
             self.join_foreign_uses();
         }
@@ -98,8 +173,8 @@ impl Storage {
     }
 
     /// The buffer, which another queue may be using.
-    pub fn buffer_as_it_is(&self) -> &dyn Buffer {
-        self.buffer.as_deref().expect("the buffer stays until the storage is dropped")
+    pub fn buffer_as_it_is(&self) -> &Arc<dyn Buffer> {
+        self.buffer.get().expect("an array is computed before its memory is used")
     }
 
     /// A quick test that is false if the status is good and the device has never failed.
@@ -160,13 +235,14 @@ impl Storage {
         }
         assert!(offset + bytes <= self.bytes);
         let state = self.device.state;
+        self.device.launch_held();
         let mark = state.timeline.mark();
         let mut status = self.status();
         // SAFETY: any memory can be seen as maybe-uninitialised bytes. The range was checked,
         // and the caller has the sole use of it.
         let progress = unsafe {
             let data = std::slice::from_raw_parts(data.as_ptr().cast(), bytes);
-            state.backend.write(self.buffer(), offset, data)
+            state.backend.write(&**self.buffer(), offset, data)
         };
         match &progress {
             Ok(Progress::Done) => {
@@ -210,7 +286,7 @@ impl Storage {
     pub fn wait(&self, wait: impl FnOnce(&dyn Buffer) -> Result<()>) -> Result<()> {
         self.unread.note_read();
         let (state, buffer) = (self.device.state, self.buffer());
-        state.timeline.wait(|| wait(buffer))?;
+        self.device.wait_by(|| wait(&**buffer))?;
         // The driver may have reported a failure to another thread's wait, and not to this one.
         state.timeline.failure_of(self.last_write()).map_or(Ok(()), Err)
     }

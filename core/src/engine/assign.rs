@@ -4,10 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering::Acquire, fence};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::compute::planned;
 use super::job::Job;
+use super::pending::{release, tidy};
+use super::walk::nodes;
 use super::{Graph, Kind, Node, copy, store};
 use crate::device::{Report, Status};
 use crate::dtype::Described;
@@ -15,6 +18,9 @@ use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
 use crate::lower::{Form, Func};
 use crate::shape::broadcasts_to;
+
+/// The fewest elements for which one pass less is worth a few more launches.
+const LEAST_BESIDE: usize = 1 << 13;
 
 /// An array that is about to be written, whole or in part.
 pub struct Target<'a> {
@@ -90,13 +96,27 @@ impl<'a> Target<'a> {
     pub fn assign(&mut self, operation: &'static str, source: Graph) -> Result<()> {
         self.check_source(operation, self.current().shape(), &source)?;
         self.has_begun = true;
-        let part = self.current();
+        self.write(source)?;
+        tidy();
+        Ok(())
+    }
+
+    fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
-        let sole = self.is_sole_user(Some(&source));
+        if source.is_lazy() && !self.current().layout.is_empty() {
+            // The pending arrays that only the source holds go with it, and with them their hold on this one.
+            source = planned(&device, &[&source], self.current().shape(), Form::Map, 1)?.remove(0);
+        }
+        let sole = self.is_sole_user(Some(&source))
+            || !self.is_whole() && self.evict_readers(Some(&source));
+        let part = self.current();
         let tangled = sole && overlaps_elsewhere(part, &source);
         if self.is_whole() && (!sole || tangled || !self.is_good()) {
             let fresh = copy(&device, part.shape(), &source)?;
             self.replace_whole(fresh);
+            return Ok(());
+        }
+        if (!sole || tangled) && self.write_beside(&source)? {
             return Ok(());
         }
         let source = if tangled { copy(&device, source.shape(), &source)? } else { source };
@@ -104,6 +124,35 @@ impl<'a> Target<'a> {
             self.detach()?;
         }
         store(self.current(), &self.current().layout, &source)
+    }
+
+    /// If most of the array is written, writes that to new memory and copies only the rest there.
+    fn write_beside(&mut self, source: &Graph) -> Result<bool> {
+        let (array, len) = (self.array.in_place().into_owned(), self.array.layout.len());
+        let is_most = |part: &&Layout| {
+            part.len() >= (len / 2).max(LEAST_BESIDE) && array.layout.is_contiguous()
+        };
+        let Some(part) = self.windows.last().map(|window| window.in_copy).filter(is_most) else {
+            return Ok(false);
+        };
+        let Some(rest) = part.complement(len) else { return Ok(false) };
+        let fresh = Node::allocate(array.checked_device()?, array.dtype, array.shape())?;
+        store(&fresh, part, source)?;
+        for gap in rest {
+            store(
+                &fresh,
+                &gap,
+                &array.view(Layout { offset: gap.offset + array.layout.offset, ..gap.clone() }),
+            )?;
+        }
+        self.replace(fresh);
+        Ok(true)
+    }
+
+    /// Moves small views and pending arrays off this one's memory, and says if that leaves no others.
+    fn evict_readers(&self, source: Option<&Graph>) -> bool {
+        self.array.memory().inspect(|storage| release(storage));
+        self.is_sole_user(source)
     }
 
     pub fn copy_from_slice<T: Described>(mut self, data: &[T]) -> Result<()> {
@@ -131,7 +180,7 @@ impl<'a> Target<'a> {
     /// [`Self::current`] may then be written in place.
     pub fn claim(&mut self) -> Result<()> {
         self.has_begun = true;
-        if self.is_sole_user(None) { Ok(()) } else { self.detach() }
+        if self.is_sole_user(None) || self.evict_readers(None) { Ok(()) } else { self.detach() }
     }
 
     /// Whether a kernel that writes every element does better with new memory: the old would
@@ -195,7 +244,7 @@ impl<'a> Target<'a> {
     }
 
     fn is_good(&self) -> bool {
-        self.array.storage().is_ok_and(|storage| matches!(storage.status(), Status::Good))
+        self.array.checked_memory().is_ok_and(|storage| matches!(storage.status(), Status::Good))
     }
 
     /// Takes `fresh`, which is in C order and has every element of the array.
@@ -224,7 +273,9 @@ impl<'a> Target<'a> {
     /// Whether the array's memory can be written in place: each element has one index, and it
     /// can be reached only through this target, or through `source`, which is about to go.
     fn is_sole_user(&self, source: Option<&Graph>) -> bool {
-        let Some(storage) = self.array.memory() else { return false };
+        let Some(storage) = self.array.memory().filter(|storage| !storage.is_pending()) else {
+            return false;
+        };
         let mut pending: SmallVec<[&Graph; 8]> = smallvec![&*self.array];
         pending.extend(self.windows.iter().map(|window| &*window.view));
         pending.extend(source);
@@ -253,34 +304,20 @@ impl<'a> Target<'a> {
 
 /// Whether `source` reads memory of `part` for an element other than the one that lies there.
 fn overlaps_elsewhere(part: &Node, source: &Graph) -> bool {
-    let Some(storage) = part.memory() else { return false };
     let bytes = |node: &Node| {
         let (Range { start, end }, size) = (node.layout.extent(), node.dtype.size() as isize);
         start * size..end * size
     };
-    let (written, rank) = (bytes(part), part.shape().len());
-    let mut seen = FxHashSet::default();
-    let mut pending: SmallVec<[&Graph; 8]> = smallvec![source];
-    while let Some(node) = pending.pop() {
-        if node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)) {
-            let same_stride =
-                |axis| node.layout.stride_in(rank, axis) == part.layout.stride_in(rank, axis);
-            let harmless = matches!(node.kind, Kind::View(_)) && {
-                let read = bytes(node);
-                let in_step = node.dtype.size() == part.dtype.size()
-                    && node.layout.offset == part.layout.offset
-                    && (0..rank).all(same_stride);
-                in_step || read.end <= written.start || written.end <= read.start
-            };
-            if !harmless {
-                return true;
-            }
+    let is_harmless = |node: &Node| {
+        let (own, theirs) = (&part.layout, &node.layout);
+        if node.dtype.size() == part.dtype.size() {
+            return own.offset == theirs.offset && own.has_strides_of(theirs)
+                || own.is_apart_from(theirs);
         }
-        if !node.args().is_empty()
-            && (Arc::strong_count(node) == 1 || seen.insert(Arc::as_ptr(node)))
-        {
-            pending.extend(node.args());
-        }
-    }
-    false
+        bytes(node).end <= bytes(part).start || bytes(part).end <= bytes(node).start
+    };
+    let is_tangled = |node: &Graph| {
+        node.has_memory_of(part) && !(matches!(node.kind, Kind::View(_)) && is_harmless(node))
+    };
+    nodes([source], |_| true).any(is_tangled)
 }

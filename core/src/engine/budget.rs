@@ -1,11 +1,9 @@
 //! How much of a graph fits one kernel, in work and in arguments.
 
 use std::ops::Add;
-use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::trace::{MAX_WORK, Trace, work};
+use super::trace::{MAX_WORK, Trace, are_twins, work};
+use super::walk::nodes;
 use super::{Graph, Kind, Node};
 use crate::device::Device;
 
@@ -17,6 +15,9 @@ const SCHEDULE_WORDS: usize = 12;
 
 /// A device may allow thousands, but NVIDIA's compiler takes minutes over that many streams.
 const MAX_WORDS: usize = 320;
+
+/// A stream that has a twin passes only its offset, but still takes a compiler some time.
+const TWIN_WORDS: usize = 2;
 
 /// What a graph asks of a kernel.
 #[derive(Clone, Copy, Default)]
@@ -57,7 +58,8 @@ impl Budget {
     }
 
     pub fn admits(self, trace: &Trace<'_>) -> bool {
-        let streams = trace.streams.len() * self.stream_words;
+        let streams =
+            (trace.streams.len() - trace.twins) * self.stream_words + trace.twins * TWIN_WORDS;
         let words = streams + trace.uniforms.len() + 2 * trace.tables.len();
         self.covers(Cost { work: trace.work, words })
     }
@@ -69,22 +71,29 @@ impl Budget {
     pub fn own_cost(self, node: &Node) -> Cost {
         let words = match &node.kind {
             Kind::View(_) | Kind::Ramp => self.stream_words,
+            Kind::Mapped(_, maps) => maps
+                .iter()
+                .fold(self.stream_words, |sum, map| sum + self.stream_words + 2 + map.fill.len()),
             Kind::Scalar(fields) => fields.len(),
             Kind::Table { .. } => 2,
-            Kind::Apply(..) | Kind::Failed(_) => 0,
+            Kind::Apply(..) | Kind::Viewed(_) | Kind::Failed(_) => 0,
         };
         Cost { work: work(node), words }
     }
 
     /// The cost of some graphs together, with each shared node counted once.
     pub fn measure(self, graphs: &[Graph]) -> Cost {
-        let mut seen = FxHashSet::default();
-        let mut pending: Vec<&Graph> = graphs.iter().collect();
-        let mut cost = Cost::default();
-        while let Some(node) = pending.pop() {
-            if seen.insert(Arc::as_ptr(node)) {
-                cost = cost + self.own_cost(node);
-                pending.extend(node.args());
+        let (mut cost, mut firsts) = (Cost::default(), Vec::<&Node>::new());
+        for node in nodes(graphs, |_| true) {
+            cost = cost + self.own_cost(node);
+            let is_stream = matches!(node.kind, Kind::View(_) | Kind::Ramp | Kind::Mapped(..));
+            for stream in
+                node.maps().iter().map(|map| &map.coordinate).chain(is_stream.then_some(node))
+            {
+                match firsts.iter().take(MAX_WORDS).any(|first| are_twins(first, stream)) {
+                    true => cost.words -= self.stream_words - TWIN_WORDS,
+                    false => firsts.push(stream),
+                }
             }
         }
         cost

@@ -40,7 +40,7 @@ impl<'a> Command<'a> {
         let timeline = &device.state.timeline;
         if is_own && timeline.is_far_ahead() {
             // A failure belongs to earlier commands, whose arrays will report it.
-            let _ = device.synchronize();
+            let _ = device.wait();
         }
         let (mark, mut status) = (timeline.mark(), Status::Good);
         for (storage, _) in uses.iter().filter(|(storage, _)| storage.may_be_bad()) {
@@ -91,7 +91,7 @@ pub fn count_launch<'a, R>(
 ) -> Result<R> {
     // The timeline records a wait that fails, and this launch's stamp then reports it.
     let begin = device.state.profiler.is_on().then(|| {
-        let _ = device.synchronize();
+        let _ = device.wait();
         Instant::now()
     });
     let launch = start()?;

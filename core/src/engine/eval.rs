@@ -1,26 +1,50 @@
 //! Evaluates graphs into new arrays, and runs calls of a user's code.
 
+use std::borrow::Cow;
+
 use smallvec::{SmallVec, smallvec};
 
+use super::compute::{compute, planned};
 use super::job::Job;
+use super::pending::tidy;
+use super::recipe::{Method, Recipe};
 use super::split::cut;
 use super::stages::run_in_stages;
 use super::submit::Output;
-use super::{Graph, Kind, Node, copy};
+use super::{Graph, Node, copy};
 use crate::device::Device;
 use crate::error::Result;
 use crate::lower::Form;
 
-fn is_evaluated(graph: &Graph) -> bool {
-    matches!(graph.kind, Kind::View(_)) && graph.layout.is_contiguous()
-}
-
 /// The graph's values as an array in C order, which is the graph itself if it is one.
 pub fn eval(graph: &Graph) -> Result<Graph> {
-    if is_evaluated(graph) {
-        return Ok(graph.clone());
+    let array = match graph.is_evaluated() {
+        true => finished(graph)?,
+        false => copy(graph.checked_device()?, graph.shape(), graph)?,
+    };
+    tidy();
+    Ok(array)
+}
+
+/// An array in C order, with its values computed. A small view has them where it is.
+fn finished(array: &Graph) -> Result<Graph> {
+    let Some(recipe) = array.memory().and_then(|storage| Recipe::of(storage)) else {
+        return Ok(array.clone());
+    };
+    match recipe.method {
+        Method::Small(_) => Ok(array.clone()),
+        Method::Map { .. } if array.layout.len() * array.dtype.size() < recipe.bytes() / 8 => {
+            copy(array.checked_device()?, array.shape(), array)
+        }
+        _ => array.memory().map_or(Ok(()), compute).map(|()| array.clone()),
     }
-    copy(graph.checked_device()?, graph.shape(), graph)
+}
+
+/// The graph's values as one run of memory, which must not be kept.
+pub fn for_reading(graph: &Graph) -> Result<Graph> {
+    let array = eval(graph)?;
+    let in_place = array.in_place().into_owned();
+    Ok(if in_place.layout.is_contiguous() { in_place } else { array })
 }
 
 /// Evaluates several graphs, with one kernel for all those of one shape on one device if they fit.
@@ -28,8 +52,8 @@ pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
     let mut arrays = Vec::with_capacity(graphs.len());
     let mut waiting = Vec::new();
     for (i, graph) in graphs.iter().enumerate() {
-        if is_evaluated(graph) {
-            arrays.push(graph.clone());
+        if graph.is_evaluated() {
+            arrays.push(finished(graph)?);
         } else {
             arrays.push(Node::allocate(graph.checked_device()?, graph.dtype, graph.shape())?);
             waiting.push(i);
@@ -48,10 +72,15 @@ pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
         }
         let job =
             Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] };
-        if !shape.contains(&0) && !job.run_if_it_fits()? {
-            run_in_stages(job, &results)?;
+        if !job.is_empty() {
+            let roots = planned(device, &roots, shape, Form::Map, outputs.len())?;
+            let job = Job { roots: &Vec::from_iter(&roots), ..job };
+            if !job.run_if_it_fits()? {
+                run_in_stages(job, &results)?;
+            }
         }
     }
+    tidy();
     Ok(arrays)
 }
 
@@ -65,6 +94,7 @@ pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node
     if shape.contains(&0) {
         return Ok(());
     }
+    let call = &*planned_call(device, shape, call)?;
     let roots_of = |call: &Graph| -> SmallVec<[Graph; 4]> {
         let mut next = 0;
         let results = outputs.iter().map(|output| {
@@ -86,9 +116,18 @@ pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node
     Job { roots: &roots.iter().collect::<Vec<_>>(), ..job }.run_or_refuse()
 }
 
+fn planned_call<'g>(device: &Device, shape: &[usize], call: &'g Graph) -> Result<Cow<'g, Graph>> {
+    if !call.is_lazy() {
+        return Ok(Cow::Borrowed(call));
+    }
+    // With effects of its own, it counts as having many outputs.
+    Ok(Cow::Owned(planned(device, &[call], shape, Form::Map, usize::MAX)?.remove(0)))
+}
+
 /// What the backend compiles for [`run_once`] of a call that has no results.
 pub fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Result<String> {
-    let job = Job { device, shape, roots: &[call], outputs: &[], form: Form::Map, axes: &[] };
+    let call = planned_call(device, shape, call)?;
+    let job = Job { device, shape, roots: &[&call], outputs: &[], form: Form::Map, axes: &[] };
     let mut source = None;
     job.with_program(|compiled, _, _| {
         source = Some(compiled.program.source().into());

@@ -3,11 +3,12 @@
 use std::panic::Location;
 use std::sync::{Arc, OnceLock, Weak};
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::device::{Device, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
 use crate::error::{Error, Result, shape_mismatch};
+use crate::ir::Rule;
 use crate::layout::Layout;
 use crate::lower::Func;
 use crate::shape::{Dims, broadcast, checked_size, dims};
@@ -19,10 +20,19 @@ pub struct Node {
     pub dtype: DType,
     /// Absent on a bare scalar, which fits any device.
     pub device: Option<Device>,
-    /// Only views and ramps have strides.
+    /// Of the operations only a fold has strides, which lead to its result for each index.
     pub layout: Layout,
     pub kind: Kind,
+    /// Roughly the time of an element, with a shared operand counted for each use.
+    pub(super) cost: u32,
+    /// Whether an operation had anything for the planner to decide when it was made.
+    is_lazy: bool,
 }
+
+pub(super) type Args = SmallVec<[Graph; 4]>;
+
+/// The cost from which it is better to load a value than to compute it again.
+pub(super) const DEAR: usize = 24;
 
 pub enum Kind {
     /// Elements in memory.
@@ -36,9 +46,25 @@ pub enum Kind {
         storage: Arc<Storage>,
         written: bool,
     },
-    Apply(Func, SmallVec<[Graph; 4]>),
+    Apply(Func, Args),
+    /// Elements of its one operand, which the layout counts in C order.
+    Viewed(Args),
+    /// Elements in memory, at positions that rules move.
+    Mapped(Arc<Storage>, Vec<AxisMap>),
     /// What went wrong when the node was built, or when the array was last updated.
     Failed(Box<Error>),
+}
+
+/// One [`IndexMap`](crate::ir::IndexMap), with its numbers.
+#[derive(Clone)]
+pub struct AxisMap {
+    pub(super) rule: Rule,
+    pub(super) len: usize,
+    pub(super) stride: isize,
+    /// A ramp.
+    pub(super) coordinate: Graph,
+    /// The value of [`Rule::Constant`].
+    pub(super) fill: SmallVec<[Literal; 2]>,
 }
 
 pub(super) type Originals = SmallVec<[Weak<Node>; 2]>;
@@ -49,12 +75,14 @@ pub struct View {
     pub(super) originals: Originals,
     /// Why a write that was meant for this array has not reached it. The elements are as they were.
     pub(super) missed_write: OnceLock<Box<Error>>,
+    /// For a small view, where it lay in the array that it was taken from.
+    pub(super) shown: Option<Box<Layout>>,
 }
 
 impl View {
     /// An array that is a view of no other.
     pub fn of(storage: Arc<Storage>) -> View {
-        View { storage, originals: Originals::new(), missed_write: OnceLock::new() }
+        View { storage, originals: Originals::new(), missed_write: OnceLock::new(), shown: None }
     }
 
     #[inline(always)]
@@ -63,17 +91,82 @@ impl View {
     }
 }
 
-fn shape_only(shape: Dims) -> Layout {
+pub(super) fn shape_only(shape: Dims) -> Layout {
     Layout { shape, strides: SmallVec::new(), offset: 0 }
 }
 
 impl Node {
+    /// A node with no operand.
+    #[inline]
+    pub(super) fn leaf(dtype: DType, device: Option<Device>, layout: Layout, kind: Kind) -> Graph {
+        let cost = matches!(kind, Kind::View(_) | Kind::Mapped(..)).into();
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false })
+    }
+
+    /// An array that is a view of no other.
+    #[inline]
+    pub(super) fn array(dtype: DType, storage: Arc<Storage>, layout: Layout) -> Graph {
+        Node::leaf(dtype, Some(storage.device.clone()), layout, Kind::View(View::of(storage)))
+    }
+
+    /// An operation whose operands are known to fit.
+    #[inline]
+    pub(super) fn operation(
+        dtype: DType,
+        device: Option<Device>,
+        layout: Layout,
+        func: Func,
+        args: Args,
+    ) -> Graph {
+        let is_complex =
+            dtype.is_complex() || args.first().is_some_and(|arg| arg.dtype.is_complex());
+        let (mut cost, mut is_lazy) = (func.cost(is_complex) as u32, false);
+        for arg in &args {
+            cost = cost.saturating_add(arg.cost);
+            is_lazy |= arg.is_lazy() || arg.is_wasted_in(&layout);
+        }
+        Arc::new(Node { dtype, device, layout, kind: Kind::Apply(func, args), cost, is_lazy })
+    }
+
+    /// This operation on operands that have the same values, or are all viewed alike. They may be
+    /// shorter along an axis where they do not change, and then so may the result.
+    pub(super) fn with_args(&self, args: Args) -> Graph {
+        let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
+        let both = |all: Dims, arg: &Graph| broadcast(&all, arg.shape()).expect("they fit");
+        let layout = match func {
+            Func::Fold(_) => self.layout.clone(),
+            _ => shape_only(args.iter().fold(Dims::new(), both)),
+        };
+        Node::operation(self.dtype, self.device.clone(), layout, func.clone(), args)
+    }
+
+    /// The elements of an expression that `layout` counts in C order.
+    pub(super) fn viewed(self: &Graph, layout: Layout) -> Graph {
+        let (dtype, device, kind) =
+            (self.dtype, self.device.clone(), Kind::Viewed(smallvec![self.clone()]));
+        Arc::new(Node { dtype, device, layout, kind, cost: self.cost, is_lazy: true })
+    }
+
+    /// Whether it must be planned before it can run.
+    #[inline]
+    pub(super) fn is_lazy(&self) -> bool {
+        if let Kind::View(view) = &self.kind { view.storage.is_pending() } else { self.is_lazy }
+    }
+
+    /// Whether it is dear, and a large operation would compute each of its elements many times.
+    #[inline]
+    pub(super) fn is_wasted_in(&self, user: &Layout) -> bool {
+        self.cost as usize >= DEAR
+            && user.len() >= self.layout.len().saturating_mul(16).max(1 << 18)
+            && self.device.is_some()
+            && !self.is_call()
+    }
+
     /// An array in C order whose elements are uninitialised, for a kernel or a transfer to fill.
     pub fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
         check_dtype(device, dtype)?;
         let storage = Storage::new(device, checked_size(shape, dtype.size())?)?;
-        let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
-        Ok(Arc::new(Node { dtype, device, layout, kind: Kind::View(View::of(Arc::new(storage))) }))
+        Ok(Node::array(dtype, Arc::new(storage), Layout::contiguous(shape)))
     }
 
     /// An array in C order that holds `data`, which has the size of `shape`.
@@ -90,21 +183,23 @@ impl Node {
 
     /// The scalar that has these fields.
     pub fn from_literals(dtype: DType, fields: SmallVec<[Literal; 2]>) -> Graph {
-        let (layout, kind) = (shape_only(Dims::new()), Kind::Scalar(fields));
-        Arc::new(Node { dtype, device: None, layout, kind })
+        Node::leaf(dtype, None, shape_only(Dims::new()), Kind::Scalar(fields))
     }
 
     /// A node that is never run, and stands for a value which is known by its address.
     pub fn stand_in(device: &Device, dtype: DType) -> Graph {
-        let (layout, kind) = (shape_only(Dims::new()), Kind::Scalar(SmallVec::new()));
-        Arc::new(Node { dtype, device: Some(device.clone()), layout, kind })
+        Node::leaf(
+            dtype,
+            Some(device.clone()),
+            shape_only(Dims::new()),
+            Kind::Scalar(SmallVec::new()),
+        )
     }
 
     /// A value that is compiled into the kernel, so that the compiler can make use of it.
     pub fn literal(value: Literal) -> Graph {
-        let (layout, kind) =
-            (shape_only(Dims::new()), Kind::Apply(Func::Literal(value), SmallVec::new()));
-        Arc::new(Node { dtype: DType::Prim(value.prim()), device: None, layout, kind })
+        let kind = Kind::Apply(Func::Literal(value), Args::new());
+        Node::leaf(DType::Prim(value.prim()), None, shape_only(Dims::new()), kind)
     }
 
     /// A scalar of a float or complex type's parts.
@@ -114,21 +209,18 @@ impl Node {
 
     /// A scalar of one field.
     pub fn primitive(value: Literal) -> Graph {
-        let kind = Kind::Scalar(SmallVec::from_slice(&[value]));
-        let (dtype, layout) = (DType::Prim(value.prim()), shape_only(Dims::new()));
-        Arc::new(Node { dtype, device: None, layout, kind })
+        Node::from_literals(DType::Prim(value.prim()), SmallVec::from_slice(&[value]))
     }
 
     /// `value` at every index of `shape`.
     pub fn constant<T: Described>(device: &Device, shape: Dims, value: T) -> Result<Graph> {
         checked_size(&shape, 1)?;
-        let (layout, kind) = (shape_only(shape), Kind::Scalar(literals(value)));
-        Ok(Arc::new(Node { dtype: T::DESCRIPTION, device: Some(device.clone()), layout, kind }))
+        let kind = Kind::Scalar(literals(value));
+        Ok(Node::leaf(T::DESCRIPTION, Some(device.clone()), shape_only(shape), kind))
     }
 
     pub fn ramp(device: &Device, layout: Layout) -> Graph {
-        let device = Some(device.clone());
-        Arc::new(Node { dtype: DType::INDEX, device, layout, kind: Kind::Ramp })
+        Node::leaf(DType::INDEX, Some(device.clone()), layout, Kind::Ramp)
     }
 
     /// The index along `axis` at every index of `shape`, whose size has been checked.
@@ -138,8 +230,7 @@ impl Node {
     }
 
     pub fn failed(dtype: DType, error: Error) -> Graph {
-        let (layout, kind) = (shape_only(Dims::new()), Kind::Failed(Box::new(error)));
-        Arc::new(Node { dtype, device: None, layout, kind })
+        Node::leaf(dtype, None, shape_only(Dims::new()), Kind::Failed(Box::new(error)))
     }
 
     /// `func` of `args`, broadcast together. If they do not fit, the node holds the error.
@@ -150,23 +241,15 @@ impl Node {
         dtype: DType,
         args: impl IntoIterator<Item = Graph>,
     ) -> Graph {
-        let (operands, mut args) = (args, SmallVec::<[Graph; 4]>::new());
+        let (operands, mut args) = (args, Args::new());
         operands.into_iter().for_each(|arg| args.push(arg));
         Node::apply_to(operation, func, dtype, args)
     }
 
     #[track_caller]
-    fn apply_to(
-        operation: &'static str,
-        func: Func,
-        dtype: DType,
-        args: SmallVec<[Graph; 4]>,
-    ) -> Graph {
+    fn apply_to(operation: &'static str, func: Func, dtype: DType, args: Args) -> Graph {
         match common(operation, &args) {
-            Ok((device, shape)) => {
-                let (layout, kind) = (shape_only(shape), Kind::Apply(func, args));
-                Arc::new(Node { dtype, device, layout, kind })
-            }
+            Ok((device, shape)) => Node::operation(dtype, device, shape_only(shape), func, args),
             Err(error) => Node::failed(dtype, error),
         }
     }
@@ -187,11 +270,11 @@ impl Node {
 
     /// This array's memory seen through another layout, as elements of `dtype`.
     pub fn view_as(&self, dtype: DType, layout: Layout) -> Graph {
-        let kind = match self.storage() {
+        let kind = match self.checked_memory() {
             Ok(storage) => Kind::View(View::of(storage.clone())),
             Err(error) => Kind::Failed(Box::new(error)),
         };
-        Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
+        Node::leaf(dtype, self.device.clone(), layout, kind)
     }
 
     pub fn view(&self, layout: Layout) -> Graph {
@@ -201,8 +284,7 @@ impl Node {
     /// This array's whole buffer, as an operand of a gather or a scatter.
     pub fn table(&self, written: bool) -> Result<Graph> {
         let kind = Kind::Table { storage: self.storage()?.clone(), written };
-        let (device, layout) = (self.device.clone(), shape_only(Dims::new()));
-        Ok(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
+        Ok(Node::leaf(self.dtype, self.device.clone(), shape_only(Dims::new()), kind))
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -210,7 +292,23 @@ impl Node {
     }
 
     pub fn args(&self) -> &[Graph] {
-        if let Kind::Apply(_, args) = &self.kind { args } else { &[] }
+        if let Kind::Apply(_, args) | Kind::Viewed(args) = &self.kind { args } else { &[] }
+    }
+
+    pub(super) fn func(&self) -> Option<&Func> {
+        if let Kind::Apply(func, _) = &self.kind { Some(func) } else { None }
+    }
+
+    pub(super) fn maps(&self) -> &[AxisMap] {
+        if let Kind::Mapped(_, maps) = &self.kind { maps } else { &[] }
+    }
+
+    /// The layout that users see.
+    pub fn shown(&self) -> &Layout {
+        match &self.kind {
+            Kind::View(View { shown: Some(shown), .. }) => shown,
+            _ => &self.layout,
+        }
     }
 
     #[inline(always)]
@@ -228,16 +326,30 @@ impl Node {
         Ok(self.device.as_ref().expect("an expression starts from a device"))
     }
 
-    /// The memory that a view or a table refers to.
+    /// The memory that it refers to, which may be pending.
     pub fn memory(&self) -> Option<&Arc<Storage>> {
         match &self.kind {
-            Kind::View(View { storage, .. }) | Kind::Table { storage, .. } => Some(storage),
+            Kind::View(View { storage, .. })
+            | Kind::Table { storage, .. }
+            | Kind::Mapped(storage, _) => Some(storage),
             _ => None,
         }
     }
 
+    pub(super) fn has_memory_of(&self, other: &Node) -> bool {
+        self.memory().map(Arc::as_ptr) == other.memory().map(Arc::as_ptr)
+    }
+
+    /// Whether it is an array in C order.
+    pub(super) fn is_evaluated(&self) -> bool {
+        matches!(self.kind, Kind::View(_))
+            && self.shown().is_contiguous()
+            && self.layout.is_contiguous()
+    }
+
     /// The memory of an array, or the error that it holds instead.
-    pub fn storage(&self) -> Result<&Arc<Storage>> {
+    #[inline]
+    pub(super) fn checked_memory(&self) -> Result<&Arc<Storage>> {
         self.check()?;
         Ok(self.memory().expect("an array is a view"))
     }
@@ -286,10 +398,12 @@ pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>
 impl Drop for Node {
     /// Unlinks the graph in a loop, since recursion would overflow the stack on a deep one.
     fn drop(&mut self) {
-        let Kind::Apply(_, args) = &mut self.kind else { return };
+        self.memory().inspect(|storage| storage.release());
+        let (Kind::Apply(_, args) | Kind::Viewed(args)) = &mut self.kind else { return };
         while let Some(arg) = args.pop() {
-            if matches!(arg.kind, Kind::Apply(..))
-                && let Some(Node { kind: Kind::Apply(_, more), .. }) = &mut Arc::into_inner(arg)
+            if !arg.args().is_empty()
+                && let Some(Node { kind: Kind::Apply(_, more) | Kind::Viewed(more), .. }) =
+                    &mut Arc::into_inner(arg)
             {
                 args.append(more);
             }

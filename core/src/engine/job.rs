@@ -1,9 +1,5 @@
 //! Runs graphs as one kernel: traces them, finds or builds their program, and submits it.
 
-use std::sync::LazyLock;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
-
 use smallvec::SmallVec;
 
 use super::budget::Budget;
@@ -11,11 +7,18 @@ use super::submit::{Output, submit};
 use super::trace::Trace;
 use super::{Graph, Node};
 use crate::device::{Compiled, Device};
-use crate::dtype::Prim;
 use crate::error::{Error, Result, unsupported};
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, NARROW};
 use crate::layout::Layout;
-use crate::lower::{Form, Key, lower};
+use crate::lower::{Form, Func, lower};
+use crate::shape::Dims;
+
+/// The fewest rows, and the shortest, that are worth a schedule for all pairs.
+const PAIRS: [usize; 2] = [1024, 8];
+
+/// The longest rows that an ordinary work-group holds, and the elements from which that matters.
+const HELD_ROW: usize = 4096;
+const LARGE: usize = 1 << 22;
 
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
@@ -23,7 +26,7 @@ pub(super) struct Job<'a> {
     pub device: &'a Device,
     /// The index space, which every root broadcasts to.
     pub shape: &'a [usize],
-    /// For a map, one for each output. For a reduction, the input and then what the fold needs.
+    /// For a map or a reduction, one for each output.
     pub roots: &'a [&'a Graph],
     /// The caller has the sole use of these, and of any table that is written.
     pub outputs: &'a [Output<'a>],
@@ -32,7 +35,13 @@ pub(super) struct Job<'a> {
     pub axes: &'a [usize],
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// Whether it has nothing to write.
+    pub fn is_empty(&self) -> bool {
+        let is_reduced = |axis| self.form == Form::Reduce && self.axes.contains(&axis);
+        self.shape.iter().enumerate().any(|(axis, &len)| len == 0 && !is_reduced(axis))
+    }
+
     pub fn rank(&self) -> usize {
         self.shape.iter().filter(|&&len| len != 1).count()
     }
@@ -68,67 +77,93 @@ impl Job<'_> {
     ) -> Result<bool> {
         self.roots.iter().try_for_each(|root| root.check())?;
         let mut trace = Trace::default();
-        if !trace.add(self.roots) {
-            return Ok(false);
-        }
-        let geometry = self.geometry(&trace);
-        if !Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(&trace) {
-            return Ok(false);
-        }
-        trace.key.plan.form = self.form;
-        trace.key.class = geometry.class();
+        let Some(geometry) = self.trace(&mut trace) else { return Ok(false) };
         self.device.state.cache.with(
             &trace.key,
-            || compile(self.device, &trace.key),
+            || self.device.compile(&lower(&trace.key.plan)?, &trace.key.class),
             |compiled| visit(compiled, &geometry, &trace),
         )?;
         Ok(true)
     }
 
+    /// Fills an empty trace and gives the geometry, unless the job is too large for one kernel.
     #[inline]
-    fn geometry(&self, trace: &Trace<'_>) -> Geometry {
+    pub fn trace(self, trace: &mut Trace<'a>) -> Option<Geometry> {
+        trace.add(self.roots).then_some(())?;
         let mut layouts: SmallVec<[&Layout; 8]> = SmallVec::new();
-        trace.streams.iter().for_each(|node| layouts.push(&node.layout));
+        trace.streams.iter().for_each(|&node| layouts.push(&node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
-        if self.form == Form::Map {
-            return Geometry::map(self.shape, &layouts, trace.streams.len());
-        }
-        if let Form::Scan(_) = self.form {
-            return Geometry::scan(self.shape, &layouts, self.axes);
-        }
-        // A kernel with no output of the full shape orders its axes by the input that spans the
-        // most memory.
-        let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
-        let lead = (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i]));
-        let is_exact = match self.form {
-            Form::ScatterAdd(_) => return Geometry::map(self.shape, &layouts, lead.unwrap_or(0)),
-            Form::Fold(fold) => fold.is_exact(self.roots[0].dtype.fields()[0].prim),
-            _ => true,
+        trace.key.plan.form =
+            if self.form == Form::Map && trace.fold.is_some() { Form::Rows(0) } else { self.form };
+        let geometry = match trace.key.plan.form {
+            Form::Map => Geometry::map(self.shape, &layouts, trace.streams.len()),
+            Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),
+            _ => self.geometry(trace, &layouts),
         };
-        Geometry::reduce(self.shape, &layouts, lead.unwrap_or(0), self.axes, is_exact)
+        Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
+        let is_over_pairs = is_over_pairs(trace, &geometry);
+        let geometry = if is_over_pairs { geometry.along(0) } else { geometry };
+        let class = &mut trace.key.class;
+        *class = geometry.class();
+        if is_over_pairs {
+            class
+                .in_every_row
+                .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
+        }
+        if let Form::Rows(_) = trace.key.plan.form {
+            class.has_long_rows = geometry.size(geometry.reduced()) > HELD_ROW
+                && geometry.size(0..geometry.rank()) >= LARGE;
+        }
+        for map in &trace.key.plan.maps {
+            // A map may lead anywhere in its buffer.
+            let stream = trace.streams[map.stream];
+            let len = stream.memory().map_or(0, |storage| storage.bytes / stream.dtype.size());
+            class.wide |= stream.maps().iter().any(|map| len.max(map.len) >= NARROW);
+        }
+        Some(geometry)
+    }
+
+    /// That of a kernel with no output of the full shape, whose axes follow the input that spans the
+    /// most memory.
+    fn geometry(&self, trace: &Trace<'_>, layouts: &[&Layout]) -> Geometry {
+        let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
+        let lead =
+            (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i])).unwrap_or(0);
+        match (trace.key.plan.form, trace.fold) {
+            (Form::ScatterAdd(_), _) => Geometry::map(self.shape, layouts, lead),
+            (Form::Rows(per_row), Some(fold)) => {
+                let axes = Dims::from_iter(
+                    (0..self.shape.len()).filter(|&axis| fold.layout.strides[axis] == 0),
+                );
+                let geometry =
+                    Geometry::reduce(self.shape, layouts, [lead, per_row.into()], &axes, false);
+                let last = geometry.rank() - 1;
+                geometry.along(last)
+            }
+            _ => {
+                let is_exact = |root: &&Graph| match root.func() {
+                    Some(Func::Fold(fold)) => fold.is_exact(root.args()[0].dtype.fields()[0].prim),
+                    _ => true,
+                };
+                let streams = [lead, self.outputs.len()];
+                Geometry::reduce(
+                    self.shape,
+                    layouts,
+                    streams,
+                    self.axes,
+                    self.roots.iter().all(is_exact),
+                )
+            }
+        }
     }
 }
 
-fn compile(device: &Device, key: &Key) -> Result<Compiled> {
-    static LOG: LazyLock<bool> = LazyLock::new(|| {
-        let topics = std::env::var("CLARRAY_LOG").unwrap_or_default();
-        topics.split(',').any(|topic| topic.trim().eq_ignore_ascii_case("kernels"))
-    });
-    let begin = Instant::now();
-    let kernel = lower(&key.plan)?;
-    if !device.info().f64 && kernel.uses(Prim::F64) {
-        return Err(unsupported(device.to_string(), Prim::F64.to_string()));
-    }
-    let program = device.state.backend.compile(&kernel, &key.class)?;
-    device.state.compiles.fetch_add((!program.is_cached()).into(), Relaxed);
-    let name = format!("{}#{}", kernel.name, device.state.programs.fetch_add(1, Relaxed) + 1);
-    if *LOG {
-        eprintln!(
-            "// clarray {} {name} for {device} in {:.1?}\n{}",
-            if program.is_cached() { "loaded" } else { "built" },
-            begin.elapsed(),
-            program.source()
-        );
-    }
-    Ok(Compiled { name, program, can_fault: kernel.can_fault() })
+/// Whether it reduces many rows, and each input changes either from row to row or along one.
+#[inline]
+fn is_over_pairs(trace: &Trace<'_>, geometry: &Geometry) -> bool {
+    let moves = |stream, axis| geometry.stride(stream, axis) != 0;
+    trace.key.plan.form == Form::Reduce
+        && trace.key.plan.maps.is_empty()
+        && matches!(*geometry.dims(), [rows, len] if rows >= PAIRS[0] && len >= PAIRS[1])
+        && (0..trace.streams.len()).all(|stream| !moves(stream, 0) || !moves(stream, 1))
 }

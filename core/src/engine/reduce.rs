@@ -1,12 +1,16 @@
 //! Sets up a reduction: its axes, its result, and the operands that its fold needs.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
+use super::graph::Args;
 use super::job::Job;
+use super::pending::defer;
+use super::recipe::Method;
 use super::{Graph, Node};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
-use crate::lower::{Fold, Form};
+use crate::lower::{Fold, Form, Func};
+use crate::order::sort_numbers;
 use crate::shape::{Dims, Over, check_axes};
 
 /// A fold, with what users need to know it by.
@@ -33,7 +37,7 @@ impl Reduction {
         let Reduction { operation, fold, ddof } = self;
         let (device, shape) = (input.checked_device()?, input.shape());
         functions.iter().try_for_each(|function| input.check_beside(operation, function))?;
-        let axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
+        let mut axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
         check_axes(operation, &axes, shape)?;
         let count: usize = axes.iter().map(|&axis| shape[axis]).product();
         if count == 0 && !fold.takes_nothing() {
@@ -51,7 +55,6 @@ impl Reduction {
             let mut axis = 0..;
             result_shape.retain(|_| !axis.next().is_some_and(|axis| axes.contains(&axis)));
         }
-        let result = Node::allocate(device, fold.output(input.dtype), &result_shape)?;
 
         let extra = match fold {
             Fold::ArgMin | Fold::ArgMax => {
@@ -62,10 +65,24 @@ impl Reduction {
             }
             _ => None,
         };
-        let mut roots: SmallVec<[&Graph; 8]> = smallvec![input];
-        roots.extend(extra.iter().chain(functions));
-        let outputs = &[(&**result.storage()?, &in_place)];
-        Job { device, shape, roots: &roots, outputs, form: Form::Fold(fold), axes: &axes }.run()?;
-        Ok(result)
+        let (dtype, mut args) = (fold.output(input.dtype), smallvec![input.clone()]);
+        Args::extend(&mut args, extra.into_iter().chain(functions.iter().cloned()));
+        let node = Node::operation(
+            dtype,
+            Some(device.clone()),
+            in_place.broadcast(shape),
+            Func::Fold(fold),
+            args,
+        );
+        // A device may refuse a user's code, which is an error of this call.
+        if fold == Fold::Custom || input.layout.is_empty() {
+            let result = Node::allocate(device, dtype, &result_shape)?;
+            let outputs = &[(&**result.storage()?, &in_place)];
+            Job { device, shape, roots: &[&node], outputs, form: Form::Reduce, axes: &axes }
+                .run()?;
+            return Ok(result);
+        }
+        sort_numbers(&mut axes, &Ord::cmp);
+        defer(device, dtype, &result_shape, Method::Reduce { fold: node, axes })
     }
 }

@@ -49,9 +49,11 @@ pub fn sort(input: &Graph, axes: &[usize], descending: bool, gives: Gives) -> Re
     let rows = Layout::contiguous(&[layout.len() / len, len]);
     let keys = Keys::new(ty, descending);
     let word = keys.word();
+    let input = &*input.in_place();
     let is_in_rows = matches!(input.kind, Kind::View(_))
         && input.layout.select_axes(order.iter().copied()).is_contiguous();
     let words = if is_in_rows {
+        input.storage()?;
         input.view_as(word, Layout { offset: input.layout.offset, ..rows.clone() })
     } else {
         let copy = match dtype.size() == word.size() {

@@ -8,25 +8,24 @@ use rustc_hash::FxHashMap;
 
 use super::budget::{Budget, Cost};
 use super::job::Job;
-use super::{Graph, Kind, Node};
+use super::{Graph, Node};
 use crate::device::Device;
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::lower::Form;
 
 impl Job<'_> {
-    /// Runs the job, as several kernels if it is too large for one.
-    pub fn run(self) -> Result<()> {
-        let reduced = |axis| matches!(self.form, Form::Fold(_)) && self.axes.contains(&axis);
-        let is_empty = self.shape.iter().enumerate().any(|(axis, &n)| n == 0 && !reduced(axis));
-        if is_empty || self.run_if_it_fits()? {
+    /// Runs a job that has been planned, as several kernels if it is too large for one.
+    pub fn run_planned(self) -> Result<()> {
+        if self.is_empty() || self.run_if_it_fits()? {
             return Ok(());
         }
         if self.outputs.len() > 1 {
             let half = self.outputs.len() / 2;
-            Job { roots: &self.roots[..half], outputs: &self.outputs[..half], ..self }.run()?;
+            Job { roots: &self.roots[..half], outputs: &self.outputs[..half], ..self }
+                .run_planned()?;
             return Job { roots: &self.roots[half..], outputs: &self.outputs[half..], ..self }
-                .run();
+                .run_planned();
         }
         let rest = cut(self.device, self.roots[0], self.budget().beside(&self.roots[1..]))?;
         let roots: Vec<&Graph> =
@@ -108,7 +107,7 @@ fn rebuild(
     budget: Budget,
 ) -> Result<(Graph, Cost)> {
     let own = budget.own_cost(node);
-    let (Kind::Apply(func, _), originals @ [_, ..]) = (&node.kind, node.args()) else {
+    let originals @ [_, ..] = node.args() else {
         return Ok((node.clone(), own));
     };
     let (args, cost) = loop {
@@ -120,7 +119,10 @@ fn rebuild(
         }
         let largest = originals
             .iter()
-            .filter(|arg| rebuilt(parts, arg).1.work > 0 && !arg.is_call())
+            .filter(|arg| {
+                !arg.is_call()
+                    && (rebuilt(parts, arg).1.work > 0 || !rebuilt(parts, arg).0.maps().is_empty())
+            })
             .max_by_key(|arg| rebuilt(parts, arg).1.work + rebuilt(parts, arg).1.words);
         let Some(largest) = largest.filter(|_| !budget.covers(cost)) else { break (args, cost) };
         let array = copy(device, largest.shape(), &rebuilt(parts, largest).0)?;
@@ -128,7 +130,7 @@ fn rebuild(
         parts.entry(Arc::as_ptr(largest)).or_default().rebuilt = Some((array, cost));
     };
     release(parts, originals);
-    Ok((Node::apply("split", func.clone(), node.dtype, args), cost))
+    Ok((node.with_args(args.into()), cost))
 }
 
 /// Records that the user of some operands has been rebuilt.

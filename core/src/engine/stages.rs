@@ -70,11 +70,11 @@ impl<'g> Stage<'g> {
 
     fn add(&mut self, node: &'g Graph, arrays: &[&Graph]) {
         let value = match &node.kind {
-            Kind::Apply(func, operands) if !operands.is_empty() => {
+            Kind::Apply(_, operands) if !operands.is_empty() => {
                 self.cost = self.cost + self.cost_of(node);
                 self.counted.extend(operands.iter().chain([node]).map(Arc::as_ptr));
                 let args = operands.iter().map(|arg| rebuilt(&self.parts, arg).0.clone());
-                let value = Node::apply("split", func.clone(), node.dtype, args);
+                let value = node.with_args(args.collect());
                 release(&mut self.parts, operands);
                 let can_be_stored = node.device.is_some() && !node.is_call();
                 self.needed.extend((can_be_stored && arrays.is_empty()).then_some(node));
@@ -107,7 +107,7 @@ impl<'g> Stage<'g> {
         let outputs = results.iter().map(|(.., array)| Ok((&**array.storage()?, &array.layout)));
         if !roots.is_empty() {
             Job { roots: &roots, outputs: &outputs.collect::<Result<Vec<_>>>()?, ..self.job }
-                .run()?;
+                .run_planned()?;
         }
         results.into_iter().for_each(|(node, _, array)| self.stand_in(node, array));
         (self.counted, self.cost) = Default::default();

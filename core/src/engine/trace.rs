@@ -5,8 +5,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Graph, Kind, Node};
-use crate::dtype::Literal;
-use crate::lower::{Key, Source, Step};
+use crate::dtype::{DType, Literal, Prim};
+use crate::ir::IndexMap;
+use crate::lower::{Func, Key, Source, Step};
 
 /// The most work that one kernel takes on, in units of one cheap operation. Drivers' compilers
 /// take more than linear time, and registers run out.
@@ -23,6 +24,18 @@ pub(super) struct Trace<'g> {
     pub uniforms: SmallVec<[Literal; 8]>,
     pub tables: SmallVec<[&'g Node; 2]>,
     pub work: usize,
+    /// How many of the streams have the buffer and the strides of an earlier one.
+    pub twins: usize,
+    /// One of the folds, if there are any.
+    pub fold: Option<&'g Node>,
+    /// The step of each stream.
+    stream_steps: SmallVec<[u16; 8]>,
+}
+
+/// Whether two streams differ at most in where they start, and in their maps.
+#[inline]
+pub(super) fn are_twins(a: &Node, b: &Node) -> bool {
+    a.has_memory_of(b) && a.dtype == b.dtype && a.layout.has_strides_of(&b.layout)
 }
 
 /// The work of a node without its operands.
@@ -86,14 +99,7 @@ impl<'g> Trace<'g> {
 
     fn push(&mut self, node: &'g Node) -> u16 {
         let source = match &node.kind {
-            Kind::View(_) => {
-                self.streams.push(node);
-                Source::Input
-            }
-            Kind::Ramp => {
-                self.streams.push(node);
-                Source::Position
-            }
+            Kind::View(_) | Kind::Ramp | Kind::Mapped(..) => return self.stream(node).1,
             Kind::Scalar(fields) => {
                 self.uniforms.extend_from_slice(fields);
                 Source::Uniform
@@ -102,11 +108,57 @@ impl<'g> Trace<'g> {
                 self.tables.push(node);
                 Source::Table { written: *written }
             }
-            Kind::Apply(func, _) => Source::Apply(func.clone()),
+            Kind::Apply(func, _) => {
+                if let Func::Fold(_) = func {
+                    self.fold = Some(node);
+                }
+                Source::Apply(func.clone())
+            }
+            Kind::Viewed(_) => unreachable!("the planner moves a view to the leaves"),
             Kind::Failed(_) => unreachable!("an error replaces the whole graph above it"),
         };
+        self.step(source, node.dtype, node.args().len())
+    }
+
+    #[inline]
+    fn step(&mut self, source: Source, dtype: DType, arity: usize) -> u16 {
         let steps = &mut self.key.plan.steps;
-        steps.push(Step { source, dtype: node.dtype, arity: node.args().len() as u16 });
+        steps.push(Step { source, dtype, arity: arity as u16 });
         (steps.len() - 1) as u16
+    }
+
+    /// The number of a stream and of its step. Equal views are one stream.
+    fn stream(&mut self, node: &'g Node) -> (usize, u16) {
+        let mut twin = None;
+        for (number, other) in
+            self.streams.iter().enumerate().filter(|other| are_twins(other.1, node))
+        {
+            if other.layout.offset == node.layout.offset
+                && other.maps().is_empty()
+                && node.maps().is_empty()
+            {
+                return (number, self.stream_steps[number]);
+            }
+            twin = twin.or(Some(number));
+        }
+        let stream = self.streams.len();
+        self.twins += usize::from(twin.is_some());
+        let source = if node.memory().is_some() { Source::Input } else { Source::Position };
+        let step = self.step(source(twin.unwrap_or(stream) as u16), node.dtype, 0);
+        self.streams.push(node);
+        self.stream_steps.push(step);
+        for map in node.maps() {
+            let (coordinate, uniforms) = (self.stream(&map.coordinate).0, self.uniforms.len());
+            for number in [map.len as u64, map.stride as u64] {
+                self.uniforms.push(Literal::from_bits(Prim::U64, number));
+                self.step(Source::Uniform, DType::INDEX, 0);
+            }
+            if !map.fill.is_empty() {
+                self.uniforms.extend_from_slice(&map.fill);
+                self.step(Source::Uniform, node.dtype, 0);
+            }
+            self.key.plan.maps.push(IndexMap { stream, coordinate, rule: map.rule, uniforms });
+        }
+        (stream, step)
     }
 }

@@ -160,6 +160,18 @@ impl Op {
             || matches!(self, Op::Group(op) if op.is_effect())
     }
 
+    /// Roughly its time, in cheap operations.
+    pub fn cost(self) -> usize {
+        match self {
+            Op::Unary(op) if op.max_ulp() > 0 => 10,
+            Op::Binary(op) if op.max_ulp() > 0 => 30,
+            Op::Open(Scope::Loop) => 1000,
+            Op::Random(_) => 10,
+            _ if self.table().is_some() => 10,
+            _ => usize::from(!self.is_leaf()),
+        }
+    }
+
     /// Whether it needs the launch's fault log.
     pub fn uses_fault_log(self) -> bool {
         matches!(self, Op::Fault(_) | Op::Faulted)

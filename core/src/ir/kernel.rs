@@ -2,6 +2,7 @@
 
 use super::function::{Function, Op, Value};
 use super::group::WorkGroup;
+use super::index_map::IndexMap;
 use super::ops::BinaryOp;
 use super::table::Table;
 use crate::dtype::{DType, Prim};
@@ -52,19 +53,83 @@ pub struct Reducer {
     /// Set to `Min` or `Max` if the accumulator is a value and its position, and `combine` keeps
     /// the first NaN or else the first extreme value. A backend may use that to go faster.
     pub locates: Option<BinaryOp>,
+    /// The fields that a backend may have loops of its own for.
+    pub shortcuts: Vec<Shortcut>,
+}
+
+/// Says that some fields of an accumulator are a known statistic of one float.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortcut {
+    /// The first of the fields.
+    pub field: usize,
+    /// The float, in the function that gives an element's accumulator.
+    pub element: Value,
+    /// The statistic.
+    pub statistic: Statistic,
+}
+
+/// An accumulator of several fields, as `lower` defines it.
+#[derive(Clone, Copy, Debug)]
+pub enum Statistic {
+    /// A count, a sum of squared deviations, a pivot, and the distance from that to the mean.
+    Moments,
+    /// The sums of the squares of small, other and large elements. The first are below the inverse of
+    /// `limit` and are divided by `scale`, and the last are above it and are multiplied.
+    Squares {
+        /// A power of two.
+        limit: f64,
+        /// Another.
+        scale: f64,
+    },
+}
+
+/// Reductions along rows, whose results the elements of those rows then use.
+///
+/// The function of an element, in a stage and as the body, takes the inputs, and then for each earlier
+/// stage its results and what it has kept. No function faults or writes to a table, and an element
+/// that does not exist may be given the neutral accumulator.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    /// The reductions, in order.
+    pub stages: Vec<Stage>,
+    /// From the inputs at the start of a row and the results of every stage, to the outputs that have
+    /// one element for each row. They come after those of the body.
+    pub per_row: Function,
+}
+
+/// The reductions that need only the results of earlier stages.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// Gives an element's accumulator, and then values to keep, which would be dear to compute again.
+    pub element: Function,
+    /// Its `finish` takes the results of the earlier stages before the accumulator.
+    pub reducer: Reducer,
+}
+
+impl Stage {
+    /// The types of the values that it keeps for each element.
+    pub fn kept(&self) -> Vec<Prim> {
+        self.element.result_types().split_off(self.reducer.neutral.results.len())
+    }
 }
 
 impl Reducer {
+    /// One with no hints.
+    pub fn new([neutral, combine, finish]: [Function; 3], is_exact: bool) -> Reducer {
+        Reducer { neutral, combine, finish, is_exact, locates: None, shortcuts: Vec::new() }
+    }
+
+    /// The operation that `combine` applies to one field, if it treats that separately.
+    pub fn operation(combine: &Function, field: usize) -> Option<(BinaryOp, Prim)> {
+        let inst = &combine.code[combine.results[field].0];
+        let Op::Binary(op) = inst.op else { return None };
+        let operands = inst.args.iter().map(|arg| combine.code[arg.0].op);
+        operands.eq([field, combine.results.len() + field].map(Op::Arg)).then_some((op, inst.ty))
+    }
+
     /// The operation that `combine` applies to each field, if it treats them separately.
     pub fn fieldwise(combine: &Function) -> Option<Vec<(BinaryOp, Prim)>> {
-        let fields = combine.results.len();
-        let operation = |(field, result): (usize, &Value)| {
-            let inst = &combine.code[result.0];
-            let Op::Binary(op) = inst.op else { return None };
-            let operands = inst.args.iter().map(|arg| combine.code[arg.0].op);
-            operands.eq([Op::Arg(field), Op::Arg(fields + field)]).then_some((op, inst.ty))
-        };
-        combine.results.iter().enumerate().map(operation).collect()
+        (0..combine.results.len()).map(|field| Reducer::operation(combine, field)).collect()
     }
 }
 
@@ -102,6 +167,8 @@ pub enum Pattern {
     /// is called once for each element, and may write to tables. It takes the accumulator of the
     /// elements before that one, the accumulator that includes it, and the body's arguments.
     Scan(Box<Reducer>),
+    /// Stores them in the outputs, once the stages have gone through their row.
+    Rows(Box<Rows>),
 }
 
 /// A whole kernel.
@@ -111,6 +178,10 @@ pub struct KernelIr {
     pub name: String,
     /// The streams, with the outputs last.
     pub streams: Vec<Stream>,
+    /// For each stream, the first that has the same buffer and the same strides.
+    pub twins: Vec<usize>,
+    /// What moves the streams besides their strides.
+    pub maps: Vec<IndexMap>,
     /// The type of each uniform.
     pub uniforms: Vec<Prim>,
     /// The tables.
@@ -146,10 +217,23 @@ impl KernelIr {
         if matches!(&self.pattern, Pattern::Scan(reducer) if !reducer.is_exact) { 24 } else { 2 }
     }
 
-    /// The body, and the functions of the pattern.
+    /// The stages, if it has any.
+    pub fn stages(&self) -> &[Stage] {
+        if let Pattern::Rows(rows) = &self.pattern { &rows.stages } else { &[] }
+    }
+
+    /// Four functions for each stage, then the body, and then those of the pattern.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        let reducer = self.reducer().into_iter().flat_map(|r| [&r.neutral, &r.combine, &r.finish]);
-        std::iter::once(&self.body).chain(reducer)
+        let mut all = Vec::new();
+        for Stage { element, reducer } in self.stages() {
+            all.extend([element, &reducer.neutral, &reducer.combine, &reducer.finish]);
+        }
+        all.push(&self.body);
+        all.extend(self.reducer().into_iter().flat_map(|r| [&r.neutral, &r.combine, &r.finish]));
+        if let Pattern::Rows(rows) = &self.pattern {
+            all.push(&rows.per_row);
+        }
+        all.into_iter()
     }
 
     /// Whether a value of this type appears anywhere.

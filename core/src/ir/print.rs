@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::function::{Fault, Function, Op, Scope, Value};
-use super::kernel::KernelIr;
+use super::kernel::{KernelIr, Pattern, Reducer};
 
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -67,12 +67,24 @@ impl fmt::Display for Function {
     }
 }
 
+impl fmt::Display for Reducer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "neutral{}combine{}finish{}", self.neutral, self.combine, self.finish)
+    }
+}
+
 impl fmt::Display for KernelIr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.name, self.body)?;
+        self.maps.iter().try_for_each(|map| writeln!(f, "{map:?}"))?;
         if let Some(reducer) = self.reducer() {
-            write!(f, "neutral{}combine{}", reducer.neutral, reducer.combine)?;
-            write!(f, "finish{}", reducer.finish)?;
+            reducer.fmt(f)?;
+        }
+        if let Pattern::Rows(rows) = &self.pattern {
+            for (number, stage) in rows.stages.iter().enumerate() {
+                write!(f, "stage{number}{}{}", stage.element, stage.reducer)?;
+            }
+            write!(f, "per_row{}", rows.per_row)?;
         }
         Ok(())
     }

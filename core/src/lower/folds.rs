@@ -3,7 +3,7 @@
 use super::fields::Values;
 use super::{Fields, products};
 use crate::dtype::{DType, Literal, Precision, Prim};
-use crate::ir::{BinaryOp, Builder, Function, Op, Reducer, Val};
+use crate::ir::{BinaryOp, Statistic, Val};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fold {
@@ -57,32 +57,60 @@ impl Fold {
         }
     }
 
-    /// The accumulator of one element, and the reducer. `divisor` is a uniform's number.
-    pub(super) fn lower<'b>(self, roots: &[Fields<'b>], divisor: usize) -> (Values<'b>, Reducer) {
-        let item = self.item(roots);
-        let types: Vec<Prim> = item.iter().map(|value| value.ty()).collect();
-
-        let builder = Builder::default();
-        let (a, b) = (accumulator(&builder, &types), accumulator(&builder, &types));
-        let combine = builder.finish(&self.combine(&a, &b));
-
-        let builder = Builder::default();
-        let last = accumulator(&builder, &types);
-        let divisor = builder.emit(Op::Uniform(divisor), &[], types[0]);
-        let finish = builder.finish(&self.finish(&last, divisor));
-
-        let locates = match self {
-            Fold::ArgMin => Some(BinaryOp::Min),
-            Fold::ArgMax => Some(BinaryOp::Max),
-            _ => None,
-        };
-        let builder = Builder::default();
-        let neutral = self.neutral(&types).into_iter().map(|value| builder.literal(value));
-        let neutral = builder.finish(&neutral.collect::<Vec<_>>());
-        (item, Reducer { neutral, combine, finish, is_exact: self.is_exact(types[0]), locates })
+    /// Whether its accumulator is the element itself, and combining two is one operation.
+    pub fn is_plain(self) -> bool {
+        use Fold::*;
+        matches!(self, Sum | Mean | Min | Max | All | Any | Peak)
     }
 
-    fn item<'b>(self, roots: &[Fields<'b>]) -> Values<'b> {
+    /// Whether it can share a kernel with other folds, and be given the neutral accumulator in place
+    /// of an element that does not exist.
+    pub fn can_share(self) -> bool {
+        !matches!(self, Fold::Product | Fold::ArgMin | Fold::ArgMax | Fold::Custom)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        const NAMES: [&str; 17] = [
+            "sum", "product", "min", "max", "all", "any", "argmin", "argmax", "mean", "var", "std",
+            "nanmean", "nanmin", "nanmax", "norm", "peak", "custom",
+        ];
+        NAMES[self as usize]
+    }
+
+    /// What its accumulator is for real elements of a type, if a backend may know that.
+    pub(super) fn statistic(self, ty: Prim) -> Option<Statistic> {
+        match self {
+            Fold::Var | Fold::Std => Some(Statistic::Moments),
+            Fold::Norm => {
+                Some(norm_scales(ty)).map(|(limit, scale)| Statistic::Squares { limit, scale })
+            }
+            _ => None,
+        }
+    }
+
+    /// The result for the first `count` operands, by the same tree as any other reduction.
+    pub(super) fn unrolled<'b>(self, operands: &[Fields<'b>], count: usize) -> Values<'b> {
+        let builder = operands[0][0].builder();
+        let item = |(at, element): (usize, &Fields<'b>)| {
+            let position = builder.literal(Literal::from_bits(Prim::U64, at as u64));
+            self.item(&[element.clone(), [position][..].into()])
+        };
+        let mut nodes = Vec::from_iter(operands[..count].iter().enumerate().map(item));
+        while nodes.len() > 1 {
+            let join = |pair: &[Values<'b>]| match pair {
+                [left, right] => self.combine(left, right),
+                _ => pair[0].clone(),
+            };
+            nodes = nodes.chunks(2).map(join).collect();
+        }
+        let types = Vec::from_iter(nodes[0].iter().map(|field| field.ty()));
+        let neutral =
+            Vec::from_iter(self.neutral(&types).into_iter().map(|it| builder.literal(it)));
+        self.finish(&self.combine(&neutral, &nodes[0]), operands[operands.len() - 1][0])
+    }
+
+    /// The accumulator of one element, from the operands of a [`Func::Fold`](super::Func::Fold).
+    pub(super) fn item<'b>(self, roots: &[Fields<'b>]) -> Values<'b> {
         let parts = &roots[0];
         let x = parts[0];
         match self {
@@ -162,7 +190,7 @@ impl Fold {
         }
     }
 
-    fn finish<'b>(self, last: &[Val<'b>], divisor: Val<'b>) -> Values<'b> {
+    pub(super) fn finish<'b>(self, last: &[Val<'b>], divisor: Val<'b>) -> Values<'b> {
         match self {
             Fold::Product if last[0].ty().is_float() => products::finish(last),
             Fold::ArgMin | Fold::ArgMax => vec![last[1]],
@@ -184,26 +212,6 @@ impl Fold {
             _ => last.to_vec(),
         }
     }
-}
-
-/// The reducer whose accumulator is the element itself.
-pub(super) fn custom(neutral: Function, combine: Function) -> Reducer {
-    let builder = Builder::default();
-    let finish = builder.finish(&accumulator(&builder, &neutral.result_types()));
-    Reducer { is_exact: is_exact(&combine), neutral, combine, finish, locates: None }
-}
-
-/// Whether a user's way to combine two is seen to give one result in any order.
-pub(super) fn is_exact(combine: &Function) -> bool {
-    use BinaryOp::*;
-    let is_exact = |&(op, ty): &(BinaryOp, Prim)| {
-        matches!(op, Min | Max | And | Or | Xor) || matches!(op, Add | Mul) && !ty.is_float()
-    };
-    Reducer::fieldwise(combine).is_some_and(|fields| fields.iter().all(is_exact))
-}
-
-pub(super) fn accumulator<'b>(builder: &'b Builder, types: &[Prim]) -> Values<'b> {
-    types.iter().map(|&ty| builder.arg(ty)).collect()
 }
 
 fn total<'b>(terms: impl Iterator<Item = Val<'b>>) -> Val<'b> {

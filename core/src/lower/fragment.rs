@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
-use crate::ir::{Function, WorkGroup};
+use crate::ir::{Function, Op, WorkGroup};
 
 /// The most instructions of a closure, or of a text with its calls inlined.
 pub const MAX_INSTRUCTIONS: usize = 1 << 18;
@@ -24,6 +24,9 @@ pub struct Fragment {
     function: Function,
     /// Present if it is a whole kernel, which lays out its own work.
     pub group: Option<WorkGroup>,
+    /// A rough measure of its time, in cheap operations.
+    pub(super) cost: usize,
+    pub(super) can_fault: bool,
 }
 
 impl Fragment {
@@ -36,7 +39,10 @@ impl Fragment {
         function: Function,
         group: Option<WorkGroup>,
     ) -> Arc<Fragment> {
-        Arc::new(Fragment { hash: FxBuildHasher.hash_one(&function), name, function, group })
+        let (hash, can_fault) =
+            (FxBuildHasher.hash_one(&function), function.has(Op::uses_fault_log));
+        let cost = function.code.iter().map(|inst| inst.op.cost()).sum();
+        Arc::new(Fragment { hash, name, function, group, cost, can_fault })
     }
 
     pub fn function(&self) -> &Function {

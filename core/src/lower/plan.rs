@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Fold, Formula, Fragment};
+use super::{Fold, Formula, Fragment, formulas, random};
 use crate::dtype::{DType, Literal, Prim};
 use crate::geometry::LayoutClass;
-use crate::ir::{BinaryOp, UnaryOp, WorkGroup};
+use crate::ir::{BinaryOp, IndexMap, UnaryOp, WorkGroup};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Plan {
@@ -17,8 +17,9 @@ pub(crate) struct Plan {
     pub steps: SmallVec<[Step; 8]>,
     /// The steps that each step takes, one step's after another's.
     pub operands: SmallVec<[u16; 16]>,
-    /// The steps that are stored, or that the fold takes.
+    /// The steps that the form takes.
     pub roots: SmallVec<[u16; 8]>,
+    pub maps: Vec<IndexMap>,
     pub form: Form,
 }
 
@@ -29,7 +30,10 @@ pub(crate) enum Form {
     Map,
     /// Of a key and of the last element, with the type of positions if those are the result.
     Sort(Option<Prim>),
-    Fold(Fold),
+    /// Each root is a [`Func::Fold`], and has an output.
+    Reduce,
+    /// A map with a [`Func::Fold`] among its steps. The last so many roots are stored once a row.
+    Rows(u16),
     /// The one root is a [`Func::ScatterAdd`].
     ScatterAdd(BinaryOp),
     Scan(Scan),
@@ -53,7 +57,7 @@ impl Scan {
 
     fn name(self) -> String {
         match self {
-            Scan::Running { fold, .. } => format!("running_{fold:?}").to_lowercase(),
+            Scan::Running { fold, .. } => format!("running_{}", fold.name()),
             Scan::Compact(_) => "compact".into(),
         }
     }
@@ -68,10 +72,13 @@ pub(crate) struct Step {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
-    Input,
-    Position,
+    /// These two have the number of the first stream with the same buffer and strides.
+    Input(u16),
+    Position(u16),
     Uniform,
-    Table { written: bool },
+    Table {
+        written: bool,
+    },
     Apply(Func),
 }
 
@@ -101,7 +108,15 @@ pub enum Func {
     /// A user's code that a fold calls. Its operands are scalars and tables, which follow the
     /// arguments that the fold gives it.
     Deferred(Arc<Fragment>),
+    /// The fold of its first operand along the kernel's reduced axes, at each index of the row. The
+    /// other operands are what that fold also takes.
+    Fold(Fold),
+    /// The fold of so many operands, which are the elements of a short row. A divisor may follow.
+    Unrolled(Fold, u16),
 }
+
+/// What a math function costs, in cheap operations.
+pub(super) const MATH_COST: usize = 16;
 
 impl Func {
     pub fn name(&self) -> &'static str {
@@ -119,6 +134,7 @@ impl Func {
             Func::Literal(_) => "constant",
             Func::Fields(_) => "field",
             Func::Call(fragment) | Func::Deferred(fragment) => fragment.name,
+            Func::Fold(fold) | Func::Unrolled(fold, _) => fold.name(),
         }
     }
 
@@ -130,8 +146,35 @@ impl Func {
             Func::Unary(_) | Func::Binary(_) if is_complex => 24,
             Func::Formula(_) => 4,
             Func::Call(fragment) => fragment.work(),
-            Func::Literal(_) | Func::Fields(_) | Func::Deferred(_) => 0,
+            Func::Literal(_) | Func::Fields(_) | Func::Deferred(_) | Func::Fold(_) => 0,
+            &Func::Unrolled(fold, count) => {
+                usize::from(count) * if fold.is_plain() { 1 } else { 8 }
+            }
             _ => 1,
+        }
+    }
+
+    /// A rough measure of its time for one element, in cheap operations.
+    #[inline]
+    pub fn cost(&self, is_complex: bool) -> usize {
+        let least = match self {
+            Func::Unary(UnaryOp::Sqrt) | Func::Binary(BinaryOp::Div | BinaryOp::Rem) => 4,
+            Func::Unary(op) if op.max_ulp() > 0 => MATH_COST,
+            Func::Binary(op) if op.max_ulp() > 0 => 2 * MATH_COST,
+            Func::Gather => 2 * MATH_COST,
+            Func::Formula(formula) if random::ALL.contains(formula) => 2 * MATH_COST,
+            Func::Call(fragment) => fragment.cost,
+            _ => 0,
+        };
+        self.work(is_complex).max(least)
+    }
+
+    /// Whether it can report a late error.
+    pub fn can_fault(&self) -> bool {
+        match self {
+            Func::Formula(formula) => [&formulas::POSITION, &formulas::BIN].contains(formula),
+            Func::Call(fragment) | Func::Deferred(fragment) => fragment.can_fault,
+            _ => false,
         }
     }
 }
@@ -141,9 +184,8 @@ impl Plan {
     pub fn output(&self, output: usize) -> DType {
         let root = self.steps[self.roots[output] as usize].dtype;
         match self.form {
-            Form::Map | Form::ScatterAdd(_) | Form::Scan(_) => root,
-            Form::Fold(fold) => fold.output(root),
-            Form::Sort(positions) => positions.map_or(root, |_| DType::INDEX),
+            Form::Sort(Some(_)) => DType::INDEX,
+            _ => root,
         }
     }
 
@@ -154,21 +196,19 @@ impl Plan {
     }
 
     /// The first few functions in the order that they are applied, and the form.
-    pub(super) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let mut words = Vec::new();
         for step in &self.steps {
             if let Source::Apply(func) = &step.source
-                && func.work(false) > 0
+                && (matches!(func, Func::Fold(_)) || func.work(false) > 0 && words.len() < 5)
                 && !words.contains(&func.name())
-                && words.len() < 5
             {
                 words.push(func.name());
             }
         }
         let form = match self.form {
-            Form::Map | Form::ScatterAdd(_) => None,
+            Form::Map | Form::ScatterAdd(_) | Form::Reduce | Form::Rows(_) => None,
             Form::Scan(scan) => Some(scan.name()),
-            Form::Fold(fold) => Some(format!("{fold:?}").to_lowercase()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),
         };
         words.extend(form.as_deref());

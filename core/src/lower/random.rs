@@ -34,6 +34,9 @@ formulas! {
     BELOW "integers" |at, stream, key, span| smallvec![below(Source([at[0], stream[0], key[0]]), span[0])];
 }
 
+pub(super) static ALL: [&Formula; 7] =
+    [&BITS_32, &BITS_64, &UNIFORM_32, &UNIFORM_64, &NORMAL_32, &NORMAL_64, &BELOW];
+
 #[derive(Clone, Copy)]
 struct Source<'b>([Val<'b>; 3]);
 

@@ -1,9 +1,9 @@
 //! The kinds of scan, each as an accumulator and what an element does with the one before it.
 
 use super::fields::Values;
-use super::folds::{accumulator, is_exact};
-use super::steps::{Lowered, deferred};
-use super::{Fold, Plan, Scan, products};
+use super::reducers::{accumulator, is_exact};
+use super::steps::Steps;
+use super::{Fold, Scan, products};
 use crate::dtype::{Literal, Prim};
 use crate::ir::{Builder, Function, Op, Reducer, TableField, Val};
 
@@ -25,36 +25,25 @@ impl Roots {
 }
 
 impl Scan {
-    /// The accumulator of one element, and the functions that scan it. `builder` holds the steps
-    /// that are `done`, and is left with the body.
-    pub(super) fn lower<'b>(
-        self,
-        builder: &'b Builder,
-        plan: &Plan,
-        done: &[Lowered<'b>],
-        tables: usize,
-    ) -> (Values<'b>, Reducer) {
-        let steps: Vec<usize> = plan.roots.iter().map(|&root| root.into()).collect();
-        let fields: Values<'b> = steps.iter().flat_map(|&at| done[at].fields.clone()).collect();
-        let roots = Roots {
-            function: builder.finish(&fields),
-            sizes: steps.iter().map(|&at| done[at].fields.len()).collect(),
-            tables: (0..tables).collect(),
-        };
+    /// The function that gives an element's accumulator, and the functions that scan those.
+    pub(super) fn lower(self, steps: &Steps<'_>) -> (Function, Reducer) {
+        let (builder, (function, sizes)) = (&Builder::default(), steps.function(&steps.roots));
+        let roots = Roots { function, sizes, tables: (0..steps.tables.len()).collect() };
         let own = roots.emit(builder);
         let (fold, exclusive, segmented) = match self {
             Scan::Running { fold, exclusive, segmented } => (fold, exclusive, segmented),
             Scan::Compact(ty) => {
-                return (vec![own[0][0].cast(ty)], compact(&roots, ty, done[steps[3]].number));
+                let reducer = compact(&roots, ty, steps.numbers[steps.roots[3]]);
+                return (builder.finish(&[own[0][0].cast(ty)]), reducer);
             }
         };
 
         let is_scaled = fold == Fold::Product && own[0][0].ty().is_float();
         let mut item = if is_scaled { products::item(&own[0], Prim::I32) } else { own[0].clone() };
         let types: Vec<Prim> = item.iter().map(|field| field.ty()).collect();
-        let [neutral, combine] = match steps[..] {
+        let [neutral, combine] = match steps.roots[..] {
             [.., neutral, combine] if fold == Fold::Custom => {
-                [neutral, combine].map(|step| deferred(plan, done, step))
+                [neutral, combine].map(|step| steps.deferred(step))
             }
             _ => built_in(fold, &types),
         };
@@ -77,7 +66,7 @@ impl Scan {
             monoid = with_restarts(&monoid, &roots.tables);
         }
         let [neutral, combine] = monoid;
-        (item, Reducer { neutral, combine, finish, is_exact, locates: None })
+        (builder.finish(&item), Reducer::new([neutral, combine, finish], is_exact))
     }
 }
 
@@ -110,7 +99,7 @@ fn compact(roots: &Roots, counter: Prim, table: usize) -> Reducer {
         }
         Vec::new()
     });
-    Reducer { neutral, combine, finish, is_exact: true, locates: None }
+    Reducer::new([neutral, combine, finish], true)
 }
 
 /// The neutral value of a fold, and its way to combine two.

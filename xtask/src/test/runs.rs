@@ -109,6 +109,7 @@ const IN_GROUPS: Run = Run {
     driver: Some(&POCL),
     tests: Tests::Suite,
     filters: &[
+        "fusion::reductions",
         "histograms::",
         "launches::",
         "loops::",

@@ -6,7 +6,8 @@
 
 mod fold;
 mod lines;
+mod pairs;
 mod plan;
 mod walk;
 
-pub use plan::Reduce;
+pub use plan::{OverPairs, Reduce};

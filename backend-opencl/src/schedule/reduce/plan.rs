@@ -7,9 +7,10 @@ use clarray_core::ir::KernelIr;
 
 use super::fold::{Cut, Merge, merge};
 use super::lines::{self, LONGEST_PART, Lines, STRETCH};
+use super::pairs::{self, Pairs};
 use super::walk::{MOST_TILES, one_round, reduce};
 use crate::schedule::code::entry;
-use crate::schedule::design::{Design, WARP, items_for};
+use crate::schedule::design::{Design, WARP, items_for, knob};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::index::Index;
@@ -43,6 +44,34 @@ fn fit_depth(design: &mut Design) {
     }
 }
 
+fn merge_design(kernel: &KernelIr, first: &Design) -> Design {
+    let is_cheap = kernel.reducer().is_some_and(|it| it.combine.code.len() <= 8)
+        && first.tuning.group_size >= 64;
+    let mut merge = Design { depth: if is_cheap { 16 } else { 4 }, ..first.clone() };
+    fit_depth(&mut merge);
+    merge
+}
+
+/// The merge of so many nodes for each slot, into one part or else into many.
+fn merge_of(
+    design: &Design,
+    geometry: &Geometry,
+    [steps, from]: [usize; 2],
+    is_last: bool,
+) -> Merge {
+    let slots = geometry.size(geometry.kept());
+    let across = design.across(slots, steps);
+    let tile = design.tuning.group_size / across * design.depth;
+    let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
+    let (shift, slot_groups) = (across.ilog2() as usize, slots.div_ceil(across));
+    Merge { shift, slots, slot_groups, steps, from, part_len }
+}
+
+fn merge_grid(merge: Merge) -> Grid {
+    let groups = merge.slot_groups * merge.steps.div_ceil(merge.part_len);
+    Grid { groups, elements: merge.slots * merge.steps, numbers: merge.values(), ..Grid::default() }
+}
+
 impl Reduce {
     pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Reduce {
         let reducer = kernel.reducer().expect("a reduction has one");
@@ -58,13 +87,13 @@ impl Reduce {
                 {
                     design.width /= 2;
                 }
-                if !reducer.is_exact && !design.along_kept() {
+                design.depth =
+                    knob(if design.along_kept() { "K_CDEPTH" } else { "K_DEPTH" }, design.depth);
+                if !reducer.is_exact && !design.along_kept() && knob("K_INTER", 1) == 1 {
                     fit_depth(design);
                 }
             });
-        let is_cheap = reducer.combine.code.len() <= 8 && design.tuning.group_size >= 64;
-        let mut merge = Design { depth: if is_cheap { 16 } else { 4 }, ..design.clone() };
-        fit_depth(&mut merge);
+        let merge = merge_design(kernel, &design);
         let narrow = tuning.serial.then(|| Design { width: 1, ..design.clone() });
         let lines = has_lines.then(|| {
             let depth = design.copies.min(if design.accumulator <= 8 { 16 } else { 4 });
@@ -106,21 +135,11 @@ impl Reduce {
         })
     }
 
-    /// The merge of so many nodes for each slot, into one part or else into many.
-    fn merge(&self, geometry: &Geometry, [steps, from]: [usize; 2], is_last: bool) -> Merge {
-        let slots = geometry.size(geometry.kept());
-        let across = self.merge.across(slots, steps);
-        let tile = self.merge.tuning.group_size / across * self.merge.depth;
-        let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
-        let (shift, slot_groups) = (across.ilog2() as usize, slots.div_ceil(across));
-        Merge { shift, slots, slot_groups, steps, from, part_len }
-    }
-
     /// The merges that follow `lines`, the second of which may have a single node.
     fn merges_of_lines(&self, geometry: &Geometry, cut: Lines) -> [Merge; 2] {
         let parts = (cut.lines * cut.line_len).div_ceil(cut.part_len);
-        let first = self.merge(geometry, [parts, 0], false);
-        [first, self.merge(geometry, [parts.div_ceil(first.part_len), parts], true)]
+        let first = merge_of(&self.merge, geometry, [parts, 0], false);
+        [first, merge_of(&self.merge, geometry, [parts.div_ceil(first.part_len), parts], true)]
     }
 
     fn cut(&self, geometry: &Geometry) -> Cut {
@@ -144,7 +163,9 @@ impl Reduce {
 
         let (slot_groups, tile) = (slots.div_ceil(group / sharing), sharing * design.depth);
         let tiles = steps.div_ceil(tile).max(1);
-        let wanted = (design.tuning.groups / slot_groups).min(tiles / 4).max(1);
+        let wanted = (knob("K_GROUPS", design.tuning.groups) / slot_groups)
+            .min(tiles / knob("K_TILES", 4))
+            .max(1);
         let most = 1 << design.rounds.min(MOST_TILES).ilog2();
         let part_len = items_for(tiles.div_ceil(wanted), most) * tile;
         let (parts, shift) = (steps.div_ceil(part_len).max(1), along.ilog2() as usize);
@@ -202,23 +223,86 @@ impl Schedule for Reduce {
     }
 
     fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
-        let merge = |merge: Merge| {
-            let groups = merge.slot_groups * merge.steps.div_ceil(merge.part_len);
-            let (elements, numbers) = (merge.slots * merge.steps, merge.values());
-            Grid { groups, elements, numbers, ..Grid::default() }
-        };
         let grid = match (self.lines(geometry), STEPS[step]) {
             (Some(cut), "lines") => {
                 let items = cut.slots * cut.stretches * cut.lines;
                 Grid::over(geometry, items.div_ceil(self.design.tuning.group_size), cut.values())
             }
-            (Some(cut), _) => merge(self.merges_of_lines(geometry, cut)[step - 5]),
-            (None, "merge") => merge(self.merge(geometry, [self.cut(geometry).parts, 0], true)),
+            (Some(cut), _) => merge_grid(self.merges_of_lines(geometry, cut)[step - 5]),
+            (None, "merge") => {
+                merge_grid(merge_of(&self.merge, geometry, [self.cut(geometry).parts, 0], true))
+            }
             (None, _) => {
                 let cut = self.cut(geometry);
                 Grid::over(geometry, cut.slot_groups * cut.parts, cut.values())
             }
         };
         self.design.batched(grid, geometry)
+    }
+}
+
+/// The schedule of a reduction over all pairs, on a device that runs work-items side by side.
+pub struct OverPairs {
+    design: Design,
+    merge: Design,
+}
+
+impl OverPairs {
+    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> OverPairs {
+        let inputs = kernel.streams.iter().zip(&class.in_every_row);
+        let own: usize = inputs.filter(|pair| !*pair.1).map(|pair| pair.0.dtype().size()).sum();
+        let cost: usize = kernel.body.code.iter().map(|inst| inst.op.cost()).sum();
+        let design = Design::new(kernel, class, tuning, |design| {
+            let is_light = own <= 64 && design.accumulator <= 24 && cost <= 128;
+            design.width = knob("K_PW", if is_light { 2 } else { 1 });
+            design.depth = knob(
+                "K_PD",
+                1 << (512 / (cost.max(1) * design.width)).clamp(1, 4 * tuning.held).ilog2(),
+            );
+        });
+        OverPairs { merge: merge_design(kernel, &design), design }
+    }
+
+    fn cut(&self, geometry: &Geometry) -> Pairs {
+        let Design { width, depth, tuning, rounds, .. } = self.design;
+        let (rows, len) = (geometry.dims()[0], geometry.dims()[1]);
+        let row_groups = rows.div_ceil(width * tuning.group_size);
+        let wanted = (tuning.groups / knob("K_PG", 2) / row_groups).max(1);
+        let part_len =
+            items_for(len.div_ceil(wanted * depth).max(2), 1 << rounds.min(1 << 16).ilog2())
+                * depth;
+        Pairs { row_groups, parts: len.div_ceil(part_len), part_len }
+    }
+}
+
+impl Schedule for OverPairs {
+    fn tuning(&self) -> Tuning {
+        self.design.tuning
+    }
+
+    fn write(&self, draft: &Draft<'_>) {
+        entry(draft, "pairs", |code| {
+            pairs::reduce(&Streams::new(code, &self.design), code.group())
+        });
+        entry(draft, "merge", |code| merge(&Streams::new(code, &self.merge), code.group()));
+    }
+
+    fn steps(&self) -> Vec<&'static str> {
+        vec!["pairs", "merge"]
+    }
+
+    fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
+        match self.cut(geometry).parts {
+            1 => (0..1, 0),
+            parts => (0..2, parts * geometry.dims()[0] * self.design.partial),
+        }
+    }
+
+    fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
+        let cut = self.cut(geometry);
+        match step {
+            0 => Grid::over(geometry, cut.row_groups * cut.parts, cut.values()),
+            _ => merge_grid(merge_of(&self.merge, geometry, [cut.parts, 0], true)),
+        }
     }
 }

@@ -64,7 +64,8 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
         sub,
         depth,
         outputs,
-        interleaves: !is_short && (!along_kept || code.is_exact()),
+        interleaves: !is_short
+            && (!along_kept && crate::schedule::design::knob("K_INTER", 1) == 1 || code.is_exact()),
     };
     let walk =
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };

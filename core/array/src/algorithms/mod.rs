@@ -11,6 +11,7 @@ mod repeat;
 mod scan;
 mod scatter;
 mod search;
+mod select;
 mod sort;
 mod unique;
 

@@ -1,7 +1,7 @@
 //! Binary search in a sorted array.
 
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::engine::{self, Graph, Kind, Node};
+use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::{Result, invalid};
 use clarray_core::ir::{Builder, Function, Op, TableField};
 use clarray_core::lower::{Fragment, Func, Keys};
@@ -48,8 +48,7 @@ fn search(sorted: &Graph, values: Graph, side: Side) -> Result<Graph> {
         let reason = format!("the sorted array needs one axis, and has shape {:?}", sorted.shape());
         return Err(invalid(OPERATION, reason));
     };
-    let is_stored = matches!(sorted.kind, Kind::View(_));
-    let sorted = if is_stored { sorted.clone() } else { engine::eval(sorted)? };
+    let sorted = sorted.in_memory()?;
     let fragment = Fragment::new(OPERATION, bisection(sorted.dtype.part(), values.dtype.part()));
     let operands = [
         sorted.table(false)?,

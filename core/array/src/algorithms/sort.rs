@@ -1,10 +1,11 @@
 //! Stable sorts along an axis, and the largest or smallest few elements.
 
 use clarray_core::engine::sort::{Gives, sort};
-use clarray_core::engine::{self, Graph, Kind};
+use clarray_core::engine::{self, Graph};
 use clarray_core::error::{Result, invalid, shape_mismatch};
 use clarray_core::shape::{broadcasts_to, check_axis};
 
+use super::select::first_in_order;
 use crate::axes::IntoAxis;
 use crate::element::Element;
 use crate::expr::ArrayLike;
@@ -134,13 +135,12 @@ impl Order {
             let reason = format!("k is {k}, and axis {axis} of shape {shape:?} is shorter");
             return Err(invalid(operation, reason));
         }
-        // It is read twice.
-        let x = if matches!(x.kind, Kind::View(_)) { x.clone() } else { engine::eval(x)? };
-        let all = sort(&x, &[axis], self.descending != Some(false), Gives::Positions)?;
-        // A view would keep the memory of every position.
-        let first = all.view(all.layout.narrow(axis, 0..k));
-        let positions = Array::new(engine::copy(x.checked_device()?, first.shape(), &first)?);
-        Ok((Array::new(x).take_along_axis(axis, &positions)?, positions))
+        // It is read more than once.
+        let (x, last) = (x.in_memory()?, shape.len() - 1);
+        let rows = x.view(x.layout.swapped_axes(axis, last)?);
+        let first = first_in_order(&rows, k, self.descending != Some(false))?;
+        let positions = first.swapped_axes(axis, last)?.to_owned()?;
+        Ok((Array::<T>::new(x).take_along_axis(axis, &positions)?.eval()?, positions))
     }
 }
 

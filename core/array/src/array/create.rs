@@ -74,7 +74,7 @@ impl<T: Element> Array<T> {
         let (shape, strides) = (array.shape().into(), array.strides().into());
         let mut layout = Layout { shape, strides, offset: 0 };
         layout.offset = -layout.extent().start;
-        Ok(Array::from_slice(device, memory)?.with_layout(layout))
+        Ok(Array::new(Array::from_slice(device, memory)?.graph.view(layout.anchored())))
     }
 
     /// An array with `value` everywhere. [`Expr::full`] is the form that takes no memory.

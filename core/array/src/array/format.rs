@@ -24,16 +24,17 @@ impl<T: Element> Array<T> {
     /// The elements that `ndarray` prints: of an array of 500 or more, only the ends of an axis
     /// longer than 11, or than 6 if it is not one of the last two.
     fn shown(&self, all: bool) -> Result<Vec<T>> {
-        let mut layout = self.layout().clone();
+        let frame = self.frame();
+        let mut layout = frame.layout().clone();
         for (from_last, axis) in (0..self.ndim()).rev().enumerate() {
             let (len, limit) = (self.shape()[axis], if from_last < 2 { 11 } else { 6 });
             if !all && self.len() >= 500 && len > limit {
                 let edge = limit / 2;
                 layout = layout.narrow(axis, 0..edge).with_axis(axis, 2);
-                layout.strides[axis] = (len - edge) as isize * self.strides()[axis];
+                layout.strides[axis] = (len - edge) as isize * frame.layout().strides[axis];
             }
         }
-        self.with_layout(layout).to_vec()
+        Array::new(frame.view(layout)).to_vec()
     }
 
     fn print(&self, f: &mut Formatter<'_>, print: Print<T>) -> fmt::Result {

@@ -1,12 +1,12 @@
 //! Making one array from several, and several grids from their axes.
 
-use clarray_core::engine::{self, Graph, Node};
+use clarray_core::engine::rearrange::join;
+use clarray_core::engine::{self, Graph};
 use clarray_core::error::{Result, invalid, invalid_axis, shape_mismatch};
 use clarray_core::layout::Layout;
 use clarray_core::shape::{Dims, check_axis, checked_size};
 
 use crate::axes::IntoAxis;
-use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::types::Array;
 
@@ -54,14 +54,7 @@ pub fn concatenate<A: ArrayLike>(
         }
         shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
     }
-    let joined = Node::allocate(parts[0].checked_device()?, A::Elem::DTYPE, &shape)?;
-    let mut start = 0;
-    for part in &parts {
-        let end = start + part.shape()[axis];
-        engine::store(&joined, &joined.layout.narrow(axis, start..end), part)?;
-        start = end;
-    }
-    Ok(Array::new(joined))
+    join(&parts, axis, &shape).map(Array::new)
 }
 
 /// Joins arrays or expressions of one shape along a new axis, which the result has at `axis`.
@@ -88,12 +81,7 @@ pub fn stack<A: ArrayLike>(
     }
     let mut shape = Dims::from_slice(first);
     shape.insert(axis, parts.len());
-    let joined = Node::allocate(parts[0].checked_device()?, A::Elem::DTYPE, &shape)?;
-    for (i, part) in parts.iter().enumerate() {
-        let others = (0..shape.len()).filter(|&other| other != axis);
-        engine::store(&joined, &joined.layout.narrow(axis, i..i + 1).select_axes(others), part)?;
-    }
-    Ok(Array::new(joined))
+    join(&parts, axis, &shape).map(Array::new)
 }
 
 /// From 1-d arrays of coordinates, a grid for each that varies along its own axis.

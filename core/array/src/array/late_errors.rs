@@ -31,6 +31,9 @@ impl<T: Element> Array<T> {
     /// ```
     #[doc(alias = "clear_error")]
     pub fn take_error(&mut self) -> Result<Option<Error>> {
+        if self.graph.check().is_ok() {
+            self.graph.storage()?;
+        }
         // The timeline records a wait that fails, and the status then has it if it concerns us.
         let _ = self.device().synchronize();
         let missed_write = self.graph.check().err();

@@ -1,8 +1,12 @@
 //! Adding margins to an array.
 
-use clarray_core::engine::{self, Node};
+use clarray_core::dtype::literals;
+use clarray_core::engine::rearrange::stretch;
+use clarray_core::engine::{self, Graph, Node, Stretch};
 use clarray_core::error::{Result, invalid};
+use clarray_core::ir::Rule;
 use clarray_core::shape::{Dims, checked_size};
+use smallvec::SmallVec;
 
 use crate::element::Element;
 use crate::types::{Array, Expr};
@@ -44,6 +48,9 @@ impl<T: Element> Array<T> {
         };
         let shape: Dims = self.shape().iter().zip(widths).map(padded).collect();
         checked_size(&shape, 2)?;
+        if let Some(padded) = self.padded_by_rule(widths, mode)? {
+            return Ok(Array::new(padded));
+        }
         let start: Dims = widths.iter().map(|width| width.0).collect();
         if let Pad::Constant(value) = mode {
             return self.framed(&shape, &start, value);
@@ -70,6 +77,27 @@ impl<T: Element> Array<T> {
             array = array.take_axis(axis, source)?;
         }
         Ok(array)
+    }
+
+    /// The padded array as index maps, unless a margin is too wide for a rule.
+    fn padded_by_rule(&self, widths: &[(usize, usize)], mode: Pad<T>) -> Result<Option<Graph>> {
+        let (rule, fill) = match mode {
+            Pad::Constant(value) => (Rule::Constant, literals(value)),
+            Pad::Edge => (Rule::Edge, SmallVec::new()),
+            Pad::Wrap => (Rule::Wrap, SmallVec::new()),
+            Pad::Reflect => (Rule::Reflect, SmallVec::new()),
+            Pad::Symmetric => (Rule::Symmetric, SmallVec::new()),
+        };
+        let mut axes = Vec::new();
+        for (axis, (&len, &(before, after))) in self.shape().iter().zip(widths).enumerate() {
+            if before.max(after) >= len && !matches!(rule, Rule::Constant | Rule::Edge) {
+                return Ok(None);
+            } else if before + after > 0 {
+                let (count, first) = (before + len + after, -(before as isize));
+                axes.push(Stretch { axis, rule, len, count, first, fill: fill.clone() });
+            }
+        }
+        stretch(&self.graph, &axes, None)
     }
 
     /// A new array of `shape` that is `value`, except for this array from index `start` on.

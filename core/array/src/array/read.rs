@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use clarray_core::device::host_buffer;
 use clarray_core::dtype::Prim;
+use clarray_core::engine;
 use clarray_core::error::{Result, invalid};
 use ndarray::ArrayD;
 
@@ -13,8 +14,8 @@ use crate::types::{Array, Expr};
 
 impl<T: Element> Array<T> {
     fn read(&self, data: &mut [MaybeUninit<T>]) -> Result<()> {
-        let array = self.eval()?;
-        array.graph.storage()?.read(array.layout().offset as usize, data)
+        let array = engine::for_reading(&self.graph)?;
+        array.storage()?.read(array.layout.offset as usize, data)
     }
 
     /// The only element of an array that has exactly one, such as the result of `sum`.
@@ -73,9 +74,9 @@ impl<T: Element> Array<T> {
             data.copy_from_slice(&self.to_vec()?);
             return Ok(());
         }
-        let array = self.eval()?;
+        let array = engine::for_reading(&self.graph)?;
         // SAFETY: any bytes are a valid value of a type whose fields are all numbers.
-        unsafe { array.graph.storage()?.read_into(array.layout().offset as usize, data) }
+        unsafe { array.storage()?.read_into(array.layout.offset as usize, data) }
     }
 }
 

@@ -1,8 +1,12 @@
 //! New arrays that hold an array's elements in another order, or more than once.
 
+use clarray_core::engine::Stretch;
+use clarray_core::engine::rearrange::stretch;
 use clarray_core::error::Result;
+use clarray_core::ir::Rule;
 use clarray_core::layout::Layout;
 use clarray_core::shape::{Dims, check_axis, checked_size};
+use smallvec::SmallVec;
 
 use crate::axes::{IntoAxis, IntoShape};
 use crate::element::Element;
@@ -32,6 +36,19 @@ impl<T: Element> Array<T> {
         match shift.checked_rem_euclid(len as isize) {
             None | Some(0) => Ok(self.clone()),
             Some(shift) => {
+                // The shorter way round leaves most positions as they are.
+                let first = if shift as usize <= len / 2 { -shift } else { len as isize - shift };
+                let wrap = Stretch {
+                    axis,
+                    rule: Rule::Wrap,
+                    len,
+                    count: len,
+                    first,
+                    fill: SmallVec::new(),
+                };
+                if let Some(rolled) = stretch(&self.graph, &[wrap], None)? {
+                    return Ok(Array::new(rolled));
+                }
                 let (front, back) = self.split_at(axis, len - shift as usize)?;
                 super::concatenate(axis, [back, front])
             }
@@ -39,31 +56,67 @@ impl<T: Element> Array<T> {
     }
 
     pub(crate) fn repeat_evenly(&self, axis: usize, count: usize) -> Result<Array<T>> {
-        let mut shape = Dims::from_slice(self.shape());
+        let (frame, mut shape) = (self.frame(), Dims::from_slice(self.shape()));
         shape[axis] = shape[axis].saturating_mul(count);
-        self.stretched(self.layout().with_axis(axis + 1, count), &shape)
+        let repeat = Stretch {
+            axis,
+            rule: Rule::Repeat,
+            len: count,
+            count: shape[axis],
+            first: 0,
+            fill: SmallVec::new(),
+        };
+        self.repeated(
+            frame.layout().clone(),
+            frame.layout().with_axis(axis + 1, count),
+            &shape,
+            &[repeat],
+        )
     }
 
     /// The whole array `counts[i]` times along each axis `i`. The shorter of the shape and
     /// `counts` gets ones in front.
     pub fn tile(&self, counts: impl IntoShape) -> Result<Array<T>> {
-        let (counts, mut layout) = (counts.dims(), self.layout().clone());
-        while layout.shape.len() < counts.len() {
-            layout = layout.with_axis(0, 1);
+        let (counts, mut once) = (counts.dims(), self.frame().layout().clone());
+        while once.shape.len() < counts.len() {
+            once = once.with_axis(0, 1);
         }
-        let mut shape = layout.shape.clone();
-        for (axis, &count) in (0..shape.len()).rev().zip(counts.iter().rev()) {
-            shape[axis] = shape[axis].saturating_mul(count);
-            layout = layout.with_axis(axis, count);
+        let (mut layout, mut shape, mut axes) = (once.clone(), once.shape.clone(), Vec::new());
+        for (axis, &times) in
+            (0..shape.len()).rev().zip(counts.iter().rev()).filter(|pair| *pair.1 != 1)
+        {
+            let (len, count) = (shape[axis], shape[axis].saturating_mul(times));
+            (layout, shape[axis]) = (layout.with_axis(axis, times), count);
+            axes.push(Stretch {
+                axis,
+                rule: Rule::Tile,
+                len,
+                count,
+                first: 0,
+                fill: SmallVec::new(),
+            });
         }
-        self.stretched(layout, &shape)
+        self.repeated(once, layout, &shape, &axes)
     }
 
-    /// The elements of a layout that repeats them, under the shape that merges its new axes.
-    fn stretched(&self, layout: Layout, shape: &[usize]) -> Result<Array<T>> {
+    /// The elements of a layout that repeats them, under the shape that merges its new axes. The
+    /// same is said by stretching some axes of the layout that has them `once`.
+    fn repeated(
+        &self,
+        once: Layout,
+        layout: Layout,
+        shape: &[usize],
+        axes: &[Stretch],
+    ) -> Result<Array<T>> {
         checked_size(&layout.shape, 1)?;
+        let (frame, is_view) = (self.frame(), layout.reshape(shape).is_some());
+        let repeated = frame.view(layout);
+        if !is_view && let Some(mapped) = stretch(&frame.view(once), axes, Some(repeated.clone()))?
+        {
+            return Ok(Array::new(mapped));
+        }
         // The result stands for a copy, so no write to it is meant for this array.
-        let view = self.with_layout(layout).reshape(shape)?.graph;
+        let view = repeated.frame()?.reshape(shape, true)?;
         view.check()?;
         Ok(Array::new(view.on_its_own().expect("it has memory")))
     }
@@ -95,8 +148,8 @@ impl<T: Number> Array<T> {
 
     fn lazy_diff(&self, axis: usize, n: usize) -> Expr<T> {
         let len = self.shape()[axis].saturating_sub(n);
-        let window =
-            |start| self.with_layout(self.layout().narrow(axis, start..start + len)).into();
+        let frame = self.frame();
+        let window = |start| Expr::new(frame.view(frame.layout().narrow(axis, start..start + len)));
         let last = if len == 0 || self.is_empty() { 0 } else { n };
         let mut terms: Vec<Expr<T>> = (0..=last).map(window).collect();
         while terms.len() > 1 {

@@ -8,6 +8,7 @@ use ndarray::SliceInfoElem;
 use crate::element::Element;
 use crate::expr::Operand;
 use crate::promote::FitsIn;
+use crate::types::Expr;
 
 on_writable!(
     impl<T: Element> Writable<T> {
@@ -49,6 +50,27 @@ on_writable!(
         ) -> Result<()> {
             let source = source.into_operand().cast(T::DTYPE);
             self.slice_mut(slice)?.target().assign("assign_at", source)
+        }
+
+        /// [`assign_at`](Self::assign_at) of what `update` makes of the elements that are there.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let mut x = Array::from_slice(&device, &[1, 2, 3])?;
+        /// x.update_at(s![1..], |old| old * 10)?;
+        /// assert_eq!(x.to_vec()?, [1, 20, 30]);
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        #[track_caller]
+        pub fn update_at<S: Operand<T, Output: FitsIn<T>>>(
+            &mut self,
+            slice: impl AsRef<[SliceInfoElem]>,
+            update: impl FnOnce(Expr<T>) -> S,
+        ) -> Result<()> {
+            let mut part = self.slice_mut(slice)?;
+            let source = update(Expr::new(part.graph.clone())).into_operand().cast(T::DTYPE);
+            part.target().assign("update_at", source)
         }
 
         /// [`assign`](Self::assign) only where `mask` is true. The mask and the source both

@@ -14,7 +14,7 @@ on_both!(
         /// The values as an array in C order.
         ///
         /// The kernel is queued and the call returns at once. An array that is in C order
-        /// already is returned as it is.
+        /// already is returned as it is, and computed if it is pending.
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -26,6 +26,29 @@ on_both!(
         /// ```
         pub fn eval(&self) -> Result<Array<T>> {
             engine::eval(&self.graph).map(Array::new)
+        }
+
+        /// The kernels that [`eval`](Self::eval) would run now, with what each reads and writes, and
+        /// why anything is stored on the way. Nothing is run or built.
+        ///
+        /// The text is for people, and its form may change.
+        ///
+        /// ```
+        /// # use clarray::prelude::*;
+        /// # let device = clarray::default_device()?;
+        /// let a = Array::<f32>::ones(&device, [8, 100])?;
+        /// let shares = &a / a.sum_axis(KeepDims(0))?;
+        /// println!("{}", shares.explain()?);
+        /// // kernel 1: sum over [8, 100], along axes [0]
+        /// //   reads input 1: f32 [8, 100]
+        /// //   writes array 1: f32 [1, 100]
+        /// //   stored because it is a reduction that must end before the next kernel starts
+        /// // kernel 2: ..
+        /// # assert!(shares.explain()?.starts_with("kernel 1: sum over [8, 100], along axes [0]"));
+        /// # Ok::<(), clarray::Error>(())
+        /// ```
+        pub fn explain(&self) -> Result<String> {
+            engine::explain(&self.graph)
         }
 
         /// The values as an array on `device`. Between devices they pass through the host.

@@ -1,6 +1,7 @@
 //! Reading an array at indices that another array holds.
 
-use clarray_core::engine::{self, Graph, Kind, Node};
+use clarray_core::engine::rearrange::pending;
+use clarray_core::engine::{Graph, Node};
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
@@ -45,11 +46,8 @@ impl Lookup {
         let shape: Dims = [before, indices.shape(), after].concat().into();
         checked_size(&shape, 1)?;
         if !after.is_empty() {
-            let stored = engine::eval(&indices)?;
-            let mut layout = stored.layout.clone();
-            layout.shape.extend(after.iter().map(|_| 1));
-            layout.strides.extend(after.iter().map(|_| 0));
-            indices = stored.view(layout);
+            let (frame, ones) = (indices.frame()?, vec![1; after.len()]);
+            indices = frame.reshape(&[indices.shape(), &ones].concat(), false)?;
         }
         Ok(Lookup { shape, indices, axis: Some(axis) })
     }
@@ -114,11 +112,11 @@ impl Lookup {
         flat.equal(u64::MAX).select(u64::MAX, Expr::<u64>::new(position)).graph
     }
 
-    fn take<T: Element>(self, array: &Graph) -> Result<Array<T>> {
-        let is_stored = matches!(array.kind, Kind::View(_));
-        let array = if is_stored { array.clone() } else { engine::eval(array)? };
-        let taken = Expr::<T>::apply(Func::Gather, [array.table(false)?, self.positions(&array)?]);
-        engine::copy(array.checked_device()?, &self.shape, &taken.graph).map(Array::new)
+    /// The pending array of the elements.
+    pub fn take(self, array: &Graph) -> Result<Graph> {
+        let array = array.in_memory()?;
+        let operands = [array.table(false)?, self.positions(&array)?];
+        pending(&Node::apply("take", Func::Gather, array.dtype, operands), &self.shape)
     }
 }
 
@@ -143,7 +141,9 @@ on_both!(
         #[track_caller]
         pub fn take(&self, indices: impl ArrayLike<Elem: Integer>) -> Result<Array<T>> {
             self.graph.check()?;
-            Lookup::flat("take", &self.graph, indices.into_graph())?.take(&self.graph)
+            Lookup::flat("take", &self.graph, indices.into_graph())?
+                .take(&self.graph)
+                .map(Array::new)
         }
 
         /// The slices at `indices` along `axis`, whose place the axes of `indices` take.
@@ -158,6 +158,7 @@ on_both!(
             self.graph.check()?;
             Lookup::axis("take_axis", &self.graph, axis.axis(), indices.into_graph())?
                 .take(&self.graph)
+                .map(Array::new)
         }
 
         /// From each row along `axis`, the elements at that row's own `indices`.
@@ -181,6 +182,7 @@ on_both!(
             self.graph.check()?;
             Lookup::along("take_along_axis", &self.graph, axis.axis(), indices.into_graph())?
                 .take(&self.graph)
+                .map(Array::new)
         }
     }
 );

@@ -3,8 +3,7 @@
 use std::marker::PhantomData;
 
 use clarray_core::device::Device;
-use clarray_core::engine::Graph;
-use clarray_core::layout::Layout;
+use clarray_core::engine::{Frame, Graph};
 
 use crate::element::Element;
 
@@ -16,6 +15,9 @@ use crate::element::Element;
 /// Operators and math functions give a lazy [`Expr`](crate::Expr). Work is queued on the
 /// device, and only reading an array waits for it. A failure on the device passes to everything
 /// computed from its result, and the next read reports it.
+///
+/// The result of a reduction, or of a call such as `roll`, is pending at first: its kernel is not
+/// queued until something needs the values, and may be merged with the one that does.
 ///
 /// ```
 /// use clarray::prelude::*;
@@ -40,16 +42,8 @@ impl<T: Element> Array<T> {
         Array { graph, element: PhantomData }
     }
 
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.graph.layout
-    }
-
-    pub(crate) fn with_layout(&self, mut layout: Layout) -> Array<T> {
-        if layout.is_empty() {
-            // No memory bounds the offset of an empty view, so it could grow until it overflows.
-            layout.offset = 0;
-        }
-        Array::new(self.graph.users_view(&self.graph, T::DTYPE, layout))
+    pub(crate) fn frame(&self) -> Frame<'_> {
+        self.graph.frame().expect("an array has a device")
     }
 
     /// The device that holds the array.
@@ -64,7 +58,7 @@ impl<T: Element> Array<T> {
 
     /// The distance in elements between neighbours along each axis.
     pub fn strides(&self) -> &[isize] {
-        &self.layout().strides
+        &self.graph.shown().strides
     }
 
     /// The number of axes.
@@ -75,7 +69,7 @@ impl<T: Element> Array<T> {
     /// The number of elements.
     #[doc(alias = "size")]
     pub fn len(&self) -> usize {
-        self.layout().len()
+        self.graph.layout.len()
     }
 
     /// Whether there are no elements.
@@ -86,7 +80,7 @@ impl<T: Element> Array<T> {
     /// Whether the elements follow one another in memory, in C order.
     #[doc(alias = "is_standard_layout", alias = "c_contiguous")]
     pub fn is_contiguous(&self) -> bool {
-        self.layout().is_contiguous()
+        self.graph.shown().is_contiguous()
     }
 }
 

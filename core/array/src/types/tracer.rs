@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 use clarray_core::device::Device;
 use clarray_core::dtype::{DType, Literal, Prim, literals};
-use clarray_core::engine::{self, Graph, Indexer, Kind, Node};
+use clarray_core::engine::{self, Graph, Indexer, Node};
 use clarray_core::error::{Error, invalid};
 use clarray_core::ir::{self, Builder, Label};
 use clarray_core::layout::Layout;
@@ -192,9 +192,7 @@ impl<'k> Tracer<'k> {
         if let Some(number) = tables.iter().position(|table| Arc::ptr_eq(&table.0, &array)) {
             return number;
         }
-        let is_stored = matches!(array.kind, Kind::View(_));
-        let view = if is_stored { Ok(array.clone()) } else { engine::eval(&array) };
-        match view.and_then(|view| Indexer::operands(&view, written)) {
+        match array.in_memory().and_then(|view| Indexer::operands(&view, written)) {
             Ok(operands) => self.0.operands.borrow_mut().extend(operands),
             Err(error) => self.fail(error),
         }

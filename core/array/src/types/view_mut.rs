@@ -39,8 +39,9 @@ pub struct ArrayViewMut<'a, T> {
 
 impl<T: Element> Array<T> {
     /// The elements that [`slice`](Self::slice) picks, borrowed for writing.
+    #[track_caller]
     pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
-        let view = self.slice(&slice)?;
+        let view = Array::new(self.graph.window(self.graph.layout.slice(slice.as_ref())?));
         let in_copy = Layout::contiguous(self.shape()).slice(slice.as_ref())?;
         Ok(ArrayViewMut { array: &mut self.graph, outer: Vec::new(), view, in_copy })
     }
@@ -53,8 +54,10 @@ impl<T: Element> Array<T> {
 
 impl<T: Element> ArrayViewMut<'_, T> {
     /// A part of this part.
+    #[track_caller]
     pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
-        let (view, in_copy) = (self.view.slice(&slice)?, self.in_copy.slice(slice.as_ref())?);
+        let view = Array::new(self.graph.window(self.graph.layout.slice(slice.as_ref())?));
+        let in_copy = self.in_copy.slice(slice.as_ref())?;
         let (array, outer) = self.windows();
         Ok(ArrayViewMut { array, outer, view, in_copy })
     }
@@ -71,10 +74,9 @@ impl<T: Element> ArrayViewMut<'_, T> {
         Target::new(array, windows)
     }
 
-    /// The same elements as a view of an array shows them. That view must not copy.
-    fn viewed(self, view: impl Fn(&Array<T>) -> Result<Array<T>>) -> Result<Self> {
-        let in_copy = view(&self.view.with_layout(self.in_copy))?.layout().clone();
-        Ok(ArrayViewMut { view: view(&self.view)?, in_copy, ..self })
+    fn viewed(self, view: impl Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        let part = Array::new(self.graph.window(view(&self.graph.layout)?));
+        Ok(ArrayViewMut { view: part, in_copy: view(&self.in_copy)?.anchored(), ..self })
     }
 
     /// [`Array::reshape`], for writing.
@@ -93,7 +95,7 @@ impl<T: Element> ArrayViewMut<'_, T> {
     /// ```
     pub fn reshape(mut self, shape: impl IntoShape) -> Result<Self> {
         let shape = shape.dims();
-        self.view.check_reshape(&shape)?;
+        self.in_copy.check_reshape(&shape)?;
         if self.in_copy.reshape(&shape).is_none() {
             let reason = format!(
                 "no strides give this part from `slice_mut` the shape {shape:?}, and a copy would \
@@ -102,11 +104,11 @@ impl<T: Element> ArrayViewMut<'_, T> {
             );
             return Err(invalid("reshape", reason));
         }
-        if self.view.layout().reshape(&shape).is_none() {
+        if self.graph.layout.reshape(&shape).is_none() {
             let (array, windows) = self.windows();
             Target::unwatched(array, windows).detach()?;
         }
-        self.viewed(|part| part.reshape(&shape[..]))
+        self.viewed(|part| Ok(part.reshape(&shape).expect("strides can say so")))
     }
 
     /// [`reshape`](Self::reshape) to one axis.
@@ -117,12 +119,12 @@ impl<T: Element> ArrayViewMut<'_, T> {
 
     /// [`Array::t`], for writing.
     pub fn t(self) -> Self {
-        self.viewed(|part| Ok(part.t())).expect("it has nothing to check")
+        self.viewed(|part| Ok(part.transposed())).expect("it has nothing to check")
     }
 
     /// [`Array::squeeze`], for writing.
     pub fn squeeze(self) -> Self {
-        self.viewed(|part| Ok(part.squeeze())).expect("it has nothing to check")
+        self.viewed(|part| Ok(part.squeezed())).expect("it has nothing to check")
     }
 
     /// [`Array::permuted_axes`], for writing.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::backend::Buffer;
 use crate::device::{Device, Status, Storage, check_dtype};
 use crate::dtype::DType;
-use crate::engine::{Graph, Kind, Node, View};
+use crate::engine::{Graph, Node};
 use crate::error::{Error, Result, invalid};
 use crate::layout::Layout;
 use crate::shape::checked_size;
@@ -31,6 +31,7 @@ impl Region {
     }
 
     fn new(storage: Arc<Storage>, offset: usize, bytes: usize, written: bool) -> Region {
+        storage.device.launch_held();
         Region { mark: storage.device.state.timeline.mark(), storage, offset, bytes, written }
     }
 
@@ -44,7 +45,7 @@ impl Region {
 
     /// The whole buffer.
     pub fn buffer(&self) -> &dyn Buffer {
-        self.storage.buffer_as_it_is()
+        &**self.storage.buffer_as_it_is()
     }
 
     /// Where it starts in the buffer, in bytes.
@@ -114,10 +115,9 @@ pub unsafe fn adopt(
         let reason = format!("{dtype} {shape:?} takes {bytes} bytes, and the buffer has {size}");
         return Err(invalid(operation, reason));
     }
-    let kind = Kind::View(View::of(Arc::new(Storage::around(device, bytes, buffer, false))));
-    let (device, layout) = (Some(device.clone()), Layout::contiguous(shape));
-    let array = Node { dtype, device, layout, kind };
+    let storage = Storage::around(device, bytes, buffer.into(), false);
+    let array = Node::array(dtype, Arc::new(storage), Layout::contiguous(shape));
     // Its maker may have left commands in the device's queue.
     Region::of(&array, true)?.stamp();
-    Ok(Arc::new(array))
+    Ok(array)
 }

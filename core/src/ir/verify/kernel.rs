@@ -3,7 +3,7 @@
 use super::function::{Check, Context, Verified, check_name, ensure};
 use crate::dtype::{DType, Prim};
 use crate::error::{Result, internal};
-use crate::ir::{BinaryOp, Function, KernelIr, Op, Pattern, Reducer, Sorter, Stream};
+use crate::ir::{BinaryOp, Function, KernelIr, Op, Pattern, Reducer, Rows, Rule, Sorter, Stream};
 
 /// Checks a kernel.
 pub fn verify(kernel: KernelIr) -> Result<Verified<KernelIr>> {
@@ -29,9 +29,13 @@ fn check_kernel(kernel: &KernelIr) -> Check {
         let streams = kernel.streams.iter().filter(|s| s.is_output() == output);
         streams.flat_map(|s| s.dtype().prims()).collect()
     };
+    check_streams(kernel)?;
+    if let Pattern::Rows(rows) = &kernel.pattern {
+        return check_rows(kernel, rows, [fields(false), fields(true)]);
+    }
     ensure(kernel.body.args == fields(false), "the body does not take the input streams")?;
     let last = match &kernel.pattern {
-        Pattern::Map => &kernel.body,
+        Pattern::Map | Pattern::Rows(_) => &kernel.body,
         Pattern::Groups(_) => {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
             &kernel.body
@@ -39,8 +43,6 @@ fn check_kernel(kernel: &KernelIr) -> Check {
         &Pattern::ScatterAdd(op) => return check_scatter_add(kernel, op),
         &Pattern::Sort(sorter) => return check_sorter(kernel, sorter),
         Pattern::Reduce(reducer) => {
-            let outputs = kernel.streams.iter().filter(|s| matches!(s, Stream::Output(_)));
-            ensure(outputs.count() == 1, "a reduction has other than one output")?;
             check_reducer(&kernel.body, reducer, false)?;
             &reducer.finish
         }
@@ -50,6 +52,53 @@ fn check_kernel(kernel: &KernelIr) -> Check {
         }
     };
     ensure(last.result_types() == fields(true), "the results do not fit the output streams")
+}
+
+fn check_streams(kernel: &KernelIr) -> Check {
+    let stream = |at: usize| kernel.streams.get(at).copied();
+    let is_twin = |(at, &twin): (usize, &usize)| twin <= at && stream(twin) == stream(at);
+    let has_twins = kernel.twins.len() == kernel.streams.len();
+    ensure(
+        has_twins && kernel.twins.iter().enumerate().all(is_twin),
+        "a stream is unlike its twin",
+    )?;
+    kernel.maps.iter().try_for_each(|map| {
+        let moved = stream(map.stream).filter(|stream| !stream.is_output());
+        let value = moved.ok_or("an index map moves no input")?.dtype().prims();
+        let value = value.filter(|_| map.rule == Rule::Constant);
+        let uniforms = Vec::from_iter([Prim::U64; 2].into_iter().chain(value));
+        let fits =
+            kernel.uniforms.get(map.uniforms..).is_some_and(|own| own.starts_with(&uniforms));
+        ensure(
+            fits && stream(map.coordinate) == Some(Stream::Position),
+            "an index map lacks a number",
+        )
+    })
+}
+
+fn check_rows(kernel: &KernelIr, rows: &Rows, [inputs, outputs]: [Vec<Prim>; 2]) -> Check {
+    let (mut args, mut results) = (inputs.clone(), Vec::new());
+    for stage in &rows.stages {
+        let Reducer { neutral, combine, finish, .. } = &stage.reducer;
+        let accumulator = neutral.result_types();
+        let fits = stage.element.args == args
+            && stage.element.result_types().starts_with(&accumulator)
+            && neutral.args.is_empty()
+            && combine.args == accumulator.repeat(2)
+            && combine.result_types() == accumulator
+            && finish.args == [&results[..], &accumulator].concat();
+        ensure(fits, "the functions of a stage disagree")?;
+        args.extend(finish.result_types().into_iter().chain(stage.kept()));
+        results.extend(finish.result_types());
+    }
+    let takes_them = kernel.body.args == args && rows.per_row.args == [inputs, results].concat();
+    ensure(takes_them, "a function does not take what the stages give")?;
+    ensure(
+        kernel.functions().all(|function| !function.has(Op::is_effect)),
+        "a stage has an effect",
+    )?;
+    let given = [kernel.body.result_types(), rows.per_row.result_types()].concat();
+    ensure(given == outputs, "the results do not fit the output streams")
 }
 
 fn check_scatter_add(kernel: &KernelIr, op: BinaryOp) -> Check {
@@ -117,6 +166,8 @@ mod tests {
         KernelIr {
             name: "root".into(),
             streams: vec![Stream::Input(float), Stream::Output(float)],
+            twins: vec![0, 1],
+            maps: vec![],
             uniforms: vec![],
             tables: vec![],
             body: builder.finish(&[result]),

@@ -109,7 +109,7 @@ impl<'a> Call<'a> {
                 }
                 Some(other) => match other.graph() {
                     Some(view) if !datum.is_written && matches!(view.kind, Kind::View(_)) => {
-                        Some(view.clone())
+                        Some(view.in_memory()?)
                     }
                     graph => graph.map(|graph| engine::copy(device, shape, graph)).transpose()?,
                 },

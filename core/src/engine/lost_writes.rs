@@ -33,12 +33,25 @@ impl Node {
         line
     }
 
-    /// A view of this array that the user gets. `memory` is the array itself, or a copy of it where
-    /// no strides can describe the view.
-    pub fn users_view(self: &Graph, memory: &Node, dtype: DType, layout: Layout) -> Graph {
-        let Ok(storage) = memory.storage() else { return memory.view_as(dtype, layout) };
-        let kind = Kind::View(View { originals: self.line(), ..View::of(storage.clone()) });
-        Arc::new(Node { dtype, device: self.device.clone(), layout, kind })
+    /// A view of this array, which a write is taken to be meant for if it is lost. `memory` is the
+    /// array itself, or a copy of it where no strides can describe the view.
+    pub(super) fn view_of(
+        self: &Graph,
+        memory: &Node,
+        dtype: DType,
+        layout: Layout,
+        shown: Option<Box<Layout>>,
+    ) -> Graph {
+        let Ok(storage) = self.check().and_then(|()| memory.checked_memory()) else {
+            return self.view_as(dtype, layout);
+        };
+        let kind = Kind::View(View { originals: self.line(), shown, ..View::of(storage.clone()) });
+        Node::leaf(dtype, self.device.clone(), layout, kind)
+    }
+
+    /// A part of this array that is borrowed for writing.
+    pub fn window(self: &Graph, layout: Layout) -> Graph {
+        self.view_of(self, self.dtype, layout.anchored(), None)
     }
 
     /// What to do if the caller's write to this array is lost, and was meant for another.
@@ -74,9 +87,7 @@ impl Node {
 
     /// The same elements as an array that is a view of no other, and has missed no write.
     pub fn on_its_own(&self) -> Option<Graph> {
-        let (device, layout) = (self.device.clone(), self.layout.clone());
-        let kind = Kind::View(View::of(self.memory()?.clone()));
-        Some(Arc::new(Node { dtype: self.dtype, device, layout, kind }))
+        Some(Node::array(self.dtype, self.memory()?.clone(), self.layout.clone()))
     }
 }
 

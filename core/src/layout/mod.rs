@@ -1,11 +1,13 @@
-//! Where an array's elements lie in its buffer, and the views that only change that.
+//! Where an array's elements lie in its buffer.
+
+mod compose;
+mod overlap;
+mod views;
 
 use std::ops::Range;
 
-use ndarray::SliceInfoElem;
 use smallvec::{SmallVec, smallvec};
 
-use crate::error::{Error, Result};
 use crate::shape::{Dims, dims};
 
 pub type Strides = SmallVec<[isize; 4]>;
@@ -75,6 +77,11 @@ impl Layout {
         })
     }
 
+    /// Whether it visits each of the first `len` positions once, in any order.
+    pub fn covers(&self, len: usize) -> bool {
+        self.distinct_len() == len && self.extent() == (0..len as isize)
+    }
+
     /// The stride along `axis` of a shape of `rank` axes that this layout is broadcast to.
     pub fn stride_in(&self, rank: usize, axis: usize) -> isize {
         match (axis + self.shape.len()).checked_sub(rank) {
@@ -135,62 +142,6 @@ impl Layout {
         (len == 1 || self.strides[outer.len()] == 1).then_some(layout)
     }
 
-    /// The elements that `s![..]` picks, with ndarray's meaning.
-    pub fn slice(&self, slice: &[SliceInfoElem]) -> Result<Layout> {
-        self.try_slice(slice).map_err(|reason| {
-            let parts: Vec<String> = slice.iter().map(ToString::to_string).collect();
-            let slice = format!("s![{}]", parts.join(", "));
-            Error::InvalidSlice { slice, shape: self.shape.to_vec(), reason }
-        })
-    }
-
-    fn try_slice(&self, slice: &[SliceInfoElem]) -> Result<Layout, String> {
-        let (named, rank) = (slice.iter().filter(|s| !s.is_new_axis()).count(), self.shape.len());
-        if named > rank {
-            return Err(format!("it has entries for {named} axes, and the array has {rank}"));
-        }
-        let mut view = Layout { offset: self.offset, ..Layout::contiguous(&[]) };
-        let mut axis = 0;
-        for part in slice {
-            // Indices below `limit` are in bounds, and negative ones count from the end.
-            let resolve = |index: isize, limit: usize| {
-                let len = self.shape[axis];
-                let from_start = if index < 0 { index + len as isize } else { index };
-                (from_start >= 0 && (from_start as usize) < limit).then_some(from_start).ok_or_else(
-                    || format!("{index} is out of bounds for axis {axis} of length {len}"),
-                )
-            };
-            match *part {
-                SliceInfoElem::NewAxis => {
-                    view.shape.push(1);
-                    view.strides.push(0);
-                    continue;
-                }
-                SliceInfoElem::Index(index) => {
-                    view.offset += resolve(index, self.shape[axis])? * self.strides[axis];
-                }
-                SliceInfoElem::Slice { step: 0, .. } => {
-                    return Err(format!("the step on axis {axis} is 0"));
-                }
-                SliceInfoElem::Slice { start, end, step } => {
-                    let (len, stride) = (self.shape[axis], self.strides[axis]);
-                    let start = resolve(start, len + 1)?;
-                    let end = resolve(end.unwrap_or(len as isize), len + 1)?.max(start);
-                    let count = ((end - start) as usize).div_ceil(step.unsigned_abs());
-                    if count > 0 {
-                        view.offset += if step > 0 { start } else { end - 1 } * stride;
-                    }
-                    view.shape.push(count);
-                    view.strides.push(if count > 1 { stride * step } else { stride });
-                }
-            }
-            axis += 1;
-        }
-        view.shape.extend_from_slice(&self.shape[axis..]);
-        view.strides.extend_from_slice(&self.strides[axis..]);
-        Ok(view)
-    }
-
     /// The same elements in C order under another shape of the same size, if strides can say so.
     pub fn reshape(&self, shape: &[usize]) -> Option<Layout> {
         let mut view = Layout { offset: self.offset, ..Layout::contiguous(shape) };
@@ -231,12 +182,5 @@ mod tests {
         assert_eq!(columns.reshape(&[24, 2, 2]).unwrap().strides[..], [10, 2, 1]);
         assert_eq!(columns.reshape(&[3, 8, 4]).unwrap().strides[..], [80, 10, 1]);
         assert_eq!(columns.reshape(&[4, 24]), None);
-    }
-
-    #[test]
-    fn a_negative_step_starts_from_the_end_of_the_range() {
-        let view = Layout::contiguous(&[6]).slice(s![1..5;-2].as_ref()).unwrap();
-        assert_eq!((view.offset, view.strides[0], view.len()), (4, -2, 2));
-        assert_eq!(view.extent(), 2..5);
     }
 }

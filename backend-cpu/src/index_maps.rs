@@ -1,0 +1,81 @@
+//! Reads a stream that index maps move, one piece at a time over which they are all linear.
+
+use clarray_core::dtype::Literal;
+use clarray_core::ir::Rule;
+
+use crate::blocks::{Block, divide};
+use crate::machine::Machine;
+use crate::ops::{splat, with_type};
+use crate::streams::{Port, Walker, copy_run};
+
+/// Some lanes whose elements lie evenly in memory, or are all one given value.
+struct Piece {
+    len: usize,
+    position: isize,
+    step: isize,
+    fill: Option<Literal>,
+}
+
+impl Walker<'_> {
+    /// The longest piece of at most `len` lanes from an index on. They are in one run of the innermost axis.
+    fn piece(&self, port: &Port, index: usize, len: usize) -> Piece {
+        let mut piece = Piece {
+            len,
+            position: self.position(port.stream, index),
+            step: self.stride(port.stream),
+            fill: None,
+        };
+        for map in &port.maps {
+            let numbers = &self.launch.uniforms[map.uniforms..];
+            let [len, stride] = [0, 1].map(|at| numbers[at].bits() as isize);
+            let (at, pace) = (self.position(map.coordinate, index), self.stride(map.coordinate));
+            let linear = map.rule.piece(at, len);
+            piece.position += (linear.source - at) * stride;
+            piece.step += (linear.slope - 1) * pace * stride;
+            let room = if pace > 0 { linear.range.end - 1 - at } else { at - linear.range.start };
+            let steps = if pace.abs() == 1 { Some(room) } else { room.checked_div(pace.abs()) };
+            piece.len = steps.map_or(piece.len, |steps| piece.len.min(steps as usize + 1));
+            if map.rule == Rule::Constant && linear.source != at {
+                piece.fill = Some(numbers[2 + port.field]);
+            }
+        }
+        piece
+    }
+
+    /// [`Self::load`] for such a stream. Away from the boundary it copies nothing.
+    pub unsafe fn follow_maps(
+        &self,
+        machine: &mut Machine<'_>,
+        arg: usize,
+        port: &Port,
+        block: Block,
+    ) {
+        let Some(register) = machine.arg_register(arg) else { return };
+        machine.set_arg(arg, register);
+        let (inner, mut lane) = (self.inner_len(), 0);
+        while lane < block.len() {
+            let (row, column) = divide(lane, block.columns);
+            let index = block.start + row * inner + column;
+            let Piece { len, position, step, fill } = self.piece(
+                port,
+                index,
+                (block.columns - column).min(inner - divide(index, inner).1),
+            );
+            let (from, to) =
+                (self.address(port, position), register.wrapping_add(lane * port.ty.size()));
+            // SAFETY: the piece lies within the register, and a rule leads only to elements of the array.
+            unsafe {
+                match fill {
+                    Some(value) => splat(value, to, len),
+                    None if len == block.len() && step * port.scale == 1 => {
+                        machine.set_arg(arg, from)
+                    }
+                    None => {
+                        with_type!(port.ty, T in words => copy_run::<T>(from.cast(), step * port.scale, to.cast(), 1, len))
+                    }
+                }
+            }
+            lane += len;
+        }
+    }
+}

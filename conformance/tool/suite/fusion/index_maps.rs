@@ -1,0 +1,82 @@
+//! Rolls, pads, joins and gathers, inside the kernels that read them.
+
+use clarray::prelude::*;
+use clarray::{concatenate, stack};
+use clarray_conformance::subject::{device, isolated, max_elements};
+
+use super::{bits, fused, noise};
+use crate::suite::launches::cost_of;
+
+#[apply(check)]
+fn a_laplacian_of_rolls_is_one_launch_with_no_temporary() {
+    let device = isolated(&device());
+    for shape in [[2, 3], [9, 33], [3, max_elements().min(3000) / 3]] {
+        let g = noise(&device, &shape, 0);
+        let cost = fused(&device, |keep| {
+            let [a, b, c, d] =
+                [(0, 1), (0, -1), (1, 1), (1, -1)].map(|(axis, by)| keep(g.roll(axis, by)?));
+            Ok(a? + b? + c? + d? - &g * 4.0)
+        });
+        assert_eq!(cost, (1, 0), "{shape:?}");
+    }
+}
+
+#[apply(check)]
+fn a_pad_and_its_shifted_slices_are_one_launch() {
+    let device = isolated(&device());
+    let g = noise(&device, &[4, 150], 0);
+    for mode in [Pad::Constant(7.0), Pad::Edge, Pad::Wrap, Pad::Reflect, Pad::Symmetric] {
+        let cost = fused(&device, |keep| {
+            let p = keep(g.pad(&[(1, 1), (2, 2)], mode)?)?;
+            Ok(p.at(s![..-2, ..-4]) - p.at(s![2.., 4..;-1]) + p.at(s![1..-1, 2..-2]))
+        });
+        assert_eq!(cost, (1, 0), "{mode:?}");
+    }
+}
+
+#[apply(check)]
+fn joins_repeats_and_gathers_are_computed_where_they_are_read() {
+    let device = isolated(&device());
+    let (a, b) = (noise(&device, &[3, 40], 0), noise(&device, &[3, 40], 1));
+    let rows = Array::from_slice(&device, &[2, -3, 1, 1]).unwrap();
+    let makers: [&dyn Fn() -> clarray::Result<Array<f32>>; 6] = [
+        &|| concatenate(1, [a.at(s![.., 5..]), &b * 2.0]),
+        &|| stack(1, [&a, &b, &a]),
+        &|| a.tile([2, 3]),
+        &|| a.repeat(1, 3),
+        &|| a.roll(0, 1)?.roll(1, -7),
+        &|| a.take_axis(0, &rows),
+    ];
+    for (number, make) in makers.into_iter().enumerate() {
+        // A gather has a log for bad indices, which outlives its launch.
+        assert_eq!(fused(&device, |keep| Ok(keep(make()?)?.t() + 1.0)), (1, 0), "number {number}");
+    }
+}
+
+#[apply(check)]
+fn maps_work_in_reductions_and_scans() {
+    let device = device();
+    let g = noise(&device, &[37, 41], 0);
+    let padded = || g.pad(&[(2, 0), (1, 3)], Pad::Constant(0.5));
+    fused(&device, |keep| Ok(keep(padded()?)?.sum_axis(0)?.into()));
+    fused(&device, |keep| Ok(keep(padded()?)?.t().sum()?.into()));
+    fused(&device, |keep| Ok(keep(g.roll(1, 5)?)?.cumsum(1)?.into()));
+}
+
+#[apply(check)]
+fn a_stack_along_the_last_axis_is_stored_by_one_launch() {
+    let device = isolated(&device());
+    let (x, y) = (noise(&device, &[100], 0), noise(&device, &[100], 1));
+    let both = stack(1, [&x, &y]).unwrap();
+    assert_eq!(cost_of(&device, || both.eval()).0, 1);
+    assert_eq!((bits(both.at(s![.., 0])), bits(both.at(s![.., 1]))), (bits(x), bits(y)));
+}
+
+#[apply(check)]
+fn equal_views_are_one_stream() {
+    let device = isolated(&device());
+    let x = noise(&device, &[100], 0);
+    let once = x.at(s![1..]);
+    (&once * &once).eval().unwrap();
+    assert_eq!(cost_of(&device, || (x.at(s![1..]) * x.at(s![1..])).eval()).1, 0);
+}

@@ -1,0 +1,123 @@
+//! Reductions that share a pass with one another, or with what uses them.
+
+use clarray::prelude::*;
+use clarray_conformance::subject::{device, isolated, max_elements};
+
+use super::{Keep, bits, fused, noise};
+use crate::suite::launches::cost_of;
+
+fn softmax(g: &Array<f32>, keep: Keep) -> clarray::Result<Expr<f32>> {
+    let e = (g - keep(g.max_axis(KeepDims(1))?)?).exp();
+    Ok(&e / keep(e.sum_axis(KeepDims(1))?)?)
+}
+
+/// Rows that are shorter than a packet, ragged, whole, and longer than a work-group holds.
+fn matrices(device: &Device) -> impl Iterator<Item = Array<f32>> {
+    let shapes = [[300, 2], [70, 7], [33, 24], [9, 100], [5, 256], [3, 1025], [1, 4096], [2, 9001]];
+    let fit = shapes.into_iter().filter(|shape| shape[0] * shape[1] <= max_elements());
+    fit.map(|shape| noise(device, &shape, 0))
+}
+
+#[apply(check)]
+fn siblings_share_one_pass() {
+    let device = isolated(&device());
+    let x = noise(&device, &[200], 0);
+    let calls = [Array::min, Array::max, Array::mean, Array::norm_l2, |x: &Array<f32>| x.var(1)];
+    let all = calls.map(|call| call(&x).unwrap());
+    assert_eq!(cost_of(&device, || all[2].eval()).0, 1);
+    assert_eq!(cost_of(&device, || eval_all(all.each_ref())).0, 0);
+    for (together, call) in all.iter().zip(calls) {
+        assert_eq!(bits(together), bits(call(&x).unwrap()));
+    }
+}
+
+#[apply(check)]
+fn a_softmax_is_one_launch_for_rows_of_any_length() {
+    let device = isolated(&device());
+    for g in matrices(&device) {
+        assert_eq!(fused(&device, |keep| softmax(&g, keep)), (1, 0), "{:?}", g.shape());
+    }
+}
+
+#[apply(check)]
+fn standardising_and_log_sum_exp_are_one_launch() {
+    let device = isolated(&device());
+    for g in matrices(&device) {
+        let standard = |keep: Keep| {
+            Ok((&g - keep(g.mean_axis(KeepDims(1))?)?) / keep(g.std_axis(KeepDims(1), 0)?)?)
+        };
+        let bias = noise(&device, &g.shape()[..1], 1);
+        let log_sum_exp = |keep: Keep| {
+            let peak = keep(g.max_axis(1)?)?;
+            Ok(keep((&g - peak.insert_axis(1)?).exp().sum_axis(1)?)?.ln() + peak + &bias)
+        };
+        assert_eq!(
+            [fused(&device, standard), fused(&device, log_sum_exp)],
+            [(1, 0); 2],
+            "{:?}",
+            g.shape()
+        );
+    }
+}
+
+#[apply(check)]
+fn rows_may_have_gaps_and_be_written_in_place() {
+    let device = isolated(&device());
+    let cube = noise(&device, &[3, 9, 14], 0);
+    let part = cube.slice(s![.., 1.., ..;-2]).unwrap();
+    assert_eq!(
+        fused(&device, |keep| Ok(&part / keep(part.norm_l2_axis(KeepDims([1, 2]))?)?)),
+        (1, 0)
+    );
+
+    let mut g = noise(&device, &[5, 70], 1);
+    let want = bits(&g - g.mean_axis(KeepDims(1)).unwrap().eval().unwrap());
+    device.trim();
+    let (launches, _, allocations) = cost_of(&device, || g -= g.mean_axis(KeepDims(1)).unwrap());
+    assert_eq!((launches, allocations, bits(g)), (1, 0, want));
+}
+
+#[apply(check)]
+fn distances_are_never_stored() {
+    let device = isolated(&device());
+    for count in [30, 1100] {
+        let (points, centres) = (noise(&device, &[count, 1, 5], 0), noise(&device, &[11, 5], 1));
+        let nearest = |keep: Keep| keep((&points - &centres).square().sum_axis(2)?)?.argmin_axis(1);
+        let (_, bytes) = fused(&device, |keep| Ok(nearest(keep)?.cast()));
+        assert!(bytes < 11 * 4 * count as u64, "{bytes} bytes for {count} points");
+    }
+}
+
+#[apply(check)]
+fn sums_over_all_pairs_have_the_bits_of_any_other_sum() {
+    let device = device();
+    let x = noise(&device, &[1030, 1], 0);
+    for len in [8, 37, 300].into_iter().filter(|len| len * 1030 <= 16 * max_elements()) {
+        let gaps = &x - noise(&device, &[len], 1);
+        let sums = |gaps: Expr<f32>| {
+            [gaps.sum_axis(1).unwrap(), gaps.square().max_axis(1).unwrap()].map(bits)
+        };
+        assert_eq!(sums(gaps.clone()), sums(gaps.eval().unwrap().into()), "{len}");
+    }
+}
+
+#[apply(check)]
+fn the_first_few_are_those_of_a_whole_sort() {
+    let device = device();
+    let mut values = noise(&device, &[40_003], 0).to_vec().unwrap();
+    (values[5], values[40_002], values[77]) = (f32::NAN, 9.0, -0.0);
+    let x = Array::from_slice(&device, &values).unwrap();
+    let columns = x.slice(s![3..]).unwrap().reshape([20_000, 2]).unwrap();
+    for (x, k) in
+        [(&x, 1), (&x, 70), (&columns, 9)].into_iter().filter(|case| case.0.len() <= max_elements())
+    {
+        let first = |order: Array<u64>| order.at(s![..k]).to_vec().unwrap();
+        let (largest, positions) = x.top_k_axis(0, k).unwrap();
+        assert_eq!(positions.to_vec().unwrap(), first(x.argsort_axis(Descending(0)).unwrap()));
+        assert_eq!(bits(largest), bits(x.take_along_axis(0, positions).unwrap()));
+        assert_eq!(
+            x.top_k_axis(Ascending(0), k).unwrap().1.to_vec().unwrap(),
+            first(x.argsort_axis(0).unwrap())
+        );
+    }
+}

@@ -1,0 +1,204 @@
+//! Holds back small maps that keep coming, so that a run of them can be one launch.
+//!
+//! A launch costs a GPU as much as dozens of small steps inside one work-group. A build costs it tens
+//! of thousands of launches, so a run gets a program only once it has often come round. Steps are
+//! held only until the next command of any other kind, and so the queue's order is kept.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::backend::{Buffer, Launch, Program};
+use crate::dtype::Literal;
+use crate::error::{Error, Result};
+use crate::geometry::Geometry;
+use crate::layout::Layout;
+use crate::lower::Mergeable;
+
+/// The launches of a map before any is held back.
+const HOT_MAP: usize = 64;
+
+/// The launches that a run would have saved before it is built. That doubles with every
+/// [`BUILDS_AT_ONE_PRICE`] programs, until it is more than a build costs.
+const HOT_RUN: usize = 512;
+const BUILDS_AT_ONE_PRICE: usize = 8;
+const DOUBLINGS: usize = 7;
+
+/// The most steps that are held, and that one program has.
+const MOST_HELD: usize = 64;
+const MOST_STEPS: usize = 16;
+
+/// The most runs that are counted, and that have a program. Beyond that all are forgotten.
+const MOST_RUNS: usize = 1024;
+const MOST_PROGRAMS: usize = 64;
+
+/// A compiled map that can be merged.
+pub(crate) struct SmallMap {
+    /// No other program of the device has this number.
+    pub number: u64,
+    pub program: Arc<dyn Program>,
+    pub map: Mergeable,
+    pub launches: AtomicUsize,
+}
+
+impl SmallMap {
+    /// Counts a small launch, and says whether to hold it back.
+    pub fn is_hot(&self) -> bool {
+        self.launches.load(Relaxed) >= HOT_MAP || self.launches.fetch_add(1, Relaxed) >= HOT_MAP
+    }
+}
+
+/// A launch that has been held back. It keeps its buffers alive, but not from the pool.
+pub(crate) struct Held {
+    pub small: Arc<SmallMap>,
+    pub geometry: Geometry,
+    pub streams: SmallVec<[Option<Arc<dyn Buffer>>; 4]>,
+    pub uniforms: SmallVec<[Literal; 8]>,
+}
+
+/// The numbers of the maps of some steps.
+pub(super) type Run = SmallVec<[u64; MOST_STEPS]>;
+
+/// What one merged program may have.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub words: usize,
+    pub elements: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    held: Vec<Held>,
+    /// For each run, the launches that a program would have saved.
+    counted: FxHashMap<Run, usize>,
+    /// A run has no program while that is being built, or if the device has refused it.
+    programs: FxHashMap<Run, Option<Arc<dyn Program>>>,
+    builds: usize,
+    /// The steps of a run that has become hot, for the caller to build outside the lock.
+    pub wanted: Option<Vec<Arc<SmallMap>>>,
+    /// Why a step could not be queued. The next wait reports it, as it would a late failure.
+    pub failure: Option<Error>,
+}
+
+impl Batch {
+    /// Takes a step, and gives the number of launches that this has led to.
+    ///
+    /// # Safety
+    /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
+    pub unsafe fn hold(&mut self, step: Held, room: Room) -> u64 {
+        let mut launches = 0;
+        if self.held.len() == MOST_HELD {
+            // Whole periods of a loop go, so that the next run starts at the same place in it.
+            let number = |at: usize| self.held[at].small.number;
+            let repeats =
+                |&period: &usize| (period..MOST_HELD).all(|at| number(at) == number(at - period));
+            let period = (1..=MOST_HELD / 2).find(repeats).unwrap_or(MOST_HELD);
+            let each = period * (MOST_STEPS / period).max(1);
+            (0..MOST_HELD / each).for_each(|_| launches += self.launch_first(each, room));
+        }
+        self.held.push(step);
+        launches
+    }
+
+    /// Queues all that is held, and gives the number of launches.
+    pub fn launch_all(&mut self, room: Room) -> u64 {
+        self.launch_first(self.held.len(), room)
+    }
+
+    fn launch_first(&mut self, count: usize, room: Room) -> u64 {
+        let (mut held, mut launches) = (std::mem::take(&mut self.held), 0);
+        let mut left = &held[..count];
+        while !left.is_empty() {
+            let (mut words, mut elements) = (0, 0);
+            let fits = |step: &&Held| {
+                words += step.small.map.words;
+                elements += step.geometry.size(step.geometry.kept());
+                words <= room.words && elements <= room.elements
+            };
+            let len = left.iter().take(MOST_STEPS).take_while(fits).count().max(1);
+            launches += self.launch(left.split_off(..len).expect("so many are left"));
+        }
+        held.drain(..count);
+        self.held = held;
+        launches
+    }
+
+    fn launch(&mut self, steps: &[Held]) -> u64 {
+        let run = Run::from_iter(steps.iter().map(|step| step.small.number));
+        match self.programs.get_mut(&run) {
+            Some(slot @ Some(_)) => match slot.as_ref().map(|it| launch_merged(&**it, steps)) {
+                Some(Ok(())) => return 1,
+                // Nothing has been queued, so the steps can still run one by one.
+                _ => *slot = None,
+            },
+            None if steps.len() > 1 => self.count(run, steps),
+            _ => {}
+        }
+        for step in steps {
+            let streams = SmallVec::<[_; 8]>::from_iter(step.streams.iter().map(Option::as_deref));
+            let launch = Launch { streams: &streams, ..plain(&step.geometry, &step.uniforms) };
+            self.failure = self.failure.take().or(run_program(&*step.small.program, &launch).err());
+        }
+        steps.len() as u64
+    }
+
+    fn count(&mut self, run: Run, steps: &[Held]) {
+        if self.counted.len() == MOST_RUNS {
+            self.counted.clear();
+        }
+        let saved = self.counted.entry(run.clone()).or_default();
+        *saved += steps.len() - 1;
+        let price = HOT_RUN << (self.builds / BUILDS_AT_ONE_PRICE).min(DOUBLINGS);
+        if *saved >= price && self.wanted.is_none() {
+            self.counted.remove(&run);
+            self.keep(run, None);
+            self.builds += 1;
+            self.wanted = Some(steps.iter().map(|step| step.small.clone()).collect());
+        }
+    }
+
+    pub fn keep(&mut self, run: Run, program: Option<Arc<dyn Program>>) {
+        if self.programs.len() > MOST_PROGRAMS {
+            self.forget_programs();
+        }
+        self.programs.insert(run, program);
+    }
+
+    pub fn programs(&self) -> usize {
+        self.programs.values().flatten().count()
+    }
+
+    pub fn forget_programs(&mut self) {
+        self.programs.clear();
+    }
+}
+
+fn plain<'a>(geometry: &'a Geometry, uniforms: &'a [Literal]) -> Launch<'a> {
+    Launch { geometry, streams: &[], uniforms, tables: &[], faults: None, scratch: None }
+}
+
+/// The geometry of a merged kernel.
+pub(super) fn one_group() -> Geometry {
+    Geometry::map(&[1], &[] as &[&Layout], 0)
+}
+
+fn launch_merged(program: &dyn Program, steps: &[Held]) -> Result<()> {
+    let (mut uniforms, mut tables) = (Vec::with_capacity(256), Vec::with_capacity(64));
+    for Held { small, geometry, streams, uniforms: own } in steps {
+        small.map.pass(geometry, &mut uniforms);
+        uniforms.extend_from_slice(own);
+        for &(stream, size) in &small.map.buffers {
+            let buffer = streams[stream].as_deref().expect("it is no position");
+            tables.push((buffer, buffer.size() / size));
+        }
+    }
+    run_program(program, &Launch { tables: &tables, ..plain(&one_group(), &uniforms) })
+}
+
+fn run_program(program: &dyn Program, launch: &Launch<'_>) -> Result<()> {
+    let kernels = program.schedule(launch.geometry).kernels;
+    // SAFETY: each step was a valid launch when it was held, and no other command has come since.
+    kernels.iter().try_for_each(|kernel| unsafe { kernel.launch(launch) }.map(drop))
+}

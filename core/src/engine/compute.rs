@@ -1,0 +1,118 @@
+//! Carries out plans: computes pending arrays, and then what reads them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::SmallVec;
+
+use super::graph::{Args, Graph, Node};
+use super::job::Job;
+use super::plan::{Planner, Task};
+use super::recipe::Recipe;
+use super::submit::Output;
+use crate::device::{Device, Storage};
+use crate::error::Result;
+use crate::lower::Form;
+use crate::shape::checked_size;
+
+impl Planner<'_> {
+    /// Computes the arrays that come first. Each is freed as soon as those that read it are done.
+    pub(super) fn prepare(&mut self) -> Result<()> {
+        self.inlined.drain(..).for_each(|recipe| _ = recipe.uses.fetch_add(1, Relaxed));
+        while let Some((storage, _)) = self.first.front() {
+            compute(storage)?;
+            self.first.pop_front();
+        }
+        Ok(())
+    }
+}
+
+impl Task {
+    /// Calls `visit` with the job whose outputs are in these arrays.
+    pub(super) fn with_job<R>(&self, arrays: &[&Storage], visit: impl FnOnce(Job<'_>) -> R) -> R {
+        let outputs = SmallVec::<[Output<'_>; 4]>::from_iter(
+            arrays.iter().copied().cycle().zip(&self.places),
+        );
+        let roots = SmallVec::<[&Graph; 4]>::from_iter(&self.roots);
+        let Task { shape, form, axes, .. } = self;
+        visit(Job {
+            device: &arrays[0].device,
+            shape,
+            roots: &roots,
+            outputs: &outputs,
+            form: *form,
+            axes,
+        })
+    }
+}
+
+/// Gives a pending array its memory and its values. If that fails, it stays pending.
+pub(super) fn compute(storage: &Arc<Storage>) -> Result<()> {
+    let Some(recipe) = Recipe::of(storage) else { return Ok(()) };
+    let mut planner = Planner::new(&storage.device);
+    let work = planner.array(storage, &recipe);
+    planner.prepare()?;
+    let mut fresh = SmallVec::<[Storage; 1]>::new();
+    for (_, recipe) in &work.arrays {
+        fresh.push(Storage::new(
+            &storage.device,
+            checked_size(&recipe.shape, recipe.dtype.size())?,
+        )?);
+    }
+    let arrays = SmallVec::<[&Storage; 4]>::from_iter(&fresh);
+    work.tasks.iter().try_for_each(|task| task.with_job(&arrays, |job| job.run_planned()))?;
+    drop(arrays);
+    work.arrays.iter().zip(fresh).for_each(|(array, fresh)| array.0.fill(fresh));
+    Ok(())
+}
+
+/// Graphs of the same values that hold nothing pending, for a kernel over `shape`.
+pub(super) fn planned(
+    device: &Device,
+    roots: &[&Graph],
+    shape: &[usize],
+    form: Form,
+    outputs: usize,
+) -> Result<Args> {
+    roots.iter().try_for_each(|root| root.check())?;
+    let mut planner = Planner::new(device);
+    let roots = planner.roots(roots, shape, form, outputs);
+    planner.prepare()?;
+    Ok(roots)
+}
+
+impl Job<'_> {
+    /// Runs the job, after whatever it needs first.
+    #[inline]
+    pub fn run(self) -> Result<()> {
+        if self.roots.iter().any(|root| root.is_lazy()) && !self.is_empty() {
+            self.plan_and_run()
+        } else {
+            self.run_planned()
+        }
+    }
+
+    fn plan_and_run(self) -> Result<()> {
+        if let ([root], &[(array, place)], Form::Map) = (self.roots, self.outputs, self.form) {
+            root.check()?;
+            let mut planner = Planner::new(self.device);
+            let task = planner.map(root, place.clone());
+            planner.prepare()?;
+            return task.with_job(&[array], |job| job.run_planned());
+        }
+        let roots = planned(self.device, self.roots, self.shape, self.form, self.outputs.len())?;
+        Job { roots: &Vec::from_iter(&roots), ..self }.run_planned()
+    }
+}
+
+impl Node {
+    /// The memory of an array, which is computed if it is pending, or the error that it holds instead.
+    #[inline]
+    pub fn storage(&self) -> Result<&Arc<Storage>> {
+        let storage = self.checked_memory()?;
+        if storage.is_pending() {
+            compute(storage)?;
+        }
+        Ok(storage)
+    }
+}

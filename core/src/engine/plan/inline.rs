@@ -1,0 +1,289 @@
+//! Decides, for each pending array and each expression that is viewed, whether to inline it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::planner::{Planner, Reason};
+use crate::dtype::{DType, Literal};
+use crate::engine::budget::Budget;
+use crate::engine::graph::{Args, DEAR, Graph, Kind, Node, shape_only};
+use crate::engine::recipe::{Method, Recipe, Survey, address};
+use crate::engine::reindex::{Stretch, reindex};
+use crate::engine::walk::{nodes, rewrite};
+use crate::ir::{BinaryOp, Rule};
+use crate::layout::Layout;
+use crate::lower::Func;
+use crate::shape::Dims;
+
+/// The kernels that may compute a cheap pending array for themselves, before it is stored after all.
+const MOST_USES: usize = 8;
+
+/// The most parts of a joined array that is inlined. Each element computes them all.
+const MOST_PARTS: usize = 4;
+
+/// The longest reduction that is written out wherever it is read.
+const SHORT: usize = 4;
+
+/// The kind of kernel that is planned.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub reduces: bool,
+    /// Whether a late error would reach nothing but what is computed from every input.
+    pub may_fault: bool,
+}
+
+/// The views that a graph has of one array or expression.
+#[derive(Default)]
+struct Source<'g> {
+    views: SmallVec<[&'g Layout; 4]>,
+    /// Their elements, in all.
+    total: usize,
+    /// What its views are taken from, once that is decided.
+    planned: Option<Result<Graph, Reason>>,
+}
+
+impl<'g> Source<'g> {
+    fn add(&mut self, view: &'g Layout) {
+        if !self.views.iter().rev().take(64).any(|&other| other == view) {
+            self.views.push(view);
+            self.total = self.total.saturating_add(view.len());
+        }
+    }
+
+    /// Whether `len` elements may be computed where they are read, at some cost for each.
+    fn judge(
+        &self,
+        len: usize,
+        cost: usize,
+        survey: &Survey,
+        may_fault: bool,
+    ) -> Result<(), Reason> {
+        // One load is needed in any case.
+        let waste = self.total.saturating_sub(len).saturating_mul(cost.saturating_sub(1));
+        if survey.is_too_large {
+            Err(Reason::Large)
+        } else if survey.can_fault && !(may_fault && self.views.iter().any(|view| view.covers(len)))
+        {
+            Err(Reason::MayFail)
+        } else if waste > DEAR.saturating_mul(len) {
+            Err(Reason::Repeated)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// What identifies the thing that a node is a view of, if the planner must look at that.
+fn source_of(node: &Node) -> Option<usize> {
+    match &node.kind {
+        Kind::Viewed(args) => Some(Arc::as_ptr(&args[0]).addr()),
+        Kind::View(view) if view.storage.is_pending() => Some(address(&view.storage)),
+        _ => None,
+    }
+}
+
+impl Planner<'_> {
+    /// Graphs of the same values, which can run once the arrays that come first are computed.
+    pub(super) fn inline(&mut self, roots: &[&Graph], setting: Setting) -> Args {
+        if !roots.iter().any(|root| root.is_lazy()) {
+            return roots.iter().map(|&root| root.clone()).collect();
+        }
+        let mut sources = FxHashMap::<usize, Source<'_>>::default();
+        for node in nodes(roots.iter().copied(), Node::is_lazy) {
+            source_of(node).inspect(|&source| sources.entry(source).or_default().add(&node.layout));
+        }
+        // The operands that have been stored, each beside itself, which keeps its address its own.
+        let mut stored = FxHashMap::<*const Node, [Graph; 2]>::default();
+        let mut change = |node: &Graph, mut args: Args| {
+            Some(match (source_of(node).and_then(|source| sources.get_mut(&source)), &args[..]) {
+                (Some(source), [operand]) => {
+                    self.view_of_expression(node, operand, source, setting)
+                }
+                (Some(source), _) => self.view_of_pending(node, source, setting),
+                (None, []) => node.clone(),
+                (None, _) => {
+                    for arg in args.iter_mut().filter(|arg| arg.is_wasted_in(&node.layout)) {
+                        let store =
+                            || [arg.clone(), self.store(arg, arg.shape(), Reason::Repeated)];
+                        *arg = stored.entry(Arc::as_ptr(arg)).or_insert_with(store)[1].clone();
+                    }
+                    node.with_args(args)
+                }
+            })
+        };
+        rewrite(roots, Node::is_lazy, &mut change).expect("every node has a plan")
+    }
+
+    fn view_of_expression(
+        &mut self,
+        node: &Node,
+        operand: &Graph,
+        source: &mut Source<'_>,
+        setting: Setting,
+    ) -> Graph {
+        let (shape, len) = (node.args()[0].shape(), node.args()[0].layout.len());
+        if node.layout.is_empty() {
+            let zero =
+                Kind::Scalar(node.dtype.prims().map(|ty| Literal::from_bits(ty, 0)).collect());
+            return Node::leaf(node.dtype, node.device.clone(), shape_only(Dims::new()), zero);
+        }
+        let planned = source.planned.clone().unwrap_or_else(|| {
+            let survey = Survey::of(self.device, [operand]);
+            source.judge(len, survey.cost, &survey, setting.may_fault).map(|()| operand.clone())
+        });
+        source.planned = Some(planned.clone());
+        planned
+            .and_then(|whole| reindex(&whole, shape, &node.layout).ok_or(Reason::Shape))
+            .unwrap_or_else(|reason| {
+                let array = self.store(operand, shape, reason);
+                source.planned = Some(Ok(array.clone()));
+                array.view(node.layout.clone())
+            })
+    }
+
+    fn view_of_pending(
+        &mut self,
+        node: &Graph,
+        source: &mut Source<'_>,
+        setting: Setting,
+    ) -> Graph {
+        let Some(recipe) = self.recipe_of(node) else { return node.clone() };
+        if node.dtype != recipe.dtype || node.layout.is_empty() {
+            return self.wait_for(node, Reason::Shape);
+        }
+        let mut reason = Reason::Shape;
+        let inlined = self.attempt(|planner| {
+            let whole =
+                source.planned.clone().unwrap_or_else(|| planner.whole(&recipe, source, setting));
+            let whole = whole.inspect_err(|&why| reason = why).ok()?;
+            let view = match recipe.reduction() {
+                Some(_) => unrolled(&recipe, &whole, &node.layout)?,
+                None => reindex(&whole, &recipe.shape, &node.layout)?,
+            };
+            // Cutting it up again would store more than the array itself.
+            let budget = Budget::new(planner.device, node.shape().len().max(2), 3);
+            if recipe.reduction().is_some()
+                && !budget.covers(budget.measure(std::slice::from_ref(&view)))
+            {
+                reason = Reason::Large;
+                return None;
+            }
+            Some((whole, view))
+        });
+        let (whole, view) = inlined.unzip();
+        source.planned = Some(whole.ok_or(reason));
+        view.unwrap_or_else(|| self.wait_for(node, reason))
+    }
+
+    /// The planned graph of all of a pending array, or of the input of its reduction.
+    fn whole(
+        &mut self,
+        recipe: &Arc<Recipe>,
+        source: &Source<'_>,
+        setting: Setting,
+    ) -> Result<Graph, Reason> {
+        let (survey, count) = (&recipe.survey, recipe.row_len());
+        if let Method::Small(view) = &recipe.method {
+            return Ok(view.clone());
+        }
+        let expands = recipe.expands();
+        if recipe.reduction().is_some()
+            && !(1..=SHORT).contains(&count)
+            && !(setting.reduces && expands && count > 0)
+        {
+            return Err(Reason::Reduction);
+        }
+        let cost = survey.cost.saturating_mul(count);
+        if recipe.uses.load(Relaxed)
+            >= if cost < DEAR && !recipe.shrinks() || expands { MOST_USES } else { 1 }
+        {
+            return Err(Reason::Reused);
+        }
+        source.judge(recipe.len(), cost, survey, setting.may_fault)?;
+        // What it reads is then read only in part, unless it is read whole.
+        let is_whole = source.views.iter().any(|view| view.covers(recipe.len()));
+        let setting = Setting { may_fault: setting.may_fault && is_whole, ..setting };
+        let whole = match &recipe.method {
+            Method::Map { graph, .. } | Method::Small(graph) => {
+                self.inline(&[graph], setting).remove(0)
+            }
+            Method::Reduce { fold, .. } => self.inline(&[&fold.args()[0]], setting).remove(0),
+            Method::Join { parts, .. } if parts.len() > MOST_PARTS => return Err(Reason::Large),
+            Method::Join { .. } if survey.cost >= DEAR => return Err(Reason::Repeated),
+            Method::Join { axis, parts } => {
+                self.joined(recipe, *axis, parts, setting).ok_or(Reason::Shape)?
+            }
+        };
+        self.inlined.push(recipe.clone());
+        Ok(whole)
+    }
+
+    /// Stretches each part over the whole axis, and chooses among them by the coordinate.
+    fn joined(
+        &mut self,
+        recipe: &Recipe,
+        axis: usize,
+        parts: &[Graph],
+        setting: Setting,
+    ) -> Option<Graph> {
+        let (planned, count) = (self.inline(&Vec::from_iter(parts), setting), recipe.shape[axis]);
+        let device = Some(self.device.clone());
+        let mut along: Dims = smallvec![1; recipe.shape.len()];
+        along[axis] = count;
+        let (coordinate, mut start, mut whole) =
+            (Node::coordinate(self.device, &along, axis), 0, None);
+        for (part, planned) in parts.iter().zip(planned) {
+            let mut shape = Dims::from_slice(part.shape());
+            if shape.len() < recipe.shape.len() {
+                shape.insert(axis, 1);
+            }
+            let (len, first) = (shape[axis], -(start as isize));
+            let mut part = reindex(&planned, part.shape(), &Layout::contiguous(&shape))?;
+            part = Stretch { axis, rule: Rule::Edge, len, count, first, fill: SmallVec::new() }
+                .apply(&part, &shape)?;
+            let apply = |dtype, shape: &Dims, func, args| {
+                Node::operation(dtype, device.clone(), shape_only(shape.clone()), func, args)
+            };
+            if let Some(earlier) = whole {
+                let bound = smallvec![coordinate.clone(), Node::scalar(start as u64)];
+                let is_earlier = apply(DType::BOOL, &along, Func::Binary(BinaryOp::Less), bound);
+                part = apply(
+                    recipe.dtype,
+                    &recipe.shape,
+                    Func::Select,
+                    smallvec![is_earlier, earlier, part],
+                );
+            }
+            (whole, start) = (Some(part), start + len);
+        }
+        whole
+    }
+}
+
+/// A view of a short reduction, as one operation on a view of its planned input for each element.
+fn unrolled(recipe: &Recipe, input: &Graph, view: &Layout) -> Option<Graph> {
+    let (fold, node, axes) = recipe.reduction()?;
+    let all = Layout::contiguous(node.shape());
+    let [kept, row] = [false, true].map(|is_reduced| {
+        all.select_axes((0..all.shape.len()).filter(|axis| axes.contains(axis) == is_reduced))
+    });
+    let (starts, mut args) = (kept.through(&kept.shape, view)?, Args::new());
+    for k in 0..row.len() {
+        let element =
+            row.through(&row.shape, &Layout { offset: k as isize, ..Layout::contiguous(&[]) })?;
+        args.push(reindex(
+            input,
+            node.shape(),
+            &Layout { offset: starts.offset + element.offset, ..starts.clone() },
+        )?);
+    }
+    args.extend(
+        node.args()[1..].iter().filter(|extra| matches!(extra.kind, Kind::Scalar(_))).cloned(),
+    );
+    let (func, layout) =
+        (Func::Unrolled(fold, row.len() as u16), shape_only(view.clone().unbroadcast().shape));
+    Some(Node::operation(node.dtype, node.device.clone(), layout, func, args))
+}

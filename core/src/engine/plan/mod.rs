@@ -1,0 +1,10 @@
+//! The planner: decides what a kernel computes for itself, and what is stored first.
+//!
+//! It runs nothing and takes no memory. What it chooses to store becomes a pending array.
+
+mod inline;
+mod planner;
+mod rows;
+mod tasks;
+
+pub(super) use planner::{Planner, Reason, Task};

@@ -1,0 +1,145 @@
+//! The kernels that compute a job or a pending array.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::inline::Setting;
+use super::planner::{Planner, Task};
+use crate::device::Storage;
+use crate::engine::agenda;
+use crate::engine::graph::{Args, Graph, Node};
+use crate::engine::recipe::{Method, Recipe, address};
+use crate::layout::Layout;
+use crate::lower::Form;
+use crate::shape::Dims;
+
+/// The most reductions that share a pass, and the most parts of a stack that one kernel stores.
+const MOST_OUTPUTS: usize = 8;
+
+/// Pending arrays, and the tasks that fill them. Each task has an output in every array, or else
+/// there is one array.
+pub struct Work {
+    pub arrays: SmallVec<[(Arc<Storage>, Arc<Recipe>); 1]>,
+    pub tasks: SmallVec<[Task; 1]>,
+}
+
+impl Planner<'_> {
+    /// Plans the roots of a job that keeps its shape and its outputs.
+    pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
+        if let ([root], Form::Map, 1) = (roots, form, outputs)
+            && root.is_lazy()
+            && let Some(root) = self.along_rows(root, shape)
+        {
+            return smallvec![root];
+        }
+        let may_fault = outputs <= 1 && !shape.contains(&0);
+        self.inline(roots, Setting { reduces: form == Form::Reduce, may_fault })
+    }
+
+    /// Plans a map with one output.
+    pub fn map(&mut self, root: &Graph, place: Layout) -> Task {
+        root.is_lazy().then(|| self.once_a_row(root, &place)).flatten().unwrap_or_else(|| {
+            let (roots, shape) =
+                (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
+            Task { shape, roots, places: smallvec![place], form: Form::Map, axes: Dims::new() }
+        })
+    }
+
+    /// Plans a pending array, and those that can share its pass.
+    pub fn array(&mut self, storage: &Arc<Storage>, recipe: &Arc<Recipe>) -> Work {
+        let (mut arrays, all) =
+            (smallvec![(storage.clone(), recipe.clone())], Layout::contiguous(&recipe.shape));
+        let tasks = match &recipe.method {
+            Method::Map { stored: Some(graph), .. } => {
+                smallvec![self.map(graph, Layout::contiguous(graph.shape()))]
+            }
+            Method::Map { graph, .. } | Method::Small(graph) => smallvec![self.map(graph, all)],
+            Method::Join { axis, parts } => self.join(all, *axis, parts),
+            Method::Reduce { fold, axes } => {
+                let own = || Node::array(recipe.dtype, storage.clone(), all.clone());
+                let chained =
+                    (recipe.survey.depth > 0).then(|| self.once_a_row(&own(), &all)).flatten();
+                smallvec![chained.unwrap_or_else(|| {
+                    self.add_siblings(&mut arrays);
+                    let folds = SmallVec::<[_; 4]>::from_iter(
+                        arrays.iter().filter_map(|it| Some(it.1.reduction()?.1)),
+                    );
+                    let roots = self.roots(&folds, fold.shape(), Form::Reduce, folds.len());
+                    let places = smallvec![fold.layout.clone().unbroadcast(); folds.len()];
+                    Task {
+                        shape: fold.shape().into(),
+                        roots,
+                        places,
+                        form: Form::Reduce,
+                        axes: axes.clone(),
+                    }
+                })]
+            }
+        };
+        Work { arrays, tasks }
+    }
+
+    /// Adds the pending reductions of the same rows that read some of the same memory.
+    fn add_siblings(&self, group: &mut SmallVec<[(Arc<Storage>, Arc<Recipe>); 1]>) {
+        // A launch has one status for all its outputs.
+        fn rows(recipe: &Recipe) -> Option<(&[usize], &[usize])> {
+            let (fold, node, axes) = recipe.reduction()?;
+            (fold.can_share() && !recipe.survey.is_in_doubt).then_some((node.shape(), axes))
+        }
+        let first = group[0].1.clone();
+        let (Some(own), mut ages) = (rows(&first), Vec::new()) else { return };
+        for agenda::Waiting { storage, recipe, .. } in agenda::waiting(0) {
+            ages.push(address(&storage));
+            let is_apart = |(other, theirs): &(Arc<Storage>, Arc<Recipe>)| {
+                !Arc::ptr_eq(other, &storage)
+                    && !recipe.survey.reads(address(other))
+                    && !theirs.survey.reads(address(&storage))
+            };
+            let joins = rows(&recipe) == Some(own)
+                && storage.device == *self.device
+                && !(self.is_done(&storage)
+                    || recipe.is_used()
+                    || recipe.expands() && !first.expands())
+                && recipe.survey.inputs.iter().any(|input| first.survey.reads(input.0))
+                && group.iter().all(is_apart);
+            if joins && group.len() < MOST_OUTPUTS {
+                group.push((storage, recipe));
+            }
+        }
+        // Whichever is needed first, the program is the same.
+        let age =
+            |member: &(Arc<Storage>, _)| ages.iter().position(|&other| other == address(&member.0));
+        let older = group[1..].iter().filter(|member| age(member) < age(&group[0])).count();
+        group[..=older].rotate_left(1);
+    }
+
+    /// One task for each part, or for several that are interleaved, which then fill whole cache lines.
+    fn join(&mut self, all: Layout, axis: usize, parts: &[Graph]) -> SmallVec<[Task; 1]> {
+        let (mut places, mut start) = (Vec::new(), 0);
+        for part in parts {
+            let is_stacked = part.shape().len() < all.shape.len();
+            let len = if is_stacked { 1 } else { part.shape()[axis] };
+            let axes = (0..all.shape.len()).filter(|&other| !is_stacked || other != axis);
+            places.push(all.narrow(axis, start..start + len).select_axes(axes));
+            start += len;
+        }
+        let is_interleaved =
+            all.strides[axis] == 1 && parts.len() == all.shape[axis] && parts.len() < all.len();
+        if !is_interleaved {
+            return parts.iter().zip(places).map(|(part, place)| self.map(part, place)).collect();
+        }
+        let task = |(parts, places): (&[Graph], &[Layout])| {
+            let roots =
+                self.inline(&Vec::from_iter(parts), Setting { reduces: false, may_fault: true });
+            Task {
+                shape: places[0].shape.clone(),
+                roots,
+                places: places.into(),
+                form: Form::Map,
+                axes: Dims::new(),
+            }
+        };
+        parts.chunks(MOST_OUTPUTS).zip(places.chunks(MOST_OUTPUTS)).map(task).collect()
+    }
+}

@@ -1,0 +1,187 @@
+//! How a pending array is to be computed, and what that takes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use smallvec::SmallVec;
+
+use super::graph::{Graph, Kind, Node};
+use super::walk::nodes;
+use crate::device::{Device, Status, Storage, check_dtype};
+use crate::dtype::DType;
+use crate::layout::Layout;
+use crate::lower::{Fold, Func};
+use crate::shape::Dims;
+
+/// The most nodes that the planner looks at for one decision, which keeps its time linear.
+const MOST_NODES: usize = 1024;
+
+/// The most elements of a reduction that is written out inside another kernel.
+pub(super) const LONGEST_UNROLLED: usize = 64;
+
+pub(super) enum Method {
+    /// The values of a graph. To be stored, it may have a faster form in a shape with more axes.
+    Map { graph: Graph, stored: Option<Graph> },
+    /// Parts that follow one another along an axis. Those of a stack lack that axis.
+    Join { axis: usize, parts: Vec<Graph> },
+    /// A node that is a [`Func::Fold`].
+    Reduce { fold: Graph, axes: Dims },
+    /// A small view of a large array, which is left there until it would get in the way.
+    Small(Graph),
+}
+
+pub(super) struct Recipe {
+    pub method: Method,
+    /// The array's, which is in C order.
+    pub dtype: DType,
+    pub shape: Dims,
+    pub survey: Survey,
+    /// The kernels that have computed its elements for themselves.
+    pub uses: AtomicUsize,
+}
+
+/// What some graphs hold, with the recipes of their pending arrays.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Roughly the time of an element.
+    pub cost: usize,
+    /// The address and the bytes of each buffer that is read. A pending one has no bytes.
+    pub inputs: SmallVec<[(usize, usize); 4]>,
+    /// The longest chain of pending arrays.
+    pub depth: usize,
+    /// Whether the graphs themselves can report a late error.
+    pub can_fault: bool,
+    /// Whether their values may have a late error of any origin.
+    pub is_in_doubt: bool,
+    /// Whether they must be computed at once: they are too large, the device may refuse them, or
+    /// they read memory that is changed from outside.
+    pub is_urgent: bool,
+    pub is_too_large: bool,
+}
+
+pub(super) fn address(storage: &Storage) -> usize {
+    std::ptr::from_ref(storage).addr()
+}
+
+impl Survey {
+    pub fn of<'g>(device: &Device, graphs: impl IntoIterator<Item = &'g Graph>) -> Survey {
+        let mut survey = Survey { is_urgent: !device.info().compiler, ..Survey::default() };
+        let mut all = nodes(graphs, |_| true);
+        for node in all.by_ref().take(MOST_NODES) {
+            survey.is_urgent |=
+                !device.info().f64 && (node.is_call() || check_dtype(device, node.dtype).is_err());
+            if let Some(func) = node.func() {
+                let below = node.args().iter().fold(0u32, |sum, arg| sum.saturating_add(arg.cost));
+                survey.cost +=
+                    node.cost.saturating_sub(below).max(func.cost(false) as u32) as usize;
+                survey.can_fault |= func.can_fault();
+            }
+            node.memory().inspect(|storage| survey.add_input(storage));
+        }
+        survey.is_too_large = all.next().is_some();
+        survey.is_urgent |= survey.is_too_large;
+        survey.is_in_doubt |= survey.can_fault;
+        survey
+    }
+
+    fn add_input(&mut self, storage: &Storage) {
+        let recipe = Recipe::of(storage);
+        self.cost += 1;
+        self.note((address(storage), if recipe.is_some() { 0 } else { storage.bytes }));
+        let Some(Recipe { survey, method, .. }) = recipe.as_deref() else {
+            self.is_urgent |= !storage.pooled;
+            self.is_in_doubt |= storage.may_be_bad() && !matches!(storage.status(), Status::Good);
+            return;
+        };
+        survey.inputs.iter().for_each(|&input| self.note(input));
+        self.cost +=
+            if matches!(method, Method::Reduce { .. }) { 0 } else { survey.cost.saturating_sub(1) };
+        self.depth = self.depth.max(survey.depth + 1);
+        self.is_in_doubt |= survey.is_in_doubt;
+    }
+
+    fn note(&mut self, input: (usize, usize)) {
+        if self.inputs.len() >= MOST_NODES {
+            self.is_urgent = true;
+        } else if !self.reads(input.0) {
+            self.inputs.push(input);
+        }
+    }
+
+    pub fn reads(&self, address: usize) -> bool {
+        self.inputs.iter().any(|input| input.0 == address)
+    }
+
+    /// The bytes that are kept alive.
+    pub fn bytes(&self) -> usize {
+        self.inputs.iter().map(|input| input.1).sum()
+    }
+}
+
+impl Recipe {
+    pub fn new(device: &Device, dtype: DType, shape: &[usize], method: Method) -> Recipe {
+        let survey = match &method {
+            Method::Map { graph, .. }
+            | Method::Reduce { fold: graph, .. }
+            | Method::Small(graph) => Survey::of(device, [graph]),
+            Method::Join { parts, .. } => Survey::of(device, parts),
+        };
+        Recipe { method, dtype, shape: shape.into(), survey, uses: AtomicUsize::new(0) }
+    }
+
+    /// The recipe of some memory, while that is pending.
+    pub fn of(storage: &Storage) -> Option<Arc<Recipe>> {
+        storage.is_pending().then(|| storage.recipe()?.downcast().ok())?
+    }
+
+    /// The pending array. Its size has been checked.
+    pub fn into_array(self, device: &Device) -> Graph {
+        let (dtype, layout) = (self.dtype, Layout::contiguous(&self.shape));
+        Node::array(dtype, Arc::new(Storage::pending(device, self.bytes(), Arc::new(self))), layout)
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len().saturating_mul(self.dtype.size())
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.uses.load(Relaxed) > 0
+    }
+
+    /// Whether it keeps much more memory alive than its result would.
+    pub fn shrinks(&self) -> bool {
+        self.bytes() <= self.survey.bytes() / 2
+    }
+
+    /// For a reduction: its fold, the node of that, and its axes.
+    pub fn reduction(&self) -> Option<(Fold, &Graph, &[usize])> {
+        let Method::Reduce { fold: node, axes } = &self.method else { return None };
+        let Kind::Apply(Func::Fold(fold), _) = node.kind else { return None };
+        Some((fold, node, axes))
+    }
+
+    /// The elements that make each of its own.
+    pub fn row_len(&self) -> usize {
+        self.reduction()
+            .map_or(1, |(_, node, axes)| axes.iter().map(|&axis| node.shape()[axis]).product())
+    }
+
+    /// Whether it is a short reduction that is larger than all that it reads, as distances are.
+    pub fn expands(&self) -> bool {
+        self.reduction().is_some()
+            && self.row_len() <= LONGEST_UNROLLED
+            && self.bytes() > self.survey.bytes() / 2
+    }
+}
+
+impl Drop for Recipe {
+    fn drop(&mut self) {
+        if let Method::Small(view) = &self.method {
+            view.memory().inspect(|large| large.small_views.remove(self.bytes()));
+        }
+    }
+}

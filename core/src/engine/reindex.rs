@@ -1,0 +1,135 @@
+//! Moves a view or an index map down to the leaves of a graph, where it costs nothing.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::graph::{AxisMap, Graph, Kind, Node, shape_only};
+use super::walk::rewrite;
+use crate::device::DeviceKind;
+use crate::dtype::Literal;
+use crate::ir::Rule;
+use crate::layout::Layout;
+use crate::lower::Func;
+use crate::shape::Dims;
+
+/// The CPU backend follows a map one run of neighbours at a time. For a large array, runs shorter
+/// than this take longer than a copy would.
+const SHORTEST_RUN: usize = 32;
+const LARGE: usize = 1 << 12;
+
+/// The same graph, with what `change` makes of each node that has a position.
+fn change_leaves(graph: &Graph, change: &dyn Fn(&Node) -> Option<Graph>) -> Option<Graph> {
+    let enters = |node: &Node| node.func().is_some() && !node.shape().is_empty();
+    let mut visit = |node: &Graph, args| match &node.kind {
+        Kind::Apply(Func::Fold(_), _) => None,
+        Kind::View(_) | Kind::Ramp | Kind::Mapped(..) | Kind::Viewed(_) => change(node),
+        _ if node.shape().is_empty() => Some(node.clone()),
+        Kind::Scalar(fields) => {
+            let kind = Kind::Scalar(fields.clone());
+            Some(Node::leaf(node.dtype, node.device.clone(), shape_only(Dims::new()), kind))
+        }
+        _ => Some(node.with_args(args)),
+    };
+    rewrite(&[graph], enters, &mut visit)?.pop()
+}
+
+/// A leaf with another layout, and if it is in memory, these maps.
+fn moved(leaf: &Node, layout: Layout, maps: Vec<AxisMap>) -> Graph {
+    match (leaf.memory().map(Arc::clone), leaf.args()) {
+        (Some(storage), _) if maps.is_empty() => Node::array(leaf.dtype, storage, layout),
+        (Some(storage), _) => {
+            Node::leaf(leaf.dtype, leaf.device.clone(), layout, Kind::Mapped(storage, maps))
+        }
+        (None, [expression]) => expression.viewed(layout),
+        (None, _) => Node::leaf(leaf.dtype, leaf.device.clone(), layout, Kind::Ramp),
+    }
+}
+
+/// Whether a map changes any position.
+fn bends(map: &AxisMap) -> bool {
+    let reach = map.coordinate.layout.extent();
+    map.rule == Rule::Repeat || reach.start < 0 || reach.end > map.len as isize
+}
+
+/// The elements that `view` counts in C order, of a graph that broadcasts to `shape`, if strides can
+/// say so. The view is not empty, and the result broadcasts to its shape.
+pub(super) fn reindex(graph: &Graph, shape: &[usize], view: &Layout) -> Option<Graph> {
+    if view.shape[..] == *shape && view.offset == 0 && view.is_contiguous() {
+        return Some(graph.clone());
+    }
+    change_leaves(graph, &|leaf| {
+        let (layout, mut maps) = (leaf.layout.through(shape, view)?, Vec::new());
+        for map in leaf.maps() {
+            let coordinate = map.coordinate.layout.through(shape, view)?;
+            let map = AxisMap {
+                coordinate: moved(&map.coordinate, coordinate, Vec::new()),
+                ..map.clone()
+            };
+            maps.extend(bends(&map).then_some(map));
+        }
+        Some(moved(leaf, if maps.is_empty() { layout.unbroadcast() } else { layout }, maps))
+    })
+}
+
+/// A new axis in place of an old one.
+#[derive(Clone)]
+pub struct Stretch {
+    pub axis: usize,
+    pub rule: Rule,
+    /// The `len` of the rule.
+    pub len: usize,
+    /// The new axis's length, and the coordinate that it starts with.
+    pub count: usize,
+    pub first: isize,
+    /// The value of [`Rule::Constant`].
+    pub fill: SmallVec<[Literal; 2]>,
+}
+
+impl Stretch {
+    /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
+    /// that cannot be done well. [`Rule::Constant`] is only for a graph that is one leaf.
+    pub(super) fn apply(&self, graph: &Graph, shape: &[usize]) -> Option<Graph> {
+        let (axis, rank, device) = (self.axis, shape.len(), graph.device.as_ref()?);
+        let mut stretched = Dims::from_slice(shape);
+        stretched[axis] = self.count;
+        let inner = stretched.iter().rposition(|&len| len > 1).unwrap_or(axis);
+        let is_cut = inner == axis && matches!(self.rule, Rule::Tile | Rule::Repeat);
+        let is_choppy = if is_cut { self.len } else { stretched[inner] } < SHORTEST_RUN;
+        if device.info().kind == DeviceKind::Host
+            && is_choppy
+            && stretched.iter().product::<usize>() > LARGE
+        {
+            return None;
+        }
+        change_leaves(graph, &|leaf| {
+            let (mut layout, mut maps) = (leaf.layout.broadcast(shape), leaf.maps().to_vec());
+            let stride = layout.strides[axis];
+            for map in &mut maps {
+                let own = &map.coordinate.layout;
+                (own.stride_in(rank, axis) == 0).then_some(())?;
+                map.coordinate =
+                    Node::ramp(device, Layout { shape: stretched.clone(), ..own.broadcast(shape) });
+            }
+            layout.shape[axis] = self.count;
+            if stride != 0 || self.rule == Rule::Constant {
+                leaf.memory().filter(|storage| !storage.is_pending())?;
+                (self.count as isize).checked_mul(stride)?.checked_mul(4 * rank as isize)?;
+                layout.offset += self.first * stride;
+                let strides = (0..rank).map(|other| (other == axis).into()).collect();
+                let coordinate = Node::ramp(
+                    device,
+                    Layout { shape: stretched.clone(), strides, offset: self.first },
+                );
+                maps.push(AxisMap {
+                    rule: self.rule,
+                    len: self.len,
+                    stride,
+                    coordinate,
+                    fill: self.fill.clone(),
+                });
+            }
+            Some(moved(leaf, layout, maps))
+        })
+    }
+}
