@@ -221,8 +221,8 @@ impl<'a> Task<'a> {
                 }
                 for row in (0..rows).filter(|_| !is_across) {
                     worker.fold_items(
-                        &worker.skip(&items, row * len),
-                        block.len().min(len),
+                        &items,
+                        row * len..row * len + block.len().min(len),
                         &worker.skip(nodes, row),
                     );
                 }

@@ -34,6 +34,7 @@ pub fn source(kernel: &KernelIr, class: &LayoutClass, model: Model) -> Result<St
         has_fma: true,
         divides_exactly: true,
         has_warps,
+        has_extremes: has_warps,
     };
     let schedule = choose(kernel, class, Tuning::for_device(&info, target, None), target);
     Ok(print(&module_of(&*schedule, kernel, target)?.0, target))

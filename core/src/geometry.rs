@@ -108,9 +108,9 @@ impl Geometry {
         geometry
     }
 
-    /// The same, to be walked along some axis however memory lies.
-    pub(crate) fn along(self, fast: usize) -> Geometry {
-        Geometry { fast, ..self }
+    /// Has it walked along some axis, however memory lies.
+    pub(crate) fn go_along(&mut self, fast: usize) {
+        self.fast = fast;
     }
 
     /// The geometry of a scan of `shape`, whose reduced axes are `axes` in their own order and
@@ -271,14 +271,17 @@ impl Geometry {
     /// The part of the geometry that a kernel is compiled for.
     #[inline]
     pub(crate) fn class(&self) -> LayoutClass {
+        let mut class = LayoutClass::default();
+        self.classify(&mut class);
+        class
+    }
+
+    /// The same in a class that is there already, and has no streams yet.
+    #[inline]
+    pub(crate) fn classify(&self, class: &mut LayoutClass) {
         let is_map = self.kept == self.rank();
-        let mut class = LayoutClass {
-            kept: self.kept,
-            reduced: self.rank() - self.kept,
-            fast: self.fast,
-            wide: self.dims.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW,
-            ..LayoutClass::default()
-        };
+        (class.kept, class.reduced, class.fast) = (self.kept, self.rank() - self.kept, self.fast);
+        class.wide = self.dims.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW;
         for stream in 0..self.streams() {
             class.access.push(match self.stride(stream, self.fast) {
                 // A reduction writes too little for its output's layout to matter.
@@ -293,7 +296,6 @@ impl Geometry {
             });
             class.wide |= self.offset(stream).unsigned_abs() + spans.sum::<usize>() >= NARROW;
         }
-        class
     }
 }
 

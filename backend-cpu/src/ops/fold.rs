@@ -35,7 +35,7 @@ macro_rules! folding {
         folding!($t, |lanes, neutral| vectorised!(fold_exactly(lanes, neutral, $f)))
     };
     (rounded $t:ty, $f:expr) => {
-        folding!($t, |lanes, neutral| tree::sum(lanes).unwrap_or(neutral))
+        folding!($t, |lanes, neutral| tree::sum(lanes, None).unwrap_or(neutral))
     };
     ($t:ty, $fold:expr) => {{
         unsafe fn run(call: &Call) {
@@ -69,6 +69,17 @@ pub(super) use by_operation;
 
 pub fn fold(op: BinaryOp, ty: Prim) -> Option<Fold> {
     by_operation!(op, ty, folding)
+}
+
+/// A [`Fold`] that sums the products of two operands, which are floats and not empty.
+pub fn sum_of_products(ty: Prim) -> Fold {
+    with_type!(ty, T in floats => {
+        unsafe fn run(call: &Call) {
+            // SAFETY: passed on to the caller of the loop.
+            unsafe { call.result.cast::<T>().write(tree::sum(call.arg(0), Some(call.arg(1))).expect("there are lanes")) };
+        }
+        run as Fold
+    })
 }
 
 /// Whether the first operand has a lane that is NaN, or beyond the first lane of the second.

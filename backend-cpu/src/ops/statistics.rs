@@ -88,26 +88,26 @@ fn moments<T: Float>(leaves: &[T]) -> [T; 4] {
 
 fn squares<T: Float + Summand>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
     let (mut memory, least) = ([MaybeUninit::<T>::uninit(); MOST_LANES], limit.recip());
-    let all = &mut memory[..leaves.len()];
-    let outliers = vectorised!(all => all.iter_mut().zip(leaves).fold(0u32, |count, (square, &x)| {
-        square.write(x * x);
-        count + u32::from((x.abs() > limit) | (x.abs() < least) & (x != T::zero()))
-    }));
-    let mut sum = |scaled: Option<&dyn Fn(T) -> Option<T>>| {
-        if let Some(scaled) = scaled {
-            let square = |&x: &T| scaled(x).map_or(T::zero(), |x| x * x);
-            all.iter_mut().zip(leaves).for_each(|(place, x)| _ = place.write(square(x)));
-        }
-        // SAFETY: each has been written.
-        tree::sum(unsafe { all.assume_init_ref() }).expect("a block is not empty")
-    };
-    if outliers == 0 {
-        return [T::zero(), sum(None), T::zero()];
+    let plain = tree::sum(leaves, Some(leaves)).expect("a block is not empty");
+    // A sum that small has no large term. A count vectorises better than a `bool`.
+    let is_small = |&x: &T| u32::from((x.abs() < least) & (x != T::zero()));
+    if plain < limit * limit
+        && vectorised!(leaves.iter().map(is_small).fold(0, u32::wrapping_add)) == 0
+    {
+        return [T::zero(), plain, T::zero()];
     }
+    let all = &mut memory[..leaves.len()];
+    let mut sum = |scaled: &dyn Fn(T) -> Option<T>| {
+        all.iter_mut()
+            .zip(leaves)
+            .for_each(|(place, &x)| _ = place.write(scaled(x).map_or(T::zero(), |x| x * x)));
+        // SAFETY: each has been written.
+        tree::sum(unsafe { all.assume_init_ref() }, None).expect("a block is not empty")
+    };
     [
-        sum(Some(&|x| (x.abs() < least).then(|| x / scale))),
-        sum(Some(&|x| (!(x.abs() < least || x.abs() > limit)).then_some(x))),
-        sum(Some(&|x| (x.abs() > limit).then(|| x * scale))),
+        sum(&|x| (x.abs() < least).then(|| x / scale)),
+        sum(&|x| (!(x.abs() < least || x.abs() > limit)).then_some(x)),
+        sum(&|x| (x.abs() > limit).then(|| x * scale)),
     ]
 }
 
@@ -126,7 +126,6 @@ pub unsafe fn statistic(
     with_type!(ty, T in floats => unsafe {
         let leaves = std::slice::from_raw_parts(lanes.cast::<T>(), n);
         let write = |fields: &[T]| to.iter().zip(fields).for_each(|(place, &field)| place.cast::<T>().write(field));
-        tree::fetch_ahead(leaves);
         match statistic {
             Statistic::Moments => write(&moments(leaves)),
             Statistic::Squares { limit, scale } => write(&squares(leaves, limit as T, scale as T)),

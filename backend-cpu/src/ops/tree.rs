@@ -1,7 +1,7 @@
 //! Sums of floats by the tree of neighbouring pairs.
 
 use std::mem::MaybeUninit;
-use std::ops::Add;
+use std::ops::{Add, Mul};
 
 use clarray_core::dtype::Prim;
 
@@ -15,10 +15,14 @@ pub fn fetch_ahead<T>(leaves: &[T]) {
 }
 
 /// A float whose sums may have code of their own for some processors.
-pub trait Summand: Copy + Add<Output = Self> {
+pub trait Summand: Copy + Add<Output = Self> + Mul<Output = Self> {
     /// Writes the nodes of a higher level for as many of the leaves as it can, and gives the leaves
-    /// of one node and the number of nodes.
-    fn climb(_leaves: &[Self], _nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
+    /// of one node and the number of nodes. Each leaf is first multiplied by its factor, if it has one.
+    fn climb(
+        _leaves: &[Self],
+        _factors: Option<&[Self]>,
+        _nodes: &mut [MaybeUninit<Self>],
+    ) -> (usize, usize) {
         (0, 0)
     }
 }
@@ -28,17 +32,32 @@ cfg_if::cfg_if! {
         /// A compiler would put the lanes back in order after each level, and is half as fast.
         mod avx2 {
             use std::arch::x86_64::*;
-            use std::mem::{MaybeUninit, transmute};
+            use std::mem::MaybeUninit;
 
             use super::fetch_ahead;
 
+            /// The vectors of a group of leaves.
+            macro_rules! load {
+                ($leaves:ident[$group:ident], $factors:ident, [$float:ty; $lanes:literal], $load:ident, $mul:ident) => {{
+                    let vectors = |all: &[$float]| {
+                        let group = &all[$group * $lanes * $lanes..][..$lanes * $lanes];
+                        fetch_ahead(group);
+                        // SAFETY: the group has so many vectors.
+                        std::array::from_fn::<_, $lanes, _>(|at| unsafe { $load(group.as_ptr().add(at * $lanes)) })
+                    };
+                    let mut own = vectors($leaves);
+                    if let Some(factors) = $factors {
+                        own.iter_mut().zip(vectors(factors)).for_each(|(own, factor)| *own = $mul(*own, factor));
+                    }
+                    own
+                }};
+            }
+
             #[target_feature(enable = "avx2")]
-            pub fn single(leaves: &[f32], nodes: &mut [MaybeUninit<f32>]) {
+            pub fn single(leaves: &[f32], factors: Option<&[f32]>, nodes: &mut [MaybeUninit<f32>]) {
                 let pairs = |a, b| _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
-                for (group, nodes) in leaves.as_chunks::<64>().0.iter().zip(nodes.as_chunks_mut::<8>().0) {
-                    fetch_ahead(group);
-                    // SAFETY: a vector is its lanes.
-                    let [a, b, c, d, e, f, g, h] = unsafe { transmute::<[f32; 64], [__m256; 8]>(*group) };
+                for (group, nodes) in nodes.as_chunks_mut::<8>().0.iter_mut().take(leaves.len() / 64).enumerate() {
+                    let [a, b, c, d, e, f, g, h] = load!(leaves[group], factors, [f32; 8], _mm256_loadu_ps, _mm256_mul_ps);
                     let (a, b) = (pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h)));
                     let halves = [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)];
                     // SAFETY: there is room for a vector.
@@ -47,12 +66,10 @@ cfg_if::cfg_if! {
             }
 
             #[target_feature(enable = "avx2")]
-            pub fn double(leaves: &[f64], nodes: &mut [MaybeUninit<f64>]) {
+            pub fn double(leaves: &[f64], factors: Option<&[f64]>, nodes: &mut [MaybeUninit<f64>]) {
                 let pairs = |a, b| _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-                for (group, nodes) in leaves.as_chunks::<16>().0.iter().zip(nodes.as_chunks_mut::<4>().0) {
-                    fetch_ahead(group);
-                    // SAFETY: a vector is its lanes.
-                    let [a, b, c, d] = unsafe { transmute::<[f64; 16], [__m256d; 4]>(*group) };
+                for (group, nodes) in nodes.as_chunks_mut::<4>().0.iter_mut().take(leaves.len() / 16).enumerate() {
+                    let [a, b, c, d] = load!(leaves[group], factors, [f64; 4], _mm256_loadu_pd, _mm256_mul_pd);
                     let (a, b) = (pairs(a, b), pairs(c, d));
                     let halves = [_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b)];
                     // SAFETY: there is room for a vector.
@@ -64,12 +81,12 @@ cfg_if::cfg_if! {
         macro_rules! summands {
             ($($float:ty: $climb:ident, $lanes:literal;)*) => {$(
                 impl Summand for $float {
-                    fn climb(leaves: &[Self], nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
+                    fn climb(leaves: &[Self], factors: Option<&[Self]>, nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
                         if leaves.len() < $lanes * $lanes || !is_x86_feature_detected!("avx2") {
                             return (0, 0);
                         }
                         // SAFETY: the processor has the feature.
-                        unsafe { avx2::$climb(leaves, nodes) };
+                        unsafe { avx2::$climb(leaves, factors, nodes) };
                         ($lanes, leaves.len() / ($lanes * $lanes) * $lanes)
                     }
                 }
@@ -94,12 +111,13 @@ fn few<T: Summand>(leaves: &[T]) -> T {
     if leaves.len() > 4 { four(leaves) + four(&leaves[4..]) } else { four(leaves) }
 }
 
-/// The root of the tree over a block.
-pub fn sum<T: Summand>(lanes: &[T]) -> Option<T> {
+/// The root of the tree over a block, or over the products of two.
+pub fn sum<T: Summand>(lanes: &[T], mut factors: Option<&[T]>) -> Option<T> {
     let mut levels = [MaybeUninit::<T>::uninit(); MOST_LANES + 32];
     let (mut level, mut room) = (lanes, &mut levels[..]);
-    while level.len() > 8 {
-        let (span, len) = match T::climb(level, room) {
+    while level.len() > 8 || factors.is_some() {
+        let (span, len) = match T::climb(level, factors, room) {
+            (_, 0) if factors.is_some() => (4, 0),
             (_, 0) => {
                 let fours = level.as_chunks::<4>().0;
                 room.iter_mut().zip(fours).for_each(|(node, four)| _ = node.write(few(four)));
@@ -109,10 +127,22 @@ pub fn sum<T: Summand>(lanes: &[T]) -> Option<T> {
         };
         let nodes;
         (nodes, room) = room.split_at_mut(level.len().div_ceil(span));
-        let rest = nodes[len..].iter_mut().zip(level[len * span..].chunks(span));
-        rest.for_each(|(node, leaves)| _ = node.write(few(leaves)));
+        for (at, (node, leaves)) in
+            (len..).zip(nodes[len..].iter_mut().zip(level[len * span..].chunks(span)))
+        {
+            let products = factors.map(|factors| {
+                let mut products = [leaves[0]; 8];
+                leaves
+                    .iter()
+                    .zip(&factors[at * span..])
+                    .zip(&mut products)
+                    .for_each(|((&a, &b), product)| *product = a * b);
+                products
+            });
+            node.write(few(products.as_ref().map_or(leaves, |products| &products[..leaves.len()])));
+        }
         // SAFETY: each has been written.
-        level = unsafe { nodes.assume_init_ref() };
+        (level, factors) = (unsafe { nodes.assume_init_ref() }, None);
     }
     (!level.is_empty()).then(|| few(level))
 }

@@ -33,7 +33,7 @@ pub struct Reduce {
 
 /// Folds a block straight from its floats, which is far less work than making an accumulator of each.
 pub struct Direct {
-    /// As the body, but each field of a statistic is the float itself.
+    /// As the body, but each field of a statistic is the float itself, and a product is its first factor.
     pub body: Routine,
     /// The loops, each with the first field that it gives.
     pub folds: Vec<(usize, Leaves)>,
@@ -42,16 +42,27 @@ pub struct Direct {
 pub enum Leaves {
     Plain(Fold),
     Statistic(Statistic),
+    /// A sum of products, whose second factor is this result.
+    Products(Fold, usize),
 }
 
 fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Direct> {
-    reducer.shortcuts.first()?;
     let (mut function, mut folds, mut field) = (element.clone(), Vec::new(), 0);
     while field < reducer.neutral.results.len() {
         let Some(shortcut) = reducer.shortcuts.iter().find(|shortcut| shortcut.field == field)
         else {
             let (op, ty) = Reducer::operation(&reducer.combine, field)?;
-            folds.push((field, Leaves::Plain(ops::fold(op, ty)?)));
+            let term = &element.code[element.results[field].0];
+            if op == BinaryOp::Add && ty.is_float() && term.op == Op::Binary(BinaryOp::Mul) {
+                folds.push((
+                    field,
+                    Leaves::Products(ops::sum_of_products(ty), function.results.len()),
+                ));
+                function.results[field] = term.args[0];
+                function.results.push(term.args[1]);
+            } else {
+                folds.push((field, Leaves::Plain(ops::fold(op, ty)?)));
+            }
             field += 1;
             continue;
         };
@@ -60,6 +71,7 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
         folds.push((field, Leaves::Statistic(shortcut.statistic)));
         field += fields;
     }
+    (function != *element).then_some(())?;
     let (builder, tables) = (Builder::default(), Vec::from_iter(0..kernel.tables.len()));
     let args = Vec::from_iter(function.args.iter().map(|&ty| builder.arg(ty)));
     let function = builder.finish(&builder.inline(&function, &args, &tables));

@@ -87,9 +87,9 @@ unsafe fn fold_part(
         for (lane, block) in part.map(|block| blocks.get(block)).enumerate() {
             let items = worker.items(walker, block);
             if count == 1 {
-                return worker.fold_items(&items, block.len(), to);
+                return worker.fold_items(&items, 0..block.len(), to);
             }
-            worker.fold_items(&items, block.len(), &worker.skip(folded, lane));
+            worker.fold_items(&items, 0..block.len(), &worker.skip(folded, lane));
         }
         worker.fold(folded, count, to);
     }

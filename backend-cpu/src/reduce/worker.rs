@@ -1,5 +1,7 @@
 //! What a task of a reduction works with: its machines, and lanes of accumulators.
 
+use std::ops::Range;
+
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
@@ -138,8 +140,10 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// [`Self::fold`] of at least one item, for a worker that goes along rows.
-    pub unsafe fn fold_items(&mut self, items: &Lanes, n: usize, to: &Lanes) {
+    /// [`Self::fold`] of some of the last items, of which there is at least one, for a worker that goes
+    /// along rows.
+    pub unsafe fn fold_items(&mut self, all: &Lanes, lanes: Range<usize>, to: &Lanes) {
+        let (items, n) = (&self.skip(all, lanes.start), lanes.len());
         // SAFETY: see `new`.
         unsafe {
             let Some(direct) = &self.reduce.direct else { return self.fold(items, n, to) };
@@ -148,6 +152,17 @@ impl<'a> Worker<'a> {
                     [items[field], self.neutral[field], to[field]].map(<*mut u8>::cast_const);
                 match *leaves {
                     Leaves::Plain(fold) => fold(&Call { result: to[field], args, n }),
+                    Leaves::Products(fold, second) => {
+                        let second = self
+                            .body
+                            .result(second)
+                            .wrapping_add(lanes.start * self.reduce.fields[field].size());
+                        fold(&Call {
+                            result: to[field],
+                            args: [items[field], second, second].map(<*mut u8>::cast_const),
+                            n,
+                        })
+                    }
                     Leaves::Statistic(statistic) => ops::statistic(
                         statistic,
                         self.reduce.fields[field],

@@ -174,6 +174,10 @@ impl Operations {
             )
         };
         match op {
+            Min | Max if ty == Prim::F32 && self.target.has_extremes => {
+                let name = if op == Min { "min" } else { "max" };
+                self.helper(op.name(), ty, ty, args, &crate::quirks::warp::extreme(name))
+            }
             Min => self.helper(op.name(), ty, ty, args, &extreme("<", "|")),
             Max => self.helper(op.name(), ty, ty, args, &extreme(">", "&")),
             Rem => format!("fmod({both})"),

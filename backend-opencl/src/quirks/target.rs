@@ -15,6 +15,8 @@ pub struct Target {
     pub divides_exactly: bool,
     /// Whether it has the instructions of [`warp`](super::warp).
     pub has_warps: bool,
+    /// Whether one instruction gives the lesser or the greater of two `f32`, with our rules.
+    pub has_extremes: bool,
 }
 
 /// Who made a driver, as far as that changes what we do.

@@ -1,4 +1,4 @@
-//! The instructions with which NVIDIA's warps of 32 work-items need no barrier of their group.
+//! NVIDIA's own instructions, most of which let a warp of 32 work-items do without a barrier of its group.
 //!
 //! NVIDIA's OpenCL has no sub-groups, but its compiler takes PTX (driver 580). Every driver for
 //! compute capability 7 or later knows these instructions. The whole warp must run each together.
@@ -10,12 +10,25 @@ use crate::driver::DeviceId;
 use crate::driver::codes::{CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_WARP_SIZE_NV};
 
 impl Driver {
+    /// Whether a device has the instructions of [`extreme`], which came with compute capability 8.
+    pub(crate) fn has_extremes(self, device: DeviceId) -> bool {
+        self == Driver::Nvidia
+            && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_some_and(|major| major >= 8)
+    }
+
     /// Whether a device has these instructions.
     pub(crate) fn has_warps(self, device: DeviceId) -> bool {
         self == Driver::Nvidia
             && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_some_and(|major| major >= 7)
             && device.number(CL_DEVICE_WARP_SIZE_NV) == Some(32)
     }
+}
+
+/// OpenCL C for the `min` or the `max` of two `f32`. A NaN wins, and `-0.0` is less than `0.0`.
+pub fn extreme(name: &str) -> String {
+    format!(
+        "float c;\nasm(\"{name}.NaN.f32 %0, %1, %2;\" : \"=f\"(c) : \"f\"(a), \"f\"(b));\nreturn c;"
+    )
 }
 
 /// A barrier of the warp.

@@ -128,6 +128,7 @@ pub(super) fn describe(
         has_fma: info.f32_fma,
         divides_exactly: info.f32_exact_division,
         has_warps: driver.has_warps(id),
+        has_extremes: driver.has_extremes(id),
     };
     Description { id, info, platform, target, watchdog_budget, model, twins }
 }

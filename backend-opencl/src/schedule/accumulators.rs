@@ -8,7 +8,7 @@ use super::draft::{Callee, Source};
 use super::index::Index;
 
 impl<'b> Code<'b> {
-    fn reducer(self) -> &'b Reducer {
+    pub fn reducer(self) -> &'b Reducer {
         let (kernel, stage) = (self.draft.kernel, self.draft.kernel.stages().get(self.stage));
         stage.map(|stage| &stage.reducer).or(kernel.reducer()).expect("there are accumulators")
     }

@@ -156,7 +156,3 @@ pub fn sizes_of(
 pub fn items_for(work: usize, limit: usize) -> usize {
     work.min(limit).next_power_of_two()
 }
-
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}

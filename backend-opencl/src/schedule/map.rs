@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::geometry::{Access, Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Val};
 
 use super::code::{Code, entry};
@@ -13,7 +13,7 @@ use super::design::{Design, WARP, items_for};
 use super::draft::Draft;
 use super::grid::{Grid, Schedule, numbers};
 use super::index::Index;
-use super::streams::Streams;
+use super::streams::{Port, Streams};
 use super::tiled::Tiles;
 use super::tuning::Tuning;
 
@@ -183,6 +183,10 @@ fn map_chunk<'b>(
         });
     };
     let is_whole = || is_aligned.ne(0) & (first + span).le(len);
-    let has_packets = !design.vectored.is_empty() && code.draft.kernel.maps.is_empty();
+    // Packets would put the neighbouring work-items' stores to a strided output far apart.
+    let is_strided = |port: &Port| design.class.access[port.stream] == Access::Strided;
+    let has_packets = !design.vectored.is_empty()
+        && code.draft.kernel.maps.is_empty()
+        && !streams.outputs.iter().any(is_strided);
     code.branch(has_packets.then(is_whole), in_packets, interleaved);
 }

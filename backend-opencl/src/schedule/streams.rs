@@ -240,10 +240,22 @@ impl<'b> Streams<'b> {
 
     /// Reads the aligned packet at some positions into packet `number` of `held`.
     pub fn load_packet(&self, held: &Records<'b>, number: Index<'b>, at: &[Index<'b>]) {
+        self.load_some(held, number, at, &|_| true);
+    }
+
+    /// The same for only the streams that are wanted.
+    pub fn load_some(
+        &self,
+        held: &Records<'b>,
+        number: Index<'b>,
+        at: &[Index<'b>],
+        is_wanted: &dyn Fn(usize) -> bool,
+    ) {
         let (width, mut arrays) = (self.design.width, &held.0[..]);
         for ports in self.inputs.chunk_by(|a, b| a.stream == b.stream) {
             let (first, stream) = (ports[0], ports[0].stream);
             let values = match self.memory(first) {
+                _ if !is_wanted(stream) => Vec::new(),
                 Some(memory) if self.is_vector(&first) => {
                     let name = format!("{}_packet", self.name(stream));
                     memory.read_vector(&name, at[stream], width * ports.len())
@@ -265,7 +277,9 @@ impl<'b> Streams<'b> {
     /// Writes the fields of the outputs for each element of the aligned packet at some positions.
     pub fn store_packet(&self, at: &[Index<'b>], elements: &[Vec<Val<'b>>]) {
         let mut fields = 0..0;
-        for ports in self.outputs[..elements[0].len()].chunk_by(|a, b| a.stream == b.stream) {
+        for ports in self.outputs[..elements[0].len().min(self.outputs.len())]
+            .chunk_by(|a, b| a.stream == b.stream)
+        {
             fields = fields.end..fields.end + ports.len();
             let values = elements.iter().map(|element| &element[fields.clone()]);
             match self.memory(ports[0]).filter(|_| self.is_vector(&ports[0])) {

@@ -1,6 +1,7 @@
 //! Divides a work-group into sub-groups, each of which shares the steps of one row.
 
 use super::code::Code;
+use super::design::WARP;
 use super::index::Index;
 
 /// Where a work-item stands. These sub-groups are the schedule's own, and not a driver's.
@@ -49,6 +50,15 @@ impl<'b> SubGroup<'b> {
             number: number.named("sub_group"),
             count: count.named("sub_groups"),
         }
+    }
+
+    /// A sub-group of neighbours as its parts that lie within a warp, and as the work-items that
+    /// have the same place in each of those.
+    pub fn by_warps(self) -> (SubGroup<'b>, SubGroup<'b>) {
+        let (lanes, warp) = (self.size.min(WARP).named("lanes"), self.id / WARP);
+        let within =
+            SubGroup { id: self.id & (lanes - 1), size: lanes, number: self.item / lanes, ..self };
+        (within, SubGroup { id: warp, size: self.size / lanes, spacing: lanes, ..self })
     }
 
     /// The number in the group of another work-item of this sub-group.

@@ -4,9 +4,12 @@
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{GroupOp, Space, Unroll, Val};
 
+use super::accumulators::shuffled;
 use super::code::{Code, Counter, Records};
+use super::design::WARP;
 use super::index::Index;
 use super::sub_group::SubGroup;
+use crate::quirks::warp::SHUFFLE_XOR;
 
 /// Calls `join` with the first leaves of each two siblings in a tree of `len`, and the leaves of
 /// one, from the bottom up. Only the first `count` leaves exist, if that is given.
@@ -63,6 +66,22 @@ pub fn join_sub_group<'b>(
         },
     );
     Some(joined)
+}
+
+/// The same for one total, in a sub-group that lies within a warp.
+pub fn join_warp<'b>(code: Code<'b>, id: Index<'b>, count: Index<'b>, total: &Records<'b>) {
+    let zero = code.index(0);
+    for span in (0..WARP.ilog2()).map(|level| code.index(1 << level)) {
+        let (own, other) =
+            (total.read(zero), shuffled(code, &SHUFFLE_XOR, &total.read(zero), span));
+        let (both, has_sibling) = (code.combine(&own, &other), (id + span).lt(count));
+        total.write(
+            zero,
+            &Vec::from_iter(
+                both.into_iter().zip(own).map(|(both, own)| has_sibling.select(both, own)),
+            ),
+        );
+    }
 }
 
 /// The nodes that wait for a later sibling, with the earliest and largest at the bottom. It holds

@@ -40,10 +40,10 @@ fn normal(n: usize) -> Case {
         let words = philox::block(i as u64 / 4 + (1 << 62), 0, 1);
         let (radius, angle) = (words[i & 2], words[(i & 2) + 1]);
         let radius = (-2.0 * (f64::from(radius as f32 + 0.5) / 2f64.powi(32)).ln()).sqrt();
-        let angle = f64::from(angle >> 8) / f64::from(1 << 24) * TAU;
-        let wave = if i.is_multiple_of(2) { angle.cos() } else { angle.sin() };
-        // A whole number of quarter turns gives an exact zero.
-        if wave.abs() < 1e-12 { 0.0 } else { radius * wave }
+        // The low bits give an angle within an eighth of a turn, and the top two mirror it.
+        let (sin, cos) = (f64::from((angle << 2) as i32) / 2f64.powi(34) * TAU).sin_cos();
+        let cos = if angle >> 30 & 1 == 1 { -cos } else { cos };
+        radius * if (angle >> 31) as usize == i % 2 { cos } else { sin }
     };
     draw(Expected::each(&[n], SINGLE, at).drawn(10.0), Philox::normal)
 }

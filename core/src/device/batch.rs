@@ -95,7 +95,8 @@ impl Batch {
             let repeats =
                 |&period: &usize| (period..MOST_HELD).all(|at| number(at) == number(at - period));
             let period = (1..=MOST_HELD / 2).find(repeats).unwrap_or(MOST_HELD);
-            let each = period * (MOST_STEPS / period).max(1);
+            let words: usize = self.held[..period].iter().map(|step| step.small.map.words).sum();
+            let each = period * (MOST_STEPS / period).min(room.words / words).max(1);
             (0..MOST_HELD / each).for_each(|_| launches += self.launch_first(each, room));
         }
         self.held.push(step);

@@ -1,5 +1,6 @@
 //! Writes to arrays, which are values: in place when nobody could notice, otherwise to a copy.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering::Acquire, fence};
@@ -7,6 +8,7 @@ use std::sync::atomic::{Ordering::Acquire, fence};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::beside::write_beside;
 use super::compute::planned;
 use super::job::Job;
 use super::pending::{release, tidy};
@@ -18,9 +20,6 @@ use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
 use crate::lower::{Form, Func};
 use crate::shape::broadcasts_to;
-
-/// The fewest elements for which one pass less is worth a few more launches.
-const LEAST_BESIDE: usize = 1 << 13;
 
 /// An array that is about to be written, whole or in part.
 pub struct Target<'a> {
@@ -103,6 +102,9 @@ impl<'a> Target<'a> {
 
     fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
+        if let Cow::Owned(in_place) = source.in_place() {
+            source = in_place;
+        }
         if source.is_lazy() && !self.current().layout.is_empty() {
             // The pending arrays that only the source holds go with it, and with them their hold on this one.
             source = planned(&device, &[&source], self.current().shape(), Form::Map, 1)?.remove(0);
@@ -116,7 +118,10 @@ impl<'a> Target<'a> {
             self.replace_whole(fresh);
             return Ok(());
         }
-        if (!sole || tangled) && self.write_beside(&source)? {
+        if let Some(window) = self.windows.last().filter(|_| !sole || tangled)
+            && let Some(fresh) = write_beside(self.array, window.in_copy, &source)?
+        {
+            self.replace(fresh);
             return Ok(());
         }
         let source = if tangled { copy(&device, source.shape(), &source)? } else { source };
@@ -124,29 +129,6 @@ impl<'a> Target<'a> {
             self.detach()?;
         }
         store(self.current(), &self.current().layout, &source)
-    }
-
-    /// If most of the array is written, writes that to new memory and copies only the rest there.
-    fn write_beside(&mut self, source: &Graph) -> Result<bool> {
-        let (array, len) = (self.array.in_place().into_owned(), self.array.layout.len());
-        let is_most = |part: &&Layout| {
-            part.len() >= (len / 2).max(LEAST_BESIDE) && array.layout.is_contiguous()
-        };
-        let Some(part) = self.windows.last().map(|window| window.in_copy).filter(is_most) else {
-            return Ok(false);
-        };
-        let Some(rest) = part.complement(len) else { return Ok(false) };
-        let fresh = Node::allocate(array.checked_device()?, array.dtype, array.shape())?;
-        store(&fresh, part, source)?;
-        for gap in rest {
-            store(
-                &fresh,
-                &gap,
-                &array.view(Layout { offset: gap.offset + array.layout.offset, ..gap.clone() }),
-            )?;
-        }
-        self.replace(fresh);
-        Ok(true)
     }
 
     /// Moves small views and pending arrays off this one's memory, and says if that leaves no others.

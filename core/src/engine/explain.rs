@@ -69,11 +69,11 @@ impl Explanation {
     fn start(&mut self, task: &Task, arrays: &[&Storage]) {
         self.kernels += 1;
         let (name, is_by_rows) = task.with_job(arrays, |job| {
-            let mut trace = Trace::default();
-            match job.trace(&mut trace) {
-                Some(_) => (trace.key.plan.name(), matches!(trace.key.plan.form, Form::Rows(_))),
-                None => ("too large for one launch, and cut into several".into(), false),
-            }
+            let describe = |trace: &Trace<'_>, _: &_| {
+                (trace.key.plan.name(), matches!(trace.key.plan.form, Form::Rows(_)))
+            };
+            job.traced(&mut Trace::default(), describe)
+                .unwrap_or(("too large for one launch, and cut into several".into(), false))
         });
         let how = match task.form {
             _ if is_by_rows => ", one row at a time".into(),

@@ -77,50 +77,38 @@ impl<'a> Job<'a> {
     ) -> Result<bool> {
         self.roots.iter().try_for_each(|root| root.check())?;
         let mut trace = Trace::default();
-        let Some(geometry) = self.trace(&mut trace) else { return Ok(false) };
-        self.device.state.cache.with(
-            &trace.key,
-            || self.device.compile(&lower(&trace.key.plan)?, &trace.key.class),
-            |compiled| visit(compiled, &geometry, &trace),
-        )?;
-        Ok(true)
+        self.traced(&mut trace, |trace, geometry| {
+            let compile = || self.device.compile(&lower(&trace.key.plan)?, &trace.key.class);
+            self.device
+                .state
+                .cache
+                .with(&trace.key, compile, |compiled| visit(compiled, geometry, trace))
+        })
+        .transpose()
+        .map(|done| done.is_some())
     }
 
-    /// Fills an empty trace and gives the geometry, unless the job is too large for one kernel.
+    /// Fills an empty trace and calls `visit`, unless the job is too large for one kernel.
     #[inline]
-    pub fn trace(self, trace: &mut Trace<'a>) -> Option<Geometry> {
+    pub fn traced<R>(
+        self,
+        trace: &mut Trace<'a>,
+        visit: impl FnOnce(&Trace<'a>, &Geometry) -> R,
+    ) -> Option<R> {
         trace.add(self.roots).then_some(())?;
         let mut layouts: SmallVec<[&Layout; 8]> = SmallVec::new();
         trace.streams.iter().for_each(|&node| layouts.push(&node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
         trace.key.plan.form =
             if self.form == Form::Map && trace.fold.is_some() { Form::Rows(0) } else { self.form };
-        let geometry = match trace.key.plan.form {
+        let geometry = &mut match trace.key.plan.form {
             Form::Map => Geometry::map(self.shape, &layouts, trace.streams.len()),
             Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),
             _ => self.geometry(trace, &layouts),
         };
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
-        let is_over_pairs = is_over_pairs(trace, &geometry);
-        let geometry = if is_over_pairs { geometry.along(0) } else { geometry };
-        let class = &mut trace.key.class;
-        *class = geometry.class();
-        if is_over_pairs {
-            class
-                .in_every_row
-                .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
-        }
-        if let Form::Rows(_) = trace.key.plan.form {
-            class.has_long_rows = geometry.size(geometry.reduced()) > HELD_ROW
-                && geometry.size(0..geometry.rank()) >= LARGE;
-        }
-        for map in &trace.key.plan.maps {
-            // A map may lead anywhere in its buffer.
-            let stream = trace.streams[map.stream];
-            let len = stream.memory().map_or(0, |storage| storage.bytes / stream.dtype.size());
-            class.wide |= stream.maps().iter().any(|map| len.max(map.len) >= NARROW);
-        }
-        Some(geometry)
+        classify(trace, geometry);
+        Some(visit(trace, geometry))
     }
 
     /// That of a kernel with no output of the full shape, whose axes follow the input that spans the
@@ -135,10 +123,7 @@ impl<'a> Job<'a> {
                 let axes = Dims::from_iter(
                     (0..self.shape.len()).filter(|&axis| fold.layout.strides[axis] == 0),
                 );
-                let geometry =
-                    Geometry::reduce(self.shape, layouts, [lead, per_row.into()], &axes, false);
-                let last = geometry.rank() - 1;
-                geometry.along(last)
+                Geometry::reduce(self.shape, layouts, [lead, per_row.into()], &axes, false)
             }
             _ => {
                 let is_exact = |root: &&Graph| match root.func() {
@@ -155,6 +140,30 @@ impl<'a> Job<'a> {
                 )
             }
         }
+    }
+}
+
+/// Settles the fast axis, and what the kernel is compiled for.
+#[inline]
+fn classify(trace: &mut Trace<'_>, geometry: &mut Geometry) {
+    let (is_over_pairs, class) = (is_over_pairs(trace, geometry), &mut trace.key.class);
+    if is_over_pairs {
+        geometry.go_along(0);
+        class
+            .in_every_row
+            .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
+    }
+    if let Form::Rows(_) = trace.key.plan.form {
+        geometry.go_along(geometry.rank() - 1);
+        class.has_long_rows = geometry.size(geometry.reduced()) > HELD_ROW
+            && geometry.size(0..geometry.rank()) >= LARGE;
+    }
+    geometry.classify(class);
+    for map in &trace.key.plan.maps {
+        // A map may lead anywhere in its buffer.
+        let stream = trace.streams[map.stream];
+        let len = stream.memory().map_or(0, |storage| storage.bytes / stream.dtype.size());
+        class.wide |= stream.maps().iter().any(|map| len.max(map.len) >= NARROW);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agenda;
 pub mod assign;
+mod beside;
 mod budget;
 mod command;
 mod compute;

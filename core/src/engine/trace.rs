@@ -128,6 +128,7 @@ impl<'g> Trace<'g> {
     }
 
     /// The number of a stream and of its step. Equal views are one stream.
+    #[inline]
     fn stream(&mut self, node: &'g Node) -> (usize, u16) {
         let mut twin = None;
         for (number, other) in
@@ -147,6 +148,14 @@ impl<'g> Trace<'g> {
         let step = self.step(source(twin.unwrap_or(stream) as u16), node.dtype, 0);
         self.streams.push(node);
         self.stream_steps.push(step);
+        if !node.maps().is_empty() {
+            self.add_maps(node, stream);
+        }
+        (stream, step)
+    }
+
+    #[inline(never)]
+    fn add_maps(&mut self, node: &'g Node, stream: usize) {
         for map in node.maps() {
             let (coordinate, uniforms) = (self.stream(&map.coordinate).0, self.uniforms.len());
             for number in [map.len as u64, map.stride as u64] {
@@ -159,6 +168,5 @@ impl<'g> Trace<'g> {
             }
             self.key.plan.maps.push(IndexMap { stream, coordinate, rule: map.rule, uniforms });
         }
-        (stream, step)
     }
 }

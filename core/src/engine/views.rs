@@ -8,12 +8,15 @@ use std::borrow::Cow;
 use super::graph::{Graph, Kind, Node};
 use super::recipe::{Method, Recipe};
 use super::split::copy;
+use crate::device::DeviceKind;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Layout;
 
-/// The bytes from which an array is large, and how many times smaller a small view of it is.
-const LARGE: usize = 64 << 10;
+/// The bytes from which an array is large, on the host and where a copy of less is as cheap as any
+/// launch. A small view of it is so many times smaller.
+const LARGE_ON_HOST: usize = 64 << 10;
+const LARGE: usize = 512 << 10;
 const SMALLER: usize = 8;
 
 impl Node {
@@ -103,7 +106,9 @@ impl Frame<'_> {
             Kind::Failed(_) => return whole.view_as(dtype, layout),
             _ => return whole.viewed(layout),
         };
-        let bytes = if storage.bytes >= LARGE { layout.distinct_len() * dtype.size() } else { 0 };
+        let large =
+            if storage.device.info().kind == DeviceKind::Host { LARGE_ON_HOST } else { LARGE };
+        let bytes = if storage.bytes >= large { layout.distinct_len() * dtype.size() } else { 0 };
         if !(1..=storage.bytes / SMALLER).contains(&bytes)
             || !storage.pooled
             || storage.is_pending()

@@ -2,6 +2,7 @@
 
 use clarray_core::ir::{Space, Val};
 
+use crate::quirks::warp;
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::{Code, Records};
 use crate::schedule::draft::Callee;
@@ -9,7 +10,7 @@ use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::{Stack, for_siblings, join_sub_group};
+use crate::schedule::tree::{Stack, for_siblings, join_sub_group, join_warp};
 
 numbers! {
     /// How the work is cut up.
@@ -42,6 +43,8 @@ pub struct Tiles<'b> {
     pub outputs: usize,
     /// Whether neighbouring work-items take neighbouring steps, and not neighbouring rounds.
     pub interleaves: bool,
+    /// Whether the sub-group lies within a warp, and so needs no barrier of the group.
+    pub is_in_warp: bool,
 }
 
 impl<'b> Tiles<'b> {
@@ -66,6 +69,13 @@ impl<'b> Tiles<'b> {
         });
     }
 
+    fn wait(self) {
+        match self.is_in_warp {
+            true => drop(self.code.intrinsic(&warp::BARRIER, &[])),
+            false => self.code.barrier(),
+        }
+    }
+
     /// Gives each work-item neighbouring steps in place of interleaved ones.
     fn exchange(self, round: &Records<'b>) {
         let Tiles { code, sub, depth, .. } = self;
@@ -80,7 +90,7 @@ impl<'b> Tiles<'b> {
         code.when(sub.size.gt(1), || {
             code.unrolled("u", depth, |u| cells.write(cell(u * sub.size + sub.id), &round.read(u)));
         });
-        code.barrier();
+        self.wait();
         code.when(sub.size.gt(1), || {
             code.unrolled("u", depth, |u| round.write(u, &cells.read(cell(sub.id * depth + u))));
         });
@@ -112,10 +122,16 @@ impl<'b> Tiles<'b> {
                 self.exchange(&round);
                 self.fold_round(&round, Some((left - left.min(sub.id * depth)).named("own")));
             } else {
-                code.barrier();
+                self.wait();
             }
             code.unrolled("k", outputs, |k| totals.write(k, &round.read(k)));
-            join_sub_group(code, sub, left.div_ceil(depth).named("sharing"), (&totals, outputs));
+            let sharing = left.div_ceil(depth).named("sharing");
+            if self.is_in_warp {
+                join_warp(code, sub.id, sharing, &totals);
+                self.wait();
+            } else {
+                join_sub_group(code, sub, sharing, (&totals, outputs));
+            }
             code.when(sub.id.eq(0), || {
                 stack.push(&totals, number.get(), Some((first + tile).ge(stop)))
             });
@@ -159,7 +175,7 @@ pub fn merge<'b>(streams: &Streams<'b>, task: Index<'b>) {
     let slot = (slot_group * sub.count + sub.number).named("slot");
     let stop = ((part + 1) * part_len).min(steps).named("stop");
     let end = stop.only_if(slot.lt(slots), 0).named("end");
-    let tiles = Tiles { code, sub, depth, outputs: 1, interleaves: true };
+    let tiles = Tiles { code, sub, depth, outputs: 1, interleaves: true, is_in_warp: false };
     let levels = code.index_type().bits() as usize;
     let totals = tiles.fold([part * part_len, stop], levels, &|first, round| {
         code.unrolled("u", depth, |u| {

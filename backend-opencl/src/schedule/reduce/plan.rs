@@ -10,7 +10,7 @@ use super::lines::{self, LONGEST_PART, Lines, STRETCH};
 use super::pairs::{self, Pairs};
 use super::walk::{MOST_TILES, one_round, reduce};
 use crate::schedule::code::entry;
-use crate::schedule::design::{Design, WARP, items_for, knob};
+use crate::schedule::design::{Design, WARP, items_for};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::index::Index;
@@ -87,9 +87,7 @@ impl Reduce {
                 {
                     design.width /= 2;
                 }
-                design.depth =
-                    knob(if design.along_kept() { "K_CDEPTH" } else { "K_DEPTH" }, design.depth);
-                if !reducer.is_exact && !design.along_kept() && knob("K_INTER", 1) == 1 {
+                if !reducer.is_exact && !design.along_kept() {
                     fit_depth(design);
                 }
             });
@@ -163,9 +161,7 @@ impl Reduce {
 
         let (slot_groups, tile) = (slots.div_ceil(group / sharing), sharing * design.depth);
         let tiles = steps.div_ceil(tile).max(1);
-        let wanted = (knob("K_GROUPS", design.tuning.groups) / slot_groups)
-            .min(tiles / knob("K_TILES", 4))
-            .max(1);
+        let wanted = (design.tuning.groups / slot_groups).min(tiles / 4).max(1);
         let most = 1 << design.rounds.min(MOST_TILES).ilog2();
         let part_len = items_for(tiles.div_ceil(wanted), most) * tile;
         let (parts, shift) = (steps.div_ceil(part_len).max(1), along.ilog2() as usize);
@@ -253,12 +249,10 @@ impl OverPairs {
         let own: usize = inputs.filter(|pair| !*pair.1).map(|pair| pair.0.dtype().size()).sum();
         let cost: usize = kernel.body.code.iter().map(|inst| inst.op.cost()).sum();
         let design = Design::new(kernel, class, tuning, |design| {
-            let is_light = own <= 64 && design.accumulator <= 24 && cost <= 128;
-            design.width = knob("K_PW", if is_light { 2 } else { 1 });
-            design.depth = knob(
-                "K_PD",
-                1 << (512 / (cost.max(1) * design.width)).clamp(1, 4 * tuning.held).ilog2(),
-            );
+            let is_light = own <= 64 && design.accumulator <= 16 && cost <= 128;
+            design.width = if is_light { tuning.held } else { 1 };
+            let most = (4 * tuning.held / design.width).min(8);
+            design.depth = 1 << (2048 / (cost.max(1) * design.width)).clamp(1, most).ilog2();
         });
         OverPairs { merge: merge_design(kernel, &design), design }
     }
@@ -267,7 +261,7 @@ impl OverPairs {
         let Design { width, depth, tuning, rounds, .. } = self.design;
         let (rows, len) = (geometry.dims()[0], geometry.dims()[1]);
         let row_groups = rows.div_ceil(width * tuning.group_size);
-        let wanted = (tuning.groups / knob("K_PG", 2) / row_groups).max(1);
+        let wanted = (tuning.groups / row_groups).max(1);
         let part_len =
             items_for(len.div_ceil(wanted * depth).max(2), 1 << rounds.min(1 << 16).ilog2())
                 * depth;

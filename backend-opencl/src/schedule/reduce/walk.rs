@@ -6,11 +6,11 @@ use clarray_core::ir::{BinaryOp, Op, Space, Stream, Val};
 use super::fold::{Cut, Tiles, finish};
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::Records;
-use crate::schedule::design::Design;
+use crate::schedule::design::{Design, WARP};
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::for_siblings;
+use crate::schedule::tree::{for_siblings, join_sub_group};
 
 /// The most tiles in one part.
 pub const MOST_TILES: usize = 256;
@@ -59,14 +59,14 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     let row = streams.seek(&streams.offsets(), "row", 0..class.fast.min(class.kept), number);
 
     let (depth, outputs) = (design.depth, if along_kept { design.width } else { 1 });
-    let tiles = Tiles {
-        code,
-        sub,
-        depth,
-        outputs,
-        interleaves: !is_short
-            && (!along_kept && crate::schedule::design::knob("K_INTER", 1) == 1 || code.is_exact()),
-    };
+    // Warps that each take a range of their own never wait for one another, but read memory in a
+    // worse order. That pays where a join has several numbers to move.
+    let has_warps = code.draft.target.has_warps && code.group_size() >= WARP;
+    let has_several = code.reducer().neutral.results.len() > 1;
+    let is_in_warp = has_warps && has_several && !(is_short || along_kept || code.is_exact());
+    let (own, warps) = if is_in_warp { sub.by_warps() } else { (sub, SubGroup::single(code)) };
+    let interleaves = !is_short && (!along_kept || code.is_exact());
+    let tiles = Tiles { code, sub: own, depth, outputs, interleaves, is_in_warp };
     let walk =
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };
     let levels = MOST_TILES.ilog2() as usize;
@@ -80,7 +80,23 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
         load(code.index(0), &round);
         round
     } else {
-        tiles.fold([part * cut.part_len, stop], levels, &load)
+        let (start, share) = (part * cut.part_len, cut.part_len / warps.size);
+        let first = start + warps.id * share;
+        let totals = tiles.fold(
+            [first, if is_in_warp { (first + share).min(stop) } else { stop }],
+            levels,
+            &load,
+        );
+        if is_in_warp {
+            code.barrier();
+            join_sub_group(
+                code,
+                warps,
+                (stop - start).div_ceil(share).named("warps"),
+                (&totals, 1),
+            );
+        }
+        totals
     };
 
     code.unrolled("k", outputs, |k| {

@@ -43,45 +43,61 @@ pub fn in_local_memory<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b
     }
 }
 
-/// For warps that each have neighbouring nodes, which their work-items take in rotation.
-pub fn in_warps<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b>, depth: usize) {
-    let (zero, lanes) = (code.index(0), sub.size.min(WARP));
-    let across = |width: Index<'b>, depth: usize| {
-        let span = code.counter("span", code.index(1));
-        code.loop_while(
-            || span.get().lt(width),
-            |_| {
-                let is_left = (sub.id & span.get()).eq(0).named("is_left");
-                code.unrolled("u", depth, |u| {
-                    let own = nodes.read(u);
-                    let other = shuffled(code, &SHUFFLE_XOR, &own, span.get());
-                    let choose = |a: &[Val<'b>], b: &[Val<'b>]| {
-                        Vec::from_iter(a.iter().zip(b).map(|(&a, &b)| is_left.select(a, b)))
-                    };
-                    match code.commutes() {
-                        true => nodes.write(u, &code.combine(&own, &other)),
-                        false => nodes
-                            .write(u, &code.combine(&choose(&own, &other), &choose(&other, &own))),
-                    }
-                });
-                span.set(span.get() * 2);
-            },
-        );
+/// For work-items in warps, of which each so many `lanes` take neighbouring nodes in rotation.
+pub fn in_warps<'b>(
+    code: Code<'b>,
+    sub: SubGroup<'b>,
+    nodes: &Records<'b>,
+    [depth, lanes]: [usize; 2],
+) {
+    let zero = code.index(0);
+    let is_left = |span: Index<'b>| (sub.id & span).eq(0).named("is_left");
+    let choose = |first: Val<'b>, a: &[Val<'b>], b: &[Val<'b>]| {
+        Vec::from_iter(a.iter().zip(b).map(|(&a, &b)| first.select(a, b)))
     };
+    // A node that this work-item keeps, joined with its sibling, for which it gives another away.
+    let trade = |kept: &[Val<'b>], given: &[Val<'b>], span: Index<'b>| {
+        let (got, is_left) = (shuffled(code, &SHUFFLE_XOR, given, span), is_left(span));
+        match code.commutes() {
+            true => code.combine(kept, &got),
+            false => code.combine(&choose(is_left, kept, &got), &choose(is_left, &got, kept)),
+        }
+    };
+    let across =
+        |span: Index<'b>| nodes.write(zero, &trade(&nodes.read(zero), &nodes.read(zero), span));
+    let up_to = |[first, most]: [usize; 2], end: Index<'b>| {
+        for span in (first.ilog2()..most.ilog2()).map(|level| code.index(1 << level)) {
+            code.when(span.lt(end), || across(span));
+        }
+    };
+
+    // At each level, two work-items halve their nodes: one takes the even pairs and one the odd. The
+    // bit in which they differ then tells apart the nodes of a higher level.
+    let mut spans = (0..lanes.ilog2()).cycle().map(|bit| code.index(1 << bit));
     if code.is_exact() {
         own(code, nodes, depth);
-        across(lanes, 1);
     } else {
-        across(lanes, depth);
-        own(code, nodes, depth);
+        for (level, span) in (1..=depth.ilog2()).zip(&mut spans) {
+            code.unrolled("pair", depth >> level, |pair| {
+                let ([even, odd], is_left) =
+                    ([0, 1].map(|side| nodes.read(pair * 2 + side)), is_left(span));
+                nodes.write(
+                    pair,
+                    &trade(&choose(is_left, &even, &odd), &choose(is_left, &odd, &even), span),
+                );
+            });
+        }
     }
+    spans.take(lanes.ilog2() as usize).for_each(across);
+    up_to([lanes, WARP], sub.size);
+
     // Each warp leaves its node, and then joins those of all for itself.
     let (cells, warps) =
         (code.accumulators("of_warp", Space::Local(code.group_size() / WARP)), sub.size / WARP);
     code.when((sub.item % WARP).eq(0), || cells.write(sub.item / WARP, &nodes.read(zero)));
     code.barrier();
     code.when(warps.gt(1), || {
-        nodes.write(zero, &cells.read((sub.item - sub.id) / WARP + (sub.id & (warps - 1))))
+        nodes.write(zero, &cells.read((sub.item - sub.id) / WARP + (sub.id & (warps - 1))));
+        up_to([1, code.group_size() / WARP], warps);
     });
-    across(warps, 1);
 }

@@ -1,14 +1,14 @@
 //! One work-item's way through the stages of its row.
 
-use clarray_core::ir::{Space, Val};
+use clarray_core::ir::{Function, Op, Space, Val};
 
 use super::join;
 use crate::schedule::code::{Code, Record, Records};
-use crate::schedule::design::{Design, WARP};
+use crate::schedule::design::Design;
 use crate::schedule::draft::Callee;
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
-use crate::schedule::streams::{Positions, Streams};
+use crate::schedule::streams::{Port, Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
 use crate::schedule::tree::Stack;
 
@@ -18,19 +18,27 @@ numbers! {
         /// The logarithm of the size of a sub-group.
         shift,
         rows,
+        /// The length of a row, which is a whole number of aligned packets.
         len,
-        /// 1 if the packets are aligned, and otherwise 0.
-        is_aligned,
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Way {
+    /// Whether a row is one tile.
+    pub is_held: bool,
+    /// On a device with warps, the neighbouring work-items that take neighbouring packets.
+    pub lanes: Option<usize>,
 }
 
 struct Row<'s, 'b> {
     streams: &'s Streams<'b>,
     sub: SubGroup<'b>,
+    way: Way,
     start: Positions<'b>,
-    /// Its length, which is 0 for a sub-group that is left over.
+    /// Its length, and that of what is stored, which is 0 for a sub-group that is left over.
     len: Index<'b>,
-    has_warps: bool,
+    stored_len: Index<'b>,
     /// For each stage so far: its results, and what it has kept if the row is held.
     stages: Vec<(Vec<Val<'b>>, Option<Records<'b>>)>,
 }
@@ -40,31 +48,34 @@ struct Row<'s, 'b> {
 struct Tile<'b> {
     first: Index<'b>,
     inputs: Option<Records<'b>>,
+    /// The streams that have not been read yet.
+    unread: Vec<usize>,
 }
 
-pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_held: bool, has_warps: bool) {
+pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
     let (code, cut, Design { width, depth, class, .. }) =
         (streams.code, Cut::of(streams.code), streams.design);
-    let sub = SubGroup::new(code, cut.shift, false);
+    let (sub, kernel) = (SubGroup::new(code, cut.shift, false), code.draft.kernel);
     let number = (task * sub.count + sub.number).named("row");
-    let start = streams.seek(&streams.offsets(), "row", 0..class.kept, number);
-    let len = cut.len.only_if(number.lt(cut.rows), 0).named("own_len");
-    let mut row = Row { streams, sub, start, len, has_warps, stages: Vec::new() };
+    let start = streams.seek(&streams.offsets(), "row", 0..class.kept, number.min(cut.rows - 1));
+    let stored_len = cut.len.only_if(number.lt(cut.rows), 0).named("stored_len");
+    let mut row = Row { streams, sub, way, start, len: cut.len, stored_len, stages: Vec::new() };
     let (zero, span) = (code.index(0), (sub.size * (width * depth)).named("tile"));
-    let held = is_held.then(|| row.load(zero));
+    let mut held = way.is_held.then(|| row.tile(zero));
 
-    for (number, stage) in code.draft.kernel.stages().iter().enumerate() {
+    for (number, stage) in kernel.stages().iter().enumerate() {
         let code = Code { stage: number, ..code };
-        let kept = is_held
+        let kept = way
+            .is_held
             .then(|| Records::new(code, "kept", &stage.kept(), Space::Private(width * depth)));
         let root = Record::new(code, "root", &code.neutral());
-        if let Some(tile) = &held {
+        if let Some(tile) = &mut held {
             root.set(&row.fold(code, tile, kept.as_ref()).read(zero));
         } else {
             let (stack, tiles) = (Stack::single(code), code.counter("tiles", zero));
             code.range("first", zero, cut.len, span, |first| {
                 code.barrier();
-                let nodes = row.fold(code, &row.load(first), None);
+                let nodes = row.fold(code, &mut row.tile(first), None);
                 stack.push(&nodes, tiles.get(), Some((first + span).ge(cut.len)));
                 root.set(&nodes.read(zero));
                 tiles.add(1);
@@ -74,14 +85,16 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_held: bool, has_warps
         row.stages.push((code.call(Callee::Finish, "of_row", &args), kept));
     }
 
-    let stored = code.draft.kernel.body.results.len();
-    match &held {
+    let stored = kernel.body.results.len();
+    match &mut held {
         _ if stored == 0 => {}
         Some(tile) => row.store(tile),
-        None => code.range("first", zero, len, span, |first| row.store(&row.load(first))),
+        None => {
+            code.range("first", zero, stored_len, span, |first| row.store(&mut row.tile(first)))
+        }
     }
     if stored < streams.outputs.len() {
-        code.when(sub.id.eq(0) & len.gt(0), || {
+        code.when(sub.id.eq(0) & stored_len.gt(0), || {
             let args = [streams.read(&streams.inputs, &row.start, None), row.results()].concat();
             streams.write_ports(
                 &streams.outputs[stored..],
@@ -99,11 +112,10 @@ impl<'b> Row<'_, 'b> {
 
     /// Where packet `u` of this work-item starts in the row.
     fn packet(&self, first: Index<'b>, u: Index<'b>) -> Index<'b> {
-        let (SubGroup { id, size, .. }, Design { width, depth, .. }) =
-            (self.sub, self.streams.design);
-        let lanes = if self.has_warps { size.min(WARP) } else { self.streams.code.index(1) };
-        let lane = if self.has_warps { id & (lanes - 1) } else { self.streams.code.index(0) };
-        (first + ((id - lane) * *depth + u * lanes + lane) * *width).named("i")
+        let (Design { width, depth, .. }, lanes) =
+            (self.streams.design, self.way.lanes.unwrap_or(1));
+        let lane = self.sub.id % lanes;
+        (first + ((self.sub.id - lane) * *depth + u * lanes + lane) * *width).named("i")
     }
 
     fn at(&self, i: Index<'b>) -> Positions<'b> {
@@ -111,33 +123,45 @@ impl<'b> Row<'_, 'b> {
         self.streams.seek(&self.start, "at", class.kept..class.kept + class.reduced, i)
     }
 
-    /// Whether the packet from `i` on is whole and aligned, if that makes a difference.
-    fn is_vector(&self, i: Index<'b>) -> Option<Val<'b>> {
-        let (design, cut) = (self.streams.design, Cut::of(self.streams.code));
-        (!design.vectored.is_empty())
-            .then(|| cut.is_aligned.ne(0) & (i + design.width).le(self.len))
+    fn tile(&self, first: Index<'b>) -> Tile<'b> {
+        let (streams, Design { width, depth, tuning, .. }) = (self.streams, self.streams.design);
+        let inputs = (!tuning.serial).then(|| streams.hold(&streams.inputs, width * depth));
+        for array in inputs.iter().flat_map(|held| &held.0) {
+            streams
+                .code
+                .unrolled("k", width * depth, |k| array.write(k, streams.code.zero(array.ty)));
+        }
+        Tile { first, inputs, unread: streams.inputs.iter().map(|port| port.stream).collect() }
     }
 
-    fn load(&self, first: Index<'b>) -> Tile<'b> {
-        let (streams, code, &Design { width, depth, tuning, .. }) =
-            (self.streams, self.streams.code, self.streams.design);
-        if tuning.serial {
-            return Tile { first, inputs: None };
-        }
-        let held = streams.hold(&streams.inputs, width * depth);
-        let whole = || {
-            code.unrolled("u", depth, |u| {
-                streams.load_packet(&held, u, &self.at(self.packet(first, u)))
-            })
+    /// Reads the streams that some functions use, and no others, which would take registers too early.
+    fn read<'f>(&self, tile: &mut Tile<'b>, functions: impl Iterator<Item = &'f Function> + Clone) {
+        let (streams, &Design { width, depth, .. }) = (self.streams, self.streams.design);
+        let is_used = |&(arg, port): &(usize, &Port)| {
+            tile.unread.contains(&port.stream)
+                && functions.clone().any(|function| function.has(|op| op == Op::Arg(arg)))
         };
-        let ragged = || {
-            code.unrolled("k", width * depth, |k| {
-                let i = self.packet(first, k / width) + k % width;
-                held.write(k, &streams.read(&streams.inputs, &self.at(i), Some(i.lt(self.len))));
+        let wanted = Vec::from_iter(
+            streams.inputs.iter().enumerate().filter(is_used).map(|(_, port)| port.stream),
+        );
+        if let Some(held) = &tile.inputs {
+            streams.code.unrolled("u", depth, |u| {
+                // Past the end of the row it reads the last packet again, which needs no branch.
+                let at = self.at(self.packet(tile.first, u).min(self.len - width));
+                streams.load_some(held, u, &at, &|stream| wanted.contains(&stream));
             });
-        };
-        code.branch(self.is_vector(self.packet(first, code.index(depth - 1))), whole, ragged);
-        Tile { first, inputs: Some(held) }
+        }
+        tile.unread.retain(|stream| !wanted.contains(stream));
+    }
+
+    /// The function of an element in the next stage, and those that it needs to run again.
+    fn functions(&self) -> impl Iterator<Item = &'b Function> + Clone {
+        let (kernel, next) = (self.streams.code.draft.kernel, self.stages.len());
+        let again = kernel.stages()[..next]
+            .iter()
+            .filter(|stage| !self.way.is_held && !stage.kept().is_empty());
+        let own = kernel.stages().get(next).map_or(&kernel.body, |stage| &stage.element);
+        again.map(|stage| &stage.element).chain([own])
     }
 
     /// What the next function takes for element `k` of this work-item.
@@ -166,7 +190,8 @@ impl<'b> Row<'_, 'b> {
     }
 
     /// Accumulators of which the first is the root of a tile, in every work-item.
-    fn fold(&self, code: Code<'b>, tile: &Tile<'b>, kept: Option<&Records<'b>>) -> Records<'b> {
+    fn fold(&self, code: Code<'b>, tile: &mut Tile<'b>, kept: Option<&Records<'b>>) -> Records<'b> {
+        self.read(tile, self.functions());
         let (&Design { width, depth, tuning, .. }, neutral) = (self.streams.design, code.neutral());
         let nodes = code.accumulators("node", Space::Private(depth));
         let element = |k: Index<'b>| {
@@ -181,29 +206,24 @@ impl<'b> Row<'_, 'b> {
             return nodes;
         }
         code.unrolled("u", depth, |u| {
-            let i = self.packet(tile.first, u);
             nodes.write(u, &neutral);
-            code.when(i.lt(self.len), || {
-                let leaf =
-                    |k: usize| {
-                        let (item, exists) = (element(u * width + k), (i + k).lt(self.len));
-                        Vec::from_iter(item.into_iter().zip(&neutral).map(|(own, &none)| {
-                            if k == 0 { own } else { exists.select(own, none) }
-                        }))
-                    };
-                let mut level = Vec::from_iter((0..width).map(leaf));
+            code.when(self.packet(tile.first, u).lt(self.len), || {
+                let mut level = Vec::from_iter((0..width).map(|k| element(u * width + k)));
                 while level.len() > 1 {
                     level = level.chunks(2).map(|pair| code.combine(&pair[0], &pair[1])).collect();
                 }
                 nodes.write(u, &level[0]);
             });
         });
-        let join = if self.has_warps { join::in_warps } else { join::in_local_memory };
-        join(code, self.sub, &nodes, depth);
+        match self.way.lanes {
+            Some(lanes) => join::in_warps(code, self.sub, &nodes, [depth, lanes]),
+            None => join::in_local_memory(code, self.sub, &nodes, depth),
+        }
         nodes
     }
 
-    fn store(&self, tile: &Tile<'b>) {
+    fn store(&self, tile: &mut Tile<'b>) {
+        self.read(tile, self.functions());
         let (streams, code, &Design { width, depth, tuning, .. }) =
             (self.streams, self.streams.code, self.streams.design);
         let element = |k: Index<'b>| streams.element(&self.args(tile, k));
@@ -214,17 +234,10 @@ impl<'b> Row<'_, 'b> {
         }
         code.unrolled("u", depth, |u| {
             let i = self.packet(tile.first, u);
-            code.when(i.lt(self.len), || {
-                let results = Vec::from_iter((0..width).map(|k| element(u * width + k)));
-                let singly = || {
-                    for (k, values) in results.iter().enumerate() {
-                        code.when((i + k).lt(self.len), || streams.write(&self.at(i + k), values));
-                    }
-                };
-                code.branch(
-                    self.is_vector(i),
-                    || streams.store_packet(&self.at(i), &results),
-                    singly,
+            code.when(i.lt(self.stored_len), || {
+                streams.store_packet(
+                    &self.at(i),
+                    &Vec::from_iter((0..width).map(|k| element(u * width + k))),
                 );
             });
         });

@@ -23,7 +23,7 @@ fn pairs(places: &Array<f64>) -> ([Expr<f64>; 3], Expr<f64>) {
 
 fn orbits([start, weights]: &[Array<f64>; 2], steps: usize) -> clarray::Result<Array<f64>> {
     let mass = (weights * (1.0 / weights.len() as f64)).eval()?;
-    let (mut places, mut speeds) = (start.clone(), start.zeros_like()?);
+    let (mut places, mut speeds) = (start.to_owned()?, start.zeros_like()?);
     let mut energies = Array::<f64>::zeros(start.device(), steps)?;
     for step in 0..steps {
         let ([dx, dy, dz], nearness) = pairs(&places);

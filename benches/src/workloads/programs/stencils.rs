@@ -28,7 +28,7 @@ pub fn jacobi(shape: &[usize], steps: usize) -> Case {
         a
     };
     Case::program([shape], steps, answer(shape, plain), |[start], steps| {
-        let (mut a, rank) = (start.clone(), start.ndim());
+        let (mut a, rank) = (start.to_owned()?, start.ndim());
         let part = |axis, shift| {
             Vec::from_iter(
                 (0..rank)
@@ -63,7 +63,8 @@ pub fn fdtd(side: usize, steps: usize) -> Case {
         hz
     };
     Case::program([&[side; 2]; 3], steps, answer(&[side; 2], plain), |fields, steps| {
-        let [mut ex, mut ey, mut hz] = fields.clone();
+        let (mut ex, mut ey, mut hz) =
+            (fields[0].to_owned()?, fields[1].to_owned()?, fields[2].to_owned()?);
         for _ in 0..steps {
             ey.assign_at(s![0, ..], 1.0)?;
             ey.update_at(s![1.., ..], |old| {

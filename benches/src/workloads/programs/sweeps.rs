@@ -42,7 +42,7 @@ pub fn thomas(shape: [usize; 2]) -> Case {
     };
     Case::new([&shape; 2], answer(&shape, plain), |[diagonal, right]: &[Array<f64>; 2]| {
         let (mut pivots, mut sides, rows) =
-            ((diagonal + 2.0).eval()?, right.clone(), right.shape()[0]);
+            ((diagonal + 2.0).eval()?, right.to_owned()?, right.shape()[0]);
         for i in 1..rows {
             pivots.assign_at(s![i], pivots.at(s![i]) - 1.0 / pivots.at(s![i - 1]))?;
             sides.assign_at(s![i], sides.at(s![i]) + sides.at(s![i - 1]) / pivots.at(s![i - 1]))?;

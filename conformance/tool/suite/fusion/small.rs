@@ -46,7 +46,7 @@ fn small_steps_that_repeat_share_launches_and_keep_their_bits() -> Result<()> {
 #[apply(check)]
 fn a_write_moves_a_small_view_out_and_does_not_copy_the_array() -> Result<()> {
     let device = isolated(&device());
-    let mut a = noise(&device, &[200, 100], 0);
+    let mut a = noise(&device, &[1400, 100], 0);
     let (first, before) = (a.slice(s![3, ..;2])?, device.stats().bytes_in_use);
     let (want, mut row) = (bits(&first), a.at(s![0]).to_owned()?);
     for i in 1..6 {
@@ -62,12 +62,12 @@ fn a_write_moves_a_small_view_out_and_does_not_copy_the_array() -> Result<()> {
 #[apply(check)]
 fn one_kept_element_does_not_keep_its_array() -> Result<()> {
     let device = isolated(&device());
-    let (mut u, mut kept) = (Array::<i32>::zeros(&device, 1 << 14)?, Vec::new());
-    for _ in 0..8 {
-        u = (&u + 1).eval()?;
+    let mut kept = Vec::new();
+    for step in 1..=8 {
+        let u = Array::from_slice(&device, &vec![step; 1 << 17])?.eval()?;
         kept.push(u.slice(s![7])?);
     }
-    assert!(device.stats().peak_bytes_in_use < 4 << 16, "{:?}", device.stats());
+    assert!(device.stats().peak_bytes_in_use < 3 << 19, "{:?}", device.stats());
     assert_eq!(clarray::stack(0, kept)?.to_vec()?, [1, 2, 3, 4, 5, 6, 7, 8]);
     Ok(())
 }
