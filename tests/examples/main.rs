@@ -1,6 +1,7 @@
 //! Runs the built examples as a user would, on the device that `CLARRAY_DEVICE` names.
 
 mod bad_input;
+mod cavity;
 mod files;
 mod loops;
 mod opencl;

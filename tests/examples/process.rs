@@ -93,3 +93,7 @@ pub fn assert_digits(got: f64, want: f64, digits: i32) {
 pub fn has_f64() -> bool {
     clarray::default_device().unwrap().supports::<f64>()
 }
+
+pub fn is_simulator() -> bool {
+    clarray::default_device().unwrap().info().kind == clarray::DeviceKind::Simulator
+}

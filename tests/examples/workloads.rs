@@ -4,14 +4,9 @@ use std::f64::consts::PI;
 use std::io::Cursor;
 use std::path::Path;
 
-use clarray::DeviceKind;
 use clarray::prelude::Complex;
 
-use crate::process::{assert_digits, ends_with, example, has_f64, succeeds};
-
-fn is_simulator() -> bool {
-    clarray::default_device().unwrap().info().kind == DeviceKind::Simulator
-}
+use crate::process::{assert_digits, ends_with, example, has_f64, is_simulator, succeeds};
 
 /// The pixels of a grey picture, which must have this size.
 fn picture(path: &Path, height: usize, width: usize) -> Vec<u8> {
@@ -75,6 +70,27 @@ fn mandelbrot_gives_the_known_escape_times_and_a_picture() {
     // -2 + 1.25i is outside after one step, -1 is in the set, and the set is its own mirror image.
     assert_eq!((pixels[0], pixels[5 * 11 + 4]), (255 / 16, 0));
     assert!(pixels.chunks(11).eq(pixels.chunks(11).rev()));
+}
+
+#[test]
+fn kmeans_finds_each_blob_with_the_bits_of_the_cpu_and_stores_no_distances() {
+    let each: u32 = if is_simulator() { 8 } else { 4096 };
+    let count = 32 * each;
+    let printed = succeeds(example("kmeans").arg(count.to_string()));
+    let on_cpu = succeeds(example("kmeans").arg(count.to_string()).env("CLARRAY_DEVICE", "cpu"));
+    let is_exact = clarray::default_device().unwrap().info().f32_fma;
+    for blob in 0..32 {
+        let label = format!("blob {blob}");
+        let words = Vec::from_iter(printed.field(&label).split(' '));
+        for (word, place) in words.iter().zip([blob % 4, blob / 4]) {
+            let error = word.parse::<f64>().unwrap() - f64::from(10 * place);
+            assert!(error.abs() < 2.0 / f64::from(each).sqrt(), "{printed:?}");
+        }
+        assert_eq!(words[3], each.to_string());
+        assert!(!is_exact || printed.field(&label) == on_cpu.field(&label), "{printed:?}");
+    }
+    // The distances alone would take 128 bytes for each point.
+    assert!(printed.number("memory") < 100.0 * f64::from(count), "{printed:?}");
 }
 
 #[test]
