@@ -18,6 +18,7 @@ pages! {
     Expressions: "docs/expressions",
     FromNumpy: "docs/from-numpy",
     FromPyOpenCl: "docs/from-pyopencl",
+    Fusion: "docs/fusion",
     Kernels: "docs/kernels",
     Loops: "docs/loops",
     #[cfg(feature = "opencl")]
