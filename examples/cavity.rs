@@ -88,7 +88,7 @@ fn cavity() -> anyhow::Result<()> {
         flow.step()?;
     }
     let backflow = flow.u.min()?.item()?;
-    ndarray_npy::write_npy(&path, &stack(0, [flow.u, flow.v, flow.p])?.to_ndarray()?)
+    ndarray_npy::write_npy(&path, &clarray::stack(0, [flow.u, flow.v, flow.p])?.to_ndarray()?)
         .with_context(|| format!("cannot write {}", path.display()))?;
     common::print(&format!("fastest backflow: {backflow}\nlaunches: {}\n", device.stats().launches))
 }

@@ -3,8 +3,6 @@
 //! `cargo build --release --features mpi --example halo_cost`, and then
 //! `mpirun -np 2 target/release/examples/halo_cost [SIDE...]`
 
-#![allow(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
-
 mod common;
 
 use std::num::NonZeroUsize;

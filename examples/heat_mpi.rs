@@ -3,8 +3,6 @@
 //! `cargo build --release --features mpi --example heat_mpi`, and then
 //! `mpirun -np 3 target/release/examples/heat_mpi`
 
-#![allow(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
-
 mod common;
 #[path = "heat/equation.rs"]
 mod equation;

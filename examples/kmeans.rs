@@ -17,7 +17,7 @@ const ROUNDS: usize = 5;
 /// Points that take turns around the places of a grid of 4 by 8, ten apart.
 fn blobs(device: &Device, count: usize) -> clarray::Result<Array<f32>> {
     let blob = Array::<u32>::arange(device, 0, count as u32, 1)? % BLOBS as u32;
-    let places = stack(1, [(&blob % 4).eval()?, blob.floor_div(4).eval()?])?;
+    let places = clarray::stack(1, [&blob % 4, &blob / 4])?;
     let noise = Philox::new(7).normal::<f32>(device, [count, DIMENSIONS]);
     (places.cast::<f32>() * 10.0 + noise * 0.5).eval()
 }

@@ -78,7 +78,9 @@ class Bench:
         for index, found, wanted in zip(
             expected["indices"], sample, expected["values"], strict=True
         ):
-            if not abs(found - wanted) <= expected["tolerance"] * max(abs(wanted), expected["scale"]):
+            if not abs(found - wanted) <= expected["tolerance"] * max(
+                abs(wanted), expected["scale"]
+            ):
                 raise ValueError(f"element {index} of the result is {found}, expected {wanted}")
 
     def measure(

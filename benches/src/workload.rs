@@ -114,7 +114,11 @@ impl Case {
         shapes: [&[usize]; N],
         steps: usize,
         expected: Expected,
-        call: fn(&[Array<f64>; N], usize) -> clarray::Result<Array<f64>>,
+        call: impl Fn(&[Array<f64>; N], usize) -> clarray::Result<Array<f64>>
+        + Copy
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
         Self {
             steps: Some(steps),

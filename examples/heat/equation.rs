@@ -1,7 +1,5 @@
 //! The heat equation on a grid with cold edges, and a start for which the answer is known.
 
-#![allow(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
-
 use std::f64::consts::PI;
 
 use clarray::ndarray::Array2;

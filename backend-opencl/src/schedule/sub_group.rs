@@ -4,6 +4,13 @@ use super::code::Code;
 use super::design::WARP;
 use super::index::Index;
 
+impl Code<'_> {
+    /// Whether a group is made of warps, whose work-items can pass values to one another.
+    pub fn has_warps(self) -> bool {
+        self.draft.target.has_warps && self.group_size() >= WARP
+    }
+}
+
 /// Where a work-item stands. These sub-groups are the schedule's own, and not a driver's.
 #[derive(Clone, Copy)]
 pub struct SubGroup<'b> {
@@ -52,13 +59,14 @@ impl<'b> SubGroup<'b> {
         }
     }
 
-    /// A sub-group of neighbours as its parts that lie within a warp, and as the work-items that
-    /// have the same place in each of those.
+    /// A sub-group as its parts that lie within a warp, and as the work-items that have the same
+    /// place in each of those. Only parts of neighbours have a number.
     pub fn by_warps(self) -> (SubGroup<'b>, SubGroup<'b>) {
-        let (lanes, warp) = (self.size.min(WARP).named("lanes"), self.id / WARP);
+        let lanes = (self.spacing.max(WARP) / self.spacing).min(self.size).named("lanes");
+        let (warp, spacing) = ((self.id / lanes).named("warp"), self.spacing * lanes);
         let within =
             SubGroup { id: self.id & (lanes - 1), size: lanes, number: self.item / lanes, ..self };
-        (within, SubGroup { id: warp, size: self.size / lanes, spacing: lanes, ..self })
+        (within, SubGroup { id: warp, size: self.size / lanes, spacing, ..self })
     }
 
     /// The number in the group of another work-item of this sub-group.

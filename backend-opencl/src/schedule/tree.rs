@@ -11,6 +11,13 @@ use super::index::Index;
 use super::sub_group::SubGroup;
 use crate::quirks::warp::SHUFFLE_XOR;
 
+impl<'b> Code<'b> {
+    fn count_ones(self, number: Index<'b>) -> Index<'b> {
+        let ones = self.emit(GroupOp::CountOnes, &[number.cast(Prim::U32).0], Prim::U32);
+        Index(ones).cast(self.index_type())
+    }
+}
+
 /// Calls `join` with the first leaves of each two siblings in a tree of `len`, and the leaves of
 /// one, from the bottom up. Only the first `count` leaves exist, if that is given.
 pub fn for_siblings<'b>(
@@ -68,19 +75,41 @@ pub fn join_sub_group<'b>(
     Some(joined)
 }
 
-/// The same for one total, in a sub-group that lies within a warp.
-pub fn join_warp<'b>(code: Code<'b>, id: Index<'b>, count: Index<'b>, total: &Records<'b>) {
-    let zero = code.index(0);
+/// The same in a sub-group that lies within a warp.
+pub fn join_warp<'b>(
+    code: Code<'b>,
+    sub: SubGroup<'b>,
+    count: Index<'b>,
+    (totals, len): (&Records<'b>, usize),
+) {
     for span in (0..WARP.ilog2()).map(|level| code.index(1 << level)) {
-        let (own, other) =
-            (total.read(zero), shuffled(code, &SHUFFLE_XOR, &total.read(zero), span));
-        let (both, has_sibling) = (code.combine(&own, &other), (id + span).lt(count));
-        total.write(
-            zero,
-            &Vec::from_iter(
-                both.into_iter().zip(own).map(|(both, own)| has_sibling.select(both, own)),
-            ),
-        );
+        code.when(span.lt(sub.size), || {
+            code.unrolled("k", len, |k| {
+                let own = totals.read(k);
+                let other = shuffled(code, &SHUFFLE_XOR, &own, span * sub.spacing);
+                let (both, has_sibling) = (code.combine(&own, &other), (sub.id + span).lt(count));
+                let joined = both.into_iter().zip(own);
+                totals.write(k, &Vec::from_iter(joined.map(|(a, b)| has_sibling.select(a, b))));
+            });
+        });
+    }
+}
+
+/// The same in any sub-group, with the lower levels in warps where that saves barriers.
+pub fn join_totals<'b>(
+    code: Code<'b>,
+    sub: SubGroup<'b>,
+    count: Index<'b>,
+    totals: (&Records<'b>, usize),
+) {
+    let numbers = totals.1 * code.reducer().neutral.results.len();
+    if code.has_warps() && numbers <= 8 {
+        let (within, warps) = sub.by_warps();
+        join_warp(code, within, count - count.min(warps.id * within.size), totals);
+        let count = (count + within.size - 1) >> code.count_ones(within.size - 1);
+        join_sub_group(code, warps, count.named("warps"), totals);
+    } else {
+        join_sub_group(code, sub, count, totals);
     }
 }
 
@@ -126,8 +155,7 @@ impl<'b> Stack<'b> {
         if code.is_exact() {
             return visit(&|node| self.nodes.write(code.index(0), node));
         }
-        let ones = code.emit(GroupOp::CountOnes, &[count.cast(Prim::U32).0], Prim::U32);
-        self.height.set(Index(ones).cast(code.index_type()));
+        self.height.set(code.count_ones(count));
         let left = code.counter("left", self.height.get());
         visit(&|node| {
             left.set(left.get() - 1);

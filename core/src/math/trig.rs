@@ -96,8 +96,9 @@ pub fn reduce_huge<A: Arithmetic>(x: Real<A>) -> Reduced<A> {
     let (head, tail) = (piece(high << 2, 0) - 0.5).exact_sum(piece(high << (2 + digits), digits));
     let (head, lost) = head.exact_sum(piece(low, width - 2));
     let (head, tail) = head.exact_sum((tail + lost) + piece(low << digits, width - 2 + digits));
-    // The difference is NaN for an infinity.
-    in_radians(high >> (width - 2), head + (x - x), tail)
+    #[expect(clippy::eq_op, reason = "the difference is NaN for an infinity")]
+    let head = head + (x - x);
+    in_radians(high >> (width - 2), head, tail)
 }
 
 /// The quadrant of an angle in half turns, and the quarter turns that are left, which are exact.

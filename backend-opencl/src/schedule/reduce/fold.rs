@@ -10,7 +10,7 @@ use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::{Stack, for_siblings, join_sub_group, join_warp};
+use crate::schedule::tree::{Stack, for_siblings, join_sub_group, join_totals, join_warp};
 
 numbers! {
     /// How the work is cut up.
@@ -127,10 +127,10 @@ impl<'b> Tiles<'b> {
             code.unrolled("k", outputs, |k| totals.write(k, &round.read(k)));
             let sharing = left.div_ceil(depth).named("sharing");
             if self.is_in_warp {
-                join_warp(code, sub.id, sharing, &totals);
+                join_warp(code, sub, sharing, (&totals, outputs));
                 self.wait();
             } else {
-                join_sub_group(code, sub, sharing, (&totals, outputs));
+                join_totals(code, sub, sharing, (&totals, outputs));
             }
             code.when(sub.id.eq(0), || {
                 stack.push(&totals, number.get(), Some((first + tile).ge(stop)))

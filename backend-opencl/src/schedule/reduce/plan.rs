@@ -33,6 +33,8 @@ pub struct Reduce {
     lines: Option<Design>,
     /// Whether it has `one_round`, which pays on a GPU if the body does little.
     has_one_round: bool,
+    /// A GPU reads a long sum fastest in short parts, which go through memory in order.
+    has_short_parts: bool,
 }
 
 /// A round passes through local memory, beside one more accumulator of each work-item.
@@ -88,6 +90,10 @@ impl Reduce {
                     design.width /= 2;
                 }
                 if !reducer.is_exact && !design.along_kept() {
+                    // The joins of a tile take as long whatever its size.
+                    let is_light = kernel.streams.len() == 2 && design.accumulator <= 4;
+                    let is_deep = is_light && design.copies >= 64 && !tuning.serial;
+                    design.depth *= if is_deep { 2 } else { 1 };
                     fit_depth(design);
                 }
             });
@@ -100,6 +106,8 @@ impl Reduce {
             })
         });
         Reduce {
+            has_short_parts: !(tuning.serial || reducer.is_exact || design.along_kept())
+                && design.accumulator <= 4,
             has_one_round: !tuning.serial && design.copies >= 64,
             design,
             merge,
@@ -161,7 +169,8 @@ impl Reduce {
 
         let (slot_groups, tile) = (slots.div_ceil(group / sharing), sharing * design.depth);
         let tiles = steps.div_ceil(tile).max(1);
-        let wanted = (design.tuning.groups / slot_groups).min(tiles / 4).max(1);
+        let [groups, fewest] = if self.has_short_parts && tiles >= 1024 { [4, 1] } else { [1, 4] };
+        let wanted = (groups * design.tuning.groups / slot_groups).min(tiles / fewest).max(1);
         let most = 1 << design.rounds.min(MOST_TILES).ilog2();
         let part_len = items_for(tiles.div_ceil(wanted), most) * tile;
         let (parts, shift) = (steps.div_ceil(part_len).max(1), along.ilog2() as usize);

@@ -6,7 +6,7 @@ use clarray_core::ir::{BinaryOp, Op, Space, Stream, Val};
 use super::fold::{Cut, Tiles, finish};
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::Records;
-use crate::schedule::design::{Design, WARP};
+use crate::schedule::design::Design;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
@@ -59,11 +59,9 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     let row = streams.seek(&streams.offsets(), "row", 0..class.fast.min(class.kept), number);
 
     let (depth, outputs) = (design.depth, if along_kept { design.width } else { 1 });
-    // Warps that each take a range of their own never wait for one another, but read memory in a
-    // worse order. That pays where a join has several numbers to move.
-    let has_warps = code.draft.target.has_warps && code.group_size() >= WARP;
-    let has_several = code.reducer().neutral.results.len() > 1;
-    let is_in_warp = has_warps && has_several && !(is_short || along_kept || code.is_exact());
+    // Warps that each take a range of their own never wait for one another, but keep more stacks.
+    // That pays where a join is dearer than a sum.
+    let is_in_warp = code.has_warps() && !(is_short || along_kept || code.commutes());
     let (own, warps) = if is_in_warp { sub.by_warps() } else { (sub, SubGroup::single(code)) };
     let interleaves = !is_short && (!along_kept || code.is_exact());
     let tiles = Tiles { code, sub: own, depth, outputs, interleaves, is_in_warp };

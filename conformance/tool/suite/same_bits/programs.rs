@@ -38,7 +38,8 @@ fn coupled_maps<T: Precision>(device: &Device, n: usize) -> Result<Vec<Array<T>>
 
 /// Each step feeds the last bits of one function's result to the next.
 fn functions<T: Precision>(device: &Device, n: usize) -> Result<Vec<Array<T>>> {
-    let steps: [fn(&Expr<T>) -> Expr<T>; 12] = [
+    type Step<T> = fn(&Expr<T>) -> Expr<T>;
+    let steps: [Step<T>; 12] = [
         |x| x.exp() + x.exp2() + x.exp10() + x.exp_m1(),
         |x| x.ln() + x.log2() + x.log10() + x.ln_1p(),
         |x| (x * T::of(1e3)).sin() + (x * T::of(1e20)).cos() + x.tan(),
