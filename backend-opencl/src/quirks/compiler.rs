@@ -58,10 +58,11 @@ impl Driver {
     }
 
     /// OpenCL C that replaces a constant. rusticl (Mesa 22.3) takes `a + 0.0f` for `a` even if that is
-    /// `-0.0f`, so there a zero is one that its compiler cannot see.
+    /// `-0.0f`, so there a zero is one that its compiler cannot see: every launch has one dimension.
+    /// With `get_work_dim` in a branch, llvmpipe would print a warning.
     pub fn mended_constant(self, value: Literal) -> Option<&'static str> {
         (self.is_rusticl() && value == Literal::of(Prim::F32, 0.0))
-            .then_some("as_float(get_work_dim() >> 2)")
+            .then_some("as_float((uint)get_group_id(2))")
     }
 
     /// OpenCL C in terms of `a` that replaces a plain conversion.

@@ -39,7 +39,7 @@ fn no_global_size_passes_32_bits() {
         let sizes =
             launches(|| kernel::for_each(&many, &mut counter, |_, x, to| _ = to.atomic_max(0, x)))?;
         assert!(sizes.len() > 1 && sizes.iter().sum::<usize>() >= len / 16, "{sizes:?}");
-        let sizes = launches(|| many.broadcast_to([1 << 10, len])?.max())?;
+        let sizes = launches(|| many.broadcast_to([1 << 10, len])?.max()?.eval())?;
         assert!(sizes.iter().sum::<usize>() > 1 << 32, "{sizes:?}");
         Ok(())
     });
@@ -50,7 +50,7 @@ fn a_gpu_that_has_no_watchdog_runs_long_kernels_whole() {
     with_faults("gpu,headless_nvidia,skips_launches", |device| {
         assert_eq!(launches_of_product(device, &in_groups(product()?)?, 4096)?, [1 << 24]);
         let ramp = Expr::arange(device, 0, 1 << 30, 1).cast::<f32>();
-        assert_eq!(launches(|| ramp.sin().sum())?.len(), 2);
+        assert_eq!(launches(|| ramp.sin().sum()?.eval())?.len(), 2);
         Ok(())
     });
 }

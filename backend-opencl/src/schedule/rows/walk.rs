@@ -36,9 +36,8 @@ struct Row<'s, 'b> {
     sub: SubGroup<'b>,
     way: Way,
     start: Positions<'b>,
-    /// Its length, and that of what is stored, which is 0 for a sub-group that is left over.
+    /// Its length, which is 0 for a sub-group that is left over.
     len: Index<'b>,
-    stored_len: Index<'b>,
     /// For each stage so far: its results, and what it has kept if the row is held.
     stages: Vec<(Vec<Val<'b>>, Option<Records<'b>>)>,
 }
@@ -58,8 +57,8 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
     let (sub, kernel) = (SubGroup::new(code, cut.shift, false), code.draft.kernel);
     let number = (task * sub.count + sub.number).named("row");
     let start = streams.seek(&streams.offsets(), "row", 0..class.kept, number.min(cut.rows - 1));
-    let stored_len = cut.len.only_if(number.lt(cut.rows), 0).named("stored_len");
-    let mut row = Row { streams, sub, way, start, len: cut.len, stored_len, stages: Vec::new() };
+    let len = cut.len.only_if(number.lt(cut.rows), 0).named("row_len");
+    let mut row = Row { streams, sub, way, start, len, stages: Vec::new() };
     let (zero, span) = (code.index(0), (sub.size * (width * depth)).named("tile"));
     let mut held = way.is_held.then(|| row.tile(zero));
 
@@ -89,12 +88,10 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
     match &mut held {
         _ if stored == 0 => {}
         Some(tile) => row.store(tile),
-        None => {
-            code.range("first", zero, stored_len, span, |first| row.store(&mut row.tile(first)))
-        }
+        None => code.range("first", zero, len, span, |first| row.store(&mut row.tile(first))),
     }
     if stored < streams.outputs.len() {
-        code.when(sub.id.eq(0) & stored_len.gt(0), || {
+        code.when(sub.id.eq(0) & len.gt(0), || {
             let args = [streams.read(&streams.inputs, &row.start, None), row.results()].concat();
             streams.write_ports(
                 &streams.outputs[stored..],
@@ -136,7 +133,7 @@ impl<'b> Row<'_, 'b> {
 
     /// Reads the streams that some functions use, and no others, which would take registers too early.
     fn read<'f>(&self, tile: &mut Tile<'b>, functions: impl Iterator<Item = &'f Function> + Clone) {
-        let (streams, &Design { width, depth, .. }) = (self.streams, self.streams.design);
+        let (streams, &Design { depth, .. }) = (self.streams, self.streams.design);
         let is_used = |&(arg, port): &(usize, &Port)| {
             tile.unread.contains(&port.stream)
                 && functions.clone().any(|function| function.has(|op| op == Op::Arg(arg)))
@@ -146,9 +143,10 @@ impl<'b> Row<'_, 'b> {
         );
         if let Some(held) = &tile.inputs {
             streams.code.unrolled("u", depth, |u| {
-                // Past the end of the row it reads the last packet again, which needs no branch.
-                let at = self.at(self.packet(tile.first, u).min(self.len - width));
-                streams.load_some(held, u, &at, &|stream| wanted.contains(&stream));
+                let i = self.packet(tile.first, u);
+                streams.code.when(i.lt(self.len), || {
+                    streams.load_some(held, u, &self.at(i), &|stream| wanted.contains(&stream));
+                });
             });
         }
         tile.unread.retain(|stream| !wanted.contains(stream));
@@ -234,7 +232,7 @@ impl<'b> Row<'_, 'b> {
         }
         code.unrolled("u", depth, |u| {
             let i = self.packet(tile.first, u);
-            code.when(i.lt(self.stored_len), || {
+            code.when(i.lt(self.len), || {
                 streams.store_packet(
                     &self.at(i),
                     &Vec::from_iter((0..width).map(|k| element(u * width + k))),

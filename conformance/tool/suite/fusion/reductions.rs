@@ -21,7 +21,8 @@ fn matrices(device: &Device) -> impl Iterator<Item = Array<f32>> {
 #[apply(check)]
 fn siblings_share_one_pass() {
     let device = isolated(&device());
-    let x = noise(&device, &[200], 0);
+    // So few that no size of group cuts them into parts, whose merge would be a second launch.
+    let x = noise(&device, &[7], 0);
     let calls = [Array::min, Array::max, Array::mean, Array::norm_l2, |x: &Array<f32>| x.var(1)];
     let all = calls.map(|call| call(&x).unwrap());
     assert_eq!(cost_of(&device, || all[2].eval()).0, 1);
