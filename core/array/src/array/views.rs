@@ -31,7 +31,7 @@ on_both!(
         /// The elements that `s![..]` picks. Axes after the last entry are taken whole.
         ///
         /// The result is a value, so a write to it does not reach this array. For that, use
-        /// [`slice_mut`](Self::slice_mut) or [`assign_at`](Self::assign_at).
+        /// [`slice_mut`](Array::slice_mut) or [`assign_at`](Array::assign_at).
         ///
         /// Slices mean what they do in `ndarray`. A negative index counts from the end, and a
         /// negative step walks the range backwards, so `s![1..4;-1]` is elements 3, 2 and 1. An
