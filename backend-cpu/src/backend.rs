@@ -140,7 +140,7 @@ impl Program for Compiled {
             Pattern::ScatterAdd(scatter_add) => (scatter_add, 0),
             Pattern::Sort(sort) => (sort, sort.scratch(geometry)),
             Pattern::Reduce(reduce) => (&**reduce, reduce.scratch(geometry)),
-            Pattern::Rows(rows) => (&**rows, 0),
+            Pattern::Rows(rows) => (&**rows, rows.scratch(geometry)),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };
         Schedule { kernels: smallvec![kernel], scratch }

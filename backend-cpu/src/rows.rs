@@ -14,14 +14,14 @@ use crate::blocks::{Block, is_in_place};
 use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::machine::Machine;
-use crate::memory::{LINE, Memory};
+use crate::memory::LINE;
 use crate::ops::with_type;
 use crate::reduce::stack::Stack;
 use crate::reduce::worker::{Lanes, Worker};
 use crate::reduce::{Reduce, TASK};
 use crate::registers::{LANES, RegisterFile};
 use crate::streams::{Port, Walker, ports};
-use crate::tasks::{run_tasks, share_of};
+use crate::tasks::{Rooms, run_tasks, share_of};
 
 /// Rows shorter than this do not pay for a fold of their own.
 const SHORT: usize = 24;
@@ -97,6 +97,18 @@ impl Rows {
             outputs: ports(kernel, true),
         }
     }
+
+    /// The rows of one task, the number of tasks, and the bytes that each hands from stage to stage.
+    fn division(&self, geometry: &Geometry, bands: Bands) -> [usize; 3] {
+        let share = (2 * TASK / (bands.rows * bands.len)).max(1) * bands.rows;
+        let room = self.handed.iter().map(|handed| Task::room(bands, handed)).sum();
+        [share, geometry.size(geometry.kept()).div_ceil(share), room]
+    }
+
+    pub fn scratch(&self, geometry: &Geometry) -> usize {
+        let [_, tasks, room] = self.division(geometry, Bands::of(geometry));
+        Rooms::bytes(tasks, room)
+    }
 }
 
 /// What one task works with. Every method relies on what [`Worker::new`] asks for.
@@ -111,7 +123,7 @@ struct Task<'a> {
     /// for the other pieces.
     handed: Vec<*mut u8>,
     walker: Walker<'a>,
-    _memory: (RegisterFile, Memory),
+    _file: RegisterFile,
 }
 
 impl<'a> Task<'a> {
@@ -125,11 +137,10 @@ impl<'a> Task<'a> {
         rows: &'a Rows,
         launch: &'a Launch<'a>,
         bands: Bands,
-        memory: Memory,
+        mut next: *mut u8,
     ) -> Task<'a> {
         let (geometry, Bands { lanes, pieces, is_across, .. }) = (launch.geometry, bands);
         let mut file = RegisterFile::new(rows.body.registers + rows.per_row.registers, lanes);
-        let mut next = memory.start();
         let place = |handed| {
             let after = next.wrapping_add(Task::room(bands, handed));
             std::mem::replace(&mut next, after)
@@ -149,7 +160,7 @@ impl<'a> Task<'a> {
             let walker =
                 Walker::new(launch, if is_across { geometry.kept() } else { 0..geometry.rank() });
             let workers = rows.stages.iter().map(worker).collect();
-            Task { rows, bands, workers, body, per_row, handed, walker, _memory: (file, memory) }
+            Task { rows, bands, workers, body, per_row, handed, walker, _file: file }
         }
     }
 
@@ -287,25 +298,21 @@ impl Kernel for Rows {
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         let (geometry, bands) = (launch.geometry, Bands::of(launch.geometry));
-        let (rows, share) = (
-            geometry.size(geometry.kept()),
-            (2 * TASK / (bands.rows * bands.len)).max(1) * bands.rows,
-        );
-        let room = self.handed.iter().map(|handed| Task::room(bands, handed)).sum::<usize>().max(1);
+        let [share, tasks, room] = self.division(geometry, bands);
+        let (rows, rooms) = (geometry.size(geometry.kept()), Rooms::new(tasks, room));
         let stored =
             self.body.results.iter().map(|output| output.size).sum::<usize>() * rows * bands.len;
         let in_place = is_in_place(launch, self.outputs[0].stream);
-        run_tasks(rows.div_ceil(share), &|task| {
+        run_tasks(tasks, &|task| {
             let (own, bypass) =
                 (share_of(task, share, rows), Bypass::for_outputs(stored).filter(|_| !in_place));
-            let memory = Memory::new(room).expect("no memory for a few rows");
             // SAFETY: passed on to the caller. Each task has rows of its own.
-            unsafe {
+            rooms.with(launch, |memory| unsafe {
                 let mut task = Task::new(self, launch, bands, memory);
                 for first in own.clone().step_by(bands.rows) {
                     task.run(Block::run(first, bands.rows.min(own.end - first)), bypass.as_ref());
                 }
-            }
+            })
         });
         Ok(Progress::Done)
     }

@@ -9,6 +9,9 @@ use super::target::Driver;
 use crate::driver::DeviceId;
 use crate::driver::codes::{CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_WARP_SIZE_NV};
 
+/// The work-items that a GPU serves with one memory request.
+pub const WARP: usize = 32;
+
 impl Driver {
     /// Whether a device has the instructions of [`extreme`], which came with compute capability 8.
     pub(crate) fn has_extremes(self, device: DeviceId) -> bool {

@@ -6,12 +6,10 @@ use clarray_core::ir::{KernelIr, Op, Pattern, Stream};
 use super::grid::Grid;
 use super::tuning::Tuning;
 use crate::quirks::rounds_within;
+pub use crate::quirks::warp::WARP;
 
 /// The widest load that GPUs have.
 const VECTOR_BYTES: usize = 16;
-
-/// The work-items that a GPU serves with one memory request.
-pub const WARP: usize = 32;
 
 /// The elements that a work-item of a serial kernel takes, unless each of them runs a loop.
 const RUN: usize = 1 << 14;

@@ -185,8 +185,8 @@ impl<'b> Streams<'b> {
             let maps = self.code.draft.kernel.maps.iter().filter(moves);
             for map in maps.clone() {
                 let (coordinate, stride) = (at[map.coordinate], Index(self.number_of(map, 1)));
-                let source = Index(map.rule.source(coordinate.0, self.len_of(map).0));
-                position = position + (source - coordinate) * stride.cast(self.code.index_type());
+                let shift = Index(map.rule.shift(coordinate.0, self.len_of(map).0));
+                position = position + shift * stride.cast(self.code.index_type());
             }
             let value = match (self.memory(port), guard) {
                 (Some(memory), None) => memory.read(position),

@@ -7,7 +7,7 @@ use super::index::Index;
 impl Code<'_> {
     /// Whether a group is made of warps, whose work-items can pass values to one another.
     pub fn has_warps(self) -> bool {
-        self.draft.target.has_warps && self.group_size() >= WARP
+        self.draft.tuning.has_warps(self.draft.target)
     }
 }
 

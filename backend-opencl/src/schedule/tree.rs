@@ -37,6 +37,21 @@ pub fn for_siblings<'b>(
     }
 }
 
+/// Joins the first `count` of `depth` nodes, or all of them, into the first. There are `trees` side
+/// by side.
+pub fn fold_round<'b>(
+    code: Code<'b>,
+    round: &Records<'b>,
+    [depth, trees]: [usize; 2],
+    count: Option<Index<'b>>,
+) {
+    for_siblings(code, depth, count, &|left, right, _| {
+        code.unrolled("k", trees, |k| {
+            code.append_at(round, left * trees + k, &round.read(right * trees + k));
+        });
+    });
+}
+
 /// Joins the `totals` of a sub-group's first `count` work-items, each of which has `len` side by
 /// side, into those of the first, and into its cells of the local memory that it gives. A barrier must
 /// come between two runs of it.

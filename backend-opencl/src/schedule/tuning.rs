@@ -4,6 +4,7 @@ use clarray_core::device::{DeviceInfo, DeviceKind};
 use clarray_core::dtype::Prim;
 
 use crate::quirks::Target;
+use crate::quirks::warp::WARP;
 
 /// The local memory in which a sort's group of one has room for its counters and a tile.
 pub const LEAST_LOCAL_MEMORY: usize = 4096;
@@ -78,6 +79,11 @@ impl Tuning {
         self.limit_groups(self.group_size.div_ceil(2));
         self.local_memory = (before.1 / 2).max(before.1.min(LEAST_LOCAL_MEMORY));
         ((self.group_size, self.local_memory) != before).then_some(self)
+    }
+
+    /// Whether a group is made of whole warps, whose instructions it can use.
+    pub(crate) fn has_warps(&self, target: Target) -> bool {
+        target.has_warps && self.group_size >= WARP
     }
 
     /// The type of positions.

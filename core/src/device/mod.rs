@@ -32,6 +32,7 @@ pub(crate) use cache::Compiled;
 pub use foreign::Fence;
 pub use lock::lock;
 pub use profile::{KernelProfile, Profile, Stats};
+pub(crate) use queue::MAX_WORDS;
 pub use status::Pending;
 pub use status::Status;
 pub use storage::Storage;

@@ -13,8 +13,10 @@ use crate::geometry::LayoutClass;
 use crate::ir::Verified;
 use crate::lower::{Mergeable, merge};
 
-/// The most arguments of a merged kernel, and those that a backend may add.
-const MOST_WORDS: usize = 320;
+/// The most arguments of a kernel. A device may allow thousands, but NVIDIA's compiler takes minutes
+/// over that many streams.
+pub(crate) const MAX_WORDS: usize = 320;
+/// The arguments that a backend may add to a merged kernel.
 const SPARE_WORDS: usize = 4;
 
 impl Device {
@@ -46,9 +48,13 @@ impl Device {
         Ok(Compiled { name, program, can_fault: kernel.can_fault(), small: small.map(Arc::new) })
     }
 
+    /// The numbers and pointers that one kernel may take, each of which may need eight bytes.
+    pub(crate) fn words(&self) -> usize {
+        (self.info().max_parameter_bytes / 8).min(MAX_WORDS)
+    }
+
     fn room(&self) -> Room {
-        let words =
-            (self.info().max_parameter_bytes / 8).min(MOST_WORDS).saturating_sub(SPARE_WORDS);
+        let words = self.words().saturating_sub(SPARE_WORDS);
         Room { words, elements: self.state.lone_group.map_or(0, |group| group.elements) }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The new values go straight to new memory, and only the frame around them is copied there.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::budget::Budget;
 use super::graph::{Graph, Node};
@@ -59,8 +59,7 @@ fn framed(array: &Graph, part: &Layout, source: &Graph) -> Option<Graph> {
     {
         let first = -(part.offset / all.strides[axis] % count as isize);
         (len <= count - first.unsigned_abs()).then_some(())?;
-        inner = Stretch { axis, rule: Rule::Edge, len, count, first, fill: SmallVec::new() }
-            .apply(&inner, &shape)?;
+        inner = Stretch::new(axis, Rule::Edge, len, count, first).apply(&inner, &shape)?;
         shape[axis] = count;
         let mut along: Dims = smallvec![1; shape.len()];
         along[axis] = count;

@@ -5,16 +5,10 @@ use std::ops::Add;
 use super::trace::{MAX_WORK, Trace, are_twins, work};
 use super::walk::nodes;
 use super::{Graph, Kind, Node};
-use crate::device::Device;
-
-/// The bytes that a backend may need for each number or pointer it passes to a kernel.
-const WORD: usize = 8;
+use crate::device::{Device, MAX_WORDS};
 
 /// The words that a backend may need for its schedule, scratch memory and fault log.
 const SCHEDULE_WORDS: usize = 12;
-
-/// A device may allow thousands, but NVIDIA's compiler takes minutes over that many streams.
-const MAX_WORDS: usize = 320;
 
 /// A stream that has a twin passes only its offset, but still takes a compiler some time.
 const TWIN_WORDS: usize = 2;
@@ -47,7 +41,7 @@ impl Budget {
     pub fn new(device: &Device, rank: usize, reserved: usize) -> Budget {
         let stream_words = 2 + rank;
         let fixed = SCHEDULE_WORDS + rank + reserved * stream_words;
-        let words = (device.info().max_parameter_bytes / WORD).min(MAX_WORDS).saturating_sub(fixed);
+        let words = device.words().saturating_sub(fixed);
         Budget { words, stream_words }
     }
 

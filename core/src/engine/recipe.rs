@@ -172,9 +172,7 @@ impl Recipe {
 
     /// Whether it is a short reduction that is larger than all that it reads, as distances are.
     pub fn expands(&self) -> bool {
-        self.reduction().is_some()
-            && self.row_len() <= LONGEST_UNROLLED
-            && self.bytes() > self.survey.bytes() / 2
+        self.reduction().is_some() && self.row_len() <= LONGEST_UNROLLED && !self.shrinks()
     }
 }
 

@@ -87,6 +87,11 @@ pub struct Stretch {
 }
 
 impl Stretch {
+    /// One whose rule needs no value.
+    pub fn new(axis: usize, rule: Rule, len: usize, count: usize, first: isize) -> Stretch {
+        Stretch { axis, rule, len, count, first, fill: SmallVec::new() }
+    }
+
     /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
     /// that cannot be done well. [`Rule::Constant`] is only for a graph that is one leaf.
     pub(super) fn apply(&self, graph: &Graph, shape: &[usize]) -> Option<Graph> {

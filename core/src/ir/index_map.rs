@@ -70,8 +70,13 @@ impl Rule {
         Piece { source, slope, range: if at < 0 { isize::MIN / 2..0 } else { len..isize::MAX / 2 } }
     }
 
+    /// How far the rule moves a coordinate, as code.
+    pub fn shift<'b>(self, at: Val<'b>, len: Val<'b>) -> Val<'b> {
+        self.source(at, len) - at
+    }
+
     /// The element as code, in an unsigned type in which a negative coordinate has wrapped.
-    pub fn source<'b>(self, at: Val<'b>, len: Val<'b>) -> Val<'b> {
+    fn source<'b>(self, at: Val<'b>, len: Val<'b>) -> Val<'b> {
         let mirrored = |size: Val<'b>, gap: f64| size.min(len + len - gap - size);
         match self {
             Rule::Edge | Rule::Constant => at.lt(!at).select(at.min(len - 1.0), 0.0),

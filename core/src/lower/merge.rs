@@ -126,7 +126,7 @@ impl Mergeable {
         let map_number = |at: usize| uniform(own + at).cast(Prim::U32);
         for map in &kernel.maps {
             let (coordinate, len) = (at[map.coordinate], map_number(map.uniforms));
-            let steps = map.rule.source(coordinate, len) - coordinate;
+            let steps = map.rule.shift(coordinate, len);
             at[map.stream] = at[map.stream] + steps * map_number(map.uniforms + 1);
         }
 

@@ -10,7 +10,7 @@ use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::{Stack, for_siblings, join_sub_group, join_totals, join_warp};
+use crate::schedule::tree::{Stack, fold_round, join_sub_group, join_totals, join_warp};
 
 numbers! {
     /// How the work is cut up.
@@ -61,12 +61,7 @@ impl<'b> Tiles<'b> {
 
     /// Combines the first `count` steps of a round, or all of them, into the first.
     pub fn fold_round(self, round: &Records<'b>, count: Option<Index<'b>>) {
-        let (code, outputs) = (self.code, self.outputs);
-        for_siblings(code, self.depth, count, &|left, right, _| {
-            code.unrolled("k", outputs, |k| {
-                code.append_at(round, left * outputs + k, &round.read(right * outputs + k));
-            });
-        });
+        fold_round(self.code, round, [self.depth, self.outputs], count);
     }
 
     fn wait(self) {

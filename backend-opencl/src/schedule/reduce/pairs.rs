@@ -12,7 +12,7 @@ use crate::schedule::design::Design;
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Port, Streams};
-use crate::schedule::tree::{Stack, for_siblings};
+use crate::schedule::tree::{Stack, fold_round};
 
 numbers! {
     /// How the pairs are cut up.
@@ -63,11 +63,7 @@ pub fn reduce<'b>(streams: &Streams<'b>, task: Index<'b>) {
                     round.write(u * width + k, &streams.element(&inputs));
                 });
             });
-            for_siblings(code, depth, None, &|left, right, _| {
-                code.unrolled("k", width, |k| {
-                    code.append_at(&round, left * width + k, &round.read(right * width + k))
-                });
-            });
+            fold_round(code, &round, [depth, width], None);
             stack.push(&round, (first - from) / depth, Some((first + depth).ge(stop)));
             code.unrolled("k", width, |k| totals.write(k, &round.read(k)));
         });

@@ -8,7 +8,7 @@ use crate::schedule::code::{Code, Records};
 use crate::schedule::design::WARP;
 use crate::schedule::index::Index;
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::{for_siblings, join_sub_group};
+use crate::schedule::tree::{fold_round, join_sub_group};
 
 /// Joins the first `count` of some accumulators into the first, for a work-item that is alone.
 pub fn alone<'b>(code: Code<'b>, nodes: &Records<'b>, count: Index<'b>) {
@@ -26,15 +26,9 @@ pub fn alone<'b>(code: Code<'b>, nodes: &Records<'b>, count: Index<'b>) {
     );
 }
 
-fn own<'b>(code: Code<'b>, nodes: &Records<'b>, depth: usize) {
-    for_siblings(code, depth, None, &|left, right, _| {
-        code.append_at(nodes, left, &nodes.read(right))
-    });
-}
-
 /// For work-items that each have `depth` neighbouring nodes.
 pub fn in_local_memory<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b>, depth: usize) {
-    own(code, nodes, depth);
+    fold_round(code, nodes, [depth, 1], None);
     if code.group_size() > 1 {
         let joined = join_sub_group(code, sub, sub.size, (nodes, 1)).expect("a group has several");
         code.barrier();
@@ -75,7 +69,7 @@ pub fn in_warps<'b>(
     // bit in which they differ then tells apart the nodes of a higher level.
     let mut spans = (0..lanes.ilog2()).cycle().map(|bit| code.index(1 << bit));
     if code.is_exact() {
-        own(code, nodes, depth);
+        fold_round(code, nodes, [depth, 1], None);
     } else {
         for (level, span) in (1..=depth.ilog2()).zip(&mut spans) {
             code.unrolled("pair", depth >> level, |pair| {

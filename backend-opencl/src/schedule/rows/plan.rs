@@ -8,7 +8,7 @@ use clarray_core::ir::KernelIr;
 use super::walk::{Cut, Way, walk};
 use crate::quirks::Target;
 use crate::schedule::code::entry;
-use crate::schedule::design::{Design, WARP, items_for, sizes_of};
+use crate::schedule::design::{Design, items_for, sizes_of};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::streams::Streams;
@@ -30,7 +30,7 @@ impl Rows {
         while tuning.group_size > 1 && bytes * tuning.group_size > tuning.local_room() {
             tuning.limit_groups(tuning.group_size / 2);
         }
-        let has_warps = target.has_warps && tuning.group_size >= WARP;
+        let has_warps = tuning.has_warps(target);
         let way = |name, elements: usize, has_vectors: bool, is_held: bool, lanes: usize| {
             let design = Design::new(kernel, class, tuning, |design| {
                 if !has_vectors {

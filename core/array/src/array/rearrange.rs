@@ -6,7 +6,6 @@ use clarray_core::error::Result;
 use clarray_core::ir::Rule;
 use clarray_core::layout::Layout;
 use clarray_core::shape::{Dims, check_axis, checked_size};
-use smallvec::SmallVec;
 
 use crate::axes::{IntoAxis, IntoShape};
 use crate::element::Element;
@@ -38,14 +37,7 @@ impl<T: Element> Array<T> {
             Some(shift) => {
                 // The shorter way round leaves most positions as they are.
                 let first = if shift as usize <= len / 2 { -shift } else { len as isize - shift };
-                let wrap = Stretch {
-                    axis,
-                    rule: Rule::Wrap,
-                    len,
-                    count: len,
-                    first,
-                    fill: SmallVec::new(),
-                };
+                let wrap = Stretch::new(axis, Rule::Wrap, len, len, first);
                 if let Some(rolled) = stretch(&self.graph, &[wrap], None)? {
                     return Ok(Array::new(rolled));
                 }
@@ -58,14 +50,7 @@ impl<T: Element> Array<T> {
     pub(crate) fn repeat_evenly(&self, axis: usize, count: usize) -> Result<Array<T>> {
         let (frame, mut shape) = (self.frame(), Dims::from_slice(self.shape()));
         shape[axis] = shape[axis].saturating_mul(count);
-        let repeat = Stretch {
-            axis,
-            rule: Rule::Repeat,
-            len: count,
-            count: shape[axis],
-            first: 0,
-            fill: SmallVec::new(),
-        };
+        let repeat = Stretch::new(axis, Rule::Repeat, count, shape[axis], 0);
         self.repeated(
             frame.layout().clone(),
             frame.layout().with_axis(axis + 1, count),
@@ -87,14 +72,7 @@ impl<T: Element> Array<T> {
         {
             let (len, count) = (shape[axis], shape[axis].saturating_mul(times));
             (layout, shape[axis]) = (layout.with_axis(axis, times), count);
-            axes.push(Stretch {
-                axis,
-                rule: Rule::Tile,
-                len,
-                count,
-                first: 0,
-                fill: SmallVec::new(),
-            });
+            axes.push(Stretch::new(axis, Rule::Tile, len, count, 0));
         }
         self.repeated(once, layout, &shape, &axes)
     }

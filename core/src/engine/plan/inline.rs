@@ -242,8 +242,7 @@ impl Planner<'_> {
             }
             let (len, first) = (shape[axis], -(start as isize));
             let mut part = reindex(&planned, part.shape(), &Layout::contiguous(&shape))?;
-            part = Stretch { axis, rule: Rule::Edge, len, count, first, fill: SmallVec::new() }
-                .apply(&part, &shape)?;
+            part = Stretch::new(axis, Rule::Edge, len, count, first).apply(&part, &shape)?;
             let apply = |dtype, shape: &Dims, func, args| {
                 Node::operation(dtype, device.clone(), shape_only(shape.clone()), func, args)
             };
