@@ -17,6 +17,7 @@
 //! | Make, view, write, reduce, scan, sort and read arrays | [`Array`] |
 //! | Compute in fused kernels | [`Expr`], [`eval_all`] |
 //! | Write generic code | [`Float`], [`Number`], [`ArrayLike`] |
+//! | Multiply matrices, solve and factor them | [`Array::matmul`], [`linalg`] |
 //! | Draw random numbers | [`random`] |
 //! | Write kernels as closures, or as text in PyOpenCL's form | [`kernel`] |
 //! | Write and tile loop nests in Loopy's form | [`loops`] |
@@ -65,6 +66,8 @@ pub use clarray_core::error::{Error, Result};
 pub use clarray_derive::Element;
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};
+
+pub use clarray_array::linalg;
 
 /// Loop kernels: a loop nest is written once, and then transformed to suit a device.
 pub mod loops {

@@ -9,8 +9,10 @@ use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{self, Verified};
 use smallvec::smallvec;
 
+use crate::dense::Dense;
 use crate::map::Map;
 use crate::memory::{Memory, address, system_memory};
+use crate::product::Product;
 use crate::reduce::Reduce;
 use crate::rows::Rows;
 use crate::scan::Scan;
@@ -105,6 +107,10 @@ impl Backend for Cpu {
                 Pattern::Reduce(Box::new(Reduce::new(kernel, &kernel.body, reducer)))
             }
             ir::Pattern::Rows(rows) => Pattern::Rows(Box::new(Rows::new(kernel, rows))),
+            ir::Pattern::Product(product) => {
+                Pattern::Product(Box::new(Product::new(kernel, product)))
+            }
+            ir::Pattern::Dense(dense) => Pattern::Dense(Dense::new(kernel, dense.step)),
             ir::Pattern::Scan(reducer) => Pattern::Scan(Box::new(Scan::new(kernel, reducer))),
         };
         Ok(Box::new(Compiled { listing: kernel.to_string(), pattern }))
@@ -127,6 +133,8 @@ enum Pattern {
     ScatterAdd(ScatterAdd),
     Rows(Box<Rows>),
     Scan(Box<Scan>),
+    Product(Box<Product>),
+    Dense(Dense),
 }
 
 impl Program for Compiled {
@@ -141,6 +149,8 @@ impl Program for Compiled {
             Pattern::Sort(sort) => (sort, sort.scratch(geometry)),
             Pattern::Reduce(reduce) => (&**reduce, reduce.scratch(geometry)),
             Pattern::Rows(rows) => (&**rows, rows.scratch(geometry)),
+            Pattern::Product(product) => (&**product, product.scratch(geometry)),
+            Pattern::Dense(dense) => (dense, 0),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };
         Schedule { kernels: smallvec![kernel], scratch }

@@ -39,6 +39,34 @@ pub fn dispatch<O: ?Sized, R>(out: &mut O, body: impl FnOnce(&mut O) -> R) -> R 
     baseline(out, body)
 }
 
+/// Whether vectors have 64 bytes, and there are twice as many registers for them.
+pub fn has_wide_vectors() -> bool {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let x86::Set::Avx512 = *x86::BEST {
+        return true;
+    }
+    false
+}
+
+/// Runs `fused` with the instruction for `fma`, if a processor of this family may lack it and this one
+/// does not. Otherwise it runs `plain`, which is another copy of the same code.
+#[inline(always)]
+#[allow(unused_variables, reason = "other families have only the one copy")]
+pub fn with_fma(fused: impl FnOnce(), plain: impl FnOnce()) {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if !matches!(*x86::BEST, x86::Set::Baseline) {
+        // SAFETY: the processor has the features.
+        return unsafe {
+            x86::avx2(
+                &mut (),
+                #[inline(always)]
+                |_| fused(),
+            )
+        };
+    }
+    baseline(&mut (), |_| plain())
+}
+
 /// Asks for some bytes to be brought into the cache. They need not exist.
 #[inline(always)]
 #[allow(unused_variables, reason = "only one family of processors has a stable way to ask")]

@@ -103,6 +103,14 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Moves on by some steps along one such axis.
+    #[inline]
+    pub fn step(&mut self, axis: usize, steps: isize) {
+        for (stream, track) in self.tracks.iter_mut().enumerate() {
+            track.base += steps * self.launch.geometry.stride(stream, axis);
+        }
+    }
+
     /// How far a stream moves to reach an index of some axes.
     fn distance(&self, stream: usize, axes: Range<usize>, mut index: usize) -> isize {
         let geometry = self.launch.geometry;

@@ -35,6 +35,7 @@ pub fn source(kernel: &KernelIr, class: &LayoutClass, model: Model) -> Result<St
         divides_exactly: true,
         has_warps,
         has_extremes: has_warps,
+        has_matrix_unit: has_warps,
     };
     let schedule = choose(kernel, class, Tuning::for_device(&info, target, None), target);
     Ok(print(&module_of(&*schedule, kernel, target)?.0, target))

@@ -101,6 +101,26 @@ pub enum Error {
         len: u64,
     },
 
+    /// A matrix has no inverse.
+    #[error("{} is singular", which(*matrix, *count))]
+    #[non_exhaustive]
+    Singular {
+        /// The first such matrix, counted in C order through the stack.
+        matrix: u64,
+        /// The number of matrices in the stack.
+        count: u64,
+    },
+
+    /// A matrix has no Cholesky factor.
+    #[error("{} is not positive definite", which(*matrix, *count))]
+    #[non_exhaustive]
+    NotPositiveDefinite {
+        /// The first such matrix, counted in C order through the stack.
+        matrix: u64,
+        /// The number of matrices in the stack.
+        count: u64,
+    },
+
     /// A write went to a view or a copy of this array, which was then dropped unread.
     #[error(
         "the write at {location} was lost: it changed only a view or a copy of this array, which \
@@ -256,6 +276,10 @@ fn limits(wanted: u64, in_use: u64, memory: Option<u64>, max_allocation: u64) ->
         None => format!("{max_allocation} in one allocation"),
     };
     if fits { limits + ", but other programs or a quota leave less" } else { limits }
+}
+
+fn which(matrix: u64, count: u64) -> String {
+    if count == 1 { "the matrix".into() } else { format!("matrix {matrix} of a stack of {count}") }
 }
 
 fn listing(text: &str) -> String {

@@ -21,6 +21,8 @@ pub mod ir;
 
 pub mod math;
 
+pub mod dense;
+
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 pub mod lower;
 

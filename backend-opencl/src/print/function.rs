@@ -190,6 +190,7 @@ impl<'a> Printer<'a> {
         }
         let ty = match inst.op {
             Op::Group(GroupOp::ReadVector { len, .. }) => format!("{ty}{len}"),
+            Op::Group(GroupOp::Intrinsic(it)) if it.results > 1 => format!("{ty}{}", it.results),
             Op::Group(GroupOp::Call(callee)) => {
                 let (name, function) = &self.module.functions[callee];
                 return_type(name, function)

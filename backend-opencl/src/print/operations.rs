@@ -143,9 +143,15 @@ impl Operations {
 
     /// Calls a vendor's instruction.
     pub fn intrinsic(&mut self, intrinsic: &Intrinsic, args: &[String]) -> String {
-        let parameters = ["void", "uint a", "uint a, uint b", "uint a, uint b, uint c"];
-        let returns = if intrinsic.has_value { "uint" } else { "void" };
-        self.call(returns, intrinsic.name, parameters[intrinsic.arity], args, intrinsic.code)
+        let ty = c_type(intrinsic.ty);
+        let parameters = Vec::from_iter(('a'..).zip(args).map(|(name, _)| format!("{ty} {name}")));
+        let list = if args.is_empty() { "void".into() } else { parameters.join(", ") };
+        let returns = match intrinsic.results {
+            0 => "void".into(),
+            1 => ty.into(),
+            len => format!("{ty}{len}"),
+        };
+        self.call(&returns, intrinsic.name, &list, args, intrinsic.code)
     }
 
     fn call(

@@ -17,6 +17,8 @@ pub struct Target {
     pub has_warps: bool,
     /// Whether one instruction gives the lesser or the greater of two `f32`, with our rules.
     pub has_extremes: bool,
+    /// Whether a warp can multiply small matrices of `f64` in one instruction.
+    pub has_matrix_unit: bool,
 }
 
 /// Who made a driver, as far as that changes what we do.

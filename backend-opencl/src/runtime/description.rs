@@ -129,6 +129,7 @@ pub(super) fn describe(
         divides_exactly: info.f32_exact_division,
         has_warps: driver.has_warps(id),
         has_extremes: driver.has_extremes(id),
+        has_matrix_unit: driver.has_matrix_unit(id),
     };
     Description { id, info, platform, target, watchdog_budget, model, twins }
 }

@@ -4,10 +4,12 @@ use clarray_core::error::Result;
 use clarray_core::geometry::LayoutClass;
 use clarray_core::ir::{KernelIr, Module, Pattern, Verified};
 
+use super::dense::Dense;
 use super::draft::{Binding, Draft};
 use super::grid::Schedule;
 use super::groups::Groups;
 use super::map::Map;
+use super::product::Product;
 use super::reduce::{OverPairs, Reduce};
 use super::rows::Rows;
 use super::scan::Scan;
@@ -33,6 +35,8 @@ pub fn choose(
         Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
         &Pattern::ScatterAdd(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
         Pattern::Rows(_) => Box::new(Rows::new(kernel, class, tuning, target)),
+        Pattern::Product(it) => Box::new(Product::new(kernel, it, class, tuning, target)),
+        &Pattern::Dense(dense) => Box::new(Dense::new(kernel, dense, class, tuning)),
         Pattern::Scan(_) => Box::new(Scan::new(kernel, class, tuning)),
     }
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::error::Result;
 use clarray_core::ir::{
-    Array, Function, GroupOp, KernelIr, Module, Op, Resource, Space, Verified, WorkGroup,
+    Array, Function, GroupOp, KernelIr, Module, Op, Pattern, Resource, Space, Verified, WorkGroup,
     verify_module,
 };
 use clarray_core::math;
@@ -57,6 +57,8 @@ pub enum Callee {
 impl Callee {
     /// What follows the body of a kernel that has stages.
     pub const PER_ROW: Callee = Callee::Neutral;
+    /// What follows the body of a product.
+    pub const FACTORS: [Callee; 2] = [Callee::Neutral, Callee::Combine];
     pub const NAMES: [&str; 4] = ["element", "neutral", "combine", "finish"];
 }
 
@@ -79,8 +81,11 @@ impl<'k> Draft<'k> {
             if kernel.work_group().is_some() { taking_its_group(function) } else { function }
         };
         let of_stage = |stage| Callee::NAMES.map(|name| format!("stage{stage}_{name}"));
-        let own =
-            if kernel.stages().is_empty() { &Callee::NAMES[..] } else { &["element", "per_row"] };
+        let own: &[&str] = match kernel.pattern {
+            Pattern::Rows(_) => &["element", "per_row"],
+            Pattern::Product(_) => &["element", "left", "right"],
+            _ => &Callee::NAMES,
+        };
         let names = (1..=kernel.stages().len())
             .flat_map(of_stage)
             .chain(own.iter().map(|&name| name.into()));

@@ -35,7 +35,8 @@ impl<'b> Index<'b> {
         Index(self.0.named(name))
     }
 
-    fn constant(self) -> Option<u64> {
+    /// Its value, if that is known before the kernel runs.
+    pub fn constant(self) -> Option<u64> {
         self.0.as_literal().map(Literal::bits)
     }
 
@@ -64,6 +65,9 @@ impl<'b> Index<'b> {
             (Add, Some(a), Some(b)) => constant(a.wrapping_add(b)),
             (Sub, Some(a), Some(b)) => constant(a.wrapping_sub(b)),
             (Mul, Some(a), Some(b)) => constant(a.wrapping_mul(b)),
+            (Div, Some(a), Some(b)) => constant(a / b),
+            (Rem, Some(a), Some(b)) => constant(a % b),
+            (Min, Some(a), Some(b)) => constant(a.min(b)),
             (Add | Sub | Shl | Shr | Or | Xor, _, Some(0)) | (Mul | Div, _, Some(1)) => a,
             (Add, Some(0), _) | (Mul, Some(1), _) => b,
             (Mul | Div | Rem | And | Shl | Shr, Some(0), _) | (Mul, _, Some(0)) => constant(0),

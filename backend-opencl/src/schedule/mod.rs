@@ -6,12 +6,14 @@
 mod accumulators;
 mod choice;
 mod code;
+mod dense;
 mod design;
 mod draft;
 mod grid;
 mod groups;
 mod index;
 mod map;
+mod product;
 mod reduce;
 mod rows;
 mod scan;

@@ -18,7 +18,7 @@ pub type Positions<'b> = Vec<Index<'b>>;
 #[derive(Clone, Copy)]
 pub struct Port {
     pub stream: usize,
-    field: usize,
+    pub field: usize,
     pub ty: Prim,
 }
 
@@ -128,7 +128,7 @@ impl<'b> Streams<'b> {
     }
 
     /// The memory behind a port, unless it is a position.
-    fn memory(&self, Port { stream, field, .. }: Port) -> Option<Memory<'b>> {
+    pub fn memory(&self, Port { stream, field, .. }: Port) -> Option<Memory<'b>> {
         let (dtype, space) = match self.all[stream] {
             Stream::Input(dtype) => (dtype, Space::Input),
             Stream::Output(dtype) => (dtype, Space::Output),

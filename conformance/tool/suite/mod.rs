@@ -13,6 +13,7 @@ mod huge;
 mod late_failures;
 mod launches;
 mod limits;
+mod linalg;
 mod loops;
 mod memory;
 mod products;

@@ -17,6 +17,8 @@ pub mod closure;
 
 mod algorithms;
 
+pub mod linalg;
+
 mod access;
 pub mod argument;
 mod axes;

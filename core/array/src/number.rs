@@ -94,6 +94,7 @@ pub trait Inexact:
     + Neg<Output = Self>
     + Absorbs<i32, Output = Self>
     + Absorbs<<Self as Number>::Real, Output = Self>
+    + Promote<Self, Output = Self>
     + Promote<<Self as Number>::Real, Output = Self>
 {
 }

@@ -175,6 +175,8 @@ impl FaultLog {
             Fault::Index => 1 + u32::from(ty.is_signed()),
             Fault::Iterations => 3,
             Fault::Exponent => 5,
+            Fault::Singular => 6,
+            Fault::Indefinite => 7,
         }
     }
 
@@ -197,6 +199,8 @@ impl FaultLog {
                 );
                 Err(invalid("**", reason))
             }
+            6 => Err(Error::Singular { matrix: index, count: len }),
+            7 => Err(Error::NotPositiveDefinite { matrix: index, count: len }),
             _ => Err(Error::IterationLimit { limit: len }),
         }
     }

@@ -134,7 +134,7 @@ impl Node {
         let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
         let both = |all: Dims, arg: &Graph| broadcast(&all, arg.shape()).expect("they fit");
         let layout = match func {
-            Func::Fold(_) => self.layout.clone(),
+            Func::Fold(_) | Func::Product => self.layout.clone(),
             _ => shape_only(args.iter().fold(Dims::new(), both)),
         };
         Node::operation(self.dtype, self.device.clone(), layout, func.clone(), args)
@@ -297,6 +297,12 @@ impl Node {
 
     pub(super) fn func(&self) -> Option<&Func> {
         if let Kind::Apply(func, _) = &self.kind { Some(func) } else { None }
+    }
+
+    /// The number of terms of a [`Func::Product`].
+    pub(super) fn terms(&self) -> usize {
+        let Kind::Scalar(count) = &self.args()[2].kind else { unreachable!("a product has one") };
+        count[0].bits() as usize
     }
 
     pub(super) fn maps(&self) -> &[AxisMap] {

@@ -99,16 +99,34 @@ impl<'a> Job<'a> {
         let mut layouts: SmallVec<[&Layout; 8]> = SmallVec::new();
         trace.streams.iter().for_each(|&node| layouts.push(&node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
-        trace.key.plan.form =
-            if self.form == Form::Map && trace.fold.is_some() { Form::Rows(0) } else { self.form };
+        trace.key.plan.form = match self.form {
+            Form::Map if trace.product.is_some() => Form::Product,
+            Form::Map if trace.fold.is_some() => Form::Rows(0),
+            form => form,
+        };
         let geometry = &mut match trace.key.plan.form {
-            Form::Map => Geometry::map(self.shape, &layouts, trace.streams.len()),
+            Form::Map | Form::Dense(_) => Geometry::map(self.shape, &layouts, trace.streams.len()),
+            Form::Product => self.product_geometry(trace, &layouts),
             Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),
             _ => self.geometry(trace, &layouts),
         };
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
         classify(trace, geometry);
         Some(visit(trace, geometry))
+    }
+
+    /// That of a product, for whose sizes a device with work-groups is given a class too.
+    fn product_geometry(&self, trace: &mut Trace<'_>, layouts: &[&Layout]) -> Geometry {
+        let product = trace.product.expect("the form has one");
+        let shape = [&[product.terms()], product.shape()].concat();
+        let operands = [0, 1].map(|side| product.args()[side].shape());
+        let geometry = Geometry::product(&shape, layouts, operands);
+        if self.device.state.lone_group.is_some() {
+            let units = self.device.info().compute_units;
+            trace.key.class.product =
+                Some(geometry.product_class(product.dtype.size(), units).into());
+        }
+        geometry
     }
 
     /// That of a kernel with no output of the full shape, whose axes follow the input that spans the

@@ -10,7 +10,7 @@ use crate::lower::Form;
 use crate::shape::Dims;
 
 /// An array keeps its values for a recipe, even if a later write to a view of it is lost.
-fn operand(graph: &Graph) -> Graph {
+pub(super) fn operand(graph: &Graph) -> Graph {
     graph
         .on_its_own()
         .filter(|_| matches!(graph.kind, Kind::View(_)))

@@ -164,6 +164,12 @@ impl Recipe {
         Some((fold, node, axes))
     }
 
+    /// For a matrix product, its node.
+    pub fn product(&self) -> Option<&Graph> {
+        let Method::Map { graph, .. } = &self.method else { return None };
+        (graph.func() == Some(&Func::Product)).then_some(graph)
+    }
+
     /// The elements that make each of its own.
     pub fn row_len(&self) -> usize {
         self.reduction()

@@ -28,6 +28,8 @@ pub(super) struct Trace<'g> {
     pub twins: usize,
     /// One of the folds, if there are any.
     pub fold: Option<&'g Node>,
+    /// The matrix product, of which a kernel has at most one.
+    pub product: Option<&'g Node>,
     /// The step of each stream.
     stream_steps: SmallVec<[u16; 8]>,
 }
@@ -109,8 +111,10 @@ impl<'g> Trace<'g> {
                 Source::Table { written: *written }
             }
             Kind::Apply(func, _) => {
-                if let Func::Fold(_) = func {
-                    self.fold = Some(node);
+                match func {
+                    Func::Fold(_) => self.fold = Some(node),
+                    Func::Product => self.product = Some(node),
+                    _ => {}
                 }
                 Source::Apply(func.clone())
             }

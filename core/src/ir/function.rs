@@ -118,6 +118,10 @@ pub enum Fault {
     Iterations,
     /// The negative exponent of an integer, and nothing.
     Exponent,
+    /// The number of a matrix that is singular, and the number of matrices.
+    Singular,
+    /// The same for one that is not positive definite.
+    Indefinite,
 }
 
 impl Op {

@@ -34,11 +34,13 @@ impl WorkGroup {
 pub struct Intrinsic {
     /// An identifier.
     pub name: &'static str,
-    /// The number of its operands, which are `u32`.
+    /// The type of its operands and results.
+    pub ty: Prim,
+    /// The number of its operands.
     pub arity: usize,
-    /// Whether it gives a `u32`.
-    pub has_value: bool,
-    /// What it does with the operands `a`, `b` and `c`, in the backend's own language.
+    /// The number of its results. Several are a vector, whose components [`GroupOp::Part`] gives.
+    pub results: usize,
+    /// What it does with the operands `a`, `b` and so on, in the backend's own language.
     pub code: &'static str,
 }
 
@@ -117,7 +119,7 @@ impl GroupOp {
     pub fn has_value(self) -> bool {
         use GroupOp::*;
         match self {
-            Intrinsic(intrinsic) => intrinsic.has_value,
+            Intrinsic(intrinsic) => intrinsic.results == 1,
             _ => !matches!(self, ReadVector { .. } | Write(_) | WriteVector(_) | Call(_)),
         }
     }

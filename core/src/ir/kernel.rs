@@ -1,5 +1,6 @@
 //! A kernel: scalar functions, the memory that they see, and the pattern that they run in.
 
+use super::dense::Dense;
 use super::function::{Function, Op, Value};
 use super::group::WorkGroup;
 use super::index_map::IndexMap;
@@ -148,6 +149,48 @@ pub struct Sorter {
     pub last: usize,
 }
 
+/// Sums of products along the one reduced axis, whose other axes end with rows and columns.
+///
+/// Each sum starts from zero, and takes in its terms in order with [`Self::parts`]. The body takes the
+/// inputs and then the sum, and uses no input that moves from term to term.
+#[derive(Clone, Debug)]
+pub struct Product {
+    /// From the inputs to the left factor, which is the same in every column, and to the right one,
+    /// which is the same in every row. Each gives a `u32`, a `u64`, a float, or two floats that are a
+    /// complex number.
+    pub factors: [Function; 2],
+}
+
+/// One multiply-add of a product's term, which is rounded once.
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// The field of the sum that it goes to.
+    pub sum: usize,
+    /// The fields of the two factors.
+    pub factors: [usize; 2],
+    /// Whether their product is subtracted.
+    pub is_negative: bool,
+}
+
+impl Product {
+    /// The type of a factor's fields, and their number.
+    pub fn fields(&self) -> (Prim, usize) {
+        let types = self.factors[0].result_types();
+        (types[0], types.len())
+    }
+
+    /// The multiply-adds of one term, in order.
+    pub fn parts(&self) -> &'static [Part] {
+        const COMPLEX: [Part; 4] = [
+            Part { sum: 0, factors: [0, 0], is_negative: false },
+            Part { sum: 0, factors: [1, 1], is_negative: true },
+            Part { sum: 1, factors: [0, 1], is_negative: false },
+            Part { sum: 1, factors: [1, 0], is_negative: false },
+        ];
+        &COMPLEX[..self.fields().1.pow(2)]
+    }
+}
+
 /// What a backend does with the results of the body.
 #[derive(Clone, Debug)]
 pub enum Pattern {
@@ -169,6 +212,10 @@ pub enum Pattern {
     Scan(Box<Reducer>),
     /// Stores them in the outputs, once the stages have gone through their row.
     Rows(Box<Rows>),
+    /// Stores them in the one output, once the body has been given a sum of products.
+    Product(Box<Product>),
+    /// There are none. A step of a factorisation runs once for each index.
+    Dense(Dense),
 }
 
 /// A whole kernel.
@@ -232,6 +279,9 @@ impl KernelIr {
         all.extend(self.reducer().into_iter().flat_map(|r| [&r.neutral, &r.combine, &r.finish]));
         if let Pattern::Rows(rows) = &self.pattern {
             all.push(&rows.per_row);
+        }
+        if let Pattern::Product(product) = &self.pattern {
+            all.extend(&product.factors);
         }
         all.into_iter()
     }

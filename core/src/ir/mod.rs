@@ -7,6 +7,7 @@
 //! A backend with work-groups writes that walk in the same language, as a [`Module`].
 
 mod builder;
+mod dense;
 mod function;
 mod group;
 mod hoist;
@@ -24,10 +25,13 @@ mod val;
 mod verify;
 
 pub use builder::{Builder, Label, Val, Var};
+pub use dense::{Dense, DenseStep, Sharing};
 pub use function::{Fault, Function, Inst, Op, Scope, Unroll, Value};
 pub use group::{GroupOp, Intrinsic, WorkGroup};
 pub use index_map::{IndexMap, Piece, Rule};
-pub use kernel::{KernelIr, Pattern, Reducer, Rows, Shortcut, Sorter, Stage, Statistic, Stream};
+pub use kernel::{
+    KernelIr, Part, Pattern, Product, Reducer, Rows, Shortcut, Sorter, Stage, Statistic, Stream,
+};
 pub use memory::{Array, ArrayField, Space};
 pub use module::{Module, Resource};
 pub use ops::{BinaryOp, Domain, UnaryOp};

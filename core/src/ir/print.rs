@@ -36,6 +36,8 @@ impl fmt::Display for Op {
             Op::Fault(Fault::Index) => f.write_str("fault"),
             Op::Fault(Fault::Exponent) => f.write_str("negative_exponent"),
             Op::Fault(Fault::Iterations) => f.write_str("overrun"),
+            Op::Fault(Fault::Singular) => f.write_str("singular"),
+            Op::Fault(Fault::Indefinite) => f.write_str("indefinite"),
             Op::Faulted => f.write_str("faulted"),
             Op::Group(op) => op.fmt(f),
             Op::Variable { .. } => f.write_str("variable"),
@@ -86,6 +88,10 @@ impl fmt::Display for KernelIr {
             }
             write!(f, "per_row{}", rows.per_row)?;
         }
-        Ok(())
+        match &self.pattern {
+            Pattern::Product(it) => write!(f, "left{}right{}", it.factors[0], it.factors[1]),
+            Pattern::Dense(dense) => writeln!(f, "{:?}", dense.step),
+            _ => Ok(()),
+        }
     }
 }

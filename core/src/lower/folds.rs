@@ -69,7 +69,7 @@ impl Fold {
         !matches!(self, Fold::Product | Fold::ArgMin | Fold::ArgMax | Fold::Custom)
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         const NAMES: [&str; 17] = [
             "sum", "product", "min", "max", "all", "any", "argmin", "argmax", "mean", "var", "std",
             "nanmean", "nanmin", "nanmax", "norm", "peak", "custom",

@@ -1,10 +1,13 @@
 //! From a plan to a whole kernel.
 
 use super::reducers::{Folds, custom};
-use super::steps::Steps;
-use super::{Fold, Form, Plan, rows};
+use super::steps::{Steps, flat};
+use super::{Fold, Form, Func, Plan, rows};
+use crate::dtype::Prim;
 use crate::error::Result;
-use crate::ir::{Builder, Function, KernelIr, Pattern, Reducer, Sorter, Stream, Verified, verify};
+use crate::ir::{
+    Builder, Function, KernelIr, Pattern, Product, Reducer, Sorter, Stream, Verified, verify,
+};
 
 pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
     let steps = Steps::new(plan);
@@ -17,6 +20,11 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
             let (body, rows) = rows::lower(&steps, per_row.into());
             (body, Pattern::Rows(Box::new(rows)))
         }
+        Form::Product => {
+            let (body, product) = product(&steps);
+            (body, Pattern::Product(Box::new(product)))
+        }
+        Form::Dense(dense) => (steps.function(&[]).0, Pattern::Dense(dense)),
         Form::Scan(scan) => {
             let (body, reducer) = scan.lower(&steps);
             (body, Pattern::Scan(Box::new(reducer)))
@@ -33,7 +41,8 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
     };
     let outputs = match plan.form {
         Form::Map if body.results.is_empty() => 0,
-        Form::Map | Form::Reduce | Form::Rows(_) => plan.roots.len(),
+        Form::Map | Form::Reduce | Form::Rows(_) | Form::Product => plan.roots.len(),
+        Form::Dense(dense) => dense.step.operands()[1],
         Form::ScatterAdd(_) => 0,
         Form::Sort(_) => 1,
         Form::Scan(scan) => scan.has_output().into(),
@@ -56,4 +65,25 @@ fn reduction(steps: &Steps<'_>) -> (Function, Reducer) {
     steps.roots.iter().for_each(|&root| code.add_fold(root, &mut folds));
     let finish = finish.finish(&folds.results(finish).concat());
     folds.finish(element, &[], finish)
+}
+
+fn product(steps: &Steps<'_>) -> (Function, Product) {
+    let is_product = |&step: &usize| steps.func(step) == Some(&Func::Product);
+    let step = (0..steps.operands.len()).find(is_product).expect("the form has one");
+    let dtype = steps.plan.steps[step].dtype;
+    // The low bits of a sum of products depend only on the low bits of its factors.
+    let ty = match dtype.part() {
+        ty if ty.is_float() => ty,
+        ty if ty.size() == 8 => Prim::U64,
+        _ => Prim::U32,
+    };
+    let factors = [0, 1].map(|side| {
+        let builder = &Builder::default();
+        let factor = flat(&steps.with_inputs(builder).compute(&[steps.operands[step][side]]));
+        builder.finish(&Vec::from_iter(factor.into_iter().map(|part| part.cast(ty))))
+    });
+    let builder = &Builder::default();
+    let mut code = steps.with_inputs(builder);
+    code.set(step, dtype.prims().map(|own| builder.arg(ty).cast(own)).collect());
+    (builder.finish(&flat(&code.compute(&steps.roots))), Product { factors })
 }

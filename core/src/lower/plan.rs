@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Fold, Formula, Fragment, formulas, random};
 use crate::dtype::{DType, Literal, Prim};
 use crate::geometry::LayoutClass;
-use crate::ir::{BinaryOp, IndexMap, UnaryOp, WorkGroup};
+use crate::ir::{BinaryOp, Dense, IndexMap, UnaryOp, WorkGroup};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Plan {
@@ -37,6 +37,10 @@ pub(crate) enum Form {
     /// The one root is a [`Func::ScatterAdd`].
     ScatterAdd(BinaryOp),
     Scan(Scan),
+    /// A map with one [`Func::Product`] among its steps.
+    Product,
+    /// The roots are the inputs and the uniforms, and then a constant of the matrices' type.
+    Dense(Dense),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +117,9 @@ pub enum Func {
     Fold(Fold),
     /// The fold of so many operands, which are the elements of a short row. A divisor may follow.
     Unrolled(Fold, u16),
+    /// The sum of the products of two operands, along an axis that they have before all of its own. The
+    /// third operand is a scalar, which is the length of that.
+    Product,
 }
 
 /// What a math function costs, in cheap operations.
@@ -127,6 +134,7 @@ impl Func {
             Func::Powi => "powi",
             Func::Select => "select",
             Func::Cast => "cast",
+            Func::Product => "matmul",
             Func::Gather => "take",
             Func::Scatter => "put",
             Func::ScatterAdd(_) => "scatter_add",
@@ -182,10 +190,11 @@ impl Func {
 impl Plan {
     /// The type of an output's elements.
     pub fn output(&self, output: usize) -> DType {
-        let root = self.steps[self.roots[output] as usize].dtype;
+        let root = |root: usize| self.steps[self.roots[root] as usize].dtype;
         match self.form {
             Form::Sort(Some(_)) => DType::INDEX,
-            _ => root,
+            Form::Dense(_) => root(self.roots.len() - 1),
+            _ => root(output),
         }
     }
 
@@ -200,14 +209,16 @@ impl Plan {
         let mut words = Vec::new();
         for step in &self.steps {
             if let Source::Apply(func) = &step.source
-                && (matches!(func, Func::Fold(_)) || func.work(false) > 0 && words.len() < 5)
+                && (matches!(func, Func::Fold(_) | Func::Product)
+                    || func.work(false) > 0 && words.len() < 5)
                 && !words.contains(&func.name())
             {
                 words.push(func.name());
             }
         }
         let form = match self.form {
-            Form::Map | Form::ScatterAdd(_) | Form::Reduce | Form::Rows(_) => None,
+            Form::Map | Form::ScatterAdd(_) | Form::Reduce | Form::Rows(_) | Form::Product => None,
+            Form::Dense(dense) => return dense.step.name().into(),
             Form::Scan(scan) => Some(scan.name()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),
         };

@@ -97,10 +97,13 @@ impl Visitor for Parts {
     }
 }
 
+/// A float in a function under construction.
 #[derive(Clone, Copy)]
-struct Traced<'b> {
-    val: Val<'b>,
-    has_fma: bool,
+pub struct Traced<'b> {
+    /// The value.
+    pub val: Val<'b>,
+    /// Whether its type has a true `fma` on the device.
+    pub has_fma: bool,
 }
 
 impl<'b> Traced<'b> {

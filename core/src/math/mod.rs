@@ -22,7 +22,8 @@ mod tables;
 mod trig;
 
 pub use formula::{Formula, Rarity, Visitor, visit};
-pub use lowering::expand;
+pub use lowering::{Traced, expand};
 pub use pow::power;
+pub(crate) use real::inlined;
 pub use real::{Arithmetic, Real};
 pub(crate) use tables::{COS, LN, SIN};

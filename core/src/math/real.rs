@@ -72,12 +72,12 @@ impl<A: Arithmetic> Operand<Bits<A>> for u64 {
 macro_rules! inlined {
     ($($item:item)*) => { $(#[inline(always)] $item)* };
 }
-pub(super) use inlined;
+pub(crate) use inlined;
 
 impl<A: Arithmetic> Real<A> {
     inlined! {
         /// The one of two things that is meant for this type.
-        pub(super) fn pick<T>(self, single: T, double: T) -> T {
+        pub(crate) fn pick<T>(self, single: T, double: T) -> T {
             match self.0.precision() {
                 Precision::Single => single,
                 Precision::Double => double,
@@ -95,13 +95,13 @@ impl<A: Arithmetic> Real<A> {
         /// Adding this rounds a small number to an integer, which lands in the sum's low bits.
         pub(super) fn rounder(self) -> f64 { 1.5 * self.integral() }
 
-        pub(super) fn least_normal(self) -> f64 {
+        pub(crate) fn least_normal(self) -> f64 {
             self.pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE)
         }
 
-        pub(super) fn constant(self, value: f64) -> Self { value.like(self) }
-        pub(super) fn abs(self) -> Self { Real(self.0.unary(UnaryOp::Abs)) }
-        pub(super) fn sqrt(self) -> Self { Real(self.0.unary(UnaryOp::Sqrt)) }
+        pub(crate) fn constant(self, value: f64) -> Self { value.like(self) }
+        pub(crate) fn abs(self) -> Self { Real(self.0.unary(UnaryOp::Abs)) }
+        pub(crate) fn sqrt(self) -> Self { Real(self.0.unary(UnaryOp::Sqrt)) }
 
         /// `self * factor + term`, where the product must not be rounded.
         pub(super) fn fma(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self {
@@ -109,41 +109,46 @@ impl<A: Arithmetic> Real<A> {
         }
 
         /// The same where a device with no fused instruction may round twice.
-        pub(super) fn mad(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self {
+        pub(crate) fn mad(self, factor: impl Operand<Self>, term: impl Operand<Self>) -> Self {
             Real(self.0.mul_add(factor.like(self).0, term.like(self).0, false))
         }
 
-        pub(super) fn lt(self, other: impl Operand<Self>) -> A::Mask {
+        pub(crate) fn lt(self, other: impl Operand<Self>) -> A::Mask {
             self.0.compare(BinaryOp::Less, other.like(self).0)
         }
 
-        pub(super) fn gt(self, other: impl Operand<Self>) -> A::Mask { other.like(self).lt(self) }
+        pub(crate) fn gt(self, other: impl Operand<Self>) -> A::Mask { other.like(self).lt(self) }
 
-        pub(super) fn eq(self, other: impl Operand<Self>) -> A::Mask {
+        pub(crate) fn eq(self, other: impl Operand<Self>) -> A::Mask {
             self.0.compare(BinaryOp::Equal, other.like(self).0)
         }
 
         /// This value, or `other` where the mask is set.
-        pub(super) fn unless(self, mask: A::Mask, other: impl Operand<Self>) -> Self {
+        pub(crate) fn unless(self, mask: A::Mask, other: impl Operand<Self>) -> Self {
             Real(A::select(mask, other.like(self).0, self.0))
         }
 
         /// This value where the mask is set, and `other` elsewhere.
-        pub(super) fn only_if(self, mask: A::Mask, other: impl Operand<Self>) -> Self {
+        pub(crate) fn only_if(self, mask: A::Mask, other: impl Operand<Self>) -> Self {
             other.like(self).unless(mask, self)
         }
 
         /// These two keep a NaN.
         pub(super) fn at_most(self, limit: f64) -> Self { self.unless(self.gt(limit), limit) }
-        pub(super) fn at_least(self, limit: f64) -> Self { self.unless(self.lt(limit), limit) }
+        pub(crate) fn at_least(self, limit: f64) -> Self { self.unless(self.lt(limit), limit) }
 
         pub(super) fn bits(self) -> Bits<A> { Bits(self.0.to_word()) }
 
         /// The float of this type that has these bits.
         pub(super) fn with_bits(self, bits: Bits<A>) -> Self { Real(self.0.with_word(bits.0)) }
 
+        /// The largest power of two that is at most this in size, or 0 if this is subnormal.
+        pub(crate) fn leading_bit(self) -> Self {
+            self.with_bits(self.bits() & self.constant(f64::INFINITY).bits())
+        }
+
         /// Negated if the sign bit of `other` is set.
-        pub(super) fn times_sign_of(self, other: Self) -> Self {
+        pub(crate) fn times_sign_of(self, other: Self) -> Self {
             self.with_bits(self.bits() ^ (other.bits() & (1 << (self.width() - 1))))
         }
 

@@ -29,6 +29,11 @@ pub fn of_element(ir: &KernelIr, launch: &Launch<'_>) -> f64 {
     if let Pattern::Sort(_) = ir.pattern {
         return SORTED;
     }
+    if let Pattern::Product(product) = &ir.pattern {
+        // An element is a term, whose factors mostly come from local memory.
+        let each = if product.fields().0 == Prim::F64 { 16.0 } else { 2.0 };
+        return each * product.parts().len() as f64;
+    }
     let in_memory = ir.streams.iter().filter(|&&stream| stream != Stream::Position);
     let words: usize = in_memory.map(|stream| stream.dtype().size().div_ceil(4)).sum();
     let schedule = if matches!(ir.pattern, Pattern::ScatterAdd(_)) { ATOMIC } else { 8.0 };

@@ -107,7 +107,11 @@ fn dot<S: Number>(operation: &'static str, a: &Graph, b: &Graph) -> Result<Array
     a.check()?;
     a.check_beside(operation, b)?;
     if a.shape().len() != 1 || b.shape().len() != 1 {
-        let reason = format!("shapes {:?} and {:?} are not both 1-d", a.shape(), b.shape());
+        let reason = format!(
+            "shapes {:?} and {:?} are not both 1-d; for matrices use `matmul`",
+            a.shape(),
+            b.shape()
+        );
         return Err(invalid(operation, reason));
     }
     if a.shape() != b.shape() {

@@ -189,6 +189,9 @@ impl Planner<'_> {
         if let Method::Small(view) = &recipe.method {
             return Ok(view.clone());
         }
+        if recipe.product().is_some() {
+            return Err(Reason::Product);
+        }
         let expands = recipe.expands();
         if recipe.reduction().is_some()
             && !(1..=SHORT).contains(&count)

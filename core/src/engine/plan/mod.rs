@@ -4,6 +4,7 @@
 
 mod inline;
 mod planner;
+mod products;
 mod rows;
 mod tasks;
 

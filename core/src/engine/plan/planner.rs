@@ -10,7 +10,7 @@ use crate::device::{Device, Storage};
 use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Method, Recipe, address};
 use crate::layout::Layout;
-use crate::lower::Form;
+use crate::lower::{Form, Func};
 use crate::shape::Dims;
 
 /// A [`Job`](crate::engine::job::Job) that owns its parts, and has no memory yet.
@@ -29,6 +29,7 @@ pub enum Reason {
     Repeated,
     Reused,
     Reduction,
+    Product,
     Shape,
     MayFail,
     Large,
@@ -42,11 +43,20 @@ impl Reason {
             }
             Reason::Reused => "earlier kernels have computed it for themselves too often",
             Reason::Reduction => "it is a reduction that must end before the next kernel starts",
+            Reason::Product => {
+                "it is a matrix product, which only one map of its own shape can follow"
+            }
             Reason::Shape => "strides cannot describe the way it is read",
             Reason::MayFail => "it can report a bad index, which must reach exactly what reads it",
             Reason::Large => "it does not fit in one kernel with what reads it",
         }
     }
+}
+
+/// Whether there is anything to plan in a node's operands, at the node's own indices. What is below a
+/// view or a product has others.
+pub(super) fn enters(node: &Node) -> bool {
+    node.is_lazy() && node.func().is_some_and(|func| *func != Func::Product)
 }
 
 pub struct Planner<'a> {

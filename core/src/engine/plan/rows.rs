@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::inline::Setting;
-use super::planner::{Planner, Task};
+use super::planner::{Planner, Task, enters};
 use crate::engine::budget::Budget;
-use crate::engine::graph::{Args, Graph, Kind, Node};
+use crate::engine::graph::{Args, Graph, Kind};
 use crate::engine::recipe::{Recipe, Survey};
 use crate::engine::reindex::reindex;
 use crate::engine::walk::{nodes, rewrite};
@@ -23,11 +23,6 @@ const CACHED_ROW: usize = 1 << 20;
 
 /// The most folds in one kernel.
 const MOST_FOLDS: usize = 8;
-
-/// What is below a view has other indices.
-fn enters(node: &Node) -> bool {
-    node.is_lazy() && node.func().is_some()
-}
 
 /// The fold that stands for each pending reduction, and the recipe of that.
 type Folds = FxHashMap<*const Recipe, (Graph, Arc<Recipe>)>;

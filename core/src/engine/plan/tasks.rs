@@ -29,7 +29,8 @@ impl Planner<'_> {
     pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
         if let ([root], Form::Map, 1) = (roots, form, outputs)
             && root.is_lazy()
-            && let Some(root) = self.along_rows(root, shape)
+            && let Some(root) =
+                self.along_rows(root, shape).or_else(|| self.after_product(root, shape))
         {
             return smallvec![root];
         }

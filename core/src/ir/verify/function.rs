@@ -192,6 +192,7 @@ impl Context<'_> {
             (Call(callee), args) => (Bool, self.functions.get(callee)?.1.args == args),
             (Part(part), &[whole]) => match first? {
                 Op::Group(ReadVector { len, .. }) => (whole, part < len as usize),
+                Op::Group(Intrinsic(it)) => (whole, it.results > 1 && part < it.results),
                 Op::Group(Call(callee)) => {
                     (*self.functions[callee].1.result_types().get(part)?, true)
                 }
@@ -200,7 +201,7 @@ impl Context<'_> {
             (Unchecked(Div | Rem | Shl | Shr), &[a @ (U32 | U64), b]) => (a, a == b),
             (CountOnes, [U32]) => (U32, true),
             (Intrinsic(it), args) => {
-                (U32, args.len() == it.arity && args.iter().all(|&a| a == U32))
+                (it.ty, args.len() == it.arity && args.iter().all(|&a| a == it.ty))
             }
             _ => return None,
         };

@@ -3,7 +3,10 @@
 use super::function::{Check, Context, Verified, check_name, ensure};
 use crate::dtype::{DType, Prim};
 use crate::error::{Result, internal};
-use crate::ir::{BinaryOp, Function, KernelIr, Op, Pattern, Reducer, Rows, Rule, Sorter, Stream};
+use crate::ir::{
+    BinaryOp, DenseStep, Function, KernelIr, Op, Pattern, Product, Reducer, Rows, Rule, Sorter,
+    Stream,
+};
 
 /// Checks a kernel.
 pub fn verify(kernel: KernelIr) -> Result<Verified<KernelIr>> {
@@ -30,12 +33,15 @@ fn check_kernel(kernel: &KernelIr) -> Check {
         streams.flat_map(|s| s.dtype().prims()).collect()
     };
     check_streams(kernel)?;
-    if let Pattern::Rows(rows) = &kernel.pattern {
-        return check_rows(kernel, rows, [fields(false), fields(true)]);
+    match &kernel.pattern {
+        Pattern::Rows(rows) => return check_rows(kernel, rows, [fields(false), fields(true)]),
+        Pattern::Product(it) => return check_product(kernel, it, [fields(false), fields(true)]),
+        Pattern::Dense(dense) => return check_dense(kernel, dense.step),
+        _ => {}
     }
     ensure(kernel.body.args == fields(false), "the body does not take the input streams")?;
     let last = match &kernel.pattern {
-        Pattern::Map | Pattern::Rows(_) => &kernel.body,
+        Pattern::Map | Pattern::Rows(_) | Pattern::Product(_) | Pattern::Dense(_) => &kernel.body,
         Pattern::Groups(_) => {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
             &kernel.body
@@ -99,6 +105,31 @@ fn check_rows(kernel: &KernelIr, rows: &Rows, [inputs, outputs]: [Vec<Prim>; 2])
     )?;
     let given = [kernel.body.result_types(), rows.per_row.result_types()].concat();
     ensure(given == outputs, "the results do not fit the output streams")
+}
+
+fn check_product(kernel: &KernelIr, product: &Product, [inputs, outputs]: [Vec<Prim>; 2]) -> Check {
+    use Prim::{F32, F64, U32, U64};
+    let sum = product.factors[0].result_types();
+    let is_factor = |factor: &Function| factor.args == inputs && factor.result_types() == sum;
+    let is_number = matches!(sum[..], [F32 | F64 | U32 | U64] | [F32, F32] | [F64, F64]);
+    ensure(
+        is_number && product.factors.iter().all(is_factor),
+        "the factors are not alike numbers",
+    )?;
+    ensure(kernel.body.args == [inputs, sum].concat(), "the body does not take the sum")?;
+    ensure(kernel.body.result_types() == outputs, "the results do not fit the output streams")
+}
+
+fn check_dense(kernel: &KernelIr, step: DenseStep) -> Check {
+    let dtype = kernel.streams.first().ok_or("a step has no matrix")?.dtype();
+    let [inputs, outputs] = step.operands();
+    let streams =
+        [vec![Stream::Input(dtype); inputs], vec![Stream::Output(dtype); outputs]].concat();
+    let fits = kernel.streams == streams
+        && kernel.uniforms == vec![Prim::U64; 3 + 2 * streams.len()]
+        && !dtype.is_struct()
+        && dtype.part().is_float();
+    ensure(fits, "a step of a factorisation has other operands")
 }
 
 fn check_scatter_add(kernel: &KernelIr, op: BinaryOp) -> Check {

@@ -3,6 +3,8 @@
 //! Axes of length 1 are dropped, the rest are ordered so that memory is walked forwards, and
 //! neighbours that every stream crosses evenly are merged.
 
+mod product;
+
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -61,6 +63,25 @@ pub struct LayoutClass {
     pub in_every_row: Vec<bool>,
     /// Whether a large launch with stages has rows that a work-group does not usually hold.
     pub has_long_rows: bool,
+    /// Present for a product on a device that has work-groups.
+    pub product: Option<Box<ProductClass>>,
+}
+
+/// What a product is compiled for on a device that has work-groups. Of each pair, the first is for the
+/// rows and the left operand, and the second for the columns and the right one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ProductClass {
+    /// The most outputs that are worth computing together.
+    pub sides: [usize; 2],
+    /// The most terms that are worth fetching together. It is 0 if the matrices are too small for a
+    /// work-group to share them.
+    pub depth: usize,
+    /// Whether an operand lies closer in memory from term to term than from output to output.
+    pub along_terms: [bool; 2],
+    /// The elements of a packet.
+    pub width: usize,
+    /// For each stream, the axis along which it has whole and aligned packets.
+    pub packed: Vec<Option<usize>>,
 }
 
 impl Geometry {
@@ -281,7 +302,9 @@ impl Geometry {
     pub(crate) fn classify(&self, class: &mut LayoutClass) {
         let is_map = self.kept == self.rank();
         (class.kept, class.reduced, class.fast) = (self.kept, self.rank() - self.kept, self.fast);
-        class.wide = self.dims.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW;
+        // Nothing counts all the terms of a product.
+        let counted = if class.product.is_some() { &self.dims[..self.kept] } else { &self.dims };
+        class.wide = counted.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW;
         for stream in 0..self.streams() {
             class.access.push(match self.stride(stream, self.fast) {
                 // A reduction writes too little for its output's layout to matter.

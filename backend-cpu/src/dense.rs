@@ -1,0 +1,236 @@
+//! The steps of factorisations, as native loops. One thread runs the step of one matrix.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use clarray_core::backend::{Kernel, Launch, Progress};
+use clarray_core::dense::{self, Matrix as _, Number};
+use clarray_core::dtype::DType;
+use clarray_core::error::Result;
+use clarray_core::ir::{DenseStep, KernelIr};
+use clarray_core::math::{Arithmetic, Real};
+use num_traits::{AsPrimitive, Float};
+
+use crate::memory::address;
+use crate::ops::with_type;
+use crate::simd::with_fma;
+use crate::streams::Walker;
+use crate::tasks::{run_tasks, share_of};
+
+/// The multiply-adds that make one task.
+const TASK_COST: usize = 1 << 15;
+
+pub struct Dense {
+    step: DenseStep,
+    dtype: DType,
+}
+
+/// A matrix whose elements are `PARTS` floats. It may be used only while its launch is valid.
+#[derive(Clone, Copy)]
+struct Matrix<T, const PARTS: usize> {
+    start: *mut [T; PARTS],
+    strides: [isize; 2],
+}
+
+impl<T: Arithmetic, const PARTS: usize> Matrix<T, PARTS> {
+    #[inline(always)]
+    fn at(self, row: usize, column: usize) -> *mut [T; PARTS] {
+        // SAFETY: a step's indices are in bounds.
+        unsafe {
+            self.start.offset(row as isize * self.strides[0] + column as isize * self.strides[1])
+        }
+    }
+}
+
+impl<T: Arithmetic, const PARTS: usize> dense::Matrix<usize, T> for Matrix<T, PARTS> {
+    #[inline(always)]
+    fn get(self, row: usize, column: usize) -> Number<T> {
+        // SAFETY: a step reads only what has been written, and no other thread writes this matrix.
+        let parts = unsafe { self.at(row, column).read() };
+        Number { re: Real(parts[0]), im: (PARTS > 1).then_some(Real(parts[PARTS - 1])) }
+    }
+
+    #[inline(always)]
+    fn set(self, row: usize, column: usize, value: Number<T>) {
+        let mut parts = [value.im.unwrap_or(value.re).0; PARTS];
+        parts[0] = value.re.0;
+        // SAFETY: no other thread uses this matrix.
+        unsafe { self.at(row, column).write(parts) }
+    }
+
+    #[inline(always)]
+    fn t(self) -> Self {
+        Matrix { strides: [self.strides[1], self.strides[0]], ..self }
+    }
+}
+
+/// The one worker. Each instruction set has a type of its own, so that each closure of a step has one
+/// caller, is inlined there, and gets that set's instructions.
+#[derive(Clone, Copy)]
+struct Thread<T, const PARTS: usize, const IS_FUSED: bool>(PhantomData<T>);
+
+impl<T, const PARTS: usize, const IS_FUSED: bool> dense::Workers for Thread<T, PARTS, IS_FUSED>
+where
+    T: Arithmetic + Float + AsPrimitive<usize>,
+    usize: AsPrimitive<T>,
+{
+    type Index = usize;
+    type Float = T;
+    type Matrix = Matrix<T, PARTS>;
+
+    fn index(self, value: usize) -> usize {
+        value
+    }
+
+    fn min(self, a: usize, b: usize) -> usize {
+        a.min(b)
+    }
+
+    fn to_float(self, index: usize) -> Real<T> {
+        Real(index.as_())
+    }
+
+    fn to_index(self, float: Real<T>) -> usize {
+        float.0.as_()
+    }
+
+    fn wait(self) {}
+
+    #[inline(always)]
+    fn repeat(self, range: Range<usize>, body: impl Fn(usize)) {
+        for at in range {
+            body(at);
+        }
+    }
+
+    #[inline(always)]
+    fn fold(
+        self,
+        range: Range<usize>,
+        mut sum: Number<T>,
+        body: impl Fn(usize, Number<T>) -> Number<T>,
+    ) -> Number<T> {
+        for at in range {
+            sum = body(at, sum);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn share(self, range: Range<usize>, body: impl Fn(usize)) {
+        self.repeat(range, body);
+    }
+
+    #[inline(always)]
+    fn share_both<P: Copy>(
+        self,
+        [outer, inner]: [Range<usize>; 2],
+        prepare: impl Fn(usize) -> P,
+        body: impl Fn(P, usize, usize),
+    ) {
+        for at in outer {
+            let common = prepare(at);
+            for own in inner.clone() {
+                body(common, at, own);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn eliminate(
+        self,
+        a: Self::Matrix,
+        rows: Range<usize>,
+        column: usize,
+        factor: impl Fn(usize) -> Number<T>,
+    ) {
+        for k in 0..column {
+            let factor = factor(k);
+            for row in rows.clone() {
+                a.set(row, column, a.get(row, column).less_product(a.get(row, k), factor));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn largest(self, range: Range<usize>, size: impl Fn(usize) -> Real<T>) -> usize {
+        let mut best = (T::zero(), range.start);
+        for at in range {
+            best = Some((size(at).0, at)).filter(|own| best.0 < own.0).unwrap_or(best);
+        }
+        best.1
+    }
+}
+
+impl Dense {
+    pub fn new(kernel: &KernelIr, step: DenseStep) -> Dense {
+        Dense { step, dtype: kernel.streams[0].dtype() }
+    }
+
+    /// Runs the step on some matrices of the stack, which no other thread has.
+    unsafe fn run<T, const PARTS: usize>(
+        &self,
+        launch: &Launch<'_>,
+        sizes: [usize; 3],
+        part: Range<usize>,
+    ) where
+        T: Arithmetic + Float + AsPrimitive<usize>,
+        usize: AsPrimitive<T>,
+    {
+        let walker = Walker::new(launch, launch.geometry.kept());
+        for number in part {
+            let matrices = [0, 1, 2].map(|stream: usize| {
+                let stream = stream.min(launch.streams.len() - 1);
+                let start = address(launch.streams[stream].expect("a matrix has memory"));
+                Matrix::<T, PARTS> {
+                    start: start
+                        .cast::<[T; PARTS]>()
+                        .wrapping_offset(walker.position(stream, number)),
+                    strides: [2, 3].map(|at| launch.uniforms[at + 2 * stream].bits() as isize),
+                }
+            });
+            with_fma(
+                #[inline(always)]
+                || {
+                    dense::run(Thread::<T, PARTS, true>(PhantomData), self.step, sizes, |at| {
+                        matrices[at]
+                    })
+                },
+                || {
+                    dense::run(Thread::<T, PARTS, false>(PhantomData), self.step, sizes, |at| {
+                        matrices[at]
+                    })
+                },
+            );
+        }
+    }
+}
+
+impl Kernel for Dense {
+    fn name(&self) -> &str {
+        "step"
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
+        let sizes @ [rows, columns, count] =
+            [0, 1, launch.uniforms.len() - 1].map(|at| launch.uniforms[at].bits() as usize);
+        let cost = match self.step {
+            DenseStep::Exchange => 16 * count,
+            DenseStep::Substitute { .. } => rows * rows,
+            _ => rows * columns * columns * count.max(1),
+        };
+        let (matrices, share) =
+            (launch.geometry.size(launch.geometry.kept()), TASK_COST.div_ceil(cost + 32));
+        run_tasks(matrices.div_ceil(share), &|task| {
+            let part = share_of(task, share, matrices);
+            // SAFETY: passed on to the caller. Each task has matrices of its own.
+            with_type!(self.dtype.part(), T in floats => unsafe {
+                match self.dtype.is_complex() {
+                    true => self.run::<T, 2>(launch, sizes, part),
+                    false => self.run::<T, 1>(launch, sizes, part),
+                }
+            })
+        });
+        Ok(Progress::Done)
+    }
+}

@@ -1,0 +1,118 @@
+//! The loops that do a product's multiply-adds.
+
+use crate::simd::vectorised;
+
+/// The rows of the block that [`add_block`] keeps in registers, and the chains that are interleaved.
+pub const ROWS: usize = 6;
+pub const CHAINS: usize = 8;
+
+/// A field of a factor.
+pub trait Term: Copy + Default {
+    const IS_FLOAT: bool;
+
+    /// `self * factor + sum`, rounded once.
+    fn add_to(self, factor: Self, sum: Self) -> Self;
+    fn negated(self) -> Self;
+}
+
+macro_rules! terms {
+    ($($type:ty, $is_float:literal: |$a:ident, $b:ident, $c:ident| $add:expr, $negated:expr;)*) => {$(
+        impl Term for $type {
+            const IS_FLOAT: bool = $is_float;
+
+            #[inline(always)]
+            fn add_to(self, $b: Self, $c: Self) -> Self {
+                let $a = self;
+                $add
+            }
+
+            #[inline(always)]
+            fn negated(self) -> Self {
+                let $a = self;
+                $negated
+            }
+        }
+    )*};
+}
+
+terms! {
+    f32, true: |a, b, c| a.mul_add(b, c), -a;
+    f64, true: |a, b, c| a.mul_add(b, c), -a;
+    u32, false: |a, b, c| a.wrapping_mul(b).wrapping_add(c), a.wrapping_neg();
+    u64, false: |a, b, c| a.wrapping_mul(b).wrapping_add(c), a.wrapping_neg();
+}
+
+/// Evaluates `$body` with `$t` as the Rust type of a product's fields.
+macro_rules! with_term {
+    ($prim:expr, $t:ident => $body:expr) => {
+        crate::ops::with_type!($prim, $t in [F32 f32, F64 f64, U32 u32, U64 u64] => $body)
+    };
+}
+pub(super) use with_term;
+
+/// The operands of [`add_block`], which must all be valid.
+#[derive(Clone, Copy)]
+pub struct Blocks<T> {
+    pub terms: usize,
+    /// The left factors, with their strides from row to row and from term to term.
+    pub left: *const T,
+    pub strides: [usize; 2],
+    /// A row of right factors for each term.
+    pub right: *const T,
+    pub sums: *mut T,
+    pub pitch: usize,
+    /// Whether the sums start from zero, whatever their memory holds.
+    pub is_first: bool,
+}
+
+/// Adds terms to [`ROWS`] rows of `VECTORS * LANES` sums.
+pub unsafe fn add_block<T: Term, const VECTORS: usize, const LANES: usize>(blocks: &Blocks<T>) {
+    let Blocks { terms, left, strides, right, sums, pitch, is_first } = *blocks;
+    let row = move |row: usize| sums.wrapping_add(row * pitch).cast::<[[T; LANES]; VECTORS]>();
+    // SAFETY: passed on to the caller.
+    vectorised!(unsafe {
+        let mut block = [[[T::default(); LANES]; VECTORS]; ROWS];
+        for (number, sums) in block.iter_mut().enumerate().filter(|_| !is_first) {
+            *sums = row(number).read();
+        }
+        for k in 0..terms {
+            let factors = right.cast::<[[T; LANES]; VECTORS]>().add(k).read();
+            for (number, sums) in block.iter_mut().enumerate() {
+                let own = left.add(number * strides[0] + k * strides[1]).read();
+                for (sums, factors) in sums.iter_mut().zip(&factors) {
+                    for lane in 0..LANES {
+                        sums[lane] = own.add_to(factors[lane], sums[lane]);
+                    }
+                }
+            }
+        }
+        for (number, sums) in block.into_iter().enumerate() {
+            row(number).write(sums);
+        }
+    })
+}
+
+/// Adds one term to each sum, or subtracts it.
+pub fn add_lanes<T: Term>(sums: &mut [T], [left, right]: [&[T]; 2], is_negative: bool) {
+    vectorised!(sums => for ((sum, &a), &b) in sums.iter_mut().zip(left).zip(right) {
+        *sum = if is_negative { a.negated() } else { a }.add_to(b, *sum);
+    })
+}
+
+/// Adds `terms` to each chain's sum, from its own runs of left and right factors.
+pub unsafe fn add_chains<T: Term>(
+    sums: &mut [T; CHAINS],
+    runs: &[[*const T; 2]; CHAINS],
+    terms: usize,
+) {
+    // SAFETY: passed on to the caller.
+    vectorised!(sums => unsafe {
+        let mut own = *sums;
+        for k in 0..terms {
+            for (sum, [left, right]) in own.iter_mut().zip(runs) {
+                *sum = left.add(k).read().add_to(right.add(k).read(), *sum);
+            }
+        }
+        *sums = own;
+    })
+}

@@ -1,0 +1,108 @@
+//! Gives each matrix of a stack to its workers.
+
+use std::ops::Range;
+
+use clarray_core::dense;
+use clarray_core::dtype::Prim;
+use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::ir::{self, DenseStep, KernelIr, Op, Sharing};
+
+use super::matrices::{Held, Matrix};
+use super::workers::Workers;
+use crate::schedule::code::{Code, entry};
+use crate::schedule::design::Design;
+use crate::schedule::draft::Draft;
+use crate::schedule::grid::{Grid, Schedule};
+use crate::schedule::index::Index;
+use crate::schedule::streams::Streams;
+use crate::schedule::tuning::Tuning;
+
+/// The size of a group whose work-items are each alone. Small groups spread a short stack over the device.
+const LONERS: usize = 64;
+/// Roughly the operations of one step, for an estimate of a launch's time.
+const WORK: usize = 1 << 12;
+
+pub struct Dense {
+    design: Design,
+    step: DenseStep,
+    sharing: Sharing,
+}
+
+impl Dense {
+    pub fn new(
+        kernel: &KernelIr,
+        dense: ir::Dense,
+        class: &LayoutClass,
+        mut tuning: Tuning,
+    ) -> Dense {
+        let sharing = if tuning.serial { Sharing::Alone } else { dense.sharing };
+        tuning.limit_groups(if let Sharing::Group(size) = sharing { size.into() } else { LONERS });
+        tuning.wide |= dense.is_wide;
+        Dense { design: Design::new(kernel, class, tuning, |_| ()), step: dense.step, sharing }
+    }
+
+    fn is_shared(&self) -> bool {
+        matches!(self.sharing, Sharing::Group(_))
+    }
+
+    fn run<'b>(&self, streams: &Streams<'b>, number: Index<'b>) {
+        let (code, [inputs, _]) = (streams.code, self.step.operands());
+        let uniform =
+            |at| Index(code.builder.emit(Op::Uniform(at), &[], Prim::U64)).cast(code.index_type());
+        let starts = streams.seek(&streams.offsets(), "matrix", 0..self.design.class.kept, number);
+        let place = |(stream, &start)| (stream, start, [2, 3].map(|at| uniform(at + 2 * stream)));
+        let all =
+            Vec::from_iter(starts.iter().enumerate().map(place).map(|it| Matrix::new(streams, it)));
+        let (workers, count) = (Workers::new(code, self.is_shared()), uniform(2 + 2 * all.len()));
+        let Sharing::InRegisters(sides) = self.sharing else {
+            return dense::run(workers, self.step, [uniform(0), uniform(1), count], |at| all[at]);
+        };
+        let sides = sides.map(usize::from);
+        let outputs = all[inputs..].iter().zip(dense::shapes(self.step, sides));
+        let held = Vec::from_iter(outputs.map(|(&matrix, shape)| Held::new(matrix, shape)));
+        let matrix =
+            |at: usize| at.checked_sub(inputs).map_or(all[at], |output| held[output].matrix());
+        dense::run(workers, self.step, [code.index(sides[0]), code.index(sides[1]), count], matrix);
+        held.iter().for_each(Held::write_back);
+    }
+}
+
+impl Schedule for Dense {
+    fn tuning(&self) -> Tuning {
+        self.design.tuning
+    }
+
+    fn write(&self, draft: &Draft<'_>) {
+        entry(draft, "step", |code: Code<'_>| {
+            let streams = Streams::new(code, &self.design);
+            if self.is_shared() {
+                return self.run(&streams, code.group());
+            }
+            code.for_tasks(self.design.tuning.serial, |task| {
+                let number =
+                    (task * code.group_size() + code.item(code.index_type())).named("matrix");
+                code.when(number.lt(streams.kept_size()), || self.run(&streams, number));
+            });
+        });
+    }
+
+    fn steps(&self) -> Vec<&'static str> {
+        vec!["step"]
+    }
+
+    fn plan(&self, _: &Geometry) -> (Range<usize>, usize) {
+        (0..1, 0)
+    }
+
+    fn grid(&self, _: usize, geometry: &Geometry) -> Grid {
+        let (count, tuning) = (geometry.size(geometry.kept()), self.design.tuning);
+        let groups = if self.is_shared() { count } else { count.div_ceil(tuning.group_size) };
+        let grid =
+            Grid { groups, elements: count * WORK, backwards: Some(false), ..Grid::default() };
+        if tuning.serial {
+            grid.in_batches_of((count / tuning.groups).clamp(1, LONERS))
+        } else {
+            grid
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The loops of a factorisation's step, for a work-group or for one work-item.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use clarray_core::dense::{self, Matrix as _, Number};
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{GroupOp, Space, Unroll, Val};
+use clarray_core::math::{Real, Traced};
+
+use super::matrices::{Matrix, fields, number, real};
+use crate::quirks::warp::{SHUFFLE_XOR, WARP};
+use crate::schedule::accumulators::shuffled;
+use crate::schedule::code::{Code, Record, Records};
+use crate::schedule::index::Index;
+
+/// The rows that a work-item of a large group takes together, so that their loads are under way at once.
+const ROWS: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Workers<'h, 'b> {
+    code: Code<'b>,
+    /// How many they are, and the number of this one.
+    count: usize,
+    own: Index<'b>,
+    held: PhantomData<&'h ()>,
+}
+
+/// The better of two sizes with their positions: the larger, or else the earlier.
+fn better<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Vec<Val<'b>> {
+    let is_second = a[0].lt(b[0]) | (a[0].eq(b[0]) & b[1].lt(a[1]));
+    a.iter().zip(b).map(|(&a, &b)| is_second.select(b, a)).collect()
+}
+
+impl<'b> Workers<'_, 'b> {
+    pub fn new(code: Code<'b>, is_shared: bool) -> Self {
+        let (count, own) = match is_shared {
+            true => (code.group_size(), code.item(code.index_type())),
+            false => (1, code.index(0)),
+        };
+        Workers { code, count, own, held: PhantomData }
+    }
+
+    /// A loop, which is written out if its bounds are constants.
+    fn walk(self, range: Range<Index<'b>>, step: usize, unroll: u8, body: &dyn Fn(Index<'b>)) {
+        match (range.start.constant(), range.end.constant()) {
+            (Some(start), Some(end)) => {
+                (start..end).step_by(step).for_each(|at| body(self.code.index(at as usize)))
+            }
+            _ => self.code.range_with(
+                "i",
+                [range.start, range.end, self.code.index(step)],
+                Unroll::By(unroll),
+                body,
+            ),
+        }
+    }
+
+    /// This worker's iterations of a loop.
+    fn own_part(self, range: Range<Index<'b>>, unroll: u8, body: &dyn Fn(Index<'b>)) {
+        self.walk(range.start + self.own..range.end, self.count, unroll, body);
+    }
+
+    /// The best of every worker's size and position, for each of them.
+    fn best_of_all(self, best: &Record<'b>) {
+        let (code, own) = (self.code, self.own);
+        let across = |spans: Range<usize>| {
+            for span in (spans.start.ilog2()..spans.end.ilog2()).map(|level| code.index(1 << level))
+            {
+                best.set(&better(&best.get(), &shuffled(code, &SHUFFLE_XOR, &best.get(), span)));
+            }
+        };
+        let (types, together) = (
+            Vec::from_iter(best.get().iter().map(|it| it.ty())),
+            if code.has_warps() { WARP } else { 1 },
+        );
+        let (parts, part) = (self.count / together, own / together);
+        let cells = Records::new(code, "best", &types, Space::Local(parts));
+        across(1..together);
+        code.when((own % together).eq(0), || cells.write(part, &best.get()));
+        code.barrier();
+        if code.has_warps() {
+            best.set(&cells.read(own % parts));
+            return across(1..parts);
+        }
+        for half in (0..parts.ilog2()).rev().map(|level| 1 << level) {
+            code.when(own.lt(half), || {
+                cells.write(own, &better(&cells.read(own), &cells.read(own + half)))
+            });
+            code.barrier();
+        }
+        best.set(&cells.read(code.index(0)));
+    }
+}
+
+impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
+    type Index = Index<'b>;
+    type Float = Traced<'b>;
+    type Matrix = Matrix<'h, 'b>;
+
+    fn index(self, value: usize) -> Index<'b> {
+        self.code.index(value)
+    }
+
+    fn min(self, a: Index<'b>, b: Index<'b>) -> Index<'b> {
+        a.min(b)
+    }
+
+    fn to_float(self, index: Index<'b>) -> Real<Traced<'b>> {
+        real(self.code, index.0.cast(self.code.draft.kernel.streams[0].dtype().part()))
+    }
+
+    fn to_index(self, float: Real<Traced<'b>>) -> Index<'b> {
+        Index(float.0.val.cast(self.code.index_type()))
+    }
+
+    fn wait(self) {
+        if self.count > 1 {
+            self.code.emit(GroupOp::GlobalBarrier, &[], Prim::Bool);
+        }
+    }
+
+    fn repeat(self, range: Range<Index<'b>>, body: impl Fn(Index<'b>)) {
+        self.walk(range, 1, 1, &body);
+    }
+
+    fn fold(
+        self,
+        range: Range<Index<'b>>,
+        first: Number<Traced<'b>>,
+        body: impl Fn(Index<'b>, Number<Traced<'b>>) -> Number<Traced<'b>>,
+    ) -> Number<Traced<'b>> {
+        let sum = Record::new(self.code, "sum", &fields(first));
+        self.walk(range, 1, 8, &|at| sum.set(&fields(body(at, number(self.code, &sum.get())))));
+        number(self.code, &sum.get())
+    }
+
+    fn share(self, range: Range<Index<'b>>, body: impl Fn(Index<'b>)) {
+        self.own_part(range, 1, &body);
+        self.wait();
+    }
+
+    fn share_both<P: Copy>(
+        self,
+        [outer, inner]: [Range<Index<'b>>; 2],
+        prepare: impl Fn(Index<'b>) -> P,
+        body: impl Fn(P, Index<'b>, Index<'b>),
+    ) {
+        // A warp's worth of neighbours share an inner loop.
+        let abreast = self.count.min(WARP).min(self.count.div_ceil(2));
+        self.walk(outer.start + self.own / abreast..outer.end, self.count / abreast, 1, &|at| {
+            let common = prepare(at);
+            self.walk(inner.start + self.own % abreast..inner.end, abreast, 1, &|own| {
+                body(common, at, own)
+            });
+        });
+        self.wait();
+    }
+
+    fn eliminate(
+        self,
+        matrix: Self::Matrix,
+        rows: Range<Index<'b>>,
+        column: Index<'b>,
+        factor: impl Fn(Index<'b>) -> Number<Traced<'b>>,
+    ) {
+        let (code, end) = (self.code, rows.end);
+        let take = |rows: &[Index<'b>]| {
+            let start = |&row| Record::new(code, "rest", &fields(matrix.get(row, column)));
+            let rests = Vec::from_iter(rows.iter().map(start));
+            self.walk(code.index(0)..column, 1, 8, &|k| {
+                let factor = factor(k);
+                let lefts = Vec::from_iter(rows.iter().map(|&row| matrix.get(row, k)));
+                for (rest, left) in rests.iter().zip(lefts) {
+                    rest.set(&fields(number(code, &rest.get()).less_product(left, factor)));
+                }
+            });
+            rests
+        };
+        // A row past the end repeats the work-item's first, and is not written.
+        let together = if self.count == 1 || self.count == WARP { 1 } else { ROWS };
+        self.walk(rows.start + self.own..end, together * self.count, 1, &|first| {
+            let all = Vec::from_iter((0..together).map(|number| first + number * self.count));
+            let inside = Vec::from_iter(
+                all.iter()
+                    .map(|&row| if together > 1 { row.only_if(row.lt(end), first) } else { row }),
+            );
+            for (number, (row, rest)) in all.into_iter().zip(take(&inside)).enumerate() {
+                let write = || matrix.set(row, column, self::number(code, &rest.get()));
+                if number == 0 { write() } else { code.when(row.lt(end), write) }
+            }
+        });
+        self.wait();
+    }
+
+    fn largest(
+        self,
+        range: Range<Index<'b>>,
+        size: impl Fn(Index<'b>) -> Real<Traced<'b>>,
+    ) -> Index<'b> {
+        let zero = self.code.zero(self.code.draft.kernel.streams[0].dtype().part());
+        let best = Record::new(self.code, "best", &[zero, range.start.0]);
+        self.own_part(range, 4, &|at| {
+            let (own, earlier) = ([size(at).0.val, at.0], best.get());
+            best.set(&[0, 1].map(|field| earlier[0].lt(own[0]).select(own[field], earlier[field])));
+        });
+        if self.count > 1 {
+            self.best_of_all(&best);
+            self.wait();
+        }
+        Index(best.get()[1]).named("largest")
+    }
+}

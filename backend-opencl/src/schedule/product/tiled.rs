@@ -1,0 +1,276 @@
+//! A product in which a work-group shares its factors through local memory.
+//!
+//! Local memory has two slices of each operand, with a row for each term. While one is multiplied, the
+//! next is on its way into registers. If the terms do not fill the slices, the first starts with zeros,
+//! which leave a sum of zero as it is. So only that slice tests anything.
+
+use clarray_core::dtype::Prim;
+use clarray_core::ir::{GroupOp, Space, Unroll, Val};
+
+use super::block::{Block, Lines};
+use super::operands::{Operands, Values};
+use crate::quirks::warp::{MATRIX_UNIT, WARP};
+use crate::schedule::code::Records;
+use crate::schedule::index::Index;
+use crate::schedule::streams::Port;
+
+/// The bytes that memory gives at once, and that a work-item can take at once.
+const SECTOR: usize = 32;
+const VECTOR: usize = 16;
+
+/// The outputs of a work-group.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub sides: [usize; 2],
+    /// The sides of a work-item's block.
+    pub block: [usize; 2],
+    /// The terms of a slice.
+    pub depth: usize,
+    pub uses_matrix_unit: bool,
+}
+
+impl Tile {
+    /// The length of a slice's row. What is spare puts a column's elements in different banks.
+    pub fn pitch(self, side: usize) -> usize {
+        if self.sides[side] < 4 { self.sides[side] } else { self.sides[side] + 4 }
+    }
+}
+
+/// One operand's way from global memory to local.
+struct Supply<'o, 'b> {
+    operands: &'o Operands<'b>,
+    tile: Tile,
+    side: usize,
+    corner: Index<'b>,
+    ports: Vec<Port>,
+    is_along_terms: bool,
+    /// The elements of a packet.
+    width: usize,
+    slices: Records<'b>,
+}
+
+impl<'o, 'b> Supply<'o, 'b> {
+    fn new(operands: &'o Operands<'b>, tile: Tile, side: usize, corner: Index<'b>) -> Self {
+        let (ports, (ty, fields)) =
+            (operands.ports_of(&operands.product.factors[side]), operands.product.fields());
+        let (is_along_terms, packet) = (operands.class.along_terms[side], operands.class.width);
+        let (axis, len) = if is_along_terms { (2, tile.depth) } else { (side, tile.sides[side]) };
+        let width = if len >= packet && operands.is_packed(&ports, operands.axes[axis]) {
+            packet
+        } else {
+            1
+        };
+        // Only an array of some size is aligned for vectors.
+        let space = Space::Local((2 * tile.depth * tile.pitch(side)).max(64));
+        let slices =
+            Records::new(operands.code, ["lefts", "rights"][side], &vec![ty; fields], space);
+        Supply { operands, tile, side, corner, ports, is_along_terms, width, slices }
+    }
+
+    fn packets(&self) -> usize {
+        self.tile.sides[self.side] * self.tile.depth / self.width
+    }
+
+    /// The line and the term at which each of this work-item's packets starts.
+    fn cells(&self) -> Vec<[Index<'b>; 2]> {
+        let (code, len, width) = (self.operands.code, self.tile.sides[self.side], self.width);
+        let (ty, fields) = self.operands.product.fields();
+        let abreast = (SECTOR / (ty.size() * fields * width))
+            .clamp(1, self.tile.depth / width.min(self.tile.depth));
+        let cell = |packet: Index<'b>| match self.is_along_terms {
+            true => [
+                packet / abreast % len,
+                (packet / (abreast * len) * abreast + packet % abreast) * width,
+            ],
+            false => [packet % (len / width) * width, packet / (len / width)],
+        };
+        // All the numbers are powers of two, so the distances are the same for every work-item.
+        let item = code.item(code.index_type());
+        let first =
+            cell(if self.packets() < code.group_size() { item % self.packets() } else { item });
+        let distances =
+            (0..self.packets()).step_by(code.group_size()).map(|packet| cell(code.index(packet)));
+        distances.map(|distance| [first[0] + distance[0], first[1] + distance[1]]).collect()
+    }
+
+    /// Reads this work-item's share of a slice. `term` gives the product's term for each of the slice's.
+    fn fetch(&self, term: &dyn Fn(Index<'b>) -> Index<'b>) -> Vec<Vec<Values<'b>>> {
+        let (Operands { streams, axes, lens, start, .. }, side) = (self.operands, self.side);
+        let (axis, reach) =
+            if self.is_along_terms { (axes[2], 1) } else { (axes[side], self.width) };
+        let fetch = |[line, own]: [Index<'b>; 2]| {
+            // Past the edge, the last factors are used again for sums that are never stored.
+            let at = streams.moved(start, axes[side], (self.corner + line).min(lens[side] - reach));
+            self.operands.read(
+                &self.ports,
+                &streams.moved(&at, axes[2], term(own)),
+                axis,
+                self.width,
+            )
+        };
+        self.cells().into_iter().map(fetch).collect()
+    }
+
+    /// Puts what was fetched in a slice, with zeros for the terms before `first`, if that is given.
+    fn post(&self, fetched: &[Vec<Values<'b>>], slice: Index<'b>, first: Option<Index<'b>>) {
+        let (operands, code, pitch) =
+            (self.operands, self.operands.code, self.tile.pitch(self.side));
+        let post = || {
+            for ([line, term], packet) in self.cells().into_iter().zip(fetched) {
+                let keep =
+                    |part: Val<'b>| first.map_or(part, |first| term.ge(first).select(part, 0.0));
+                let factor = |values: &Values<'b>| {
+                    Vec::from_iter(
+                        operands.factor(self.side, &self.ports, values).into_iter().map(keep),
+                    )
+                };
+                let factors = Vec::from_iter(packet.iter().map(factor));
+                let at = (slice * self.tile.depth + term) * pitch + line;
+                if self.is_along_terms || self.width == 1 {
+                    factors
+                        .iter()
+                        .enumerate()
+                        .for_each(|(k, it)| self.slices.write(at + k * pitch, it));
+                    continue;
+                }
+                for (field, plane) in self.slices.0.iter().enumerate() {
+                    plane.write_vector(
+                        at,
+                        &Vec::from_iter(factors.iter().map(|factor| factor[field])),
+                    );
+                }
+            }
+        };
+        match self.packets() < code.group_size() {
+            true => code.when(code.item(code.index_type()).lt(self.packets()), post),
+            false => post(),
+        }
+    }
+
+    /// The factors of some lines in one of the rows of both slices.
+    fn factors(&self, row: Index<'b>, lines: Lines<'b>) -> Vec<Values<'b>> {
+        let (code, mut factors) = (self.operands.code, vec![Values::new(); lines.count]);
+        for (number, run) in factors.chunks_mut(lines.run).enumerate() {
+            let at = row * self.tile.pitch(self.side) + lines.at(code.index(number * lines.run));
+            for plane in &self.slices.0 {
+                let values = if lines.run > 1 {
+                    plane.read_vector("run", at, lines.run)
+                } else {
+                    vec![plane.read(at)]
+                };
+                run.iter_mut().zip(values).for_each(|(factor, value)| factor.push(value));
+            }
+        }
+        factors
+    }
+}
+
+/// Where a work-item's block lies in the tile, and the lines whose factors it reads.
+fn lines<'b>(operands: &Operands<'b>, tile: Tile) -> [[Lines<'b>; 2]; 2] {
+    let (item, Tile { sides, block, .. }) = (operands.code.item(operands.code.index_type()), tile);
+    let (warp, lane) = (item / WARP, item % WARP);
+    if tile.uses_matrix_unit {
+        // The instruction's rows and columns are renumbered, so that a work-item's are neighbours.
+        let across = sides[1] / (4 * block[1]);
+        let corner = [warp / across * (8 * block[0]), warp % across * (4 * block[1])];
+        let read = [0, 1].map(|side| Lines {
+            first: corner[side] + lane / 4 * 2,
+            count: block[side] >> side,
+            run: 2,
+            gap: 16,
+        });
+        return [
+            [read[0], Lines { first: corner[1] + lane % 4 * 4, count: block[1], run: 4, gap: 16 }],
+            read,
+        ];
+    }
+    let items = [0, 1].map(|side| sides[side] / block[side]);
+    // A warp takes 4 by 8 blocks, in an order in which neighbours mostly read the same factors.
+    let place = match items {
+        [(4..), (8..)] => [
+            warp / (items[1] / 8) * 4 + lane / 16 * 2 + lane % 2,
+            warp % (items[1] / 8) * 8 + lane / 2 % 8,
+        ],
+        _ => [item / items[1], item % items[1]],
+    };
+    let own = [0, 1].map(|side| {
+        let run = block[side].min(VECTOR / operands.ty().size());
+        Lines {
+            first: (place[side] * run).named(["y", "x"][side]),
+            count: block[side],
+            run,
+            gap: items[side] * run,
+        }
+    });
+    [own, own]
+}
+
+/// Adds eight terms, from row `first` of the slices on.
+fn add_by_matrix_unit<'b>(
+    block: &Block<'_, 'b>,
+    supplies: &[Supply<'_, 'b>; 2],
+    read: [Lines<'b>; 2],
+    first: Index<'b>,
+) {
+    let (code, columns) = (supplies[0].operands.code, supplies[0].tile.block[1]);
+    let row = first + code.item(code.index_type()) % 4;
+    let [left, right] = [0, 1]
+        .map(|side| [0, 4].map(|term| supplies[side].factors(row + term, read[side]).concat()));
+    for i in (0..read[0].count).step_by(2) {
+        for j in 0..read[1].count {
+            let corner = i * columns + j / 2 * 4 + j % 2;
+            let sums = [0, 2, columns, columns + 2].map(|distance| &block.sums[corner + distance]);
+            let factors =
+                [left[0][i], left[0][i + 1], left[1][i], left[1][i + 1], right[0][j], right[1][j]];
+            let args = Vec::from_iter(sums.iter().map(|sum| sum.get()[0]).chain(factors));
+            let all = code.emit(GroupOp::Intrinsic(&MATRIX_UNIT), &args, Prim::F64).named("four");
+            for (part, sum) in sums.into_iter().enumerate() {
+                sum.set(&[code.emit(GroupOp::Part(part), &[all], Prim::F64)]);
+            }
+        }
+    }
+}
+
+/// Computes the tile that has these numbers down and across.
+pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]) {
+    let (code, Tile { sides, depth, .. }, terms) = (operands.code, tile, operands.lens[2]);
+    let corner = [0, 1].map(|side| (numbers[side] * sides[side]).named(["top", "left"][side]));
+    let supplies = [0, 1].map(|side| Supply::new(operands, tile, side, corner[side]));
+    let ([own, read], block) = (lines(operands, tile), Block::new(operands, tile.block));
+    // In a thin tile most work-items only fetch.
+    let blocks = sides[0] * sides[1] / (tile.block[0] * tile.block[1]);
+    let if_it_has_a_block = |body: &dyn Fn()| match blocks < code.group_size() {
+        true => code.when(code.item(code.index_type()).lt(blocks), body),
+        false => body(),
+    };
+    let add_slice = |slice: Index<'b>, unroll| {
+        let range = [0, depth, if tile.uses_matrix_unit { 8 } else { 1 }].map(|it| code.index(it));
+        if_it_has_a_block(&|| {
+            code.range_with("k", range, unroll, |k| match slice * depth + k {
+                row if tile.uses_matrix_unit => add_by_matrix_unit(&block, &supplies, read, row),
+                row => block.add_term(&[0, 1].map(|side| supplies[side].factors(row, read[side]))),
+            });
+        });
+    };
+
+    let slices = terms.div_ceil(depth).named("slices");
+    let zeros = (slices * depth - terms).named("zeros");
+    let fetched = supplies.each_ref().map(|supply| supply.fetch(&|own| own.max(zeros) - zeros));
+    supplies
+        .iter()
+        .zip(&fetched)
+        .for_each(|(supply, it)| supply.post(it, code.index(0), Some(zeros)));
+    code.barrier();
+    code.range_with("slice", [code.index(1), slices, code.index(1)], Unroll::By(1), |slice| {
+        let first = (slice * depth - zeros).named("first");
+        let fetched = supplies.each_ref().map(|supply| supply.fetch(&|own| first + own));
+        add_slice((slice - 1) & 1, if depth <= 16 { Unroll::Fully } else { Unroll::By(16) });
+        supplies.iter().zip(&fetched).for_each(|(supply, it)| supply.post(it, slice & 1, None));
+        code.barrier();
+    });
+    add_slice((slices - 1) & 1, Unroll::By(if blocks < code.group_size() { 8 } else { 2 }));
+    if_it_has_a_block(&|| {
+        block
+            .store([0, 1].map(|side| Lines { first: corner[side] + own[side].first, ..own[side] }));
+    });
+}

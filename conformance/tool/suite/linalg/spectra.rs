@@ -1,0 +1,133 @@
+//! Eigenvalues, singular values and least squares.
+
+use clarray::linalg;
+use clarray::prelude::*;
+use clarray::{DeviceKind, Result};
+use clarray_conformance::differential::Verdict;
+use clarray_conformance::subject::device;
+
+use super::factors::{sizes, stack};
+use super::host::*;
+
+/// A size with several pairs of blocks, unless the device is a simulator, which would take minutes.
+fn blocked() -> usize {
+    if device().info().kind == DeviceKind::Simulator { 5 } else { 35 }
+}
+
+fn eigh_diagonalises<T: Field>() -> Verdict {
+    for n in sizes(&[3, blocked()], &[8, 130], &[1, 2, 9, 32, 64, 65]) {
+        // Every other matrix has negative values too.
+        let shifted = |(at, (kind, a)): (usize, (Kind, Matrix))| {
+            (kind, rounded::<T>(&a - Matrix::eye(n) * (a[[0, 0]] * (at % 2 == 0) as u8 as f64)))
+        };
+        let (kinds, all): (Vec<_>, Vec<_>) =
+            stack::<T>([n; 2], true).into_iter().enumerate().map(shifted).unzip();
+        let lower = |a: &Matrix| {
+            Matrix::from_shape_fn([n; 2], |(i, j)| if j > i { f64::NAN.into() } else { a[[i, j]] })
+        };
+        let [values, vectors, alone] = everywhere::<T, 3>("eigh", |device| {
+            let a = stacked::<T>(device, &Vec::from_iter(all.iter().map(lower)))?;
+            let (values, vectors) = linalg::eigh(&a)?;
+            Ok([
+                read_parts::<T>(&values)?,
+                read(&vectors)?,
+                read_parts::<T>(&linalg::eigvalsh(&a)?)?,
+            ])
+        })?;
+        assert_eq!(values, alone);
+        for (at, a) in all.iter().enumerate() {
+            let (what, values, vectors) =
+                (format!("a {:?} matrix of {n}", kinds[at]), nth(&values, at), nth(&vectors, at));
+            assert!(values.iter().is_sorted_by(|a, b| a.re <= b.re), "{what}");
+            assert_small::<T>(&what, &(a.dot(&vectors) - &vectors * &values), norm(a), n);
+            assert_orthonormal::<T>(&what, &vectors);
+        }
+    }
+    Ok(())
+}
+for_each_field!(eigh_diagonalises);
+
+fn svd_has_orthonormal_vectors<T: Field>() -> Verdict {
+    let on_host = [[1, 1], [1, 4], [7, 7], [32, 32], [65, 65], [40, 90], [2100, 6]];
+    for shape @ [rows, columns] in
+        sizes(&[[2, 3], [blocked() + 3, blocked()]], &[[8, 8], [130, 110]], &on_host)
+    {
+        let (kinds, all): (Vec<_>, Vec<_>) = stack::<T>(shape, false).into_iter().unzip();
+        let [u, values, vt] = everywhere::<T, 3>("svd", |device| {
+            let (u, values, vt) = linalg::svd(stacked::<T>(device, &all)?)?;
+            Ok([read(&u)?, read_parts::<T>(&values)?, read(&vt)?])
+        })?;
+        assert_eq!(values.shape()[1], rows.min(columns));
+        for (at, a) in all.iter().enumerate() {
+            let (what, [u, values, vt]) = (
+                format!("a {:?} matrix of {shape:?}", kinds[at]),
+                [&u, &values, &vt].map(|it| nth(it, at)),
+            );
+            assert!(values.iter().is_sorted_by(|a, b| a.re >= b.re && b.re >= 0.0), "{what}");
+            assert_small::<T>(&what, &((&u * &values).dot(&vt) - a), norm(a), rows.max(columns));
+            assert_orthonormal::<T>(&what, &u);
+            assert_orthonormal::<T>(&what, &adjoint(&vt));
+        }
+    }
+    Ok(())
+}
+for_each_field!(svd_has_orthonormal_vectors);
+
+fn least_squares_gives_the_shortest_best_solution<T: Field>() -> Verdict {
+    for shape @ [rows, columns] in
+        sizes(&[[9, 4], [4, 6]], &[[2100, 7]], &[[6, 6], [90, 40], [34, 50]])
+    {
+        let (all, b) = (
+            [Kind::Random, Kind::HalfRank].map(|kind| kind.matrix::<T>(shape, false)),
+            noise::<T>([rows, 2], 3),
+        );
+        let [x, inverse, ranks] = everywhere::<T, 3>("lstsq", |device| {
+            let a = stacked::<T>(device, &all)?;
+            let ranks =
+                linalg::matrix_rank(&a)?.to_ndarray()?.mapv(|rank| Complex64::from(rank as f64));
+            Ok([
+                read::<T>(&linalg::lstsq(&a, single::<T>(device, &b)?)?)?,
+                read(&linalg::pinv(&a)?)?,
+                ranks,
+            ])
+        })?;
+        let (least, most) = (rows.min(columns), rows.max(columns));
+        assert_eq!(Vec::from_iter(ranks.iter().map(|rank| rank.re as usize)), [least, least / 2]);
+        for (at, a) in all.iter().enumerate() {
+            let (what, x, p) =
+                (format!("matrix {at} of {shape:?}"), nth(&x, at), nth(&inverse, at));
+            let condition = norm(a) * norm(&p);
+            // Penrose's four conditions make it the pseudo-inverse.
+            assert_small::<T>(&what, &(a.dot(&p.dot(a)) - a), norm(a) * condition, most);
+            assert_small::<T>(&what, &(p.dot(a).dot(&p) - &p), norm(&p) * condition, most);
+            assert_small::<T>(&what, &(adjoint(&p.dot(a)) - p.dot(a)), condition, most);
+            assert_small::<T>(
+                &what,
+                &(adjoint(&p).dot(&adjoint(a).dot(&b)) - a.dot(&p.dot(&b))),
+                condition * norm(&b),
+                most,
+            );
+            assert_small::<T>(&what, &(p.dot(&b) - x), norm(&p) * norm(&b) * condition, least);
+        }
+    }
+    Ok(())
+}
+for_each_field!(least_squares_gives_the_shortest_best_solution);
+
+#[apply(check)]
+fn matrices_of_ones_and_of_zeros_have_their_ranks_and_vectors() -> Result<()> {
+    for (value, n) in [(0.0, 4), (1.0, 4), (1.0, blocked())] {
+        let a = Array::full(&device(), [n, n], value as f32)?;
+        assert_eq!(linalg::matrix_rank(&a)?.item()?, value as u64);
+        let (u, _, vt) = linalg::svd(&a)?;
+        for vectors in [u, vt, linalg::eigh(&a)?.1] {
+            assert_orthonormal::<f32>(
+                "a matrix of equal elements",
+                &nth(&read(&vectors.insert_axis(0)?)?, 0),
+            );
+        }
+        let x = linalg::lstsq(&a, Expr::full(&device(), n, n as f32))?;
+        assert!((x - value as f32).norm_max()?.item()? < 1e-4);
+    }
+    Ok(())
+}

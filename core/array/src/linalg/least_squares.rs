@@ -1,0 +1,81 @@
+//! Linear least squares.
+
+use clarray_core::error::Result;
+use clarray_core::ir::{BinaryOp, UnaryOp};
+use clarray_core::lower::Fold;
+
+use super::checks::{Common, Sides, any_of_each, pair};
+use super::qr;
+use super::spectral::{decomposed, negligible};
+use super::tensor::Tensor;
+use super::triangular::Triangle;
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Inexact;
+use crate::promote::Promote;
+use crate::types::Array;
+
+/// The shortest solution of `(unit * lengths) x = c`, and whether each matrix has lost a singular value.
+fn shortest(unit: &Tensor, lengths: &Tensor, c: &Tensor, share: f64) -> Result<[Tensor; 2]> {
+    let [u, values, vt] = decomposed(unit)?;
+    let is_lost = negligible(&values, share)?.eval()?;
+    // What is left of the system says that `constraintsᴴ x` is `y`, and x lies in the span of those columns.
+    let y = (&u.h().matmul(c)? / &values.with_axis(1)).masked(&is_lost.with_axis(1), 0.0).copy()?;
+    let [q, r] = qr::both(&(&vt * lengths).h().masked(&is_lost.with_axis(2), 0.0))?;
+    let r = r.unless(&is_lost.with_axis(1), &r.identity()).copy()?;
+    Triangle::Lower.divide(&r.t(), true, &y)?;
+    Ok([q.matmul(&y)?, any_of_each(&is_lost)?])
+}
+
+#[track_caller]
+fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
+    let sides = Sides::new("lstsq", &a, &b)?;
+    let ([rows, n], count) = (a.sides(), sides.b.sides()[1]);
+    let a = a.broadcast(&[sides.b.stack(), &[rows, n]].concat());
+    if a.0.layout.is_empty() || count == 0 {
+        return Ok(sides.answer(a.t().matmul(&sides.b)?));
+    }
+    let both = qr::thin(&Tensor::join(1, &[&a, &sides.b])?, rows.min(n), false)?.1.copy()?;
+    let (r, c) = (both.columns(0..n), both.columns(n..n + count));
+    // The rank is that of the columns at unit length, so it does not depend on their units.
+    let lengths = r.reduce(Fold::Norm, &[2], true)?;
+    let lengths = lengths.masked(&lengths.is_zero(), 1.0).eval()?;
+    let (unit, share) = ((&r / &lengths).copy()?, a.epsilon() * (16.0 + 2.0 * (n as f64).sqrt()));
+    if rows < n {
+        return Ok(sides.answer(shortest(&unit, &lengths, &c, share)?[0].clone()));
+    }
+    let (x, inverse) = (c.copy()?, unit.identity().copy()?);
+    Triangle::Upper.divide(&r, false, &x)?;
+    Triangle::Upper.divide(&unit, false, &inverse)?;
+    // This bound on the condition number spares most problems their singular values.
+    let bound = &inverse.reduce(Fold::Norm, &[1, 2], false)? * &a.real(share * (n as f64).sqrt());
+    if !bound.compare(BinaryOp::Less, &a.real(1.0)).unary(UnaryOp::Not).any()? {
+        return Ok(sides.answer(x));
+    }
+    let [least, is_deficient] = shortest(&unit, &lengths, &c, share)?;
+    Ok(sides.answer(x.unless(&is_deficient.with_axis(1).with_axis(1), &least)))
+}
+
+/// The `x` that brings `a.matmul(x)` closest to `b`, and of several such the shortest. `b` is as in
+/// [`solve`](super::solve).
+///
+/// Columns count as dependent only if they are so to rounding once each has length 1. So a badly scaled
+/// problem, such as a polynomial of high degree, keeps all of them. It waits for the device to learn that.
+///
+/// ```
+/// # use clarray::{linalg, prelude::*};
+/// # let device = clarray::default_device()?;
+/// let a = Array::from_shape_slice(&device, [3, 2], &[1.0f32, 0.0, 1.0, 1.0, 1.0, 2.0])?;
+/// let line = linalg::lstsq(&a, Array::from_slice(&device, &[1.0f32, 3.0, 5.0])?)?.to_vec()?;
+/// assert!((line[0] - 1.0).abs() < 1e-5 && (line[1] - 2.0).abs() < 1e-5);
+/// # Ok::<(), clarray::Error>(())
+/// ```
+#[doc(alias = "least_squares")]
+#[track_caller]
+pub fn lstsq<A, B>(a: A, b: B) -> Result<Array<Common<A, B>>>
+where
+    A: ArrayLike<Elem: Promote<B::Elem, Output: Inexact>>,
+    B: ArrayLike,
+{
+    solve(pair("lstsq", Common::<A, B>::DTYPE, a.graph(), b.graph())?)?.into_array()
+}

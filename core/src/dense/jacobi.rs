@@ -1,0 +1,84 @@
+//! Jacobi rotations of a Hermitian matrix.
+//!
+//! A round rotates the even pairs of neighbours or the odd ones, and exchanges each pair. After as many
+//! rounds as there are rows, every two have met once and their order is reversed.
+
+use super::number::Number;
+use super::workers::{Matrix, Workers};
+
+/// The columns of the notes, which have a row for each pair. The caller sets the first two.
+pub const NOTES: usize = 7;
+/// An element is left alone if it is at most this share of the mean of its two on the diagonal.
+pub const TOLERANCE: usize = 0;
+/// It grows by one for each rotation.
+pub const TURNED: usize = 1;
+/// The sine, one less the cosine, and the three elements that the pair's own block will have.
+const SINE: usize = 2;
+const VERSINE: usize = 3;
+const FIRST: usize = 4;
+const SECOND: usize = 5;
+const BETWEEN: usize = 6;
+
+/// The largest element of `a` is not far from 1. The rows of `vectors` are rotated as those of `a` are.
+#[inline(always)]
+pub fn sweeps<W: Workers>(
+    w: W,
+    size: W::Index,
+    count: W::Index,
+    [a, vectors, notes]: [W::Matrix; 3],
+) {
+    let (zero, one, two) = (w.index(0), w.index(1), w.index(2));
+    let note = |pair, column| notes.get(pair, w.index(column));
+    let round = |odd: W::Index| {
+        let (pairs, first) = ((size - odd) / two, |pair| pair * two + odd);
+        w.share(zero..pairs, |pair| {
+            let (p, q) = (first(pair), first(pair) + one);
+            let (upper, lower, between) = (a.get(p, p).re, a.get(q, q).re, a.get(p, q));
+            let size = between.im.map_or(between.re.abs(), |_| between.norm_sqr().sqrt());
+            let allowed = note(pair, TOLERANCE).re * upper.abs().sqrt() * lower.abs().sqrt();
+            // Less than the floor changes no result, and its square would underflow.
+            let floor = size.pick(1e-17, 1e-60);
+            let turns = size.gt(allowed) & size.gt(floor);
+            let (gap, twice) = (lower - upper, size + size);
+            let tangent = twice / (gap.abs() + (gap * gap + twice * twice).sqrt());
+            let tangent = tangent.times_sign_of(gap).only_if(turns, 0.0);
+            let secant = (tangent * tangent + 1.0).sqrt();
+            let sine = between.over(size).times(tangent / secant).unless(!turns, between.zero());
+            let set = |column, value| notes.set(pair, w.index(column), value);
+            set(
+                TURNED,
+                between.real(note(pair, TURNED).re + size.constant(1.0).only_if(turns, 0.0)),
+            );
+            set(SINE, sine);
+            set(VERSINE, between.real(tangent * tangent / (secant * (secant + 1.0))));
+            set(FIRST, between.real(lower + (tangent * size).only_if(turns, 0.0)));
+            set(SECOND, between.real(upper - (tangent * size).only_if(turns, 0.0)));
+            set(BETWEEN, between.conj().unless(turns, between.zero()));
+        });
+        // The versine keeps a small rotation from lengthening its rows, as a cosine of 1 would.
+        let rotate =
+            |matrix: W::Matrix, sine: Number<W::Float>, versine: Number<W::Float>, p, at| {
+                let (upper, lower) = (matrix.get(p, at), matrix.get(p + one, at));
+                let taken = |own: Number<W::Float>| own.times(versine.re);
+                matrix.set(p, at, lower - taken(lower).less_product(sine.conj(), upper));
+                matrix.set(p + one, at, upper - taken(upper).plus_product(sine, lower));
+            };
+        let angle = |pair| (note(pair, SINE), note(pair, VERSINE));
+        w.share_both([zero..pairs, zero..size], angle, |(sine, versine), pair, at| {
+            rotate(a, sine, versine, first(pair), at);
+            rotate(vectors, sine, versine, first(pair), at);
+        });
+        let angle = |pair| (note(pair, SINE).conj(), note(pair, VERSINE));
+        w.share_both([zero..pairs, zero..size], angle, |(sine, versine), pair, at| {
+            rotate(a.t(), sine, versine, first(pair), at);
+        });
+        w.share(zero..pairs, |pair| {
+            let (p, q) = (first(pair), first(pair) + one);
+            a.set(p, p, note(pair, FIRST));
+            a.set(q, q, note(pair, SECOND));
+            a.set(p, q, note(pair, BETWEEN));
+            a.set(q, p, note(pair, BETWEEN).conj());
+        });
+    };
+    w.repeat(zero..count * (size / two), |_| w.repeat(zero..two, &round));
+}

@@ -1,0 +1,54 @@
+//! The steps of factorisations, each written once for any [`Workers`].
+//!
+//! The CPU backend compiles a step to native loops, and OpenCL gets it as IR for a work-group or for
+//! one work-item. Each element sees the same operations in the same order, so all give the same bits.
+
+mod elimination;
+mod householder;
+mod jacobi;
+mod number;
+mod workers;
+
+pub use householder::CHAINS;
+pub use jacobi::{NOTES, TOLERANCE, TURNED};
+pub use number::Number;
+pub use workers::{Matrix, Workers};
+
+use crate::ir::DenseStep;
+
+/// Runs a step. `matrix` gives each of its operands.
+#[inline(always)]
+pub fn run<W: Workers>(
+    workers: W,
+    step: DenseStep,
+    [rows, columns, count]: [W::Index; 3],
+    matrix: impl Fn(usize) -> W::Matrix,
+) {
+    match step {
+        DenseStep::Lu => {
+            elimination::lu(workers, [rows, columns], [matrix(0), matrix(1), matrix(2)])
+        }
+        DenseStep::Exchange => elimination::exchange(workers, count, matrix(0), matrix(1)),
+        DenseStep::Substitute { is_unit, is_conjugate } => {
+            elimination::substitute(workers, rows, [matrix(0), matrix(1)], is_unit, is_conjugate)
+        }
+        DenseStep::Cholesky => elimination::cholesky(workers, rows, matrix(0)),
+        DenseStep::Householder => {
+            householder::qr(workers, [rows, columns], [matrix(0), matrix(1), matrix(2)])
+        }
+        DenseStep::Jacobi => {
+            jacobi::sweeps(workers, rows, count, [matrix(0), matrix(1), matrix(2)])
+        }
+    }
+}
+
+/// The rows and columns of a step's outputs, from those of the first.
+pub fn shapes(step: DenseStep, [rows, columns]: [usize; 2]) -> Vec<[usize; 2]> {
+    let others = match step {
+        DenseStep::Lu => vec![[columns, 1], [rows, 1]],
+        DenseStep::Householder => vec![[columns, 1], [rows.min(CHAINS), columns]],
+        DenseStep::Jacobi => vec![[rows, rows], [rows / 2, NOTES]],
+        _ => Vec::new(),
+    };
+    [vec![[rows, columns]], others].concat()
+}

@@ -1,0 +1,87 @@
+//! What a step of a factorisation is written in.
+
+use std::ops::{Add, Div, Mul, Range, Rem, Sub};
+
+use super::number::Number;
+use crate::math::{Arithmetic, Real};
+
+/// A matrix in memory. Every index must be in bounds.
+pub trait Matrix<I, A>: Copy {
+    /// An element.
+    fn get(self, row: I, column: I) -> Number<A>;
+    /// Writes an element. The number is complex if the matrix is.
+    fn set(self, row: I, column: I, value: Number<A>);
+    /// The transpose, in the same memory.
+    fn t(self) -> Self;
+}
+
+/// One or more workers, who all run a step's code for one matrix.
+///
+/// They write only inside the calls that share out work, at the end of which they wait for one another.
+/// No two iterations of such a call may touch an element that one of them writes. What all of them read
+/// outside one must not be written by the next, unless they wait in between.
+pub trait Workers: Copy {
+    /// A count or a position, which is not negative.
+    type Index: Copy
+        + Add<Output = Self::Index>
+        + Sub<Output = Self::Index>
+        + Mul<Output = Self::Index>
+        + Div<Output = Self::Index>
+        + Rem<Output = Self::Index>;
+    /// A float.
+    type Float: Arithmetic;
+    /// An operand.
+    type Matrix: Matrix<Self::Index, Self::Float>;
+
+    /// A constant.
+    fn index(self, value: usize) -> Self::Index;
+    /// The lesser of two.
+    fn min(self, a: Self::Index, b: Self::Index) -> Self::Index;
+    /// An index as a float.
+    fn to_float(self, index: Self::Index) -> Real<Self::Float>;
+    /// The index that [`Self::to_float`] was given.
+    fn to_index(self, float: Real<Self::Float>) -> Self::Index;
+
+    /// Waits for the other workers.
+    fn wait(self);
+
+    /// A loop that every worker runs.
+    fn repeat(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
+
+    /// The same, with a number that each iteration hands to the next.
+    fn fold(
+        self,
+        range: Range<Self::Index>,
+        first: Number<Self::Float>,
+        body: impl Fn(Self::Index, Number<Self::Float>) -> Number<Self::Float>,
+    ) -> Number<Self::Float>;
+
+    /// Shares out the iterations of a loop.
+    fn share(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
+
+    /// Shares out those of two nested loops. `prepare` gives what the inner ones have in common.
+    fn share_both<P: Copy>(
+        self,
+        ranges: [Range<Self::Index>; 2],
+        prepare: impl Fn(Self::Index) -> P,
+        body: impl Fn(P, Self::Index, Self::Index),
+    );
+
+    /// Shares out some rows of a column. From each element it takes the products of those to its left
+    /// with their factors, from the first on.
+    fn eliminate(
+        self,
+        matrix: Self::Matrix,
+        rows: Range<Self::Index>,
+        column: Self::Index,
+        factor: impl Fn(Self::Index) -> Number<Self::Float>,
+    );
+
+    /// Shares out the search for the first largest of some sizes, of which there is at least one. A NaN
+    /// counts as 0.
+    fn largest(
+        self,
+        range: Range<Self::Index>,
+        size: impl Fn(Self::Index) -> Real<Self::Float>,
+    ) -> Self::Index;
+}

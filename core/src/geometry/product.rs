@@ -1,0 +1,128 @@
+//! The index space of a matrix product, and the tiles that suit its sizes.
+
+use super::{Geometry, LayoutClass, ProductClass};
+use crate::layout::Layout;
+
+/// Tiles for matrices that are long both ways, each with its speed as a share of the best.
+const TILES: [([usize; 2], f64); 6] = [
+    ([128, 128], 1.0),
+    ([128, 64], 0.85),
+    ([64, 64], 0.65),
+    ([128, 32], 0.6),
+    ([32, 128], 0.6),
+    ([32, 32], 0.35),
+];
+
+impl Geometry {
+    /// The geometry of a product. `shape` starts with the axis of the terms, and the two operands
+    /// broadcast to it. The kept axes are those of the stack, then one of rows, along which the right
+    /// operand does not move, and then one of columns, along which the left one does not.
+    pub(crate) fn product(
+        shape: &[usize],
+        streams: &[&Layout],
+        operands: [&[usize]; 2],
+    ) -> Geometry {
+        let (mut geometry, lead) = (Geometry::start(streams), streams.len() - 1);
+        let lacks = |operand: &[usize], axis: usize| {
+            (axis + operand.len()).checked_sub(shape.len()).is_none_or(|own| operand[own] == 1)
+        };
+        // The axes of the stack, then rows, then columns.
+        let kind = |axis| match operands.map(|operand| lacks(operand, axis)) {
+            [false, false] => 0,
+            [_, true] => 1,
+            [true, false] => 2,
+        };
+        let longest = [0, 1, 2].map(|wanted| {
+            let first = geometry.rank();
+            geometry.push_axes(shape, streams, lead, |axis| axis > 0 && kind(axis) == wanted);
+            (first..geometry.rank()).max_by_key(|&axis| geometry.dims[axis]).expect("there is one")
+        });
+        // Rows or columns that strides cannot merge with the longest count as part of the stack.
+        for axis in [longest[1], longest[2] - 1] {
+            geometry.dims[axis..].rotate_left(1);
+            geometry.strides[axis * streams.len()..].rotate_left(streams.len());
+        }
+        (geometry.kept, geometry.fast, geometry.folded) = (geometry.rank(), geometry.rank(), 1);
+        geometry.push_axes(shape, streams, streams.len(), |axis| axis == 0);
+        geometry
+    }
+
+    /// The axes of a product's rows, columns and terms.
+    pub fn product_axes(&self) -> [usize; 3] {
+        [3, 2, 1].map(|back| self.rank() - back)
+    }
+
+    /// Whether an operand lies closer in memory along the terms than along its other axis.
+    pub fn is_along_terms(&self, side: usize) -> bool {
+        let axes = self.product_axes();
+        let distances = |stream| [axes[side], axes[2]].map(|axis| self.stride(stream, axis).abs());
+        let is_closer = |[outer, term]: [isize; 2]| 0 < term && term < outer;
+        self.dims[axes[side]] == 1 || (0..self.streams()).map(distances).any(is_closer)
+    }
+
+    /// The class of a product whose elements have `size` bytes, on a device with so many compute units.
+    pub(crate) fn product_class(&self, size: usize, units: usize) -> ProductClass {
+        let (axes, width) = (self.product_axes(), 16 / size.max(4));
+        let (sides, depth) = tiles(self.size(0..axes[0]), axes.map(|axis| self.dims[axis]), units);
+        let packed = |stream| {
+            let is_whole = |distance: isize| distance % width as isize == 0;
+            let moves = || (0..self.rank()).filter(|&axis| self.dims[axis] > 1);
+            let axis = moves().find(|&axis| axis >= axes[0] && self.stride(stream, axis) == 1)?;
+            let is_aligned = is_whole(self.offset(stream))
+                && is_whole(self.dims[axis] as isize)
+                && moves().all(|other| other == axis || is_whole(self.stride(stream, other)));
+            (is_aligned && width > 1).then_some(axis)
+        };
+        let along_terms = [0, 1].map(|side| depth > 0 && self.is_along_terms(side));
+        let packed = (0..self.streams()).map(packed).collect();
+        ProductClass { sides, depth, along_terms, width, packed }
+    }
+}
+
+impl LayoutClass {
+    /// The axes of a product's rows, columns and terms.
+    pub fn product_axes(&self) -> [usize; 3] {
+        [self.kept - 2, self.kept - 1, self.kept]
+    }
+}
+
+/// The sides and the depth for a stack of `count` products.
+fn tiles(count: usize, [rows, columns, terms]: [usize; 3], units: usize) -> ([usize; 2], usize) {
+    let (lens, least) = ([rows, columns], rows.min(columns));
+    if terms < 8 || terms <= 16 && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
+        return (lens.map(|len| if len == 1 { 1 } else { 4 }), 0);
+    }
+    if least <= 8 {
+        let depth = terms.next_power_of_two().clamp(32, 256);
+        let side =
+            |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { 4096 / depth.min(128) };
+        return (lens.map(side), depth);
+    }
+    let time = |&([height, width], speed): &([usize; 2], f64)| {
+        let groups = count * rows.div_ceil(height) * columns.div_ceil(width);
+        (groups.div_ceil(units) * height * width) as f64 / speed
+    };
+    (TILES.into_iter().min_by(|a, b| time(a).total_cmp(&time(b))).expect("there are some").0, 32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stack_times_one_matrix_is_one_tall_product() {
+        let left =
+            Layout::contiguous(&[5, 6, 7]).select_axes([2, 0, 1].into_iter()).with_axis(3, 1);
+        let right = Layout::contiguous(&[7, 1, 1, 9]);
+        let streams = [&left, &right, &Layout::contiguous(&[5, 6, 9])];
+        let geometry = Geometry::product(&[7, 5, 6, 9], &streams, [&left.shape, &right.shape]);
+        assert_eq!(geometry.dims(), [1, 30, 9, 7]);
+        assert_eq!([0, 1].map(|side| geometry.is_along_terms(side)), [true, false]);
+    }
+
+    #[test]
+    fn tiles_shrink_until_every_compute_unit_has_one() {
+        let sides = |len| tiles(1, [len; 3], 132).0;
+        assert_eq!([4096, 1000, 200].map(sides), [[128, 128], [128, 64], [32, 32]]);
+    }
+}

@@ -1,0 +1,74 @@
+//! The steps of factorisations that are not products.
+
+/// A step that works in place on a few matrices. [`crate::dense`] has the algorithms.
+///
+/// Each matrix is a stream, whose position is that of its first element. The uniforms are `u64`: the
+/// rows and the columns of the first output, then the two strides of each stream, and then a count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dense {
+    /// The algorithm.
+    pub step: DenseStep,
+    /// How a device with work-groups should run it.
+    pub sharing: Sharing,
+    /// Whether a position within a matrix may reach 2^30.
+    pub is_wide: bool,
+}
+
+/// The algorithms. A row's number is kept in an element's real part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DenseStep {
+    /// LU with partial pivoting of a matrix that is not wide. The other outputs are a column of the
+    /// pivots, and a column whose rows are exchanged too.
+    Lu,
+    /// Exchanges the first rows of a column, as many as the count, with those that an input of pivots names.
+    Exchange,
+    /// Divides a column by the lower triangle of an input.
+    Substitute {
+        /// Whether the diagonal is taken to be ones.
+        is_unit: bool,
+        /// Whether the triangle is conjugated.
+        is_conjugate: bool,
+    },
+    /// The Cholesky factor of a lower triangle.
+    Cholesky,
+    /// QR by reflections, in LAPACK's packed form, of a matrix that is not wide. The other outputs are a
+    /// column of their scales, and working memory.
+    Householder,
+    /// Sweeps of Jacobi rotations over a Hermitian matrix of even size, as many as the count. Each
+    /// reverses the order. The other outputs are a matrix whose rows are rotated too, and notes.
+    Jacobi,
+}
+
+/// Who works on one matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sharing {
+    /// A work-group of up to so many work-items.
+    Group(u16),
+    /// One work-item.
+    Alone,
+    /// One work-item, with the outputs in its registers. The first has these rows and columns.
+    InRegisters([u8; 2]),
+}
+
+impl DenseStep {
+    /// An identifier.
+    pub fn name(self) -> &'static str {
+        match self {
+            DenseStep::Lu => "lu",
+            DenseStep::Exchange => "exchange_rows",
+            DenseStep::Substitute { .. } => "substitute",
+            DenseStep::Cholesky => "cholesky",
+            DenseStep::Householder => "householder",
+            DenseStep::Jacobi => "jacobi",
+        }
+    }
+
+    /// The number of its inputs, and of its outputs.
+    pub fn operands(self) -> [usize; 2] {
+        match self {
+            DenseStep::Exchange | DenseStep::Substitute { .. } => [1, 1],
+            DenseStep::Cholesky => [0, 1],
+            DenseStep::Lu | DenseStep::Householder | DenseStep::Jacobi => [0, 3],
+        }
+    }
+}
