@@ -208,7 +208,7 @@ impl Dense {
 
 impl Kernel for Dense {
     fn name(&self) -> &str {
-        "step"
+        "matrices"
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {

@@ -83,7 +83,7 @@ impl<'k> Draft<'k> {
         let of_stage = |stage| Callee::NAMES.map(|name| format!("stage{stage}_{name}"));
         let own: &[&str] = match kernel.pattern {
             Pattern::Rows(_) => &["element", "per_row"],
-            Pattern::Product(_) => &["element", "left", "right"],
+            Pattern::Product(_) => &["element", "left_factor", "right_factor"],
             _ => &Callee::NAMES,
         };
         let names = (1..=kernel.stages().len())

@@ -73,7 +73,7 @@ impl Schedule for Dense {
     }
 
     fn write(&self, draft: &Draft<'_>) {
-        entry(draft, "step", |code: Code<'_>| {
+        entry(draft, "matrices", |code: Code<'_>| {
             let streams = Streams::new(code, &self.design);
             if self.is_shared() {
                 return self.run(&streams, code.group());
@@ -87,7 +87,7 @@ impl Schedule for Dense {
     }
 
     fn steps(&self) -> Vec<&'static str> {
-        vec!["step"]
+        vec!["matrices"]
     }
 
     fn plan(&self, _: &Geometry) -> (Range<usize>, usize) {

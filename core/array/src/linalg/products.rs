@@ -203,7 +203,11 @@ where
 /// ```
 #[track_caller]
 pub fn trace<A: ArrayLike<Elem: Number>>(a: A) -> Result<Array<<A::Elem as Primitive>::Sum>> {
-    matrices("trace", a.graph())?.diagonal().cast(<A::Elem as Primitive>::Sum::DTYPE).reduce(Fold::Sum, &[1], false)?.into_array()
+    matrices("trace", a.graph())?
+        .diagonal()
+        .cast(<A::Elem as Primitive>::Sum::DTYPE)
+        .reduce(Fold::Sum, &[1], false)?
+        .into_array()
 }
 
 #[track_caller]
