@@ -122,6 +122,11 @@ where
     }
 
     #[inline(always)]
+    fn exchange(self, column: Self::Matrix, count: usize, partner: impl Fn(usize) -> usize) {
+        self.repeat(0..count, |row| column.swap([row, partner(row)], 0));
+    }
+
+    #[inline(always)]
     fn share_both<P: Copy>(
         self,
         [outer, inner]: [Range<usize>; 2],

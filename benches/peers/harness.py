@@ -15,7 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from peer import AbsentError, Address, Peer, Tensor
+from peer import AbsentError, Address, Peer, Prepared, Tensor
 
 
 def median_us(
@@ -87,7 +87,10 @@ class Bench:
         self, form: Callable[..., Tensor], task: dict[str, Any], method: dict[str, Any]
     ) -> float:
         steps = {} if task["steps"] is None else {"steps": task["steps"]}
-        call = partial(form, *self.arguments(task), **steps)
+        operands = self.arguments(task)
+        if isinstance(form, Prepared):
+            operands, form = form.prepare(*operands), form.form
+        call = partial(form, *operands, **steps)
         self.check(call(), task["expected"])
         return median_us(call, self.peer.wait, **method)
 

@@ -14,6 +14,17 @@ Forms: TypeAlias = Mapping[str, Callable[..., Tensor]]
 """
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A form whose operands are first made from the plain ones, outside the time."""
+
+    prepare: Callable[..., Tensor]
+    form: Callable[..., Tensor]
+
+    def __call__(self, *operands: Tensor) -> Tensor:
+        return self.form(*operands)
+
+
 class AbsentError(Exception):
     """The library is installed but cannot use the device."""
 

@@ -5,6 +5,7 @@ import cupy
 import everyday
 import formulas
 import inputs
+import linalg
 import programs
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
@@ -56,6 +57,7 @@ def connect(address: Address) -> Peer:
         **formulas.scans(cupy),
         **everyday.forms(Dialect(cupy), {}),
         **programs.forms(Dialect(cupy), {}),
+        **linalg.forms(Dialect(cupy), {}),
         "sort_u32": cupy.sort,
         "uniform": lambda x: cupy.random.random(x.size, cupy.float32),
         "normal": lambda x: cupy.random.standard_normal(x.size, cupy.float32),

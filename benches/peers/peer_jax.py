@@ -10,6 +10,7 @@ import numpy as np
 import everyday
 import formulas
 import inputs
+import linalg
 import programs
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
@@ -43,6 +44,7 @@ def connect(address: Address) -> Peer:
         raise AbsentError(f"this JAX cannot use the device: {error}") from error
     jax.config.update("jax_default_device", device)
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")
     dialect = Dialect(
         jnp, put=lambda a, at, value: a.at[at].set(value), loop=jax.lax.fori_loop, whole=whole
     )
@@ -57,6 +59,7 @@ def connect(address: Address) -> Peer:
         **formulas.operators(jnp, lambda g: g.T, jax.jit),
         **everyday.forms(dialect, {"top_100": lambda x: jax.lax.top_k(x, everyday.TOP)[0]}),
         **programs.forms(dialect, {"azimuthal": rings}),
+        **linalg.forms(dialect, {}),
         "sort_u32": jax.jit(jnp.sort),
         # Arrays cannot be written to. Uploads may overlap and end in any order, so each is awaited.
         "upload": lambda source, _target: jax.device_put(source, device).block_until_ready(),

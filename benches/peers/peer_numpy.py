@@ -5,6 +5,7 @@ import numpy as np
 import everyday
 import formulas
 import inputs
+import linalg
 import programs
 from peer import Address, Dialect, Forms, Peer, Tensor
 
@@ -21,6 +22,7 @@ def connect(_address: Address) -> Peer:
         **formulas.scans(np),
         **everyday.forms(Dialect(np), {}),
         **programs.forms(Dialect(np), {}),
+        **linalg.forms(Dialect(np), {}),
         "sort_u32": np.sort,
         "upload": copy,
         "download": copy,

@@ -7,6 +7,7 @@ import torch
 import everyday
 import formulas
 import inputs
+import linalg
 import programs
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
@@ -74,10 +75,17 @@ def connect(address: Address) -> Peer:
         indices = torch.arange(length, dtype=torch.int64, device=device)
         return inputs.from_indices(indices, number, dtype, lambda a, to: a.to(getattr(torch, to)))
 
+    # These do not wait for the device to look for a singular matrix.
+    unchecked: Forms = {
+        "inverse": lambda a: torch.linalg.inv_ex(a)[0],
+        "solve": lambda a, b: torch.linalg.solve_ex(a, b)[0],
+        "cholesky": lambda a: torch.linalg.cholesky_ex(a)[0],
+    }
     eager: Forms = {
         **formulas.operators(torch, transpose),
         **formulas.scans(torch),
         **whole_forms(Dialect(torch, copy=torch.clone)),
+        **linalg.forms(Dialect(torch), unchecked, device=device),
         "sort_u32": sort_u32,
         "upload": lambda source, target: target.copy_(torch.from_numpy(source)),
         "download": download,

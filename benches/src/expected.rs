@@ -169,6 +169,13 @@ pub trait Number: Copy + Sync + 'static {
     fn to_f64(self) -> f64;
 }
 
+/// Workloads are arranged so that a complex result is real and positive.
+impl Number for clarray::prelude::Complex32 {
+    fn to_f64(self) -> f64 {
+        f64::from(self.re) + f64::from(self.im.abs())
+    }
+}
+
 macro_rules! numbers {
     ($($type:ty),*) => {$(
         impl Number for $type {

@@ -59,6 +59,11 @@ impl Size {
         if self.n >= CPU { standard } else { small }
     }
 
+    /// The side of a matrix that is multiplied or factored.
+    pub(crate) fn side(self) -> usize {
+        if self.n >= GPU { 4096 } else { self.scaled(2048, 48) }
+    }
+
     /// `n` elements as a matrix: 8192 rows at either standard size, and nearly square below them.
     pub(crate) fn matrix(self) -> [usize; 2] {
         let rows = 1 << self.n.ilog2().div_ceil(2).min(13);

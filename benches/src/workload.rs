@@ -31,6 +31,8 @@ pub enum Group {
     Everyday,
     /// Whole programs.
     Programs,
+    /// Matrix products and factorisations.
+    Linalg,
     /// The CPU backend's math functions.
     Math,
     /// Closures, text and loop kernels.
@@ -100,11 +102,21 @@ impl Case {
         expected: Expected,
         call: impl Fn(&[Array<T>; N]) -> clarray::Result<R> + Copy + 'static,
     ) -> Self {
+        Self::prepared(shapes, expected, Ok, call)
+    }
+
+    /// The same with operands that are first made from those, outside the time.
+    pub(crate) fn prepared<T: Sample, P: 'static, R: Outcome, const N: usize>(
+        shapes: [&[usize]; N],
+        expected: Expected,
+        prepare: fn([Array<T>; N]) -> clarray::Result<P>,
+        call: impl Fn(&P) -> clarray::Result<R> + Copy + 'static,
+    ) -> Self {
         let owned = shapes.map(<[usize]>::to_vec);
         Self::bound_by::<T>(&shapes, expected, move |inputs| {
             let arrays = owned.iter().enumerate().map(|(k, shape)| inputs.on_device(k, shape));
             let arrays: Vec<Array<T>> = arrays.collect::<Result<_>>()?;
-            let arrays = std::array::from_fn(|k| arrays[k].clone());
+            let arrays = prepare(std::array::from_fn(|k| arrays[k].clone()))?;
             Ok(job::returning(Some(inputs.device()), move || Ok(call(&arrays)?)))
         })
     }

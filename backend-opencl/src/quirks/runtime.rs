@@ -5,6 +5,12 @@ use crate::driver::codes::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV;
 use crate::driver::{DeviceId, Waiting};
 
 impl Driver {
+    /// NVIDIA (driver 580) says that no kernel allows more than 256 work-items in a group, and runs
+    /// groups as large as the device's limit.
+    pub(crate) fn understates_group_limits(self) -> bool {
+        self == Driver::Nvidia
+    }
+
     /// What to add when the platform lists no device. rusticl hides those that it was not asked for.
     pub fn enabling_hint(self) -> &'static str {
         if self.is_rusticl() { " (RUSTICL_ENABLE must name its driver)" } else { "" }

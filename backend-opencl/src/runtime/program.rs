@@ -91,9 +91,10 @@ impl Program {
                 limit = limit.min(opened.named(entry.group_limit(device.id))?.max(1));
             }
             // A kernel that needs many registers can have a lower limit than the device. Only a
-            // launch shows if a size of the user's is too large, since NVIDIA (driver 580) runs
-            // larger groups than it says that a kernel allows.
-            if limit < module.group_size && kernel.work_group().is_none() {
+            // launch shows if a size of the user's is too large.
+            let is_doubtful =
+                target.driver.understates_group_limits() && module.group_size > tuning.group_size;
+            if limit < module.group_size && kernel.work_group().is_none() && !is_doubtful {
                 tuning.limit_groups(limit);
                 continue;
             }

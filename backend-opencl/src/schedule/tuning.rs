@@ -14,6 +14,8 @@ pub const LEAST_LOCAL_MEMORY: usize = 4096;
 pub struct Tuning {
     /// The work-items in a group, as a power of two.
     pub(crate) group_size: usize,
+    /// The most in a group that has a whole matrix to itself.
+    pub(crate) largest_group: usize,
     /// Whether a group must not have exactly two.
     pub(crate) shuns_pairs: bool,
     /// The bytes of local memory that a group may have.
@@ -51,6 +53,7 @@ impl Tuning {
     /// A GPU's schedules, scaled so that small arrays reach every path of them on any device.
     pub const MINIATURE_GPU: Tuning = Tuning {
         group_size: 8,
+        largest_group: 8,
         shuns_pairs: true,
         local_memory: usize::MAX,
         launch_items: 640,
@@ -71,6 +74,7 @@ impl Tuning {
     pub(crate) fn limit_groups(&mut self, limit: usize) {
         let size = self.group_size.min(1 << limit.ilog2());
         self.group_size = if size == 2 && self.shuns_pairs { 1 } else { size };
+        self.largest_group = self.group_size;
     }
 
     /// The tuning to try when a driver refuses a kernel of this one, if there is any less to ask for.
@@ -101,6 +105,16 @@ impl Tuning {
         let serial = info.kind == DeviceKind::Cpu && !target.driver.runs_cpus_like_gpus();
         Tuning {
             group_size: if serial { 1 } else { 256 },
+            largest_group: match target.driver.understates_group_limits() {
+                true => 1 << info.max_work_group_size.clamp(1, 1024).ilog2(),
+                false => {
+                    if serial {
+                        1
+                    } else {
+                        256
+                    }
+                }
+            },
             shuns_pairs: target.driver.miscompiles_pairs(),
             local_memory: info.local_memory,
             // AMD's drivers count work-items in 32 bits, and NVIDIA's count groups in 31.

@@ -20,7 +20,7 @@ use super::{Address, is_host};
 use crate::expected::Probes;
 use crate::timing::Method;
 use crate::workload::Group::{
-    Algorithms, Cliffs, Core, Everyday, Latency, Math, Programs, Transfer,
+    Algorithms, Cliffs, Core, Everyday, Latency, Linalg, Math, Programs, Transfer,
 };
 use crate::workload::{Case, Group, Workload};
 
@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = embed![
     "formulas.py",
     "harness.py",
     "inputs.py",
+    "linalg.py",
     "peer.py",
     "peer_cupy.py",
     "peer_jax.py",
@@ -65,18 +66,18 @@ pub fn peers(device: &Device) -> Vec<Peer> {
             peer(
                 "NumPy",
                 "peer_numpy",
-                &[Core, Latency, Transfer, Cliffs, Algorithms, Everyday, Programs, Math],
+                &[Core, Latency, Transfer, Cliffs, Algorithms, Everyday, Programs, Linalg, Math],
             ),
             peer("SciPy", "peer_scipy", &[Math]),
             peer("numexpr", "peer_numexpr", &[Core, Latency]),
-            peer("PyTorch", "peer_torch", &[Core, Latency, Algorithms, Everyday, Programs]),
-            peer("JAX", "peer_jax", &[Core, Latency, Algorithms, Everyday, Programs]),
+            peer("PyTorch", "peer_torch", &[Core, Latency, Algorithms, Everyday, Programs, Linalg]),
+            peer("JAX", "peer_jax", &[Core, Latency, Algorithms, Everyday, Programs, Linalg]),
         ];
     }
     // On a GPU the cliffs are judged against the copy alone.
     let groups: &[Group] = match info.kind {
         DeviceKind::Cpu => &[Core, Latency, Transfer, Cliffs, Algorithms],
-        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs],
+        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs, Linalg],
     };
     let mut peers = vec![peer("PyOpenCL", "peer_pyopencl", groups)];
     if matches!(info.kind, DeviceKind::Gpu) && info.platform.contains("NVIDIA") {

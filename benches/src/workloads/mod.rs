@@ -7,6 +7,7 @@ mod everyday;
 pub mod kernels;
 pub mod latency;
 pub mod limits;
+mod linalg;
 mod math;
 pub mod products;
 mod programs;
@@ -29,6 +30,7 @@ pub fn all() -> Vec<Workload> {
         counting::workloads(),
         everyday::workloads(),
         programs::workloads(),
+        linalg::workloads(),
         math::workloads(),
         kernels::workloads(),
         limits::workloads(),

@@ -15,7 +15,8 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
         let unit = largest.leading_bit().at_least(largest.least_normal());
         let (head, below) = (a.get(j, j).over(unit), j + one);
         w.wait();
-        w.share(below..rows, |i| a.set(i, j, a.get(i, j).over(unit)));
+        w.update(a, below..rows, j, |own| own.over(unit));
+        w.wait();
 
         let chains = w.min(rows - below, step);
         w.share_both(
@@ -33,11 +34,13 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
                 );
             },
         );
+        w.wait();
         w.share(j..columns, |column| {
             let total =
                 w.fold(zero..chains, head.zero(), |chain, sum| sum + sums.get(chain, column));
             sums.set(zero, column, total);
         });
+        w.wait();
 
         let tail = sums.get(zero, j).re;
         let is_done = tail.eq(0.0) & head.im.map_or(tail.eq(0.0), |im| im.eq(0.0));
@@ -50,7 +53,8 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
             sums.set(zero, column, taken);
             a.set(j, column, a.get(j, column) - taken);
         });
-        w.share(below..rows, |i| a.set(i, j, a.get(i, j).divided_by(gap)));
+        w.update(a, below..rows, j, |own| own.divided_by(gap));
+        w.wait();
         w.share_both(
             [below..columns, below..rows],
             |column| sums.get(zero, column),
@@ -62,5 +66,6 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
             a.set(j, j, image.times(unit).unless(is_done, a.get(j, j)));
             scales.set(j, zero, scale);
         });
+        w.wait();
     });
 }

@@ -55,6 +55,7 @@ pub fn sweeps<W: Workers>(
             set(SECOND, between.real(upper - (tangent * size).only_if(turns, 0.0)));
             set(BETWEEN, between.conj().unless(turns, between.zero()));
         });
+        w.wait();
         // The versine keeps a small rotation from lengthening its rows, as a cosine of 1 would.
         let rotate =
             |matrix: W::Matrix, sine: Number<W::Float>, versine: Number<W::Float>, p, at| {
@@ -68,10 +69,12 @@ pub fn sweeps<W: Workers>(
             rotate(a, sine, versine, first(pair), at);
             rotate(vectors, sine, versine, first(pair), at);
         });
+        w.wait();
         let angle = |pair| (note(pair, SINE).conj(), note(pair, VERSINE));
         w.share_both([zero..pairs, zero..size], angle, |(sine, versine), pair, at| {
             rotate(a.t(), sine, versine, first(pair), at);
         });
+        w.wait();
         w.share(zero..pairs, |pair| {
             let (p, q) = (first(pair), first(pair) + one);
             a.set(p, p, note(pair, FIRST));
@@ -79,6 +82,7 @@ pub fn sweeps<W: Workers>(
             a.set(p, q, note(pair, BETWEEN));
             a.set(q, p, note(pair, BETWEEN).conj());
         });
+        w.wait();
     };
     w.repeat(zero..count * (size / two), |_| w.repeat(zero..two, &round));
 }

@@ -16,6 +16,9 @@ pub use workers::{Matrix, Workers};
 
 use crate::ir::DenseStep;
 
+/// The most columns that a step takes. Larger matrices are factored in blocks of so many.
+pub const BLOCK: usize = 32;
+
 /// Runs a step. `matrix` gives each of its operands.
 #[inline(always)]
 pub fn run<W: Workers>(

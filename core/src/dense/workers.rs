@@ -6,20 +6,27 @@ use super::number::Number;
 use crate::math::{Arithmetic, Real};
 
 /// A matrix in memory. Every index must be in bounds.
-pub trait Matrix<I, A>: Copy {
+pub trait Matrix<I: Copy, A>: Copy {
     /// An element.
     fn get(self, row: I, column: I) -> Number<A>;
     /// Writes an element. The number is complex if the matrix is.
     fn set(self, row: I, column: I, value: Number<A>);
     /// The transpose, in the same memory.
     fn t(self) -> Self;
+
+    /// Exchanges two elements of a column.
+    #[inline(always)]
+    fn swap(self, [first, second]: [I; 2], column: I) {
+        let (upper, lower) = (self.get(first, column), self.get(second, column));
+        self.set(second, column, upper);
+        self.set(first, column, lower);
+    }
 }
 
 /// One or more workers, who all run a step's code for one matrix.
 ///
-/// They write only inside the calls that share out work, at the end of which they wait for one another.
-/// No two iterations of such a call may touch an element that one of them writes. What all of them read
-/// outside one must not be written by the next, unless they wait in between.
+/// They write only inside the calls that share out work. Between two waits, no two iterations of such calls
+/// may touch an element that one of them writes, and nor may the code around them.
 pub trait Workers: Copy {
     /// A count or a position, which is not negative.
     type Index: Copy
@@ -59,6 +66,27 @@ pub trait Workers: Copy {
     /// Shares out the iterations of a loop.
     fn share(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
 
+    /// Shares out some rows of a column, each of whose elements is changed by itself.
+    #[inline(always)]
+    fn update(
+        self,
+        matrix: Self::Matrix,
+        rows: Range<Self::Index>,
+        column: Self::Index,
+        change: impl Fn(Number<Self::Float>) -> Number<Self::Float>,
+    ) {
+        self.share(rows, |row| matrix.set(row, column, change(matrix.get(row, column))));
+    }
+
+    /// Exchanges each of the first rows of a column with its partner, in order. They are at most a
+    /// [`BLOCK`](super::BLOCK), and no partner is an earlier row.
+    fn exchange(
+        self,
+        column: Self::Matrix,
+        count: Self::Index,
+        partner: impl Fn(Self::Index) -> Self::Index,
+    );
+
     /// Shares out those of two nested loops. `prepare` gives what the inner ones have in common.
     fn share_both<P: Copy>(
         self,
@@ -78,7 +106,7 @@ pub trait Workers: Copy {
     );
 
     /// Shares out the search for the first largest of some sizes, of which there is at least one. A NaN
-    /// counts as 0.
+    /// counts as 0. It ends with a wait.
     fn largest(
         self,
         range: Range<Self::Index>,

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::graph::{Graph, Node};
 use super::job::Job;
+pub use crate::dense::BLOCK;
 use crate::dtype::Literal;
 use crate::error::Result;
 use crate::geometry::NARROW;
@@ -11,8 +12,6 @@ use crate::ir::{Dense, DenseStep, Sharing};
 use crate::layout::Layout;
 use crate::lower::Form;
 
-/// The most columns that a step takes. Larger matrices are factored in blocks of so many.
-pub const BLOCK: usize = 32;
 /// The columns after which a factorisation updates the rest of its matrix.
 pub const PANEL: usize = 8 * BLOCK;
 /// The longest side of a matrix that fits the registers of a work-item.
@@ -49,11 +48,12 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
     let in_registers = Sharing::InRegisters([rows as u8, columns as u8]);
     let sharing = match step {
         _ if device.state.lone_group.is_none() => Sharing::Alone,
-        DenseStep::Exchange => Sharing::Alone,
+        DenseStep::Exchange => Sharing::Group(BLOCK as u16),
         _ if is_small => in_registers,
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,
         DenseStep::Substitute { .. } => Sharing::Alone,
-        DenseStep::Jacobi | DenseStep::Householder if columns > SMALL => Sharing::Group(256),
+        DenseStep::Lu | DenseStep::Householder if rows > 1024 => Sharing::Group(1024),
+        DenseStep::Jacobi | DenseStep::Householder if columns > SMALL => Sharing::Group(512),
         _ => Sharing::Group(if rows <= BLOCK { 32 } else { 256 }),
     };
     let (roots, form) = (&Vec::from_iter(&roots), Form::Dense(Dense { step, sharing, is_wide }));

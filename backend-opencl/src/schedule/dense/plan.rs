@@ -36,6 +36,7 @@ impl Dense {
         mut tuning: Tuning,
     ) -> Dense {
         let sharing = if tuning.serial { Sharing::Alone } else { dense.sharing };
+        tuning.group_size = tuning.largest_group;
         tuning.limit_groups(if let Sharing::Group(size) = sharing { size.into() } else { LONERS });
         tuning.wide |= dense.is_wide;
         Dense { design: Design::new(kernel, class, tuning, |_| ()), step: dense.step, sharing }

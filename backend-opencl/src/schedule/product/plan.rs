@@ -53,14 +53,16 @@ fn fit(
         let is_double =
             (ty, fields) == (Prim::F64, 1) && target.has_matrix_unit && tuning.has_warps(target);
         let uses_matrix_unit = is_double && each >= 16 && sides[0].min(sides[1]) >= 32;
-        let mut tile = Tile {
-            sides,
-            block: [each / columns, columns],
-            depth: depth.clamp(8, class.depth),
-            uses_matrix_unit,
-        };
+        let block = [each / columns, columns];
+        let pitches = [0, 1].map(|side| match sides[side] {
+            len @ ..4 => len,
+            len if block[side] == 1 && class.along_terms[side] => len + 1,
+            len => len + 4,
+        });
+        let mut tile =
+            Tile { sides, block, depth: depth.clamp(8, class.depth), pitches, uses_matrix_unit };
         let is_too_large = |tile: Tile| {
-            (0..2).map(|side| (2 * tile.depth * tile.pitch(side)).max(64) * bytes).sum::<usize>()
+            (0..2).map(|side| (2 * tile.depth * tile.pitches[side]).max(64) * bytes).sum::<usize>()
                 > tuning.local_memory / 8 * 7
         };
         while is_too_large(tile) && tile.depth > if uses_matrix_unit { 8 } else { 4 } {

@@ -3,6 +3,9 @@
 //! Local memory has two slices of each operand, with a row for each term. While one is multiplied, the
 //! next is on its way into registers. If the terms do not fill the slices, the first starts with zeros,
 //! which leave a sum of zero as it is. So only that slice tests anything.
+//!
+//! Positions in local memory have 64 bits. A compiler cannot rule out that 32 would wrap, and so would
+//! not add their constant parts for nothing.
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{GroupOp, Space, Unroll, Val};
@@ -10,11 +13,12 @@ use clarray_core::ir::{GroupOp, Space, Unroll, Val};
 use super::block::{Block, Lines};
 use super::operands::{Operands, Values};
 use crate::quirks::warp::{MATRIX_UNIT, WARP};
-use crate::schedule::code::Records;
+use crate::schedule::code::{Record, Records};
 use crate::schedule::index::Index;
 use crate::schedule::streams::Port;
 
-/// The bytes that memory gives at once, and that a work-item can take at once.
+/// The bytes of a cache line, of the part of one that memory gives at once, and of the widest load.
+const LINE: usize = 128;
 const SECTOR: usize = 32;
 const VECTOR: usize = 16;
 
@@ -26,14 +30,9 @@ pub struct Tile {
     pub block: [usize; 2],
     /// The terms of a slice.
     pub depth: usize,
-    pub uses_matrix_unit: bool,
-}
-
-impl Tile {
     /// The length of a slice's row. What is spare puts a column's elements in different banks.
-    pub fn pitch(self, side: usize) -> usize {
-        if self.sides[side] < 4 { self.sides[side] } else { self.sides[side] + 4 }
-    }
+    pub pitches: [usize; 2],
+    pub uses_matrix_unit: bool,
 }
 
 /// One operand's way from global memory to local.
@@ -61,7 +60,7 @@ impl<'o, 'b> Supply<'o, 'b> {
             1
         };
         // Only an array of some size is aligned for vectors.
-        let space = Space::Local((2 * tile.depth * tile.pitch(side)).max(64));
+        let space = Space::Local((2 * tile.depth * tile.pitches[side]).max(64));
         let slices =
             Records::new(operands.code, ["lefts", "rights"][side], &vec![ty; fields], space);
         Supply { operands, tile, side, corner, ports, is_along_terms, width, slices }
@@ -71,12 +70,14 @@ impl<'o, 'b> Supply<'o, 'b> {
         self.tile.sides[self.side] * self.tile.depth / self.width
     }
 
-    /// The line and the term at which each of this work-item's packets starts.
-    fn cells(&self) -> Vec<[Index<'b>; 2]> {
+    /// The line and the term at which this work-item's first packet starts, and the distance from there
+    /// to each of its packets. All the numbers are powers of two, so those are the same for every one.
+    fn cells(&self) -> ([Index<'b>; 2], Vec<[Index<'b>; 2]>) {
         let (code, len, width) = (self.operands.code, self.tile.sides[self.side], self.width);
         let (ty, fields) = self.operands.product.fields();
-        let abreast = (SECTOR / (ty.size() * fields * width))
-            .clamp(1, self.tile.depth / width.min(self.tile.depth));
+        // Only an odd pitch lets neighbours take a whole line and write to different banks.
+        let bytes = if self.tile.pitches[self.side] % 2 == 1 { LINE } else { SECTOR };
+        let abreast = (bytes / (ty.size() * fields * width)).clamp(1, self.tile.depth / width);
         let cell = |packet: Index<'b>| match self.is_along_terms {
             true => [
                 packet / abreast % len,
@@ -84,48 +85,56 @@ impl<'o, 'b> Supply<'o, 'b> {
             ],
             false => [packet % (len / width) * width, packet / (len / width)],
         };
-        // All the numbers are powers of two, so the distances are the same for every work-item.
         let item = code.item(code.index_type());
         let first =
             cell(if self.packets() < code.group_size() { item % self.packets() } else { item });
         let distances =
             (0..self.packets()).step_by(code.group_size()).map(|packet| cell(code.index(packet)));
-        distances.map(|distance| [first[0] + distance[0], first[1] + distance[1]]).collect()
+        (first, distances.collect())
     }
 
-    /// Reads this work-item's share of a slice. `term` gives the product's term for each of the slice's.
-    fn fetch(&self, term: &dyn Fn(Index<'b>) -> Index<'b>) -> Vec<Vec<Values<'b>>> {
+    /// Reads this work-item's share of a slice. `term` gives the product's term for each of the slice's,
+    /// from that and the terms of a packet.
+    fn fetch(&self, term: &dyn Fn(Index<'b>, usize) -> Index<'b>) -> Values<'b> {
         let (Operands { streams, axes, lens, start, .. }, side) = (self.operands, self.side);
-        let (axis, reach) =
-            if self.is_along_terms { (axes[2], 1) } else { (axes[side], self.width) };
-        let fetch = |[line, own]: [Index<'b>; 2]| {
-            // Past the edge, the last factors are used again for sums that are never stored.
-            let at = streams.moved(start, axes[side], (self.corner + line).min(lens[side] - reach));
-            self.operands.read(
-                &self.ports,
-                &streams.moved(&at, axes[2], term(own)),
-                axis,
-                self.width,
-            )
+        let (axis, reach) = if self.is_along_terms {
+            (axes[2], [1, self.width])
+        } else {
+            (axes[side], [self.width, 1])
         };
-        self.cells().into_iter().map(fetch).collect()
+        let (first, distances) = self.cells();
+        let fetch = |[lines, terms]: [Index<'b>; 2]| {
+            // Past the edge, the last factors are used again for sums that are never stored.
+            let line = (self.corner + first[0] + lines).min(lens[side] - reach[0]);
+            let at = streams.moved(
+                &streams.moved(start, axes[side], line),
+                axes[2],
+                term(first[1] + terms, reach[1]),
+            );
+            self.operands.read(&self.ports, &at, axis, self.width).concat()
+        };
+        distances.into_iter().flat_map(fetch).collect()
     }
 
     /// Puts what was fetched in a slice, with zeros for the terms before `first`, if that is given.
-    fn post(&self, fetched: &[Vec<Values<'b>>], slice: Index<'b>, first: Option<Index<'b>>) {
+    fn post(&self, fetched: &[Val<'b>], slice: Index<'b>, first: Option<Index<'b>>) {
         let (operands, code, pitch) =
-            (self.operands, self.operands.code, self.tile.pitch(self.side));
+            (self.operands, self.operands.code, self.tile.pitches[self.side]);
+        let (([line, term], distances), count) = (self.cells(), self.ports.len());
+        let start = ((slice * self.tile.depth + term) * pitch + line).wide();
         let post = || {
-            for ([line, term], packet) in self.cells().into_iter().zip(fetched) {
-                let keep =
-                    |part: Val<'b>| first.map_or(part, |first| term.ge(first).select(part, 0.0));
-                let factor = |values: &Values<'b>| {
+            for (packet, &[lines, terms]) in distances.iter().enumerate() {
+                let keep = |part: Val<'b>| {
+                    first.map_or(part, |first| (term + terms).ge(first).select(part, 0.0))
+                };
+                let factor = |k: usize| {
+                    let values = &fetched[(packet * self.width + k) * count..];
                     Vec::from_iter(
                         operands.factor(self.side, &self.ports, values).into_iter().map(keep),
                     )
                 };
-                let factors = Vec::from_iter(packet.iter().map(factor));
-                let at = (slice * self.tile.depth + term) * pitch + line;
+                let (factors, at) =
+                    (Vec::from_iter((0..self.width).map(factor)), start + (terms * pitch + lines));
                 if self.is_along_terms || self.width == 1 {
                     factors
                         .iter()
@@ -147,11 +156,12 @@ impl<'o, 'b> Supply<'o, 'b> {
         }
     }
 
-    /// The factors of some lines in one of the rows of both slices.
-    fn factors(&self, row: Index<'b>, lines: Lines<'b>) -> Vec<Values<'b>> {
-        let (code, mut factors) = (self.operands.code, vec![Values::new(); lines.count]);
+    /// The factors of some lines, so many `terms` after one of the rows of both slices.
+    fn factors(&self, row: Index<'b>, terms: Index<'b>, lines: Lines<'b>) -> Vec<Values<'b>> {
+        let (pitch, mut factors) = (self.tile.pitches[self.side], vec![Values::new(); lines.count]);
+        let start = (row * pitch + lines.first).wide() + terms.wide() * pitch;
         for (number, run) in factors.chunks_mut(lines.run).enumerate() {
-            let at = row * self.tile.pitch(self.side) + lines.at(code.index(number * lines.run));
+            let at = start + number * lines.gap;
             for plane in &self.slices.0 {
                 let values = if lines.run > 1 {
                     plane.read_vector("run", at, lines.run)
@@ -205,17 +215,18 @@ fn lines<'b>(operands: &Operands<'b>, tile: Tile) -> [[Lines<'b>; 2]; 2] {
     [own, own]
 }
 
-/// Adds eight terms, from row `first` of the slices on.
+/// Adds eight terms, from so many after row `first` of the slices on.
 fn add_by_matrix_unit<'b>(
     block: &Block<'_, 'b>,
     supplies: &[Supply<'_, 'b>; 2],
     read: [Lines<'b>; 2],
-    first: Index<'b>,
+    [first, terms]: [Index<'b>; 2],
 ) {
     let (code, columns) = (supplies[0].operands.code, supplies[0].tile.block[1]);
     let row = first + code.item(code.index_type()) % 4;
-    let [left, right] = [0, 1]
-        .map(|side| [0, 4].map(|term| supplies[side].factors(row + term, read[side]).concat()));
+    let [left, right] = [0, 1].map(|side| {
+        [0, 4].map(|term| supplies[side].factors(row, terms.wide() + term, read[side]).concat())
+    });
     for i in (0..read[0].count).step_by(2) {
         for j in 0..read[1].count {
             let corner = i * columns + j / 2 * 4 + j % 2;
@@ -246,26 +257,38 @@ pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]
     let add_slice = |slice: Index<'b>, unroll| {
         let range = [0, depth, if tile.uses_matrix_unit { 8 } else { 1 }].map(|it| code.index(it));
         if_it_has_a_block(&|| {
-            code.range_with("k", range, unroll, |k| match slice * depth + k {
-                row if tile.uses_matrix_unit => add_by_matrix_unit(&block, &supplies, read, row),
-                row => block.add_term(&[0, 1].map(|side| supplies[side].factors(row, read[side]))),
+            code.range_with("k", range, unroll, |k| match slice * depth {
+                row if tile.uses_matrix_unit => {
+                    add_by_matrix_unit(&block, &supplies, read, [row, k])
+                }
+                row => {
+                    block.add_term(&[0, 1].map(|side| supplies[side].factors(row, k, read[side])))
+                }
             });
         });
     };
 
     let slices = terms.div_ceil(depth).named("slices");
     let zeros = (slices * depth - terms).named("zeros");
-    let fetched = supplies.each_ref().map(|supply| supply.fetch(&|own| own.max(zeros) - zeros));
-    supplies
-        .iter()
-        .zip(&fetched)
-        .for_each(|(supply, it)| supply.post(it, code.index(0), Some(zeros)));
+    for supply in &supplies {
+        supply.post(&supply.fetch(&|own, _| own.max(zeros) - zeros), code.index(0), Some(zeros));
+    }
+    // Loads come before a barrier, or a compiler would put them off until their values are needed.
+    let second = |own: Index<'b>, packet| (own + depth - zeros).min(terms - packet);
+    let fetched =
+        supplies.each_ref().map(|supply| Record::new(code, "fetched", &supply.fetch(&second)));
     code.barrier();
     code.range_with("slice", [code.index(1), slices, code.index(1)], Unroll::By(1), |slice| {
-        let first = (slice * depth - zeros).named("first");
-        let fetched = supplies.each_ref().map(|supply| supply.fetch(&|own| first + own));
         add_slice((slice - 1) & 1, if depth <= 16 { Unroll::Fully } else { Unroll::By(16) });
-        supplies.iter().zip(&fetched).for_each(|(supply, it)| supply.post(it, slice & 1, None));
+        let first = ((slice + 1).min(slices - 1) * depth - zeros).named("first");
+        supplies
+            .iter()
+            .zip(&fetched)
+            .for_each(|(supply, it)| supply.post(&it.get(), slice & 1, None));
+        supplies
+            .iter()
+            .zip(&fetched)
+            .for_each(|(supply, it)| it.set(&supply.fetch(&|own, _| first + own)));
         code.barrier();
     });
     add_slice((slices - 1) & 1, Unroll::By(if blocks < code.group_size() { 8 } else { 2 }));
