@@ -148,11 +148,12 @@ where
         rows: Range<usize>,
         column: usize,
         factor: impl Fn(usize) -> Number<T>,
+        take: impl Fn(Number<T>, Number<T>, Number<T>) -> Number<T>,
     ) {
         for k in 0..column {
             let factor = factor(k);
             for row in rows.clone() {
-                a.set(row, column, a.get(row, column).less_product(a.get(row, k), factor));
+                a.set(row, column, take(a.get(row, column), a.get(row, k), factor));
             }
         }
     }
@@ -183,17 +184,16 @@ impl Dense {
         usize: AsPrimitive<T>,
     {
         let walker = Walker::new(launch, launch.geometry.kept());
+        let streams = [0, 1, 2].map(|stream: usize| stream.min(launch.streams.len() - 1));
+        let firsts = streams.map(|stream| Matrix::<T, PARTS> {
+            start: address(launch.streams[stream].expect("a matrix has memory")).cast(),
+            strides: [2, 3].map(|at| launch.uniforms[at + 2 * stream].bits() as isize),
+        });
         for number in part {
-            let matrices = [0, 1, 2].map(|stream: usize| {
-                let stream = stream.min(launch.streams.len() - 1);
-                let start = address(launch.streams[stream].expect("a matrix has memory"));
-                Matrix::<T, PARTS> {
-                    start: start
-                        .cast::<[T; PARTS]>()
-                        .wrapping_offset(walker.position(stream, number)),
-                    strides: [2, 3].map(|at| launch.uniforms[at + 2 * stream].bits() as isize),
-                }
-            });
+            let mut matrices = firsts;
+            for (stream, matrix) in matrices.iter_mut().enumerate().take(launch.streams.len()) {
+                matrix.start = matrix.start.wrapping_offset(walker.position(stream, number));
+            }
             with_fma(
                 #[inline(always)]
                 || {

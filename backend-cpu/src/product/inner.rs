@@ -92,8 +92,12 @@ pub unsafe fn add_block<T: Term, const VECTORS: usize, const LANES: usize>(block
     })
 }
 
-/// Adds one term to each sum, or subtracts it.
+/// Adds one term to each sum, or subtracts it. One of the factors may be a single one for all.
 pub fn add_lanes<T: Term>(sums: &mut [T], [left, right]: [&[T]; 2], is_negative: bool) {
+    if let ([one], all) | (all, [one]) = (left, right) {
+        let one = if is_negative { one.negated() } else { *one };
+        return vectorised!(sums => sums.iter_mut().zip(all).for_each(|(sum, &it)| *sum = one.add_to(it, *sum)));
+    }
     vectorised!(sums => for ((sum, &a), &b) in sums.iter_mut().zip(left).zip(right) {
         *sum = if is_negative { a.negated() } else { a }.add_to(b, *sum);
     })
@@ -108,10 +112,20 @@ pub unsafe fn add_chains<T: Term>(
     // SAFETY: passed on to the caller.
     vectorised!(sums => unsafe {
         let mut own = *sums;
-        for k in 0..terms {
-            for (sum, [left, right]) in own.iter_mut().zip(runs) {
-                *sum = left.add(k).read().add_to(right.add(k).read(), *sum);
+        // Loads bound it, so a run that all the chains share is read once.
+        match (0..2).find(|&side| runs.iter().all(|pair| pair[side] == runs[0][side])) {
+            Some(side) => {
+                let (shared, others) = (runs[0][side], runs.map(|pair| pair[1 - side]));
+                for k in 0..terms {
+                    let factor = shared.add(k).read();
+                    own.iter_mut().zip(others).for_each(|(sum, it)| *sum = it.add(k).read().add_to(factor, *sum));
+                }
             }
+            None => for k in 0..terms {
+                for (sum, [left, right]) in own.iter_mut().zip(runs) {
+                    *sum = left.add(k).read().add_to(right.add(k).read(), *sum);
+                }
+            },
         }
         *sums = own;
     })

@@ -9,12 +9,12 @@ use super::inner::{add_lanes, with_term};
 use super::routines::{Product, Runner, TASK_COST};
 use crate::blocks::{Block, divide};
 use crate::memory::LINE;
-use crate::registers::LANES;
+use crate::registers::MOST_LANES;
 use crate::streams::Walker;
 use crate::tasks::share_of;
 
 /// The bytes of sums that stay near the processor.
-const CACHED: usize = 24 << 10;
+const CACHED: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -34,8 +34,13 @@ impl Plan {
         let ([rows, columns, terms], len) = (geometry.product_axes(), geometry.dims()[axis]);
         let sides = [rows, columns].map(|own| if own == axis { 1 } else { geometry.dims()[own] });
         let (sums, size) = (sides[0] * sides[1], product.fields * product.ty.size());
-        let lanes = (CACHED / (sums * size)).next_multiple_of(LINE).clamp(LINE, LANES).min(len);
-        let blocks = geometry.size(geometry.kept()) / (sums * len) * len.div_ceil(lanes);
+        // Long runs suit memory, as long as each thread has one.
+        let runs = geometry.size(geometry.kept()) / (sums * len);
+        let parts = rayon::current_num_threads()
+            .div_ceil(runs)
+            .max(len.div_ceil((CACHED / (sums * size)).clamp(LINE, MOST_LANES)));
+        let lanes = len.div_ceil(parts).next_multiple_of(LINE).min(len);
+        let blocks = runs * len.div_ceil(lanes);
         let share = (TASK_COST / 8).div_ceil(lanes * sums * geometry.dims()[terms]);
         Plan {
             axis,
@@ -74,22 +79,24 @@ impl Plan {
             for block in share_of(task, self.share, self.blocks) {
                 let (number, part) = divide(block, len.div_ceil(lanes));
                 let (block, kept) = (Block::run(part * lanes, lanes.min(len - part * lanes)), rows * columns);
+                // The factor that does not change along the lanes is computed for one.
+                let runs = [across, down].map(|still| if axis == still { Block::run(0, 1) } else { block });
                 cell(0, 0).write_bytes(0, kept * fields * lanes);
                 [&mut left, &mut right].into_iter().for_each(|it| self.seek(&mut it.walker, number, [0; 3]));
                 for _ in 0..launch.geometry.dims()[along] {
                     for column in 0..columns {
-                        right.run(block);
+                        right.run(runs[1]);
                         for field in (0..fields).filter(|_| columns > 1) {
-                            cell(kept + column, field).copy_from(right.machine.result(field).cast(), block.len());
+                            cell(kept + column, field).copy_from(right.machine.result(field).cast(), runs[1].len());
                         }
                         right.walker.step(across, 1);
                     }
                     for row in 0..rows {
-                        left.run(block);
+                        left.run(runs[0]);
                         for (column, part) in (0..columns).flat_map(|it| product.parts.iter().map(move |part| (it, part))) {
                             let [a, b] = part.factors;
                             let b = if columns > 1 { cell(kept + column, b) } else { right.machine.result(b).cast() };
-                            let factors = [left.machine.result(a).cast(), b].map(|it| slice::from_raw_parts(it, block.len()));
+                            let factors = [(left.machine.result(a).cast(), runs[0]), (b, runs[1])].map(|(it, run)| slice::from_raw_parts(it, run.len()));
                             let sums = slice::from_raw_parts_mut(cell(row * columns + column, part.sum), block.len());
                             add_lanes(sums, factors, part.is_negative);
                         }

@@ -20,7 +20,7 @@ use crate::tasks::share_of;
 /// The real terms of a slice, the rows of a band, and the longest side of a tile.
 const DEPTH: usize = 256;
 const BAND: usize = 16 * ROWS;
-const SIDE: usize = 1024;
+const SIDE: usize = 512;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -56,7 +56,7 @@ impl Plan {
         };
         // Larger tiles pack each factor less often, so they are halved only until the threads have equal shares.
         let (mut counts, threads) =
-            ([rows, columns].map(|len| len.div_ceil(SIDE / fields)), rayon::current_num_threads());
+            ([rows, columns].map(|len| len.div_ceil(SIDE)), rayon::current_num_threads());
         loop {
             let ([height, breadth], tiles) = (side(counts), stack * counts[0] * counts[1]);
             let is_even = tiles.next_multiple_of(threads) * 8 <= tiles * 9;

@@ -104,7 +104,9 @@ impl<'a> Printer<'a> {
         let module = self.module;
         let declare = |used| parameter(module, used, self.name(used));
         let list = Vec::from_iter(module.parameters(self.function).into_iter().map(declare));
-        emit!(self.out, "\nkernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))");
+        // NVIDIA (driver 580) heeds a limit on registers only if the size of a group is left open.
+        let size = " __attribute__((reqd_work_group_size(GROUP, 1, 1)))";
+        emit!(self.out, "\nkernel{}", if module.registers.is_some() { "" } else { size });
         self.out.verbatim(&format!("void {name}(\n    {})\n", list.join(",\n    ")));
         emit!(self.out, "{{");
         for (used, name) in &self.resources {

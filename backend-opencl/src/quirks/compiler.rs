@@ -7,6 +7,11 @@ use clarray_core::order;
 use super::target::Driver;
 
 impl Driver {
+    /// The build option that limits a work-item's registers, if there is one.
+    pub fn register_option(self, most: usize) -> Option<String> {
+        (self == Driver::Nvidia).then(|| format!(" -cl-nv-maxrregcount={most}"))
+    }
+
     /// rusticl's llvmpipe (Mesa 22.3) calls itself a CPU, but runs work-items as the lanes of a
     /// vector, as a GPU does.
     pub fn runs_cpus_like_gpus(self) -> bool {

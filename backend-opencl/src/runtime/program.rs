@@ -62,13 +62,14 @@ impl Program {
         let (quiet, pragma) = target.driver.silencer();
         let exact =
             if target.divides_exactly { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-        let options = format!("-cl-std=CL1.2{quiet}{exact}");
         let (mut is_cached, mut refused) = (true, None);
         loop {
             let schedule = schedule::choose(kernel, class, tuning, target);
             let (module, bindings) = schedule::module_of(&*schedule, kernel, target)?;
             bindings.iter().try_for_each(|entry| check_count(opened, entry.len()))?;
             let source = format!("{pragma}{}", print(&module, target));
+            let registers = module.registers.and_then(|most| target.driver.register_option(most));
+            let options = format!("-cl-std=CL1.2{quiet}{exact}{}", registers.unwrap_or_default());
             let entries: Outcome<Vec<_>> = match refused.take() {
                 Some((earlier, failure)) if earlier == source => Err(failure),
                 _ => {

@@ -94,6 +94,7 @@ impl<'k> Draft<'k> {
         let module = Module {
             name: kernel.name.clone(),
             group_size: tuning.group_size,
+            registers: tuning.registers,
             uniforms: scalars.map(|(at, &ty)| (format!("scalar{at}"), ty)).collect(),
             tables: kernel.tables.clone(),
             arrays: kernel.work_group().map(WorkGroup::arrays).unwrap_or_default(),

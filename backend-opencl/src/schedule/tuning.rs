@@ -16,6 +16,8 @@ pub struct Tuning {
     pub(crate) group_size: usize,
     /// The most in a group that has a whole matrix to itself.
     pub(crate) largest_group: usize,
+    /// The most registers for a work-item, where that lets a second group run beside the first.
+    pub(crate) registers: Option<usize>,
     /// Whether a group must not have exactly two.
     pub(crate) shuns_pairs: bool,
     /// The bytes of local memory that a group may have.
@@ -54,6 +56,7 @@ impl Tuning {
     pub const MINIATURE_GPU: Tuning = Tuning {
         group_size: 8,
         largest_group: 8,
+        registers: None,
         shuns_pairs: true,
         local_memory: usize::MAX,
         launch_items: 640,
@@ -115,6 +118,7 @@ impl Tuning {
                     }
                 }
             },
+            registers: None,
             shuns_pairs: target.driver.miscompiles_pairs(),
             local_memory: info.local_memory,
             // AMD's drivers count work-items in 32 bits, and NVIDIA's count groups in 31.

@@ -1,5 +1,6 @@
 //! Gaussian elimination: LU, Cholesky, and substitution with a triangle.
 
+use super::number::Number;
 use super::workers::{Matrix, Workers};
 
 /// Crout's order, in which each element is written once.
@@ -7,16 +8,20 @@ use super::workers::{Matrix, Workers};
 pub fn lu<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, pivots, order]: [W::Matrix; 3]) {
     let (zero, one) = (w.index(0), w.index(1));
     w.repeat(zero..columns, |j| {
-        w.eliminate(a, j..rows, j, |k| a.get(k, j));
+        w.eliminate(a, j..rows, j, |k| a.get(k, j), Number::less_product);
         w.wait();
         let largest = w.largest(j..rows, |i| a.get(i, j).size());
         w.share(zero..columns, |column| a.swap([j, largest], column));
         w.wait();
         let pivot = a.get(j, j);
-        // Below a pivot of zero there are only zeros, which stay.
-        let divisor = pivot.unless(pivot.is_zero(), pivot.real(pivot.re.constant(1.0)));
-        w.eliminate(a.t(), j + one..columns, j, |k| a.get(j, k));
-        w.update(a, j + one..rows, j, |own| own.divided_by(divisor));
+        w.eliminate(
+            a.t(),
+            j + one..columns,
+            j,
+            |k| a.get(j, k),
+            |own, u, l| own.less_product(l, u),
+        );
+        w.share(j + one..rows, |i| a.set(i, j, a.get(i, j).over_pivot(pivot)));
         w.share(j..j + one, |j| pivots.set(j, zero, pivot.real(w.to_float(largest))));
         w.wait();
     });
@@ -38,11 +43,16 @@ pub fn substitute<W: Workers>(
     is_conjugate: bool,
 ) {
     let (zero, one) = (w.index(0), w.index(1));
-    let get = |i, k| if is_conjugate { triangle.get(i, k).conj() } else { triangle.get(i, k) };
     w.repeat(zero..rows, |k| {
-        let x = if is_unit { b.get(k, zero) } else { b.get(k, zero).divided_by(get(k, k)) };
+        let x = if is_unit {
+            b.get(k, zero)
+        } else {
+            b.get(k, zero).divided_by(triangle.get(k, k).conj_if(is_conjugate))
+        };
         b.set(k, zero, x);
-        w.share(k + one..rows, |i| b.set(i, zero, b.get(i, zero).less_product(get(i, k), x)));
+        w.share(k + one..rows, |i| {
+            b.set(i, zero, b.get(i, zero).less_product(triangle.get(i, k).conj_if(is_conjugate), x))
+        });
     });
 }
 
@@ -51,10 +61,10 @@ pub fn substitute<W: Workers>(
 pub fn cholesky<W: Workers>(w: W, rows: W::Index, a: W::Matrix) {
     let (zero, one) = (w.index(0), w.index(1));
     w.repeat(zero..rows, |j| {
-        w.eliminate(a, j..rows, j, |k| a.get(j, k).conj());
+        w.eliminate(a, j..rows, j, |k| a.get(j, k).conj(), Number::less_product);
         w.wait();
         let root = a.get(j, j).re.sqrt();
-        w.update(a, j + one..rows, j, |own| own.over(root));
+        w.share(j + one..rows, |i| a.set(i, j, a.get(i, j).over(root)));
         w.wait();
     });
     w.share(zero..rows, |j| a.set(j, j, a.get(j, j).real(a.get(j, j).re.sqrt())));

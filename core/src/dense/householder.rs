@@ -15,7 +15,7 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
         let unit = largest.leading_bit().at_least(largest.least_normal());
         let (head, below) = (a.get(j, j).over(unit), j + one);
         w.wait();
-        w.update(a, below..rows, j, |own| own.over(unit));
+        w.share(below..rows, |i| a.set(i, j, a.get(i, j).over(unit)));
         w.wait();
 
         let chains = w.min(rows - below, step);
@@ -53,7 +53,7 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
             sums.set(zero, column, taken);
             a.set(j, column, a.get(j, column) - taken);
         });
-        w.update(a, below..rows, j, |own| own.divided_by(gap));
+        w.share(below..rows, |i| a.set(i, j, a.get(i, j).divided_by(gap)));
         w.wait();
         w.share_both(
             [below..columns, below..rows],

@@ -19,6 +19,20 @@ const FIRST: usize = 4;
 const SECOND: usize = 5;
 const BETWEEN: usize = 6;
 
+/// Rotates two elements of a column, and exchanges them. The versine keeps a small rotation from
+/// lengthening its rows, as a cosine of 1 would.
+#[inline(always)]
+fn rotate<W: Workers>(
+    matrix: W::Matrix,
+    [sine, versine]: [Number<W::Float>; 2],
+    [p, q]: [W::Index; 2],
+    column: W::Index,
+) {
+    let (upper, lower) = (matrix.get(p, column), matrix.get(q, column));
+    matrix.set(p, column, lower - lower.times(versine.re).less_product(sine.conj(), upper));
+    matrix.set(q, column, upper - upper.times(versine.re).plus_product(sine, lower));
+}
+
 /// The largest element of `a` is not far from 1. The rows of `vectors` are rotated as those of `a` are.
 #[inline(always)]
 pub fn sweeps<W: Workers>(
@@ -56,23 +70,15 @@ pub fn sweeps<W: Workers>(
             set(BETWEEN, between.conj().unless(turns, between.zero()));
         });
         w.wait();
-        // The versine keeps a small rotation from lengthening its rows, as a cosine of 1 would.
-        let rotate =
-            |matrix: W::Matrix, sine: Number<W::Float>, versine: Number<W::Float>, p, at| {
-                let (upper, lower) = (matrix.get(p, at), matrix.get(p + one, at));
-                let taken = |own: Number<W::Float>| own.times(versine.re);
-                matrix.set(p, at, lower - taken(lower).less_product(sine.conj(), upper));
-                matrix.set(p + one, at, upper - taken(upper).plus_product(sine, lower));
-            };
-        let angle = |pair| (note(pair, SINE), note(pair, VERSINE));
-        w.share_both([zero..pairs, zero..size], angle, |(sine, versine), pair, at| {
-            rotate(a, sine, versine, first(pair), at);
-            rotate(vectors, sine, versine, first(pair), at);
+        let angle = |pair| [note(pair, SINE), note(pair, VERSINE)];
+        w.share_both([zero..pairs, zero..size], angle, |angle, pair, at| {
+            rotate::<W>(a, angle, [first(pair), first(pair) + one], at);
+            rotate::<W>(vectors, angle, [first(pair), first(pair) + one], at);
         });
         w.wait();
-        let angle = |pair| (note(pair, SINE).conj(), note(pair, VERSINE));
-        w.share_both([zero..pairs, zero..size], angle, |(sine, versine), pair, at| {
-            rotate(a.t(), sine, versine, first(pair), at);
+        let angle = |pair| [note(pair, SINE).conj(), note(pair, VERSINE)];
+        w.share_both([zero..pairs, zero..size], angle, |angle, pair, at| {
+            rotate::<W>(a.t(), angle, [first(pair), first(pair) + one], at);
         });
         w.wait();
         w.share(zero..pairs, |pair| {
@@ -84,5 +90,5 @@ pub fn sweeps<W: Workers>(
         });
         w.wait();
     };
-    w.repeat(zero..count * (size / two), |_| w.repeat(zero..two, &round));
+    w.repeat(zero..count * (size / two), |_| w.repeat(zero..two, round));
 }

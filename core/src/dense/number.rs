@@ -23,14 +23,16 @@ impl<A: Arithmetic> Number<A> {
             Number { re: both(self.re, other.re), im: self.im.zip(other.im).map(|(a, b)| both(a, b)) }
         }
 
-        /// A number of the same kind with no imaginary part to speak of.
-        pub(super) fn real(self, re: Real<A>) -> Self {
+        /// A real value as a number of this one's kind.
+        pub fn real(self, re: Real<A>) -> Self {
             Number { re, im: self.im.map(|_| re.constant(0.0)) }
         }
 
         pub(super) fn zero(self) -> Self { self.real(self.re.constant(0.0)) }
 
         pub(super) fn conj(self) -> Self { Number { im: self.im.map(Neg::neg), ..self } }
+
+        pub(super) fn conj_if(self, is_wanted: bool) -> Self { if is_wanted { self.conj() } else { self } }
 
         pub(super) fn times(self, factor: Real<A>) -> Self { self.map(|part| part * factor) }
 
@@ -42,7 +44,7 @@ impl<A: Arithmetic> Number<A> {
         }
 
         /// The larger size of its parts, which is within a factor of √2 of the modulus.
-        pub(super) fn size(self) -> Real<A> {
+        pub fn size(self) -> Real<A> {
             let re = self.re.abs();
             self.im.map_or(re, |im| re.unless(re.lt(im.abs()), im.abs()))
         }
@@ -66,6 +68,11 @@ impl<A: Arithmetic> Number<A> {
 
         /// `self - a * b`, in the same way.
         pub fn less_product(self, a: Self, b: Self) -> Self { self.plus_product(-a, b) }
+
+        /// The multiplier of a row. Below a pivot of zero there are only zeros, which stay.
+        pub fn over_pivot(self, pivot: Self) -> Self {
+            self.divided_by(pivot.unless(pivot.is_zero(), pivot.real(pivot.re.constant(1.0))))
+        }
 
         /// A quotient that overflows only if the true one nearly does, and is exactly 1 for equal numbers.
         pub(super) fn divided_by(self, divisor: Self) -> Self {

@@ -66,18 +66,6 @@ pub trait Workers: Copy {
     /// Shares out the iterations of a loop.
     fn share(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
 
-    /// Shares out some rows of a column, each of whose elements is changed by itself.
-    #[inline(always)]
-    fn update(
-        self,
-        matrix: Self::Matrix,
-        rows: Range<Self::Index>,
-        column: Self::Index,
-        change: impl Fn(Number<Self::Float>) -> Number<Self::Float>,
-    ) {
-        self.share(rows, |row| matrix.set(row, column, change(matrix.get(row, column))));
-    }
-
     /// Exchanges each of the first rows of a column with its partner, in order. They are at most a
     /// [`BLOCK`](super::BLOCK), and no partner is an earlier row.
     fn exchange(
@@ -95,14 +83,19 @@ pub trait Workers: Copy {
         body: impl Fn(P, Self::Index, Self::Index),
     );
 
-    /// Shares out some rows of a column. From each element it takes the products of those to its left
-    /// with their factors, from the first on.
+    /// Shares out some rows of a column. Each element takes in those to its left, from the first on:
+    /// `take` is given what it has become, the one to its left, and the factor of that one's column.
     fn eliminate(
         self,
         matrix: Self::Matrix,
         rows: Range<Self::Index>,
         column: Self::Index,
         factor: impl Fn(Self::Index) -> Number<Self::Float>,
+        take: impl Fn(
+            Number<Self::Float>,
+            Number<Self::Float>,
+            Number<Self::Float>,
+        ) -> Number<Self::Float>,
     );
 
     /// Shares out the search for the first largest of some sizes, of which there is at least one. A NaN

@@ -16,6 +16,8 @@ use crate::lower::Form;
 pub const PANEL: usize = 8 * BLOCK;
 /// The longest side of a matrix that fits the registers of a work-item.
 pub const SMALL: usize = 8;
+/// The heights of the panels that LU has programs for.
+const HEIGHTS: [u16; 5] = [64, 1024, 4096, 8192, 16_384];
 /// The fewest small matrices that are worth a program for their own size.
 const MANY: usize = 64;
 
@@ -52,6 +54,9 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         _ if is_small => in_registers,
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,
         DenseStep::Substitute { .. } => Sharing::Alone,
+        DenseStep::Lu if let Some(most) = HEIGHTS.into_iter().find(|&most| rows <= most.into()) => {
+            Sharing::Panel(most)
+        }
         DenseStep::Lu | DenseStep::Householder if rows > 1024 => Sharing::Group(1024),
         DenseStep::Jacobi | DenseStep::Householder if columns > SMALL => Sharing::Group(512),
         _ => Sharing::Group(if rows <= BLOCK { 32 } else { 256 }),

@@ -44,6 +44,8 @@ pub enum DenseStep {
 pub enum Sharing {
     /// A work-group of up to so many work-items.
     Group(u16),
+    /// For LU, a work-group that has a few columns of up to so many rows in its registers.
+    Panel(u16),
     /// One work-item.
     Alone,
     /// One work-item, with the outputs in its registers. The first has these rows and columns.

@@ -15,6 +15,8 @@ pub struct Module {
     pub name: String,
     /// The work-items in each group.
     pub group_size: usize,
+    /// The registers that a compiler is asked to keep each of them to, if it is asked.
+    pub registers: Option<usize>,
     /// The name and the type of each uniform.
     pub uniforms: Vec<(String, Prim)>,
     /// The tables.

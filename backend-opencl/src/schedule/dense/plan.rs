@@ -8,7 +8,9 @@ use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{self, DenseStep, KernelIr, Op, Sharing};
 
 use super::matrices::{Held, Matrix};
+use super::panel;
 use super::workers::Workers;
+use crate::quirks::warp::WARP;
 use crate::schedule::code::{Code, entry};
 use crate::schedule::design::Design;
 use crate::schedule::draft::Draft;
@@ -26,6 +28,8 @@ pub struct Dense {
     design: Design,
     step: DenseStep,
     sharing: Sharing,
+    /// What a work-item keeps of a panel, if that fits the group's registers.
+    block: Option<[usize; 2]>,
 }
 
 impl Dense {
@@ -37,13 +41,28 @@ impl Dense {
     ) -> Dense {
         let sharing = if tuning.serial { Sharing::Alone } else { dense.sharing };
         tuning.group_size = tuning.largest_group;
-        tuning.limit_groups(if let Sharing::Group(size) = sharing { size.into() } else { LONERS });
+        tuning.limit_groups(match sharing {
+            Sharing::Group(size) => size.into(),
+            Sharing::Panel(rows) => (usize::from(rows) / 4).max(WARP),
+            _ => LONERS,
+        });
         tuning.wide |= dense.is_wide;
-        Dense { design: Design::new(kernel, class, tuning, |_| ()), step: dense.step, sharing }
+        let block = match sharing {
+            Sharing::Panel(rows) => {
+                panel::block(rows.into(), tuning.group_size, kernel.streams[0].dtype().size())
+            }
+            _ => None,
+        };
+        Dense {
+            design: Design::new(kernel, class, tuning, |_| ()),
+            step: dense.step,
+            sharing,
+            block,
+        }
     }
 
     fn is_shared(&self) -> bool {
-        matches!(self.sharing, Sharing::Group(_))
+        matches!(self.sharing, Sharing::Group(_) | Sharing::Panel(_))
     }
 
     fn run<'b>(&self, streams: &Streams<'b>, number: Index<'b>) {
@@ -55,6 +74,9 @@ impl Dense {
         let all =
             Vec::from_iter(starts.iter().enumerate().map(place).map(|it| Matrix::new(streams, it)));
         let (workers, count) = (Workers::new(code, self.is_shared()), uniform(2 + 2 * all.len()));
+        if let Some(block) = self.block {
+            return panel::lu(code, block, [uniform(0), uniform(1)], [all[0], all[1], all[2]]);
+        }
         let Sharing::InRegisters(sides) = self.sharing else {
             return dense::run(workers, self.step, [uniform(0), uniform(1), count], |at| all[at]);
         };

@@ -14,13 +14,6 @@ use crate::schedule::accumulators::shuffled;
 use crate::schedule::code::{Code, Record, Records};
 use crate::schedule::index::Index;
 
-/// The rows that a work-item of a large group takes together, so that their loads are under way at once.
-const ROWS: usize = 2;
-/// The bytes of each such row that are loaded before they are needed.
-const AHEAD: usize = 32;
-
-type Change<'f, 'b> = dyn Fn(&[Index<'b>], Vec<Number<Traced<'b>>>) -> Vec<Number<Traced<'b>>> + 'f;
-
 #[derive(Clone, Copy)]
 pub struct Workers<'h, 'b> {
     code: Code<'b>,
@@ -31,7 +24,7 @@ pub struct Workers<'h, 'b> {
 }
 
 /// The better of two sizes with their positions: the larger, or else the earlier.
-fn better<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Vec<Val<'b>> {
+pub fn better<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Vec<Val<'b>> {
     let is_second = a[0].lt(b[0]) | (a[0].eq(b[0]) & b[1].lt(a[1]));
     a.iter().zip(b).map(|(&a, &b)| is_second.select(b, a)).collect()
 }
@@ -65,33 +58,36 @@ impl<'b> Workers<'_, 'b> {
         self.walk(range.start + self.own..range.end, self.count, unroll, body);
     }
 
-    /// Shares out some rows of a column, a few at a time. `change` is given those and their elements.
-    fn in_batches(
+    /// [`dense::Workers::exchange`] in some columns. Each element that moves is traced back to where it
+    /// starts, so that all can be read at once.
+    pub fn exchange_in(
         self,
         matrix: Matrix<'_, 'b>,
-        rows: Range<Index<'b>>,
-        column: Index<'b>,
-        change: &Change<'_, 'b>,
+        [count, columns]: [Index<'b>; 2],
+        partner: &dyn Fn(Index<'b>) -> Index<'b>,
     ) {
-        let together = if self.count == 1 || self.count == WARP { 1 } else { ROWS };
-        self.walk(rows.start + self.own..rows.end, together * self.count, 1, &|first| {
-            // A row past the end repeats the work-item's first, and is not written.
-            let later = Vec::from_iter((1..together).map(|number| first + number * self.count));
-            let all = Vec::from_iter(
-                [first]
-                    .into_iter()
-                    .chain(later.iter().map(|&row| row.only_if(row.lt(rows.end), first))),
-            );
-            let new = change(&all, all.iter().map(|&row| matrix.get(row, column)).collect());
-            matrix.set(first, column, new[0]);
-            for (row, &value) in later.into_iter().zip(&new[1..]) {
-                self.code.when(row.lt(rows.end), || matrix.set(row, column, value));
+        let (code, abreast) = (self.code, self.count.min(BLOCK));
+        let own =
+            (0..BLOCK).step_by(abreast).map(|first| (self.own % abreast + first).min(count - 1));
+        let targets = Vec::from_iter(own.flat_map(|row| [row, partner(row)]));
+        let sources = Vec::from_iter(targets.iter().map(|&row| code.counter("source", row)));
+        self.walk(code.index(0)..count, 1, 8, &|step| {
+            let (row, other) = (count - 1 - step, partner(count - 1 - step));
+            for (source, at) in sources.iter().map(|source| (source, source.get())) {
+                source.set(other.only_if(at.eq(row), row.only_if(at.eq(other), at)));
             }
+        });
+        self.walk(code.index(0)..columns, self.count / abreast, 1, &|first| {
+            let column = (first + self.own / abreast).min(columns - 1);
+            let values =
+                Vec::from_iter(sources.iter().map(|source| matrix.get(source.get(), column)));
+            dense::Workers::wait(self);
+            targets.iter().zip(values).for_each(|(&row, value)| matrix.set(row, column, value));
         });
     }
 
-    /// The best of every worker's size and position, for each of them.
-    fn best_of_all(self, best: &Record<'b>) {
+    /// The best of every worker's size and position, for each of them. A barrier must come before it runs again.
+    pub fn best_of_all(self, best: &Record<'b>) {
         let (code, own) = (self.code, self.own);
         let across = |spans: Range<usize>| {
             for span in (spans.start.ilog2()..spans.end.ilog2()).map(|level| code.index(1 << level))
@@ -168,39 +164,17 @@ impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
         self.own_part(range, 1, &body);
     }
 
-    fn update(
-        self,
-        matrix: Self::Matrix,
-        rows: Range<Index<'b>>,
-        column: Index<'b>,
-        change: impl Fn(Number<Traced<'b>>) -> Number<Traced<'b>>,
-    ) {
-        self.in_batches(matrix, rows, column, &|_, old| old.into_iter().map(&change).collect());
-    }
-
-    /// In a group, each element that moves is traced back to where it starts. So all are read at once.
     fn exchange(
         self,
         column: Self::Matrix,
         count: Index<'b>,
         partner: impl Fn(Index<'b>) -> Index<'b>,
     ) {
-        let (code, zero) = (self.code, self.code.index(0));
-        if self.count == 1 {
-            return self.walk(zero..count, 1, 1, &|row| column.swap([row, partner(row)], zero));
+        let zero = self.code.index(0);
+        match self.count {
+            1 => self.walk(zero..count, 1, 1, &|row| column.swap([row, partner(row)], zero)),
+            _ => self.exchange_in(column, [count, self.code.index(1)], &partner),
         }
-        let own = (0..BLOCK).step_by(self.count).map(|first| (self.own + first).min(count - 1));
-        let targets = Vec::from_iter(own.flat_map(|row| [row, partner(row)]));
-        let sources = Vec::from_iter(targets.iter().map(|&row| code.counter("source", row)));
-        self.walk(zero..count, 1, 8, &|step| {
-            let (row, other) = (count - 1 - step, partner(count - 1 - step));
-            for (source, at) in sources.iter().map(|source| (source, source.get())) {
-                source.set(other.only_if(at.eq(row), row.only_if(at.eq(other), at)));
-            }
-        });
-        let values = Vec::from_iter(sources.iter().map(|source| column.get(source.get(), zero)));
-        self.wait();
-        targets.into_iter().zip(values).for_each(|(row, value)| column.set(row, zero, value));
     }
 
     fn share_both<P: Copy>(
@@ -225,45 +199,15 @@ impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
         rows: Range<Index<'b>>,
         column: Index<'b>,
         factor: impl Fn(Index<'b>) -> Number<Traced<'b>>,
+        take: impl Fn(Number<Traced<'b>>, Number<Traced<'b>>, Number<Traced<'b>>) -> Number<Traced<'b>>,
     ) {
-        let code = self.code;
-        self.in_batches(matrix, rows, column, &|rows, old| {
-            let rests =
-                Vec::from_iter(old.into_iter().map(|it| Record::new(code, "rest", &fields(it))));
-            let read = |k: Index<'b>| {
-                Vec::from_iter(
-                    rows.iter().map(|&row| matrix.get(row, k)).chain([factor(k)]).flat_map(fields),
-                )
-            };
-            let take = |all: &[Val<'b>]| {
-                let numbers = Vec::from_iter(
-                    all.chunks(all.len() / (rows.len() + 1)).map(|it| number(code, it)),
-                );
-                for (rest, &left) in rests.iter().zip(&numbers) {
-                    rest.set(&fields(
-                        number(code, &rest.get()).less_product(left, numbers[rows.len()]),
-                    ));
-                }
-            };
-            if rows.len() == 1 {
-                self.walk(code.index(0)..column, 1, 8, &|k| take(&read(k)));
-            } else {
-                // Each iteration loads for the next, or a compiler would wait for each load in turn.
-                let (ahead, last) =
-                    (AHEAD / code.draft.kernel.streams[0].dtype().size(), column.max(1) - 1);
-                code.when(column.gt(0), || {
-                    let held = Vec::from_iter(
-                        (0..ahead).map(|k| Record::new(code, "held", &read(last.min(k)))),
-                    );
-                    self.walk(code.index(0)..column, ahead, 1, &|first| {
-                        for (k, held) in held.iter().enumerate() {
-                            code.when((first + k).lt(column), || take(&held.get()));
-                            held.set(&read(last.min(first + (ahead + k))));
-                        }
-                    });
-                });
-            }
-            rests.iter().map(|rest| number(code, &rest.get())).collect()
+        self.share(rows, |row| {
+            let term = |k, own| take(own, matrix.get(row, k), factor(k));
+            matrix.set(
+                row,
+                column,
+                self.fold(self.code.index(0)..column, matrix.get(row, column), term),
+            );
         });
     }
 

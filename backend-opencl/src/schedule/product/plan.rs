@@ -21,6 +21,8 @@ use crate::schedule::tuning::Tuning;
 /// The numbers that a work-item keeps as sums, and the 32-bit words that it fetches for one slice.
 const SUMS: usize = 64;
 const FETCHED: usize = 16;
+/// The registers with which two groups of 256 fit one of NVIDIA's compute units.
+const REGISTERS: usize = 128;
 
 numbers! {
     /// The tiles or the blocks of one product, and those of the whole stack.
@@ -38,21 +40,20 @@ pub struct Product {
     sides: [usize; 2],
 }
 
-/// The largest tile within the class's that fits registers and local memory.
+/// The largest tile within some sides that fits registers and local memory.
 fn fit(
     class: &ProductClass,
+    mut sides: [usize; 2],
     (ty, fields): (Prim, usize),
     tuning: Tuning,
-    target: Target,
+    has_unit: bool,
 ) -> Option<Tile> {
-    let (group, bytes, mut sides) = (tuning.group_size, ty.size() * fields, class.sides);
+    let (group, bytes) = (tuning.group_size, ty.size() * fields);
     while class.depth > 0 && group > 1 && sides != [0, 1] {
         let each = (sides[0] * sides[1] / group).max(1);
         let columns = (1 << each.ilog2().div_ceil(2)).min(sides[1]).max(each / sides[0]);
         let depth = (4 * FETCHED * group / ((sides[0] + sides[1]) * bytes)).next_power_of_two();
-        let is_double =
-            (ty, fields) == (Prim::F64, 1) && target.has_matrix_unit && tuning.has_warps(target);
-        let uses_matrix_unit = is_double && each >= 16 && sides[0].min(sides[1]) >= 32;
+        let uses_matrix_unit = has_unit && each >= 16 && sides[0].min(sides[1]) >= 32;
         let block = [each / columns, columns];
         let pitches = [0, 1].map(|side| match sides[side] {
             len @ ..4 => len,
@@ -81,16 +82,32 @@ impl Product {
         kernel: &KernelIr,
         product: &ir::Product,
         class: &LayoutClass,
-        tuning: Tuning,
+        mut tuning: Tuning,
         target: Target,
     ) -> Product {
+        let (own, fields) = (class.product.as_ref().expect("a product has one"), product.fields());
+        let has_unit =
+            fields == (Prim::F64, 1) && target.has_matrix_unit && tuning.has_warps(target);
+        // Two groups on a compute unit hide each other's waits. The matrix unit's sums leave room for
+        // that only in smaller groups, and the largest tile of `f32` only if the compiler is told to.
+        let sides = match own.sides {
+            [128, 128] if has_unit => {
+                tuning.limit_groups(128);
+                [128, 64]
+            }
+            [128, 64] if has_unit => [64, 64],
+            sides => sides,
+        };
+        let is_plain = product.factors.iter().all(|factor| factor.code.len() == 1)
+            && own.packed.iter().flatten().count() >= 3;
+        if sides == [128, 128] && fields == (Prim::F32, 1) && is_plain {
+            tuning.registers = target.driver.register_option(REGISTERS).map(|_| REGISTERS);
+        }
         let design =
             Design::new(kernel, &LayoutClass { reduced: 0, ..class.clone() }, tuning, |_| ());
-        let class = class.product.as_ref().expect("a product has one");
-        let tile = fit(class, product.fields(), tuning, target);
-        let block = if tuning.serial { [4, 16 / product.fields().1] } else { [2, 4] };
-        let sides =
-            tile.map_or([0, 1].map(|side| class.sides[side].min(block[side])), |tile| tile.sides);
+        let tile = fit(own, sides, fields, tuning, has_unit);
+        let block = if tuning.serial { [4, 4] } else { [2, 4] };
+        let sides = tile.map_or([0, 1].map(|side| sides[side].min(block[side])), |tile| tile.sides);
         Product { design, tile, sides }
     }
 }

@@ -273,22 +273,32 @@ pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]
     for supply in &supplies {
         supply.post(&supply.fetch(&|own, _| own.max(zeros) - zeros), code.index(0), Some(zeros));
     }
-    // Loads come before a barrier, or a compiler would put them off until their values are needed.
+    // Loads come before a barrier, or a compiler would put them off until their values are needed. It
+    // moves nothing past the matrix unit's instruction, so there they need not be that early.
+    let is_early = !tile.uses_matrix_unit;
     let second = |own: Index<'b>, packet| (own + depth - zeros).min(terms - packet);
     let fetched =
         supplies.each_ref().map(|supply| Record::new(code, "fetched", &supply.fetch(&second)));
-    code.barrier();
-    code.range_with("slice", [code.index(1), slices, code.index(1)], Unroll::By(1), |slice| {
-        add_slice((slice - 1) & 1, if depth <= 16 { Unroll::Fully } else { Unroll::By(16) });
-        let first = ((slice + 1).min(slices - 1) * depth - zeros).named("first");
-        supplies
-            .iter()
-            .zip(&fetched)
-            .for_each(|(supply, it)| supply.post(&it.get(), slice & 1, None));
+    let fetch = |slice: Index<'b>| {
+        let first = (slice * depth - zeros).named("first");
         supplies
             .iter()
             .zip(&fetched)
             .for_each(|(supply, it)| it.set(&supply.fetch(&|own, _| first + own)));
+    };
+    code.barrier();
+    code.range_with("slice", [code.index(1), slices, code.index(1)], Unroll::By(1), |slice| {
+        if !is_early {
+            fetch(slice);
+        }
+        add_slice((slice - 1) & 1, if depth <= 16 { Unroll::Fully } else { Unroll::By(16) });
+        supplies
+            .iter()
+            .zip(&fetched)
+            .for_each(|(supply, it)| supply.post(&it.get(), slice & 1, None));
+        if is_early {
+            fetch((slice + 1).min(slices - 1));
+        }
         code.barrier();
     });
     add_slice((slices - 1) & 1, Unroll::By(if blocks < code.group_size() { 8 } else { 2 }));
