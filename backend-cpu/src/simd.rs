@@ -48,6 +48,25 @@ pub fn has_wide_vectors() -> bool {
     false
 }
 
+/// Runs `body` with the instructions for such vectors.
+///
+/// # Safety
+/// [`has_wide_vectors`] must be true.
+#[inline(always)]
+pub unsafe fn with_wide_vectors(body: impl FnOnce()) {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    // SAFETY: passed on to the caller.
+    unsafe {
+        x86::avx512(
+            &mut (),
+            #[inline(always)]
+            |_| body(),
+        )
+    }
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    body()
+}
+
 /// Runs `fused` with the instruction for `fma`, if a processor of this family may lack it and this one
 /// does not. Otherwise it runs `plain`, which is another copy of the same code.
 #[inline(always)]

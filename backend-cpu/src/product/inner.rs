@@ -1,6 +1,6 @@
 //! The loops that do a product's multiply-adds.
 
-use crate::simd::vectorised;
+use crate::simd::{vectorised, with_fma, with_wide_vectors};
 
 /// The rows of the block that [`add_block`] keeps in registers, and the chains that are interleaved.
 pub const ROWS: usize = 6;
@@ -65,31 +65,98 @@ pub struct Blocks<T> {
     pub is_first: bool,
 }
 
+/// A loop that is written out. The sums stay in registers only then, and below `opt-level = 3` the
+/// compiler would not do it.
+macro_rules! unrolled {
+    ($name:ident in [$($value:literal)*] => $body:expr) => {
+        $({
+            let $name: usize = $value;
+            $body;
+        })*
+    };
+}
+
+/// Adds a term to a vector of sums. If `IS_NATIVE`, the caller has the instructions for vectors of this size.
+/// They are named, since the compiler finds them only at `opt-level = 3`, and not always then.
+#[inline(always)]
+unsafe fn add_to_vector<T: Term, const LANES: usize, const IS_NATIVE: bool>(
+    own: T,
+    factors: [T; LANES],
+    mut sums: [T; LANES],
+) -> [T; LANES] {
+    #[cfg(target_arch = "x86_64")]
+    if IS_NATIVE && T::IS_FLOAT {
+        use std::arch::x86_64::*;
+        use std::mem::transmute_copy as cast;
+        macro_rules! by {
+            ($fma:ident, $splat:ident) => {
+                // SAFETY: the instructions are passed on to the caller, and each type is cast to its like.
+                return unsafe { cast(&$fma($splat(cast(&own)), cast(&factors), cast(&sums))) }
+            };
+        }
+        match (size_of::<T>(), LANES) {
+            (4, 8) => by!(_mm256_fmadd_ps, _mm256_set1_ps),
+            (8, 4) => by!(_mm256_fmadd_pd, _mm256_set1_pd),
+            (4, 16) => by!(_mm512_fmadd_ps, _mm512_set1_ps),
+            (8, 8) => by!(_mm512_fmadd_pd, _mm512_set1_pd),
+            _ => {}
+        }
+    }
+    for lane in 0..LANES {
+        sums[lane] = own.add_to(factors[lane], sums[lane]);
+    }
+    sums
+}
+
 /// Adds terms to [`ROWS`] rows of `VECTORS * LANES` sums.
-pub unsafe fn add_block<T: Term, const VECTORS: usize, const LANES: usize>(blocks: &Blocks<T>) {
+#[inline(always)]
+unsafe fn add_block<T: Term, const VECTORS: usize, const LANES: usize, const IS_NATIVE: bool>(
+    blocks: &Blocks<T>,
+) {
+    const { assert!(ROWS == 6 && VECTORS <= 4) };
     let Blocks { terms, left, strides, right, sums, pitch, is_first } = *blocks;
     let row = move |row: usize| sums.wrapping_add(row * pitch).cast::<[[T; LANES]; VECTORS]>();
+    let mut block = [[[T::default(); LANES]; VECTORS]; ROWS];
     // SAFETY: passed on to the caller.
-    vectorised!(unsafe {
-        let mut block = [[[T::default(); LANES]; VECTORS]; ROWS];
-        for (number, sums) in block.iter_mut().enumerate().filter(|_| !is_first) {
-            *sums = row(number).read();
+    unsafe {
+        if !is_first {
+            unrolled!(number in [0 1 2 3 4 5] => block[number] = *row(number));
         }
         for k in 0..terms {
-            let factors = right.cast::<[[T; LANES]; VECTORS]>().add(k).read();
-            for (number, sums) in block.iter_mut().enumerate() {
-                let own = left.add(number * strides[0] + k * strides[1]).read();
-                for (sums, factors) in sums.iter_mut().zip(&factors) {
-                    for lane in 0..LANES {
-                        sums[lane] = own.add_to(factors[lane], sums[lane]);
-                    }
-                }
-            }
+            let factors = *right.cast::<[[T; LANES]; VECTORS]>().wrapping_add(k);
+            unrolled!(number in [0 1 2 3 4 5] => {
+                let (own, sums) = (*left.wrapping_add(number * strides[0] + k * strides[1]), &mut block[number]);
+                unrolled!(at in [0 1 2 3] => if at < VECTORS {
+                    sums[at] = add_to_vector::<T, LANES, IS_NATIVE>(own, factors[at], sums[at]);
+                });
+            });
         }
-        for (number, sums) in block.into_iter().enumerate() {
-            row(number).write(sums);
-        }
-    })
+        unrolled!(number in [0 1 2 3 4 5] => *row(number) = block[number]);
+    }
+}
+
+/// [`add_block`] for rows of two vectors of 32 bytes.
+pub unsafe fn add_narrow_block<T: Term, const LANES: usize>(blocks: &Blocks<T>) {
+    // SAFETY: passed on to the caller. The first runs with AVX2 and `fma`.
+    unsafe {
+        with_fma(
+            #[inline(always)]
+            || add_block::<T, 2, LANES, true>(blocks),
+            #[inline(always)]
+            || add_block::<T, 2, LANES, false>(blocks),
+        )
+    }
+}
+
+/// [`add_block`] for rows of four vectors of 64 bytes, which the processor must have.
+pub unsafe fn add_wide_block<T: Term, const LANES: usize>(blocks: &Blocks<T>) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        with_wide_vectors(
+            #[inline(always)]
+            || add_block::<T, 4, LANES, true>(blocks),
+        )
+    }
 }
 
 /// Adds one term to each sum, or subtracts it. One of the factors may be a single one for all.

@@ -9,7 +9,7 @@
 use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
-use super::inner::{Blocks, ROWS, Term, add_block, with_term};
+use super::inner::{Blocks, ROWS, Term, add_narrow_block, add_wide_block, with_term};
 use super::routines::{Product, Runner, TASK_COST};
 use crate::blocks::{Block, divide};
 use crate::memory::LINE;
@@ -112,8 +112,8 @@ impl Plan {
                 with_term!(product.ty, T => {
                     const LANES: usize = LINE / size_of::<T>();
                     let add = match is_wide && T::IS_FLOAT {
-                        true => add_block::<T, 4, LANES>,
-                        false => add_block::<T, 2, { LANES / 2 }>,
+                        true => add_wide_block::<T, LANES>,
+                        false => add_narrow_block::<T, { LANES / 2 }>,
                     };
                     worker.multiply::<T>(tile, room.cast(), add)
                 })
