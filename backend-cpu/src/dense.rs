@@ -129,13 +129,13 @@ where
     #[inline(always)]
     fn share_both<P: Copy>(
         self,
-        [outer, inner]: [Range<usize>; 2],
-        prepare: impl Fn(usize) -> P,
+        outer: Range<usize>,
+        prepare: impl Fn(usize) -> (Range<usize>, P),
         body: impl Fn(P, usize, usize),
     ) {
         for at in outer {
-            let common = prepare(at);
-            for own in inner.clone() {
+            let (inner, common) = prepare(at);
+            for own in inner {
                 body(common, at, own);
             }
         }

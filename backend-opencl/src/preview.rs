@@ -26,6 +26,7 @@ pub fn source(kernel: &KernelIr, class: &LayoutClass, model: Model) -> Result<St
     };
     let mut info = DeviceInfo::default();
     (info.kind, info.compute_units, info.local_memory) = (kind, 16, local_memory);
+    info.max_work_group_size = 1024;
     let has_warps = driver == Driver::Nvidia;
     let target = Target {
         driver,

@@ -10,7 +10,7 @@ use super::grid::Schedule;
 use super::groups::Groups;
 use super::map::Map;
 use super::product::Product;
-use super::reduce::{OverPairs, Reduce};
+use super::reduce::{InBlocks, OverPairs, Reduce};
 use super::rows::Rows;
 use super::scan::Scan;
 use super::scatter_add::ScatterAdd;
@@ -30,7 +30,14 @@ pub fn choose(
         Pattern::Groups(group) => Box::new(Groups::new(group, tuning)),
         &Pattern::Sort(sorter) => Box::new(Sort::new(kernel, sorter, class, tuning, target)),
         Pattern::Reduce(_) if !class.in_every_row.is_empty() && !tuning.serial => {
-            Box::new(OverPairs::new(kernel, class, tuning))
+            match class.kept {
+                1 => Box::new(OverPairs::new(kernel, class, tuning)),
+                // A block's work-item goes through all the steps, which may be too many for the driver.
+                _ if tuning.iteration_limit.is_some() => {
+                    Box::new(Reduce::new(kernel, class, tuning))
+                }
+                _ => Box::new(InBlocks::new(kernel, class, tuning)),
+            }
         }
         Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
         &Pattern::ScatterAdd(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),

@@ -77,7 +77,7 @@ impl Tuning {
     pub(crate) fn limit_groups(&mut self, limit: usize) {
         let size = self.group_size.min(1 << limit.ilog2());
         self.group_size = if size == 2 && self.shuns_pairs { 1 } else { size };
-        self.largest_group = self.group_size;
+        self.largest_group = self.largest_group.min(1 << limit.ilog2());
     }
 
     /// The tuning to try when a driver refuses a kernel of this one, if there is any less to ask for.
@@ -106,17 +106,12 @@ impl Tuning {
     /// `budget` is what a launch may cost for each compute unit, if a watchdog may end it.
     pub(crate) fn for_device(info: &DeviceInfo, target: Target, budget: Option<f64>) -> Tuning {
         let serial = info.kind == DeviceKind::Cpu && !target.driver.runs_cpus_like_gpus();
+        let group_size = if serial { 1 } else { 256 };
         Tuning {
-            group_size: if serial { 1 } else { 256 },
+            group_size,
             largest_group: match target.driver.understates_group_limits() {
                 true => 1 << info.max_work_group_size.clamp(1, 1024).ilog2(),
-                false => {
-                    if serial {
-                        1
-                    } else {
-                        256
-                    }
-                }
+                false => group_size,
             },
             registers: None,
             shuns_pairs: target.driver.miscompiles_pairs(),

@@ -61,10 +61,13 @@ pub fn substitute<W: Workers>(
 pub fn cholesky<W: Workers>(w: W, rows: W::Index, a: W::Matrix) {
     let (zero, one) = (w.index(0), w.index(1));
     w.repeat(zero..rows, |j| {
-        w.eliminate(a, j..rows, j, |k| a.get(j, k).conj(), Number::less_product);
-        w.wait();
         let root = a.get(j, j).re.sqrt();
         w.share(j + one..rows, |i| a.set(i, j, a.get(i, j).over(root)));
+        w.wait();
+        let lower_part = |column| (column..rows, a.get(column, j).conj());
+        w.share_both(j + one..rows, lower_part, |factor, column, i| {
+            a.set(i, column, a.get(i, column).less_product(a.get(i, j), factor));
+        });
         w.wait();
     });
     w.share(zero..rows, |j| a.set(j, j, a.get(j, j).real(a.get(j, j).re.sqrt())));

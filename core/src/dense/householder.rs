@@ -20,8 +20,8 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
 
         let chains = w.min(rows - below, step);
         w.share_both(
-            [j..columns, zero..chains],
-            |_| (),
+            j..columns,
+            |_| (zero..chains, ()),
             |(), column, chain| {
                 let terms = (rows - below - chain + step - one) / step;
                 sums.set(
@@ -56,8 +56,8 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
         w.share(below..rows, |i| a.set(i, j, a.get(i, j).divided_by(gap)));
         w.wait();
         w.share_both(
-            [below..columns, below..rows],
-            |column| sums.get(zero, column),
+            below..columns,
+            |column| (below..rows, sums.get(zero, column)),
             |taken, column, i| {
                 a.set(i, column, a.get(i, column).less_product(a.get(i, j), taken));
             },

@@ -70,14 +70,14 @@ pub fn sweeps<W: Workers>(
             set(BETWEEN, between.conj().unless(turns, between.zero()));
         });
         w.wait();
-        let angle = |pair| [note(pair, SINE), note(pair, VERSINE)];
-        w.share_both([zero..pairs, zero..size], angle, |angle, pair, at| {
+        let angle = |pair| (zero..size, [note(pair, SINE), note(pair, VERSINE)]);
+        w.share_both(zero..pairs, angle, |angle, pair, at| {
             rotate::<W>(a, angle, [first(pair), first(pair) + one], at);
             rotate::<W>(vectors, angle, [first(pair), first(pair) + one], at);
         });
         w.wait();
-        let angle = |pair| [note(pair, SINE).conj(), note(pair, VERSINE)];
-        w.share_both([zero..pairs, zero..size], angle, |angle, pair, at| {
+        let angle = |pair| (zero..size, [note(pair, SINE).conj(), note(pair, VERSINE)]);
+        w.share_both(zero..pairs, angle, |angle, pair, at| {
             rotate::<W>(a.t(), angle, [first(pair), first(pair) + one], at);
         });
         w.wait();

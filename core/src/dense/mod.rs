@@ -46,11 +46,16 @@ pub fn run<W: Workers>(
 }
 
 /// The rows and columns of a step's outputs, from those of the first.
-pub fn shapes(step: DenseStep, [rows, columns]: [usize; 2]) -> Vec<[usize; 2]> {
+pub fn shapes<W: Workers>(
+    w: W,
+    step: DenseStep,
+    [rows, columns]: [W::Index; 2],
+) -> Vec<[W::Index; 2]> {
+    let one = w.index(1);
     let others = match step {
-        DenseStep::Lu => vec![[columns, 1], [rows, 1]],
-        DenseStep::Householder => vec![[columns, 1], [rows.min(CHAINS), columns]],
-        DenseStep::Jacobi => vec![[rows, rows], [rows / 2, NOTES]],
+        DenseStep::Lu => vec![[columns, one], [rows, one]],
+        DenseStep::Householder => vec![[columns, one], [w.min(rows, w.index(CHAINS)), columns]],
+        DenseStep::Jacobi => vec![[rows, rows], [rows / w.index(2), w.index(NOTES)]],
         _ => Vec::new(),
     };
     [vec![[rows, columns]], others].concat()

@@ -75,11 +75,12 @@ pub trait Workers: Copy {
         partner: impl Fn(Self::Index) -> Self::Index,
     );
 
-    /// Shares out those of two nested loops. `prepare` gives what the inner ones have in common.
+    /// Shares out those of two nested loops. `prepare` gives an inner one's range, and what its
+    /// iterations have in common.
     fn share_both<P: Copy>(
         self,
-        ranges: [Range<Self::Index>; 2],
-        prepare: impl Fn(Self::Index) -> P,
+        outer: Range<Self::Index>,
+        prepare: impl Fn(Self::Index) -> (Range<Self::Index>, P),
         body: impl Fn(P, Self::Index, Self::Index),
     );
 

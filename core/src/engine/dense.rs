@@ -58,7 +58,8 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
             Sharing::Panel(most)
         }
         DenseStep::Lu | DenseStep::Householder if rows > 1024 => Sharing::Group(1024),
-        DenseStep::Jacobi | DenseStep::Householder if columns > SMALL => Sharing::Group(512),
+        DenseStep::Householder if columns > SMALL => Sharing::Group(512),
+        DenseStep::Jacobi | DenseStep::Cholesky if columns > SMALL => Sharing::Group(256),
         _ => Sharing::Group(if rows <= BLOCK { 32 } else { 256 }),
     };
     let (roots, form) = (&Vec::from_iter(&roots), Form::Dense(Dense { step, sharing, is_wide }));

@@ -8,13 +8,16 @@ use super::trace::Trace;
 use super::{Graph, Node};
 use crate::device::{Compiled, Device};
 use crate::error::{Error, Result, unsupported};
-use crate::geometry::{Geometry, NARROW};
+use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW};
 use crate::layout::Layout;
 use crate::lower::{Form, Func, lower};
 use crate::shape::Dims;
 
 /// The fewest rows, and the shortest, that are worth a schedule for all pairs.
 const PAIRS: [usize; 2] = [1024, 8];
+
+/// The shortest side, and the fewest outputs for each compute unit, that are worth a schedule in blocks.
+const BLOCKS: [usize; 2] = [32, 1024];
 
 /// The longest rows that an ordinary work-group holds, and the elements from which that matters.
 const HELD_ROW: usize = 4096;
@@ -111,7 +114,7 @@ impl<'a> Job<'a> {
             _ => self.geometry(trace, &layouts),
         };
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
-        classify(trace, geometry);
+        classify(self.device, trace, geometry);
         Some(visit(trace, geometry))
     }
 
@@ -163,10 +166,14 @@ impl<'a> Job<'a> {
 
 /// Settles the fast axis, and what the kernel is compiled for.
 #[inline]
-fn classify(trace: &mut Trace<'_>, geometry: &mut Geometry) {
+fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
+    let is_like_a_product = is_like_a_product(device, trace, geometry);
     let (is_over_pairs, class) = (is_over_pairs(trace, geometry), &mut trace.key.class);
-    if is_over_pairs {
-        geometry.go_along(0);
+    if is_like_a_product && (0..trace.streams.len()).any(|stream| geometry.stride(stream, 0) == 1) {
+        geometry.transpose();
+    }
+    if is_over_pairs || is_like_a_product {
+        geometry.go_along(is_like_a_product.into());
         class
             .in_every_row
             .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
@@ -192,5 +199,21 @@ fn is_over_pairs(trace: &Trace<'_>, geometry: &Geometry) -> bool {
     trace.key.plan.form == Form::Reduce
         && trace.key.plan.maps.is_empty()
         && matches!(*geometry.dims(), [rows, len] if rows >= PAIRS[0] && len >= PAIRS[1])
+        && (0..trace.streams.len()).all(|stream| !moves(stream, 0) || !moves(stream, 1))
+}
+
+/// Whether it reduces to a matrix that fills a device with work-groups, and each input changes either from
+/// row to row or from column to column.
+#[inline]
+fn is_like_a_product(device: &Device, trace: &Trace<'_>, geometry: &Geometry) -> bool {
+    let moves = |stream, axis| geometry.stride(stream, axis) != 0;
+    let fills = |rows: usize, columns: usize| {
+        rows.min(columns) >= BLOCKS[0] && rows * columns / BLOCKS[1] >= device.info().compute_units
+    };
+    trace.key.plan.form == Form::Reduce
+        && matches!(*geometry.dims(), [rows, columns, 8..=MOST_STEPS_IN_BLOCKS] if fills(rows, columns))
+        && geometry.kept().len() == 2
+        && device.state.lone_group.is_some()
+        && trace.key.plan.maps.is_empty()
         && (0..trace.streams.len()).all(|stream| !moves(stream, 0) || !moves(stream, 1))
 }

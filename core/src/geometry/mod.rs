@@ -16,6 +16,9 @@ use crate::shape::Dims;
 /// Positions and counts below this leave room to spare in 32 bits.
 pub(crate) const NARROW: usize = 1 << 30;
 
+/// The most steps of a reduction whose outputs are taken in blocks.
+pub const MOST_STEPS_IN_BLOCKS: usize = 1 << 14;
+
 /// The axes of a launch, and each stream's position along them.
 #[derive(Clone, Debug, Default)]
 pub struct Geometry {
@@ -59,7 +62,8 @@ pub struct LayoutClass {
     /// Whether a position or a count reaches 2^30, so that 32 bits leave no room to spare.
     pub wide: bool,
     /// In a reduction of many rows over all pairs, whether each stream is the same in every row. Any
-    /// other input is the same all along a row. In other kernels it is empty.
+    /// other input is the same all along a row, or with two kept axes in every column. In other kernels
+    /// it is empty.
     pub in_every_row: Vec<bool>,
     /// Whether a large launch with stages has rows that a work-group does not usually hold.
     pub has_long_rows: bool,
@@ -132,6 +136,13 @@ impl Geometry {
     /// Has it walked along some axis, however memory lies.
     pub(crate) fn go_along(&mut self, fast: usize) {
         self.fast = fast;
+    }
+
+    /// Exchanges its first two axes.
+    pub(crate) fn transpose(&mut self) {
+        let streams = self.streams();
+        self.dims.swap(0, 1);
+        self.strides[..2 * streams].rotate_left(streams);
     }
 
     /// The geometry of a scan of `shape`, whose reduced axes are `axes` in their own order and

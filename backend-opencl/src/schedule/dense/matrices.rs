@@ -1,8 +1,8 @@
-//! The matrices of a factorisation's step, in global memory or in a work-item's registers.
+//! The matrices of a factorisation's step, in global or local memory or in a work-item's registers.
 
 use clarray_core::dense::{self, Matrix as _, Number};
 use clarray_core::dtype::Prim;
-use clarray_core::ir::Val;
+use clarray_core::ir::{Space, Val};
 use clarray_core::math::{Real, Traced};
 
 use crate::schedule::code::{Code, Memory, Record};
@@ -43,6 +43,15 @@ impl<'b> Matrix<'_, 'b> {
             streams.inputs.iter().chain(&streams.outputs).filter(|port| port.stream == stream);
         let parts = [(); 2].map(|()| streams.memory(*ports.next()?));
         Matrix { code: streams.code, parts, start, strides, held: None, is_transposed: false }
+    }
+
+    /// Room for a copy of up to these sides. Its columns have an odd pitch, which spreads a row over the banks.
+    pub fn in_local_memory(self, [rows, columns]: [usize; 2]) -> Self {
+        let (code, pitch) = (self.code, rows | 1);
+        let room = |part: Memory<'b>| code.array("copy", part.ty, Space::Local(pitch * columns));
+        let (parts, strides) =
+            (self.parts.map(|part| part.map(room)), [1, pitch].map(|it| code.index(it)));
+        Matrix { parts, start: code.index(0), strides, ..self }
     }
 
     fn cell(self, row: Index<'b>, column: Index<'b>) -> [Index<'b>; 2] {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clarray_core::dense;
+use clarray_core::dense::{self, BLOCK, Workers as _};
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{self, DenseStep, KernelIr, Op, Sharing};
@@ -30,6 +30,8 @@ pub struct Dense {
     sharing: Sharing,
     /// What a work-item keeps of a panel, if that fits the group's registers.
     block: Option<[usize; 2]>,
+    /// Whether the group works on copies in local memory, which answers much sooner after a write.
+    is_staged: bool,
 }
 
 impl Dense {
@@ -53,11 +55,16 @@ impl Dense {
             }
             _ => None,
         };
+        let bytes = kernel.streams.len() * (BLOCK + 1) * BLOCK * kernel.streams[0].dtype().size();
+        let is_staged = matches!(dense.step, DenseStep::Cholesky | DenseStep::Jacobi)
+            && matches!(sharing, Sharing::Group(_))
+            && bytes <= tuning.local_memory / 8 * 7;
         Dense {
             design: Design::new(kernel, class, tuning, |_| ()),
             step: dense.step,
             sharing,
             block,
+            is_staged,
         }
     }
 
@@ -77,15 +84,33 @@ impl Dense {
         if let Some(block) = self.block {
             return panel::lu(code, block, [uniform(0), uniform(1)], [all[0], all[1], all[2]]);
         }
+        let outputs = |sides| all[inputs..].iter().zip(dense::shapes(workers, self.step, sides));
+        let constant =
+            |shape: [Index<'b>; 2]| shape.map(|it| it.constant().expect("it is") as usize);
+        let sides = [uniform(0), uniform(1)];
+        if self.is_staged {
+            let rooms = outputs([code.index(BLOCK); 2]);
+            let staged = Vec::from_iter(rooms.map(|(it, room)| it.in_local_memory(constant(room))));
+            for ((&original, shape), &copy) in outputs(sides).zip(&staged) {
+                workers.copy(shape, original, copy);
+            }
+            workers.wait();
+            dense::run(workers, self.step, [sides[0], sides[1], count], |at| staged[at]);
+            workers.wait();
+            for ((&original, shape), &copy) in outputs(sides).zip(&staged) {
+                workers.copy(shape, copy, original);
+            }
+            return;
+        }
         let Sharing::InRegisters(sides) = self.sharing else {
-            return dense::run(workers, self.step, [uniform(0), uniform(1), count], |at| all[at]);
+            return dense::run(workers, self.step, [sides[0], sides[1], count], |at| all[at]);
         };
-        let sides = sides.map(usize::from);
-        let outputs = all[inputs..].iter().zip(dense::shapes(self.step, sides));
-        let held = Vec::from_iter(outputs.map(|(&matrix, shape)| Held::new(matrix, shape)));
+        let sides = sides.map(|side| code.index(side.into()));
+        let held =
+            Vec::from_iter(outputs(sides).map(|(&it, shape)| Held::new(it, constant(shape))));
         let matrix =
             |at: usize| at.checked_sub(inputs).map_or(all[at], |output| held[output].matrix());
-        dense::run(workers, self.step, [code.index(sides[0]), code.index(sides[1]), count], matrix);
+        dense::run(workers, self.step, [sides[0], sides[1], count], matrix);
         held.iter().for_each(Held::write_back);
     }
 }

@@ -58,6 +58,14 @@ impl<'b> Workers<'_, 'b> {
         self.walk(range.start + self.own..range.end, self.count, unroll, body);
     }
 
+    /// Shares out the copying of a matrix of these sides.
+    pub fn copy(self, [rows, columns]: [Index<'b>; 2], from: Matrix<'_, 'b>, to: Matrix<'_, 'b>) {
+        self.own_part(self.code.index(0)..rows * columns, 8, &|at| {
+            let (column, row) = at.div_rem(rows, ["column", "row"]);
+            to.set(row, column, from.get(row, column));
+        });
+    }
+
     /// [`dense::Workers::exchange`] in some columns. Each element that moves is traced back to where it
     /// starts, so that all can be read at once.
     pub fn exchange_in(
@@ -179,14 +187,14 @@ impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
 
     fn share_both<P: Copy>(
         self,
-        [outer, inner]: [Range<Index<'b>>; 2],
-        prepare: impl Fn(Index<'b>) -> P,
+        outer: Range<Index<'b>>,
+        prepare: impl Fn(Index<'b>) -> (Range<Index<'b>>, P),
         body: impl Fn(P, Index<'b>, Index<'b>),
     ) {
         // A warp's worth of neighbours share an inner loop.
         let abreast = self.count.min(WARP).min(self.count.div_ceil(2));
         self.walk(outer.start + self.own / abreast..outer.end, self.count / abreast, 1, &|at| {
-            let common = prepare(at);
+            let (inner, common) = prepare(at);
             self.walk(inner.start + self.own % abreast..inner.end, abreast, 1, &|own| {
                 body(common, at, own)
             });

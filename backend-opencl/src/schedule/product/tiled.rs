@@ -3,9 +3,6 @@
 //! Local memory has two slices of each operand, with a row for each term. While one is multiplied, the
 //! next is on its way into registers. If the terms do not fill the slices, the first starts with zeros,
 //! which leave a sum of zero as it is. So only that slice tests anything.
-//!
-//! Positions in local memory have 64 bits. A compiler cannot rule out that 32 would wrap, and so would
-//! not add their constant parts for nothing.
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{GroupOp, Space, Unroll, Val};
@@ -33,6 +30,14 @@ pub struct Tile {
     /// The length of a slice's row. What is spare puts a column's elements in different banks.
     pub pitches: [usize; 2],
     pub uses_matrix_unit: bool,
+}
+
+impl Tile {
+    /// A position in local memory. It has 64 bits, since a compiler cannot rule out that 32 would wrap, and
+    /// so would not add their constant parts for nothing. The matrix unit needs the registers more.
+    fn position(self, index: Index<'_>) -> Index<'_> {
+        if self.uses_matrix_unit { index } else { index.wide() }
+    }
 }
 
 /// One operand's way from global memory to local.
@@ -121,7 +126,7 @@ impl<'o, 'b> Supply<'o, 'b> {
         let (operands, code, pitch) =
             (self.operands, self.operands.code, self.tile.pitches[self.side]);
         let (([line, term], distances), count) = (self.cells(), self.ports.len());
-        let start = ((slice * self.tile.depth + term) * pitch + line).wide();
+        let start = self.tile.position((slice * self.tile.depth + term) * pitch + line);
         let post = || {
             for (packet, &[lines, terms]) in distances.iter().enumerate() {
                 let keep = |part: Val<'b>| {
@@ -159,7 +164,8 @@ impl<'o, 'b> Supply<'o, 'b> {
     /// The factors of some lines, so many `terms` after one of the rows of both slices.
     fn factors(&self, row: Index<'b>, terms: Index<'b>, lines: Lines<'b>) -> Vec<Values<'b>> {
         let (pitch, mut factors) = (self.tile.pitches[self.side], vec![Values::new(); lines.count]);
-        let start = (row * pitch + lines.first).wide() + terms.wide() * pitch;
+        let start =
+            self.tile.position(row * pitch + lines.first) + self.tile.position(terms) * pitch;
         for (number, run) in factors.chunks_mut(lines.run).enumerate() {
             let at = start + number * lines.gap;
             for plane in &self.slices.0 {
@@ -225,7 +231,7 @@ fn add_by_matrix_unit<'b>(
     let (code, columns) = (supplies[0].operands.code, supplies[0].tile.block[1]);
     let row = first + code.item(code.index_type()) % 4;
     let [left, right] = [0, 1].map(|side| {
-        [0, 4].map(|term| supplies[side].factors(row, terms.wide() + term, read[side]).concat())
+        [0, 4].map(|term| supplies[side].factors(row, terms + term, read[side]).concat())
     });
     for i in (0..read[0].count).step_by(2) {
         for j in 0..read[1].count {

@@ -4,10 +4,12 @@
 //! It goes through the reduced axes one tile at a time, and each tile is a node of the tree. If the
 //! steps were cut into parts, those are nodes too, and `merge` joins them.
 
+mod blocks;
 mod fold;
 mod lines;
 mod pairs;
 mod plan;
 mod walk;
 
+pub use blocks::InBlocks;
 pub use plan::{OverPairs, Reduce};

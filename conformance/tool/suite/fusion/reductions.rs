@@ -103,6 +103,18 @@ fn sums_over_all_pairs_have_the_bits_of_any_other_sum() {
 }
 
 #[apply(check)]
+fn a_product_that_is_written_as_a_sum_has_the_bits_of_any_other_sum() {
+    let device = device();
+    let rows = 33 * device.info().compute_units;
+    for terms in [8, 37] {
+        let (a, b) = (noise(&device, &[rows, terms, 1], 0), noise(&device, &[terms, 35], 1));
+        let sums =
+            |all: Expr<f32>| [all.sum_axis(1).unwrap(), all.var_axis(1, 0).unwrap()].map(bits);
+        assert_eq!(sums(&a * &b), sums((&a * &b).eval().unwrap().into()), "{terms}");
+    }
+}
+
+#[apply(check)]
 fn the_first_few_are_those_of_a_whole_sort() {
     let device = device();
     let mut values = noise(&device, &[40_003], 0).to_vec().unwrap();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clarray_core::dense::shapes;
+use clarray_core::dense::CHAINS;
 use clarray_core::engine::dense::{self, BLOCK};
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep};
@@ -28,7 +28,7 @@ struct Reflected {
 impl Reflected {
     fn new(a: &Tensor, count: usize) -> Result<Reflected> {
         let ([rows, columns], packed) = (a.sides(), a.working_copy()?);
-        let sums = a.working(shapes(DenseStep::Householder, [rows, count.min(BLOCK)])[2])?;
+        let sums = a.working([rows.min(CHAINS), count.min(BLOCK)])?;
         let all = Reflected { scales: a.working([count, 1])?, packed };
         for block in all.blocks() {
             let (panel, scales) = (
