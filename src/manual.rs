@@ -20,6 +20,7 @@ pages! {
     FromPyOpenCl: "docs/from-pyopencl",
     Fusion: "docs/fusion",
     Kernels: "docs/kernels",
+    Linalg: "docs/linalg",
     Loops: "docs/loops",
     #[cfg(feature = "opencl")]
     OpenCl: "docs/opencl",

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use clarray::kernel::{self, ElementwiseKernel};
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
-use clarray::{Bins, DeviceInfo, DeviceKind, Result};
-use clarray_core::backend::{Backend, Buffer, Program, Progress, Schedule};
+use clarray::{Bins, DeviceInfo, DeviceKind, Result, linalg};
+use clarray_core::backend::{Backend, Buffer, LoneGroup, Program, Progress, Schedule};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::Verified;
 use clarray_opencl::preview::{Model, source};
@@ -66,6 +66,10 @@ impl Backend for Recorder {
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
+
+    fn lone_group(&self) -> Option<LoneGroup> {
+        Some(LoneGroup { size: 1024, elements: usize::MAX })
+    }
 }
 
 /// Compares the last kernel that `run` builds with the snapshots of this name.
@@ -74,7 +78,7 @@ fn check(name: &str, run: fn(&Device) -> Result<Box<dyn Any>>) {
         let mut info = DeviceInfo::default();
         (info.kind, info.f64, info.compiler) = (DeviceKind::Gpu, true, true);
         (info.max_allocation, info.max_parameter_bytes) = (1 << 40, 4096);
-        (info.max_work_group_size, info.local_memory) = (1024, 48 << 10);
+        (info.max_work_group_size, info.local_memory, info.compute_units) = (1024, 48 << 10, 16);
         let recorder = Arc::new(Recorder { info, model, sources: Mutex::default() });
         let device = clarray_core::device::open(recorder.clone());
         let _result = run(&device).unwrap();
@@ -90,6 +94,10 @@ fn line<T: Number>(device: &Device) -> Array<T> {
 
 fn square<T: Number>(device: &Device) -> Array<T> {
     Array::zeros(device, [64, 64]).unwrap()
+}
+
+fn large<T: Number>(device: &Device) -> Array<T> {
+    Array::zeros(device, [512, 512]).unwrap()
 }
 
 #[derive(Clone, Copy, Element)]
@@ -161,6 +169,16 @@ snapshots! {
         let a = square::<f32>(d);
         (a.roll(0, 1)? + a.roll(1, -1)?).eval()
     };
+    reduce_in_blocks(d) (large::<f32>(d).insert_axis(2)? * large::<f32>(d)).sum_axis(1);
+    product_large(d) large::<f32>(d).matmul(large::<f32>(d));
+    product_of_doubles(d) (large::<f64>(d).matmul(large::<f64>(d).t())? * 2.0 + large::<f64>(d)).eval();
+    product_with_a_vector(d) large::<f32>(d).matmul(large::<f32>(d).at(s![0]));
+    product_of_small_matrices(d) {
+        let stack = line::<Complex32>(d).reshape([256, 4, 4])?;
+        stack.matmul(&stack)
+    };
+    dense_panel(d) linalg::Lu::new(square::<f32>(d).at(s![..20, ..20]));
+    dense_in_registers(d) linalg::Lu::new(line::<f32>(d).reshape([1024, 2, 2])?);
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
     scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));
     scan_columns(d) square::<f32>(d).cumsum(0);

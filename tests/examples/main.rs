@@ -3,6 +3,7 @@
 mod bad_input;
 mod cavity;
 mod files;
+mod linalg;
 mod loops;
 mod opencl;
 mod process;

@@ -42,6 +42,8 @@ pub const KNOWN: &[Run] = &[
             "histograms::counts_and_weighted_sums",
             "histograms::scatter_add_adds_every_value",
             "histograms::sums_of_floats",
+            "linalg::factors::cholesky_factors_and_solves::in_f32",
+            "linalg::products::each_schedule_has_the_models_bits::in_f32",
             "random::a_value_depends",
             "reductions::a_long_float_sum",
             "reductions::a_middle_axis",

@@ -44,6 +44,13 @@ fn regular<T: Field>(n: usize, is_gram: bool) -> (Vec<Kind>, Vec<Matrix>) {
     stack::<T>([n; 2], is_gram).into_iter().map(mended).unzip()
 }
 
+/// Factors some of the matrices that the checks use.
+pub fn sample(device: &Device) -> Result<()> {
+    let a = stacked::<f32>(device, &regular::<f32>(3, true).1)?;
+    linalg::inv(&a)?.to_vec()?;
+    linalg::cholesky(&a)?.to_vec().map(drop)
+}
+
 fn assert_solves<T: Field>(what: &str, a: &Matrix, x: &Matrix, b: &Matrix) {
     assert_small::<T>(what, &(a.dot(x) - b), norm(a) * norm(x), a.nrows());
 }

@@ -39,3 +39,5 @@ mod fusion;
 mod host;
 mod products;
 mod spectra;
+
+pub use factors::sample;
