@@ -18,6 +18,7 @@
 //! | Compute in fused kernels | [`Expr`], [`eval_all`] |
 //! | Write generic code | [`Float`], [`Number`], [`ArrayLike`] |
 //! | Multiply matrices, solve and factor them | [`Array::matmul`], [`linalg`] |
+//! | Take Fourier, cosine and sine transforms | [`Array::fft`], [`fft`] |
 //! | Draw random numbers | [`random`] |
 //! | Write kernels as closures, or as text in PyOpenCL's form | [`kernel`] |
 //! | Write and tile loop nests in Loopy's form | [`loops`] |
@@ -67,7 +68,7 @@ pub use clarray_derive::Element;
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};
 
-pub use clarray_array::linalg;
+pub use clarray_array::{fft, linalg};
 
 /// Loop kernels: a loop nest is written once, and then transformed to suit a device.
 pub mod loops {

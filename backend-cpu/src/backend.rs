@@ -10,6 +10,7 @@ use clarray_core::ir::{self, Verified};
 use smallvec::smallvec;
 
 use crate::dense::Dense;
+use crate::fourier::Transforms;
 use crate::map::Map;
 use crate::memory::{Memory, address, system_memory};
 use crate::product::Product;
@@ -111,6 +112,9 @@ impl Backend for Cpu {
                 Pattern::Product(Box::new(Product::new(kernel, product)))
             }
             ir::Pattern::Dense(dense) => Pattern::Dense(Dense::new(kernel, dense.step)),
+            ir::Pattern::Transforms(all) => {
+                Pattern::Transforms(Box::new(Transforms::new(kernel, all)))
+            }
             ir::Pattern::Scan(reducer) => Pattern::Scan(Box::new(Scan::new(kernel, reducer))),
         };
         Ok(Box::new(Compiled { listing: kernel.to_string(), pattern }))
@@ -135,6 +139,7 @@ enum Pattern {
     Scan(Box<Scan>),
     Product(Box<Product>),
     Dense(Dense),
+    Transforms(Box<Transforms>),
 }
 
 impl Program for Compiled {
@@ -151,6 +156,7 @@ impl Program for Compiled {
             Pattern::Rows(rows) => (&**rows, rows.scratch(geometry)),
             Pattern::Product(product) => (&**product, product.scratch(geometry)),
             Pattern::Dense(dense) => (dense, 0),
+            Pattern::Transforms(all) => (&**all, all.scratch(geometry)),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };
         Schedule { kernels: smallvec![kernel], scratch }

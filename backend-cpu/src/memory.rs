@@ -2,7 +2,9 @@
 
 use std::alloc::{Layout, alloc, dealloc};
 use std::any::Any;
+use std::cell::Cell;
 use std::ptr::NonNull;
+use std::thread::LocalKey;
 
 use clarray_core::backend::Buffer;
 
@@ -92,4 +94,31 @@ pub fn system_memory() -> Option<u64> {
     (memory > 0).then(|| {
         system.cgroup_limits().map_or(memory, |limits| limits.total_memory) + system.total_swap()
     })
+}
+
+/// A little memory that a thread keeps when it is dropped, so that a small launch allocates nothing.
+pub struct Spare {
+    memory: Option<Memory>,
+    home: &'static LocalKey<Cell<Option<Memory>>>,
+}
+
+impl Spare {
+    #[inline]
+    pub fn take(home: &'static LocalKey<Cell<Option<Memory>>>, bytes: usize) -> Spare {
+        let kept = home.try_with(Cell::take).ok().flatten().filter(|kept| kept.size() >= bytes);
+        Spare { memory: kept.or_else(|| Memory::new(bytes.max(1))), home }
+    }
+
+    #[inline]
+    pub fn start(&self) -> *mut u8 {
+        self.memory.as_ref().expect("no memory for a task's own work").start()
+    }
+}
+
+impl Drop for Spare {
+    #[inline]
+    fn drop(&mut self) {
+        // A thread that is ending has no use for it.
+        let _ = self.home.try_with(|home| home.set(self.memory.take()));
+    }
 }

@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 
-use clarray_core::backend::Buffer;
-
-use crate::memory::{LINE, Memory};
+use crate::memory::{LINE, Memory, Spare};
 
 /// The elements in a block. A few registers of them fit the L1 cache, and the cost of
 /// dispatching an instruction is spread over them all.
@@ -14,13 +12,13 @@ pub const LANES: usize = 1024;
 pub const MOST_LANES: usize = 4 * LANES;
 
 thread_local! {
-    /// The thread's last file, kept so that a small launch allocates nothing.
+    /// The thread's last file.
     static SPARE: Cell<Option<Memory>> = const { Cell::new(None) };
 }
 
 /// A set of registers, which are handed out in turn. They are valid while it lives.
 pub struct RegisterFile {
-    memory: Option<Memory>,
+    _memory: Spare,
     next: Registers,
     left: usize,
 }
@@ -29,12 +27,10 @@ impl RegisterFile {
     pub fn new(registers: usize, lanes: usize) -> RegisterFile {
         // Room for the widest type. The extra line keeps registers from sharing cache sets.
         let stride = (lanes * 8).next_multiple_of(LINE) + LINE;
-        let bytes = registers * stride;
-        let spare = SPARE.try_with(Cell::take).ok().flatten().filter(|spare| spare.size() >= bytes);
-        let memory = spare.or_else(|| Memory::new(bytes)).expect("no memory for a few registers");
+        let memory = Spare::take(&SPARE, registers * stride);
         RegisterFile {
             next: Registers { first: memory.start(), stride },
-            memory: Some(memory),
+            _memory: memory,
             left: registers,
         }
     }
@@ -45,13 +41,6 @@ impl RegisterFile {
         let taken = self.next;
         self.next.first = taken.get(count);
         taken
-    }
-}
-
-impl Drop for RegisterFile {
-    fn drop(&mut self) {
-        // A thread that is ending has no use for a spare.
-        let _ = SPARE.try_with(|spare| spare.set(self.memory.take()));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Moves a block of each stream between its buffer and a machine.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
@@ -10,7 +11,7 @@ use smallvec::SmallVec;
 use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
 use crate::machine::Machine;
-use crate::memory::address;
+use crate::memory::{LINE, address};
 use crate::ops::with_type;
 use crate::simd::{prefetch, vectorised};
 
@@ -304,6 +305,66 @@ impl<'a> Walker<'a> {
                 }
             });
         })
+    }
+
+    /// Writes a block of each field of one output, from a machine's results. Both parts of neighbouring
+    /// complex numbers go together.
+    ///
+    /// # Safety
+    /// As for [`Self::store`].
+    pub unsafe fn store_all(
+        &self,
+        ports: &[Port],
+        block: Block,
+        machine: &Machine<'_>,
+        bypass: Option<&Bypass>,
+    ) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match ports {
+                [re, im]
+                    if re.ty.is_float()
+                        && (im.ty, im.offset, im.scale) == (re.ty, 1, 2)
+                        && self.stride(re.stream) == 1 =>
+                {
+                    with_type!(re.ty, T in floats => self.for_each_run(re.stream, block, |lane, position, len| {
+                        let parts = [0, 1].map(|part| machine.result(part).cast::<T>().add(lane).cast_const());
+                        interleave(parts, self.address(re, position).cast(), len, bypass)
+                    }))
+                }
+                _ => ports
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, port)| self.store(port, block, machine.result(at), bypass)),
+            }
+        }
+    }
+}
+
+/// Writes `len` pairs, with a member from each of two runs.
+pub unsafe fn interleave<T: Copy>(
+    parts: [*const T; 2],
+    to: *mut [T; 2],
+    len: usize,
+    bypass: Option<&Bypass>,
+) {
+    const PIECE: usize = 128;
+    // SAFETY: the caller vouches for the three runs.
+    unsafe {
+        let Some(bypass) = bypass else {
+            let to = std::slice::from_raw_parts_mut(to.cast::<MaybeUninit<[T; 2]>>(), len);
+            return vectorised!(to => for (at, pair) in to.iter_mut().enumerate() {
+                pair.write([*parts[0].add(at), *parts[1].add(at)]);
+            });
+        };
+        let (mut piece, mut done) = (MaybeUninit::<[[T; 2]; PIECE]>::uninit(), 0);
+        while done < len {
+            // Each piece but the last ends with a cache line.
+            let count = (PIECE - to.add(done).addr() % LINE / size_of::<[T; 2]>()).min(len - done);
+            interleave(parts.map(|part| part.add(done)), piece.as_mut_ptr().cast(), count, None);
+            bypass.copy(piece.as_ptr().cast(), to.add(done).cast(), count * size_of::<[T; 2]>());
+            done += count;
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A task is a `dyn Fn`, so that rayon's generic code is compiled once and not for every caller.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -9,7 +10,7 @@ use clarray_core::backend::Launch;
 use clarray_core::device::lock;
 use rayon::prelude::*;
 
-use crate::memory::{LINE, address};
+use crate::memory::{LINE, Memory, Spare, address};
 
 /// The part of `0..len` that task number `task` takes, when each takes `share`.
 pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
@@ -36,29 +37,44 @@ pub fn for_each_mut<'a, T: ?Sized + Send + 'a>(
     run_long_tasks(items.len(), &|number| task(number, &mut lock(&items[number])));
 }
 
-/// Working memory for the tasks of a launch, which is part of its scratch memory. So a launch that
-/// lacks it fails before it has written anything.
-pub struct Rooms(Mutex<Vec<usize>>);
+/// The most bytes of a room that a task takes for itself, as it does its registers.
+const SMALL_ROOM: usize = 256 << 10;
+
+/// Working memory for the tasks of a launch. Unless it is small, it is part of the launch's scratch memory.
+/// So a launch that lacks it fails before it has written anything.
+pub struct Rooms {
+    each: usize,
+    /// Where those in scratch memory start, while no task has them.
+    free: Mutex<Vec<usize>>,
+}
 
 impl Rooms {
-    fn count(tasks: usize) -> usize {
-        if tasks < 2 { 1 } else { tasks.min(rayon::current_num_threads()) }
+    fn count(tasks: usize, each: usize) -> usize {
+        if each <= SMALL_ROOM { 0 } else { tasks.clamp(1, rayon::current_num_threads()) }
     }
 
     /// The scratch memory for tasks that need `each` bytes while they run.
     pub fn bytes(tasks: usize, each: usize) -> usize {
-        Rooms::count(tasks) * each.max(1).next_multiple_of(LINE)
+        Rooms::count(tasks, each) * each.next_multiple_of(LINE)
     }
 
     pub fn new(tasks: usize, each: usize) -> Rooms {
-        let start = |room| room * each.max(1).next_multiple_of(LINE);
-        Rooms(Mutex::new((0..Rooms::count(tasks)).map(start).collect()))
+        let start = |room| room * each.next_multiple_of(LINE);
+        Rooms { each, free: Mutex::new((0..Rooms::count(tasks, each)).map(start).collect()) }
     }
 
     /// Gives a task memory that no other has. The task must start no tasks of its own.
     pub fn with(&self, launch: &Launch<'_>, task: impl FnOnce(*mut u8)) {
-        let start = lock(&self.0).pop().expect("a thread runs one task at a time");
+        if self.each <= SMALL_ROOM {
+            return task(Spare::take(&SPARE, self.each).start());
+        }
+        let start = lock(&self.free).pop().expect("a thread runs one task at a time");
         task(address(launch.scratch.expect("the schedule asked for it")).wrapping_add(start));
-        lock(&self.0).push(start);
+        lock(&self.free).push(start);
     }
+}
+
+thread_local! {
+    /// The thread's last small room.
+    static SPARE: Cell<Option<Memory>> = const { Cell::new(None) };
 }

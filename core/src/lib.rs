@@ -23,6 +23,8 @@ pub mod math;
 
 pub mod dense;
 
+pub mod fourier;
+
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 pub mod lower;
 

@@ -80,6 +80,7 @@ fn regression_names_what_is_wrong_with_a_table() {
         ("1\n2\n", "line 1 has 1 of 2 columns"),
         ("1 2\n3 4\n", "2 rows are too few for 2 coefficients"),
     ] {
-        fails(&mut regression(file(text.as_bytes()), "1"), cause);
+        let table = file(text.as_bytes());
+        fails(&mut regression(&table, "1"), cause);
     }
 }

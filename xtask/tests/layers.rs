@@ -20,9 +20,9 @@ const CRATES: [&str; 7] =
     [".", "core", "core/array", "core/derive", "core/text", "backend-cpu", "backend-opencl"];
 
 /// The modules of core. Each may name only those before it.
-const CORE: [&str; 13] = [
-    "order", "error", "shape", "layout", "geometry", "dtype", "ir", "math", "dense", "lower",
-    "backend", "device", "engine",
+const CORE: [&str; 14] = [
+    "order", "error", "shape", "layout", "geometry", "dtype", "ir", "math", "dense", "fourier",
+    "lower", "backend", "device", "engine",
 ];
 
 /// The segments of a path. That of a module starts with `crate`.

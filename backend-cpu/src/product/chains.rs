@@ -6,9 +6,10 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
 use super::inner::{CHAINS, add_chains, with_term};
-use super::routines::{Product, Runner, TASK_COST};
+use super::routines::{Product, TASK_COST};
 use crate::blocks::Block;
 use crate::registers::MOST_LANES;
+use crate::runner::Runner;
 use crate::tasks::share_of;
 
 #[derive(Clone, Copy)]
@@ -32,7 +33,9 @@ impl Plan {
             launch.geometry.dims()[axis],
         );
         // SAFETY: passed on to the caller.
-        let runner = |routine, lanes| unsafe { Runner::new(product, routine, launch, axis, lanes) };
+        let runner = |routine, lanes| unsafe {
+            Runner::new(&product.ports, routine, launch, axis..axis + 1, lanes)
+        };
         let pair =
             |_| product.factors.each_ref().map(|factor| runner(factor, terms.min(MOST_LANES)));
         let (mut runners, mut body) =

@@ -1,5 +1,7 @@
 //! The loops that do a product's multiply-adds.
 
+use clarray_core::unrolled;
+
 use crate::simd::{vectorised, with_fma, with_wide_vectors};
 
 /// The rows of the block that [`add_block`] keeps in registers, and the chains that are interleaved.
@@ -65,17 +67,6 @@ pub struct Blocks<T> {
     pub is_first: bool,
 }
 
-/// A loop that is written out. The sums stay in registers only then, and below `opt-level = 3` the
-/// compiler would not do it.
-macro_rules! unrolled {
-    ($name:ident in [$($value:literal)*] => $body:expr) => {
-        $({
-            let $name: usize = $value;
-            $body;
-        })*
-    };
-}
-
 /// Adds a term to a vector of sums. If `IS_NATIVE`, the caller has the instructions for vectors of this size.
 /// They are named, since the compiler finds them only at `opt-level = 3`, and not always then.
 #[inline(always)]
@@ -120,18 +111,18 @@ unsafe fn add_block<T: Term, const VECTORS: usize, const LANES: usize, const IS_
     // SAFETY: passed on to the caller.
     unsafe {
         if !is_first {
-            unrolled!(number in [0 1 2 3 4 5] => block[number] = *row(number));
+            unrolled!(ROW in [0 1 2 3 4 5] < ROWS => block[ROW] = *row(ROW));
         }
         for k in 0..terms {
             let factors = *right.cast::<[[T; LANES]; VECTORS]>().wrapping_add(k);
-            unrolled!(number in [0 1 2 3 4 5] => {
-                let (own, sums) = (*left.wrapping_add(number * strides[0] + k * strides[1]), &mut block[number]);
-                unrolled!(at in [0 1 2 3] => if at < VECTORS {
-                    sums[at] = add_to_vector::<T, LANES, IS_NATIVE>(own, factors[at], sums[at]);
+            unrolled!(ROW in [0 1 2 3 4 5] < ROWS => {
+                let (own, sums) = (*left.wrapping_add(ROW * strides[0] + k * strides[1]), &mut block[ROW]);
+                unrolled!(AT in [0 1 2 3] < VECTORS => {
+                    sums[AT] = add_to_vector::<T, LANES, IS_NATIVE>(own, factors[AT], sums[AT]);
                 });
             });
         }
-        unrolled!(number in [0 1 2 3 4 5] => *row(number) = block[number]);
+        unrolled!(ROW in [0 1 2 3 4 5] < ROWS => *row(ROW) = block[ROW]);
     }
 }
 

@@ -6,10 +6,11 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
 use super::inner::{add_lanes, with_term};
-use super::routines::{Product, Runner, TASK_COST};
+use super::routines::{Product, TASK_COST};
 use crate::blocks::{Block, divide};
 use crate::memory::LINE;
 use crate::registers::MOST_LANES;
+use crate::runner::Runner;
 use crate::streams::Walker;
 use crate::tasks::share_of;
 
@@ -74,7 +75,7 @@ impl Plan {
         // SAFETY: passed on to the caller. The room has the sums, and after them a term's right factors.
         with_term!(product.ty, T => unsafe {
             let [mut left, mut right, mut body] = [&product.factors[0], &product.factors[1], &product.body]
-                .map(|routine| Runner::new(product, routine, launch, axis, lanes));
+                .map(|routine| Runner::new(&product.ports, routine, launch, axis..axis + 1, lanes));
             let cell = |number: usize, field: usize| room.cast::<T>().add((number * fields + field) * lanes);
             for block in share_of(task, self.share, self.blocks) {
                 let (number, part) = divide(block, len.div_ceil(lanes));

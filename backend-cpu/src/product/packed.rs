@@ -10,9 +10,10 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
 use super::inner::{Blocks, ROWS, Term, add_narrow_block, add_wide_block, with_term};
-use super::routines::{Product, Runner, TASK_COST};
+use super::routines::{Product, TASK_COST};
 use crate::blocks::{Block, divide};
 use crate::memory::LINE;
+use crate::runner::Runner;
 use crate::simd::has_wide_vectors;
 use crate::streams::copy_run;
 use crate::tasks::share_of;
@@ -137,7 +138,7 @@ impl<'a> Worker<'a> {
         let (geometry, axes) = (launch.geometry, launch.geometry.product_axes());
         // SAFETY: passed on to the caller.
         let runner = |routine, axis: usize, lanes| unsafe {
-            Runner::new(product, routine, launch, axes[axis], lanes)
+            Runner::new(&product.ports, routine, launch, axes[axis]..axes[axis] + 1, lanes)
         };
         let factors = [0, 1].map(|side| match geometry.is_along_terms(side) {
             true => (runner(&product.factors[side], 2, plan.depth), true),
@@ -162,7 +163,7 @@ impl<'a> Worker<'a> {
         runner.walker.seek(0..axes[0], matrix);
         runner.walker.step(axis, runs.start as isize);
         for number in 0..runs.len() {
-            runner.walker.prefetch(&self.product.inputs, run, axis, 2);
+            runner.walker.prefetch(&self.product.ports.inputs, run, axis, 2);
             // SAFETY: see the type.
             unsafe { runner.run(run) };
             place(

@@ -6,6 +6,7 @@ use clarray_core::ir::{KernelIr, Module, Pattern, Verified};
 
 use super::dense::Dense;
 use super::draft::{Binding, Draft};
+use super::fourier::{InRegisters, InScratch};
 use super::grid::Schedule;
 use super::groups::Groups;
 use super::map::Map;
@@ -44,6 +45,10 @@ pub fn choose(
         Pattern::Rows(_) => Box::new(Rows::new(kernel, class, tuning, target)),
         Pattern::Product(it) => Box::new(Product::new(kernel, it, class, tuning, target)),
         &Pattern::Dense(dense) => Box::new(Dense::new(kernel, dense, class, tuning)),
+        Pattern::Transforms(all) => match InRegisters::new(kernel, all, class, tuning, target) {
+            Some(schedule) => Box::new(schedule),
+            None => Box::new(InScratch::new(kernel, all, class, tuning)),
+        },
         Pattern::Scan(_) => Box::new(Scan::new(kernel, class, tuning)),
     }
 }

@@ -110,13 +110,29 @@ impl<'b> Code<'b> {
         }
     }
 
+    /// A barrier that orders the group's accesses to global memory too.
+    pub fn global_barrier(self) {
+        if self.group_size() > 1 {
+            self.emit(GroupOp::GlobalBarrier, &[], Prim::Bool);
+        }
+    }
+
+    /// The constant `true`.
+    pub fn truth(self) -> Val<'b> {
+        self.builder.literal(Literal::highest(Prim::Bool))
+    }
+
     pub fn intrinsic(self, intrinsic: &'static Intrinsic, args: &[Val<'b>]) -> Index<'b> {
         Index(self.emit(GroupOp::Intrinsic(intrinsic), args, Prim::U32))
     }
 
     /// Calls one of the kernel's scalar functions, and gives the results this name.
     pub fn call(self, callee: Callee, name: &str, args: &[Val<'b>]) -> Vec<Val<'b>> {
-        let number = self.stage * Callee::NAMES.len() + callee as usize;
+        self.call_number(self.stage * Callee::NAMES.len() + callee as usize, name, args)
+    }
+
+    /// The same for the function that has this place among them.
+    pub fn call_number(self, number: usize, name: &str, args: &[Val<'b>]) -> Vec<Val<'b>> {
         let function = self.draft.kernel.functions().nth(number).expect("it has one");
         // Such as most neutral values. Anything longer is printed once, as a function.
         if function.code.iter().all(|inst| inst.op.is_leaf()) {

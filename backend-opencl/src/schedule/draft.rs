@@ -84,6 +84,7 @@ impl<'k> Draft<'k> {
         let own: &[&str] = match kernel.pattern {
             Pattern::Rows(_) => &["element", "per_row"],
             Pattern::Product(_) => &["element", "left_factor", "right_factor"],
+            Pattern::Transforms(_) => &["element", "input1", "input2", "input3", "input4"],
             _ => &Callee::NAMES,
         };
         let names = (1..=kernel.stages().len())

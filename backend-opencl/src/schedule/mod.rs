@@ -9,6 +9,7 @@ mod code;
 mod dense;
 mod design;
 mod draft;
+mod fourier;
 mod grid;
 mod groups;
 mod index;

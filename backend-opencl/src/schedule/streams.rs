@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Access;
-use clarray_core::ir::{IndexMap, Op, Rule, Space, Stream, Val};
+use clarray_core::ir::{Function, IndexMap, Op, Rule, Space, Stream, Val};
 
 use super::code::{Code, Memory, Records};
 use super::design::Design;
@@ -212,6 +212,75 @@ impl<'b> Streams<'b> {
         for (&port, &value) in ports.iter().zip(values) {
             self.memory(port).expect("an output has memory").write(at[port.stream], value);
         }
+    }
+
+    /// The inputs that a function uses.
+    pub fn ports_of(&self, function: &Function) -> Vec<Port> {
+        let is_used = |&(arg, _): &(usize, &Port)| function.has(|op| op == Op::Arg(arg));
+        self.inputs.iter().enumerate().filter(is_used).map(|pair| *pair.1).collect()
+    }
+
+    /// The arguments of a function, from the values of the ports that it uses.
+    pub fn arguments(&self, ports: &[Port], values: &[Val<'b>]) -> Vec<Val<'b>> {
+        let value = |input: &Port| {
+            let is_it = |port: &Port| (port.stream, port.field) == (input.stream, input.field);
+            ports.iter().position(is_it).map_or(self.code.zero(input.ty), |at| values[at])
+        };
+        self.inputs.iter().map(value).collect()
+    }
+
+    /// The values of some ports for `count` elements along an axis. `is_packed` says which streams have
+    /// those as one aligned vector, if their type allows it.
+    pub fn read_run(
+        &self,
+        ports: &[Port],
+        (at, axis, count): (&[Index<'b>], usize, usize),
+        is_packed: &dyn Fn(usize) -> bool,
+    ) -> Vec<Vec<Val<'b>>> {
+        let mut elements = vec![Vec::new(); count];
+        for ports in ports.chunk_by(|a, b| a.stream == b.stream) {
+            let stream = ports[0].stream;
+            let fields = self.all[stream].dtype().fields().len();
+            let memory =
+                self.vectors_of(ports[0], count).filter(|_| count == 1 || is_packed(stream));
+            let vector =
+                memory.map(|memory| memory.read_vector("packet", at[stream], count * fields));
+            for (k, element) in elements.iter_mut().enumerate() {
+                element.extend(match &vector {
+                    Some(vector) => {
+                        ports.iter().map(|port| vector[k * fields + port.field]).collect()
+                    }
+                    None => self.read(ports, &self.moved(at, axis, k), None),
+                });
+            }
+        }
+        elements
+    }
+
+    /// The same for writing the one output.
+    pub fn write_run(
+        &self,
+        (at, axis): (&[Index<'b>], usize),
+        elements: &[Vec<Val<'b>>],
+        is_packed: bool,
+    ) {
+        let port = self.outputs[0];
+        match self.vectors_of(port, elements.len()).filter(|_| elements.len() == 1 || is_packed) {
+            Some(memory) => memory.write_vector(at[port.stream], &elements.concat()),
+            None => elements
+                .iter()
+                .enumerate()
+                .for_each(|(k, it)| self.write(&self.moved(at, axis, k), it)),
+        }
+    }
+
+    /// The memory behind a port, if so many neighbouring elements of it can be a vector.
+    pub fn vectors_of(&self, port: Port, count: usize) -> Option<Memory<'b>> {
+        let dtype = self.all[port.stream].dtype();
+        let is_mapped = self.code.draft.kernel.maps.iter().any(|map| map.stream == port.stream);
+        let fits =
+            !dtype.is_struct() && count * dtype.fields().len() > 1 && count * dtype.size() <= 32;
+        self.memory(port).filter(|_| fits && !is_mapped)
     }
 
     /// Private arrays that hold `len` values of some ports.

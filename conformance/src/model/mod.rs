@@ -3,6 +3,7 @@
 //! Both backends are fed by one lowering and would share its faults. This never touches the IR.
 
 mod complex;
+pub mod fourier;
 pub mod product;
 mod real;
 pub mod reductions;

@@ -6,6 +6,7 @@ mod closures;
 mod devices;
 mod elementwise;
 mod exit;
+mod fourier;
 mod fusion;
 mod generators;
 mod histograms;

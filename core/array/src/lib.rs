@@ -19,13 +19,17 @@ mod algorithms;
 
 pub mod linalg;
 
+pub mod fft;
+
 mod access;
 pub mod argument;
 mod axes;
 mod element;
 pub mod external;
 mod number;
+mod operands;
 mod promote;
+mod tensor;
 
 pub use algorithms::{
     Ascending, Bins, Descending, Exclusive, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis,

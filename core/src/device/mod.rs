@@ -14,6 +14,7 @@ mod status;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 mod storage;
 mod timeline;
+mod transforms;
 mod unread;
 mod watch;
 
@@ -36,6 +37,7 @@ pub(crate) use queue::MAX_WORDS;
 pub use status::Pending;
 pub use status::Status;
 pub use storage::Storage;
+pub use transforms::TableKey;
 pub use unread::{Report, move_on};
 
 pub use crate::backend::{DeviceInfo, DeviceKind};
@@ -69,6 +71,7 @@ pub(crate) struct State {
     /// Numbers the generated programs, whether they were built or loaded.
     pub programs: AtomicU64,
     pub lone_group: Option<LoneGroup>,
+    pub transforms: Mutex<transforms::Transforms>,
     pool: Mutex<pool::Pool>,
     batch: Mutex<batch::Batch>,
     /// Whether the batch has any steps, so that the common case takes no lock.
@@ -88,6 +91,7 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
         launches: AtomicU64::new(0),
         compiles: AtomicU64::new(0),
         programs: AtomicU64::new(0),
+        transforms: Mutex::default(),
         pool: Mutex::default(),
         batch: Mutex::default(),
         is_holding: AtomicBool::new(false),
@@ -161,10 +165,12 @@ impl Device {
         pool.peak = pool.in_use;
     }
 
-    /// Gives the pooled buffers, which no array uses, and the pinned memory of transfers back to
-    /// the driver or the system.
+    /// Gives the pooled buffers, which no array uses, the tables of Fourier transforms and the pinned
+    /// memory of transfers back to the driver or the system.
     #[doc(alias = "free_held")]
     pub fn trim(&self) {
+        let tables = std::mem::take(&mut lock(&self.state.transforms).tables);
+        drop(tables);
         let freed = lock(&self.state.pool).shrink_to(0);
         drop(freed);
         self.state.backend.trim();
@@ -184,6 +190,7 @@ impl Device {
     #[doc(alias = "clear_first_arg_caches")]
     pub fn trim_programs(&self) {
         self.state.cache.clear();
+        lock(&self.state.transforms).lengths.clear();
         lock(&self.state.batch).forget_programs();
     }
 }

@@ -301,5 +301,10 @@ fn overlaps_elsewhere(part: &Node, source: &Graph) -> bool {
     let is_tangled = |node: &Graph| {
         node.has_memory_of(part) && !(matches!(node.kind, Kind::View(_)) && is_harmless(node))
     };
-    nodes([source], |_| true).any(is_tangled)
+    // An element of a transform comes from its whole line.
+    let spreads = |node: &Graph| {
+        matches!(node.func(), Some(Func::Fourier(_)))
+            && nodes([source], |_| true).any(|it| it.has_memory_of(part))
+    };
+    nodes([source], |_| true).any(|node| is_tangled(node) || spreads(node))
 }

@@ -8,7 +8,8 @@ use smallvec::{SmallVec, smallvec};
 use crate::device::{Device, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
 use crate::error::{Error, Result, shape_mismatch};
-use crate::ir::Rule;
+use crate::fourier::Radices;
+use crate::ir::{Line, Rule};
 use crate::layout::Layout;
 use crate::lower::Func;
 use crate::shape::{Dims, broadcast, checked_size, dims};
@@ -65,6 +66,16 @@ pub struct AxisMap {
     pub(super) coordinate: Graph,
     /// The value of [`Rule::Constant`].
     pub(super) fill: SmallVec<[Literal; 2]>,
+}
+
+/// A transform along one axis, in one launch.
+#[derive(Clone, Copy)]
+pub(super) struct Fourier {
+    pub line: Line,
+    pub radices: Radices,
+    pub axis: usize,
+    /// The elements that it takes and gives.
+    pub counts: [usize; 2],
 }
 
 pub(super) type Originals = SmallVec<[Weak<Node>; 2]>;
@@ -134,7 +145,7 @@ impl Node {
         let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
         let both = |all: Dims, arg: &Graph| broadcast(&all, arg.shape()).expect("they fit");
         let layout = match func {
-            Func::Fold(_) | Func::Product => self.layout.clone(),
+            Func::Fold(_) | Func::Product | Func::Fourier(_) => self.layout.clone(),
             _ => shape_only(args.iter().fold(Dims::new(), both)),
         };
         Node::operation(self.dtype, self.device.clone(), layout, func.clone(), args)
@@ -299,10 +310,22 @@ impl Node {
         if let Kind::Apply(func, _) = &self.kind { Some(func) } else { None }
     }
 
+    /// An operand that is a scalar count.
+    fn number(&self, operand: usize) -> usize {
+        let Kind::Scalar(count) = &self.args()[operand].kind else { unreachable!("it is one") };
+        count[0].bits() as usize
+    }
+
     /// The number of terms of a [`Func::Product`].
     pub(super) fn terms(&self) -> usize {
-        let Kind::Scalar(count) = &self.args()[2].kind else { unreachable!("a product has one") };
-        count[0].bits() as usize
+        self.number(2)
+    }
+
+    /// What a [`Func::Fourier`] is.
+    pub(super) fn fourier(&self) -> Option<Fourier> {
+        let &Func::Fourier(line) = self.func()? else { return None };
+        let (radices, axis) = (Radices(self.number(2) as u32), self.shape().len() - self.number(5));
+        Some(Fourier { line, radices, axis, counts: [self.number(3), self.number(4)] })
     }
 
     pub(super) fn maps(&self) -> &[AxisMap] {

@@ -3,12 +3,14 @@
 use smallvec::SmallVec;
 
 use super::budget::Budget;
+use super::graph::Fourier;
 use super::submit::{Output, submit};
 use super::trace::Trace;
 use super::{Graph, Node};
-use crate::device::{Compiled, Device};
+use crate::device::{Compiled, Device, lock};
 use crate::error::{Error, Result, unsupported};
-use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW};
+use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW, TransformClass};
+use crate::ir::Line;
 use crate::layout::Layout;
 use crate::lower::{Form, Func, lower};
 use crate::shape::Dims;
@@ -104,12 +106,14 @@ impl<'a> Job<'a> {
         self.outputs.iter().for_each(|output| layouts.push(output.1));
         trace.key.plan.form = match self.form {
             Form::Map if trace.product.is_some() => Form::Product,
+            Form::Map if !trace.transforms.is_empty() => Form::Transforms,
             Form::Map if trace.fold.is_some() => Form::Rows(0),
             form => form,
         };
         let geometry = &mut match trace.key.plan.form {
             Form::Map | Form::Dense(_) => Geometry::map(self.shape, &layouts, trace.streams.len()),
             Form::Product => self.product_geometry(trace, &layouts),
+            Form::Transforms => self.transform_geometry(trace, &layouts),
             Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),
             _ => self.geometry(trace, &layouts),
         };
@@ -132,12 +136,33 @@ impl<'a> Job<'a> {
         geometry
     }
 
+    /// That of transforms, whose length is given a class too if that pays.
+    fn transform_geometry(&self, trace: &mut Trace<'_>, layouts: &[&Layout]) -> Geometry {
+        let (all, lead, state) = (&trace.transforms, largest_input(trace), self.device.state);
+        let Fourier { line, radices, axis, counts } = all[0];
+        let later = all.iter().map(|it| (it.line.transformed(), it.counts[1]));
+        let boundaries = [(line, counts[0])].into_iter().chain(later);
+        let longest = boundaries.clone().map(|it| it.1).max().unwrap_or(0);
+        let points = radices.points();
+        let geometry = Geometry::transform(self.shape, layouts, [axis, longest, points, lead]);
+        if state.lone_group.is_some_and(|group| group.size > 1)
+            && lock(&state.transforms).is_favoured(radices.0, geometry.size(0..geometry.rank()))
+        {
+            let is_paired = |stream| line != Line::Complex && geometry.has_pairs(stream);
+            trace.key.class.transform = Some(Box::new(TransformClass {
+                radices: radices.0,
+                across: [lead, layouts.len() - 1].map(|stream| geometry.lies_across(stream)),
+                whole: boundaries.map(|(line, count)| count == line.len(points)).collect(),
+                paired: (0..layouts.len()).map(is_paired).collect(),
+            }));
+        }
+        geometry
+    }
+
     /// That of a kernel with no output of the full shape, whose axes follow the input that spans the
     /// most memory.
     fn geometry(&self, trace: &Trace<'_>, layouts: &[&Layout]) -> Geometry {
-        let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
-        let lead =
-            (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i])).unwrap_or(0);
+        let lead = largest_input(trace);
         match (trace.key.plan.form, trace.fold) {
             (Form::ScatterAdd(_), _) => Geometry::map(self.shape, layouts, lead),
             (Form::Rows(per_row), Some(fold)) => {
@@ -162,6 +187,12 @@ impl<'a> Job<'a> {
             }
         }
     }
+}
+
+/// The first of the streams that span the most memory.
+fn largest_input(trace: &Trace<'_>) -> usize {
+    let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
+    (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i])).unwrap_or(0)
 }
 
 /// Settles the fast axis, and what the kernel is compiled for.

@@ -27,6 +27,7 @@ mod split;
 mod stages;
 mod submit;
 mod trace;
+pub mod transform;
 mod views;
 mod walk;
 

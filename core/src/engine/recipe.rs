@@ -26,6 +26,8 @@ pub(super) enum Method {
     Join { axis: usize, parts: Vec<Graph> },
     /// A node that is a [`Func::Fold`].
     Reduce { fold: Graph, axes: Dims },
+    /// A graph of the array's shape, with Fourier transforms along one axis among its nodes.
+    Transform(Graph),
     /// A small view of a large array, which is left there until it would get in the way.
     Small(Graph),
 }
@@ -123,6 +125,7 @@ impl Recipe {
         let survey = match &method {
             Method::Map { graph, .. }
             | Method::Reduce { fold: graph, .. }
+            | Method::Transform(graph)
             | Method::Small(graph) => Survey::of(device, [graph]),
             Method::Join { parts, .. } => Survey::of(device, parts),
         };
@@ -168,6 +171,11 @@ impl Recipe {
     pub fn product(&self) -> Option<&Graph> {
         let Method::Map { graph, .. } = &self.method else { return None };
         (graph.func() == Some(&Func::Product)).then_some(graph)
+    }
+
+    /// For a transform, its graph.
+    pub fn transform(&self) -> Option<&Graph> {
+        if let Method::Transform(graph) = &self.method { Some(graph) } else { None }
     }
 
     /// The elements that make each of its own.

@@ -22,7 +22,7 @@ const LARGE: usize = 1 << 12;
 fn change_leaves(graph: &Graph, change: &dyn Fn(&Node) -> Option<Graph>) -> Option<Graph> {
     let enters = |node: &Node| node.func().is_some() && !node.shape().is_empty();
     let mut visit = |node: &Graph, args| match &node.kind {
-        Kind::Apply(Func::Fold(_) | Func::Product, _) => None,
+        Kind::Apply(Func::Fold(_) | Func::Product | Func::Fourier(_), _) => None,
         Kind::View(_) | Kind::Ramp | Kind::Mapped(..) | Kind::Viewed(_) => change(node),
         _ if node.shape().is_empty() => Some(node.clone()),
         Kind::Scalar(fields) => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::graph::Fourier;
 use super::{Graph, Kind, Node};
 use crate::dtype::{DType, Literal, Prim};
 use crate::ir::IndexMap;
@@ -30,6 +31,8 @@ pub(super) struct Trace<'g> {
     pub fold: Option<&'g Node>,
     /// The matrix product, of which a kernel has at most one.
     pub product: Option<&'g Node>,
+    /// The Fourier transforms, in the order that they run.
+    pub transforms: Vec<Fourier>,
     /// The step of each stream.
     stream_steps: SmallVec<[u16; 8]>,
 }
@@ -114,6 +117,7 @@ impl<'g> Trace<'g> {
                 match func {
                     Func::Fold(_) => self.fold = Some(node),
                     Func::Product => self.product = Some(node),
+                    Func::Fourier(_) => self.transforms.extend(node.fourier()),
                     _ => {}
                 }
                 Source::Apply(func.clone())

@@ -4,6 +4,7 @@
 //! neighbours that every stream crosses evenly are merged.
 
 mod product;
+mod transform;
 
 use std::ops::Range;
 
@@ -29,6 +30,8 @@ pub struct Geometry {
     fast: usize,
     /// How many outputs, which come last, have no place of their own along the reduced axes.
     folded: usize,
+    /// The length of a transform, which no axis need have.
+    points: usize,
     /// One entry for each stream, axis after axis.
     strides: SmallVec<[isize; 8]>,
     offsets: SmallVec<[isize; 4]>,
@@ -69,6 +72,21 @@ pub struct LayoutClass {
     pub has_long_rows: bool,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,
+    /// Present for transforms whose length has a program of its own.
+    pub transform: Option<Box<TransformClass>>,
+}
+
+/// What transforms of one length are compiled for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TransformClass {
+    /// The word of their radices.
+    pub radices: u32,
+    /// Whether memory is closer from line to line than along one, for the largest input and for the output.
+    pub across: [bool; 2],
+    /// For each boundary, whether it has all the elements of its line.
+    pub whole: Vec<bool>,
+    /// For each stream, whether each two neighbours of a real line are one aligned vector.
+    pub paired: Vec<bool>,
 }
 
 /// What a product is compiled for on a device that has work-groups. Of each pair, the first is for the

@@ -6,6 +6,7 @@ use super::group::WorkGroup;
 use super::index_map::IndexMap;
 use super::ops::BinaryOp;
 use super::table::Table;
+use super::transform::Transforms;
 use crate::dtype::{DType, Prim};
 
 /// Something that moves through the index space with an offset and strides.
@@ -216,6 +217,8 @@ pub enum Pattern {
     Product(Box<Product>),
     /// There are none. A step of a factorisation runs once for each index.
     Dense(Dense),
+    /// Stores them in the one output, once the body has been given an element of a transform.
+    Transforms(Box<Transforms>),
 }
 
 /// A whole kernel.
@@ -282,6 +285,9 @@ impl KernelIr {
         }
         if let Pattern::Product(product) = &self.pattern {
             all.extend(&product.factors);
+        }
+        if let Pattern::Transforms(transforms) = &self.pattern {
+            all.extend(&transforms.inputs);
         }
         all.into_iter()
     }

@@ -21,6 +21,7 @@ pub mod philox;
 mod print;
 mod prune;
 mod table;
+mod transform;
 mod val;
 mod verify;
 
@@ -36,5 +37,6 @@ pub use memory::{Array, ArrayField, Space};
 pub use module::{Module, Resource};
 pub use ops::{BinaryOp, Domain, UnaryOp};
 pub use table::{Table, TableField};
+pub use transform::{Line, MOST_TRANSFORMS, Transforms};
 pub use val::IntoVal;
 pub use verify::{Verified, verify, verify_module};

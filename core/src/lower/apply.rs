@@ -50,6 +50,6 @@ pub fn apply<'b>(
         Func::Call(ref fragment) => builder.inline(fragment.function(), &flat(), tables).into(),
         Func::Unrolled(fold, count) => fold.unrolled(args, count.into()).into(),
         // The kernel's pattern runs these.
-        Func::Deferred(_) | Func::Fold(_) | Func::Product => Fields::new(),
+        Func::Deferred(_) | Func::Fold(_) | Func::Product | Func::Fourier(_) => Fields::new(),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::reducers::{Folds, custom};
 use super::steps::{Steps, flat};
-use super::{Fold, Form, Func, Plan, rows};
+use super::{Fold, Form, Func, Plan, rows, transforms};
 use crate::dtype::Prim;
 use crate::error::Result;
 use crate::ir::{
@@ -24,6 +24,10 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
             let (body, product) = product(&steps);
             (body, Pattern::Product(Box::new(product)))
         }
+        Form::Transforms => {
+            let (body, transforms) = transforms::lower(&steps);
+            (body, Pattern::Transforms(Box::new(transforms)))
+        }
         Form::Dense(dense) => (steps.function(&[]).0, Pattern::Dense(dense)),
         Form::Scan(scan) => {
             let (body, reducer) = scan.lower(&steps);
@@ -41,7 +45,9 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
     };
     let outputs = match plan.form {
         Form::Map if body.results.is_empty() => 0,
-        Form::Map | Form::Reduce | Form::Rows(_) | Form::Product => plan.roots.len(),
+        Form::Map | Form::Reduce | Form::Rows(_) | Form::Product | Form::Transforms => {
+            plan.roots.len()
+        }
         Form::Dense(dense) => dense.step.operands()[1],
         Form::ScatterAdd(_) => 0,
         Form::Sort(_) => 1,

@@ -20,6 +20,7 @@ pub mod random;
 mod reducers;
 mod rows;
 mod scans;
+pub mod transforms;
 
 pub use apply::apply;
 pub use fields::{Fields, Formula};

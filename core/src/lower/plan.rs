@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Fold, Formula, Fragment, formulas, random};
 use crate::dtype::{DType, Literal, Prim};
 use crate::geometry::LayoutClass;
-use crate::ir::{BinaryOp, Dense, IndexMap, UnaryOp, WorkGroup};
+use crate::ir::{BinaryOp, Dense, IndexMap, Line, UnaryOp, WorkGroup};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Plan {
@@ -41,6 +41,8 @@ pub(crate) enum Form {
     Product,
     /// The roots are the inputs and the uniforms, and then a constant of the matrices' type.
     Dense(Dense),
+    /// A map with steps that are [`Func::Fourier`], of which each but the first is computed from the one before.
+    Transforms,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,6 +122,9 @@ pub enum Func {
     /// The sum of the products of two operands, along an axis that they have before all of its own. The
     /// third operand is a scalar, which is the length of that.
     Product,
+    /// The transform of the first operand, which is such a line. The second is the table of twiddles. The
+    /// others are scalars: the radices, the elements that it takes and gives, and its axis from the end.
+    Fourier(Line),
 }
 
 /// What a math function costs, in cheap operations.
@@ -135,6 +140,9 @@ impl Func {
             Func::Select => "select",
             Func::Cast => "cast",
             Func::Product => "matmul",
+            Func::Fourier(Line::Complex) => "fft",
+            Func::Fourier(Line::Real) => "rfft",
+            Func::Fourier(Line::Spectrum) => "irfft",
             Func::Gather => "take",
             Func::Scatter => "put",
             Func::ScatterAdd(_) => "scatter_add",
@@ -209,7 +217,7 @@ impl Plan {
         let mut words = Vec::new();
         for step in &self.steps {
             if let Source::Apply(func) = &step.source
-                && (matches!(func, Func::Fold(_) | Func::Product)
+                && (matches!(func, Func::Fold(_) | Func::Product | Func::Fourier(_))
                     || func.work(false) > 0 && words.len() < 5)
                 && !words.contains(&func.name())
             {
@@ -217,7 +225,12 @@ impl Plan {
             }
         }
         let form = match self.form {
-            Form::Map | Form::ScatterAdd(_) | Form::Reduce | Form::Rows(_) | Form::Product => None,
+            Form::Map
+            | Form::ScatterAdd(_)
+            | Form::Reduce
+            | Form::Rows(_)
+            | Form::Product
+            | Form::Transforms => None,
             Form::Dense(dense) => return dense.step.name().into(),
             Form::Scan(scan) => Some(scan.name()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),

@@ -18,6 +18,9 @@ const ATOMIC: f64 = 1024.0;
 /// The cost of one element in any kernel of a sort.
 const SORTED: f64 = 512.0;
 
+/// The cost of one point in a Fourier transform, on a card with few units for `f64`.
+const TRANSFORMED: f64 = 1024.0;
+
 /// The iterations that are assumed of a user's loop whose end depends on the data.
 const OPEN_ITERATIONS: f64 = 16384.0;
 
@@ -36,10 +39,14 @@ pub fn of_element(ir: &KernelIr, launch: &Launch<'_>) -> f64 {
     }
     let in_memory = ir.streams.iter().filter(|&&stream| stream != Stream::Position);
     let words: usize = in_memory.map(|stream| stream.dtype().size().div_ceil(4)).sum();
-    let schedule = if matches!(ir.pattern, Pattern::ScatterAdd(_)) { ATOMIC } else { 8.0 };
     let combine = ir.reducer().map_or(0.0, |reducer| of_function(ir, &reducer.combine, launch));
     let combines = combine * ir.combinations() as f64;
     let functions: f64 = ir.functions().map(|function| of_function(ir, function, launch)).sum();
+    let schedule = match &ir.pattern {
+        Pattern::Transforms(all) => TRANSFORMED * all.inputs.len() as f64,
+        Pattern::ScatterAdd(_) => ATOMIC,
+        _ => 8.0,
+    };
     // Finding an element's place takes a division an axis.
     let axes = launch.geometry.rank() as f64;
     STREAMED * words as f64 + schedule + 4.0 * axes + combines + functions

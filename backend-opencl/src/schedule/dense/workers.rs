@@ -4,8 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use clarray_core::dense::{self, BLOCK, Matrix as _, Number};
-use clarray_core::dtype::Prim;
-use clarray_core::ir::{GroupOp, Space, Unroll, Val};
+use clarray_core::ir::{Space, Unroll, Val};
 use clarray_core::math::{Real, Traced};
 
 use super::matrices::{Matrix, fields, number, real};
@@ -149,7 +148,7 @@ impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
 
     fn wait(self) {
         if self.count > 1 {
-            self.code.emit(GroupOp::GlobalBarrier, &[], Prim::Bool);
+            self.code.global_barrier();
         }
     }
 

@@ -74,7 +74,7 @@ impl<'o, 'b> Block<'o, 'b> {
         let sums = Records::new(code, "sums", &vec![ty; fields], Space::Private(self.sums.len()));
         self.sums.iter().enumerate().for_each(|(at, sum)| sums.write(code.index(at), &sum.get()));
 
-        let (ports, packet) = (operands.ports_of(body), operands.class.width);
+        let (ports, packet) = (operands.streams.ports_of(body), operands.class.width);
         let is_packed = columns.run >= packet && operands.is_packed(&streams.outputs, across);
         let width = if is_packed { packet } else { 1 };
         let unroll = if body.code.len() > LONGEST_UNROLLED { Unroll::By(1) } else { Unroll::Fully };
@@ -99,7 +99,7 @@ impl<'o, 'b> Block<'o, 'b> {
                 Vec::from_iter((0..columns.count).step_by(width).map(fetch))
             {
                 let result = |k: usize| -> Vec<Val<'b>> {
-                    let inputs = operands.arguments(&ports, &held.get()[k * ports.len()..]);
+                    let inputs = operands.streams.arguments(&ports, &held.get()[k * ports.len()..]);
                     streams.element(&[inputs, sums.read(i * columns.count + (j + k))].concat())
                 };
                 code.when(is_inside, || {

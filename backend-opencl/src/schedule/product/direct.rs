@@ -17,7 +17,7 @@ pub fn multiply<'b>(operands: &Operands<'b>, sides: [usize; 2], numbers: [Index<
         let start = streams.moved(&operands.start, operands.axes[2], k);
         block.add_term(&[0, 1].map(|side| {
             let (ports, axis) =
-                (operands.ports_of(&operands.product.factors[side]), operands.axes[side]);
+                (operands.streams.ports_of(&operands.product.factors[side]), operands.axes[side]);
             let is_packed = sides[side] >= operands.class.width && operands.is_packed(&ports, axis);
             let width = if is_packed { operands.class.width } else { 1 };
             // Past the edge, the last factors are used again for sums that are never stored.

@@ -56,7 +56,7 @@ struct Supply<'o, 'b> {
 impl<'o, 'b> Supply<'o, 'b> {
     fn new(operands: &'o Operands<'b>, tile: Tile, side: usize, corner: Index<'b>) -> Self {
         let (ports, (ty, fields)) =
-            (operands.ports_of(&operands.product.factors[side]), operands.product.fields());
+            (operands.streams.ports_of(&operands.product.factors[side]), operands.product.fields());
         let (is_along_terms, packet) = (operands.class.along_terms[side], operands.class.width);
         let (axis, len) = if is_along_terms { (2, tile.depth) } else { (side, tile.sides[side]) };
         let width = if len >= packet && operands.is_packed(&ports, operands.axes[axis]) {

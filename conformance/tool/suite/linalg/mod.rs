@@ -36,7 +36,7 @@ mod collections;
 mod contractions;
 mod factors;
 mod fusion;
-mod host;
+pub mod host;
 mod products;
 mod spectra;
 

@@ -1,47 +1,18 @@
 //! The checks of operands, and the late error of a matrix that has no answer.
 
-use std::panic::Location;
-
-use clarray_core::device::check_dtype;
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::reduce::Reduction;
 use clarray_core::engine::{self, Graph, Node};
-use clarray_core::error::{Error, Result, invalid, shape_mismatch};
+use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::ir::{Builder, Fault, Op, UnaryOp};
 use clarray_core::layout::Layout;
 use clarray_core::lower::{Fold, Fragment, Func};
 use clarray_core::shape::{Over, broadcast, checked_size};
 
-use super::tensor::Tensor;
 use crate::element::Element;
-use crate::expr::ArrayLike;
-use crate::number::Number;
-use crate::promote::Promote;
+use crate::operands::{operand, refusal};
+use crate::tensor::Tensor;
 use crate::types::Array;
-
-/// The element type of two operands together.
-pub type Common<A, B> = <<A as ArrayLike>::Elem as Promote<<B as ArrayLike>::Elem>>::Output;
-/// The type of the real part of an operand's elements.
-pub type RealOf<A> = <<A as ArrayLike>::Elem as Number>::Real;
-
-/// An error about one operand, with the caller's line.
-#[track_caller]
-pub fn refusal(operation: &'static str, reason: String) -> Error {
-    invalid(operation, format!("{reason}, at {}", Location::caller()))
-}
-
-/// An operand that holds no error, where its elements lie now.
-pub fn operand(graph: &Graph) -> Result<Tensor> {
-    check_dtype(graph.checked_device()?, graph.dtype)?;
-    Ok(Tensor(graph.in_place().into_owned()))
-}
-
-/// Two operands on one device, as elements of one type.
-#[track_caller]
-pub fn pair(operation: &'static str, dtype: DType, a: &Graph, b: &Graph) -> Result<[Tensor; 2]> {
-    a.check().and(a.check_beside(operation, b))?;
-    Ok([operand(a)?.cast(dtype), operand(b)?.cast(dtype)])
-}
 
 #[track_caller]
 pub fn matrices(operation: &'static str, a: &Graph) -> Result<Tensor> {

@@ -7,12 +7,13 @@ use clarray_core::engine::dense::{self, BLOCK, PANEL};
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep, Fault, UnaryOp};
 
-use super::checks::{Outcome, Sides, any_of_each, arrays, pair, square};
-use super::tensor::Tensor;
+use super::checks::{Outcome, Sides, any_of_each, arrays, square};
 use super::triangular::Triangle;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::pair;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The columns that one product updates. Narrower bands waste less above the diagonal, and take more launches.

@@ -4,7 +4,7 @@ use clarray_core::engine::product::{Factor, product};
 use clarray_core::error::Result;
 use clarray_core::lower::Fold;
 
-use super::tensor::Tensor;
+use crate::tensor::Tensor;
 
 /// An operand with a different label on each axis. A label has one length wherever it stands.
 #[derive(Clone)]

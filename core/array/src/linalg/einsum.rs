@@ -4,11 +4,11 @@ use clarray_core::engine::Graph;
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::layout::Layout;
 
-use super::checks::{operand, refusal};
 use super::contraction::{Labelled, contract};
-use super::tensor::Tensor;
 use crate::expr::{ArrayLike, AsGraph};
 use crate::number::Number;
+use crate::operands::{operand, refusal};
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The order is chosen in a time that grows as the cube of the number of operands.

@@ -13,7 +13,7 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep};
 use clarray_core::layout::Layout;
 
-use super::tensor::Tensor;
+use crate::tensor::Tensor;
 
 /// The most sweeps. About ten are needed, and what is left after these is rounding.
 const MOST_SWEEPS: usize = 60;

@@ -4,15 +4,16 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 
-use super::checks::{Common, Sides, any_of_each, pair};
+use super::checks::{Sides, any_of_each};
 use super::qr;
 use super::spectral::{decomposed, negligible};
-use super::tensor::Tensor;
 use super::triangular::Triangle;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::{Common, pair};
 use crate::promote::Promote;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The shortest solution of `(unit * lengths) x = c`, and whether each matrix has lost a singular value.

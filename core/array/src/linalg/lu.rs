@@ -9,13 +9,14 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep, Fault, UnaryOp};
 use clarray_core::lower::{Fold, formulas};
 
-use super::checks::{Common, Outcome, RealOf, Sides, any_of_each, arrays, pair, square};
-use super::tensor::Tensor;
+use super::checks::{Outcome, Sides, any_of_each, arrays, square};
 use super::triangular::Triangle;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::{Common, RealOf, pair};
 use crate::promote::Promote;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 #[derive(Clone)]

@@ -6,10 +6,11 @@ use clarray_core::engine::product::{Factor, product};
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::shape::broadcast;
 
-use super::checks::{matrices, pair};
+use super::checks::matrices;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Number;
+use crate::operands::pair;
 use crate::promote::Promote;
 use crate::types::Array;
 

@@ -27,7 +27,6 @@ mod norms;
 mod products;
 mod qr;
 mod spectral;
-mod tensor;
 mod triangular;
 
 pub use cholesky::{Cholesky, cholesky, cholesky_flagged};

@@ -5,12 +5,13 @@ use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 use clarray_core::shape::{Over, check_axes};
 
-use super::checks::{RealOf, matrices, operand, refusal};
+use super::checks::matrices;
 use super::spectral::singular;
-use super::tensor::Tensor;
 use crate::axes::IntoAxes;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::{RealOf, operand, refusal};
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// What [`matrix_norm`] measures.

@@ -6,15 +6,16 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::Fold;
 use clarray_core::shape::{broadcast, check_axes};
 
-use super::checks::{Common, matrices, operand, pair, refusal, square};
+use super::checks::{matrices, square};
 use super::contraction::{Labelled, contract};
 use super::lu::inverse;
-use super::tensor::Tensor;
 use crate::axes::IntoAxes;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::{Inexact, Number, Primitive};
+use crate::operands::{Common, operand, pair, refusal};
 use crate::promote::Promote;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 #[track_caller]

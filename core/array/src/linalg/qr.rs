@@ -9,10 +9,10 @@ use clarray_core::ir::{BinaryOp, DenseStep};
 use clarray_core::shape::checked_size;
 
 use super::checks::{arrays, matrices};
-use super::tensor::Tensor;
 use super::triangular::Triangle;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The fewest rows of the parts that a tall matrix is cut into, and the fewest parts.

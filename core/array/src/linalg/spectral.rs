@@ -6,12 +6,13 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::{Fold, formulas};
 
-use super::checks::{RealOf, arrays, matrices, refusal, square};
+use super::checks::{arrays, matrices, square};
 use super::jacobi::{Goal, rotate};
 use super::qr;
-use super::tensor::Tensor;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::{RealOf, refusal};
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// For each matrix, the power of two that brings its largest element near 1. It is NaN if an element is

@@ -4,12 +4,13 @@ use clarray_core::engine::dense::BLOCK;
 use clarray_core::error::Result;
 use clarray_core::ir::{DenseStep, Fault};
 
-use super::checks::{Common, Outcome, Sides, any_of_each, pair};
-use super::tensor::Tensor;
+use super::checks::{Outcome, Sides, any_of_each};
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
+use crate::operands::{Common, pair};
 use crate::promote::Promote;
+use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The part of a matrix that [`solve_triangular`] reads.

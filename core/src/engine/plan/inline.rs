@@ -186,11 +186,11 @@ impl Planner<'_> {
         setting: Setting,
     ) -> Result<Graph, Reason> {
         let (survey, count) = (&recipe.survey, recipe.row_len());
-        if let Method::Small(view) = &recipe.method {
-            return Ok(view.clone());
-        }
-        if recipe.product().is_some() {
-            return Err(Reason::Product);
+        match &recipe.method {
+            Method::Small(view) => return Ok(view.clone()),
+            Method::Transform(_) => return Err(Reason::Transform),
+            _ if recipe.product().is_some() => return Err(Reason::Product),
+            _ => {}
         }
         let expands = recipe.expands();
         if recipe.reduction().is_some()
@@ -210,9 +210,8 @@ impl Planner<'_> {
         let is_whole = source.views.iter().any(|view| view.covers(recipe.len()));
         let setting = Setting { may_fault: setting.may_fault && is_whole, ..setting };
         let whole = match &recipe.method {
-            Method::Map { graph, .. } | Method::Small(graph) => {
-                self.inline(&[graph], setting).remove(0)
-            }
+            Method::Map { graph, .. } => self.inline(&[graph], setting).remove(0),
+            Method::Small(_) | Method::Transform(_) => unreachable!("those were settled above"),
             Method::Reduce { fold, .. } => self.inline(&[&fold.args()[0]], setting).remove(0),
             Method::Join { parts, .. } if parts.len() > MOST_PARTS => return Err(Reason::Large),
             Method::Join { .. } if survey.cost >= DEAR => return Err(Reason::Repeated),

@@ -7,5 +7,7 @@ mod planner;
 mod products;
 mod rows;
 mod tasks;
+mod transforms;
 
 pub(super) use planner::{Planner, Reason, Task};
+pub use transforms::MOST_COST;

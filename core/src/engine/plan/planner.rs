@@ -30,6 +30,7 @@ pub enum Reason {
     Reused,
     Reduction,
     Product,
+    Transform,
     Shape,
     MayFail,
     Large,
@@ -46,6 +47,9 @@ impl Reason {
             Reason::Product => {
                 "it is a matrix product, which only one map of its own shape can follow"
             }
+            Reason::Transform => {
+                "it is a Fourier transform, and what reads it does not follow its lines"
+            }
             Reason::Shape => "strides cannot describe the way it is read",
             Reason::MayFail => "it can report a bad index, which must reach exactly what reads it",
             Reason::Large => "it does not fit in one kernel with what reads it",
@@ -54,9 +58,10 @@ impl Reason {
 }
 
 /// Whether there is anything to plan in a node's operands, at the node's own indices. What is below a
-/// view or a product has others.
+/// view, a product or a transform has others.
 pub(super) fn enters(node: &Node) -> bool {
-    node.is_lazy() && node.func().is_some_and(|func| *func != Func::Product)
+    node.is_lazy()
+        && node.func().is_some_and(|func| !matches!(func, Func::Product | Func::Fourier(_)))
 }
 
 pub struct Planner<'a> {

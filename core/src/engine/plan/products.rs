@@ -31,7 +31,7 @@ impl Planner<'_> {
         // If another view has the array stored anyway, there is nothing to gain.
         let spoils = |node: &Graph| {
             node.has_memory_of(view) && !Arc::ptr_eq(node, view)
-                || node.func() == Some(&Func::Product)
+                || matches!(node.func(), Some(Func::Product | Func::Fourier(_)))
         };
         (!all().any(spoils)).then_some(())?;
         let mut change = |node: &Graph, args: Args| match Arc::ptr_eq(node, view) {

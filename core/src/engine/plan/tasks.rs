@@ -29,8 +29,10 @@ impl Planner<'_> {
     pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
         if let ([root], Form::Map, 1) = (roots, form, outputs)
             && root.is_lazy()
-            && let Some(root) =
-                self.along_rows(root, shape).or_else(|| self.after_product(root, shape))
+            && let Some(root) = self
+                .along_rows(root, shape)
+                .or_else(|| self.after_product(root, shape))
+                .or_else(|| self.after_transforms(root, shape))
         {
             return smallvec![root];
         }
@@ -40,7 +42,9 @@ impl Planner<'_> {
 
     /// Plans a map with one output.
     pub fn map(&mut self, root: &Graph, place: Layout) -> Task {
-        root.is_lazy().then(|| self.once_a_row(root, &place)).flatten().unwrap_or_else(|| {
+        let reshaped =
+            || self.once_a_row(root, &place).or_else(|| self.after_last_pass(root, &place));
+        root.is_lazy().then(reshaped).flatten().unwrap_or_else(|| {
             let (roots, shape) =
                 (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
             Task { shape, roots, places: smallvec![place], form: Form::Map, axes: Dims::new() }
@@ -55,7 +59,9 @@ impl Planner<'_> {
             Method::Map { stored: Some(graph), .. } => {
                 smallvec![self.map(graph, Layout::contiguous(graph.shape()))]
             }
-            Method::Map { graph, .. } | Method::Small(graph) => smallvec![self.map(graph, all)],
+            Method::Map { graph, .. } | Method::Small(graph) | Method::Transform(graph) => {
+                smallvec![self.map(graph, all)]
+            }
             Method::Join { axis, parts } => self.join(all, *axis, parts),
             Method::Reduce { fold, axes } => {
                 let own = || Node::array(recipe.dtype, storage.clone(), all.clone());

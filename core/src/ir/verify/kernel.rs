@@ -4,8 +4,8 @@ use super::function::{Check, Context, Verified, check_name, ensure};
 use crate::dtype::{DType, Prim};
 use crate::error::{Result, internal};
 use crate::ir::{
-    BinaryOp, DenseStep, Function, KernelIr, Op, Pattern, Product, Reducer, Rows, Rule, Sorter,
-    Stream,
+    BinaryOp, DenseStep, Function, KernelIr, MOST_TRANSFORMS, Op, Pattern, Product, Reducer, Rows,
+    Rule, Sorter, Stream, Transforms,
 };
 
 /// Checks a kernel.
@@ -36,12 +36,19 @@ fn check_kernel(kernel: &KernelIr) -> Check {
     match &kernel.pattern {
         Pattern::Rows(rows) => return check_rows(kernel, rows, [fields(false), fields(true)]),
         Pattern::Product(it) => return check_product(kernel, it, [fields(false), fields(true)]),
+        Pattern::Transforms(it) => {
+            return check_transforms(kernel, it, [fields(false), fields(true)]);
+        }
         Pattern::Dense(dense) => return check_dense(kernel, dense.step),
         _ => {}
     }
     ensure(kernel.body.args == fields(false), "the body does not take the input streams")?;
     let last = match &kernel.pattern {
-        Pattern::Map | Pattern::Rows(_) | Pattern::Product(_) | Pattern::Dense(_) => &kernel.body,
+        Pattern::Map
+        | Pattern::Rows(_)
+        | Pattern::Product(_)
+        | Pattern::Dense(_)
+        | Pattern::Transforms(_) => &kernel.body,
         Pattern::Groups(_) => {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
             &kernel.body
@@ -118,6 +125,29 @@ fn check_product(kernel: &KernelIr, product: &Product, [inputs, outputs]: [Vec<P
     )?;
     ensure(kernel.body.args == [inputs, sum].concat(), "the body does not take the sum")?;
     ensure(kernel.body.result_types() == outputs, "the results do not fit the output streams")
+}
+
+fn check_transforms(
+    kernel: &KernelIr,
+    all: &Transforms,
+    [inputs, outputs]: [Vec<Prim>; 2],
+) -> Check {
+    let ty = match kernel.tables.get(all.table).map(|table| (table.dtype, table.written)) {
+        Some((DType::Prim(ty), false)) if ty.is_float() => ty,
+        _ => return Err("a transform has no twiddles".into()),
+    };
+    let is_word = |&at: &usize| kernel.uniforms.get(at) == Some(&Prim::U64);
+    let has_numbers = (1..=MOST_TRANSFORMS).contains(&all.inputs.len())
+        && all.counts.len() == all.inputs.len() + 1
+        && all.counts.iter().chain([&all.radices]).all(is_word);
+    ensure(has_numbers, "a transform lacks a number")?;
+    all.inputs.iter().chain([&kernel.body]).enumerate().try_for_each(|(boundary, function)| {
+        let element = vec![ty; all.line(boundary).fields()];
+        let taken = if boundary == 0 { &[][..] } else { &element };
+        let given = if boundary == all.inputs.len() { &outputs } else { &element };
+        let fits = function.args == [&inputs, taken].concat() && function.result_types() == *given;
+        ensure(fits, "a function does not fit the transforms beside it")
+    })
 }
 
 fn check_dense(kernel: &KernelIr, step: DenseStep) -> Check {

@@ -33,6 +33,10 @@ impl Tensor {
         self.shape().len() - back
     }
 
+    pub fn len(&self, back: usize) -> usize {
+        self.shape()[self.axis(back)]
+    }
+
     pub fn stack(&self) -> &[usize] {
         &self.shape()[..self.axis(2)]
     }
@@ -86,13 +90,25 @@ impl Tensor {
         self.view(|all| all.select_axes((0..all.shape.len()).filter(|&it| it != self.axis(back))))
     }
 
-    /// With the rows of each matrix cut into `count` matrices.
-    pub fn split_rows(&self, count: usize) -> Tensor {
+    /// With an axis cut into `count` runs, along a new axis before it.
+    pub fn split(&self, back: usize, count: usize) -> Tensor {
         self.view(|all| {
-            let (axis, each) = (self.axis(2), self.sides()[0] / count);
+            let (axis, each) = (self.axis(back), self.len(back) / count);
             let mut split = all.narrow(axis, 0..each).with_axis(axis, count);
             split.strides[axis] = all.strides[axis] * each as isize;
             split
+        })
+    }
+
+    /// With the rows of each matrix cut into `count` matrices.
+    pub fn split_rows(&self, count: usize) -> Tensor {
+        self.split(2, count)
+    }
+
+    /// With an axis and the one before it exchanged.
+    pub fn swapped(&self, back: usize) -> Tensor {
+        self.view(|all| {
+            all.swapped_axes(self.axis(back + 1), self.axis(back)).expect("it has both")
         })
     }
 
@@ -105,7 +121,7 @@ impl Tensor {
     }
 
     pub fn t(&self) -> Tensor {
-        self.view(|all| all.swapped_axes(self.axis(2), self.axis(1)).expect("it has matrices"))
+        self.swapped(1)
     }
 
     /// The conjugate transpose.
@@ -124,11 +140,11 @@ impl Tensor {
 
 /// Expressions.
 impl Tensor {
-    fn apply<const N: usize>(func: Func, dtype: DType, args: [&Tensor; N]) -> Tensor {
+    pub fn apply<const N: usize>(func: Func, dtype: DType, args: [&Tensor; N]) -> Tensor {
         Tensor(Node::apply(func.name(), func, dtype, args.map(|arg| arg.0.clone())))
     }
 
-    fn real_type(&self) -> DType {
+    pub fn real_type(&self) -> DType {
         DType::Prim(self.0.dtype.part())
     }
 
@@ -165,10 +181,13 @@ impl Tensor {
         Tensor::apply(Func::Formula(&formulas::RE), self.real_type(), [self])
     }
 
+    pub fn im(&self) -> Tensor {
+        Tensor::apply(Func::Formula(&formulas::IM), self.real_type(), [self])
+    }
+
     /// The larger size of its parts, which cannot overflow as a modulus can.
     pub fn size(&self) -> Tensor {
-        let im = Tensor::apply(Func::Formula(&formulas::IM), self.real_type(), [self]);
-        self.re().abs().binary(BinaryOp::Max, &im.abs())
+        self.re().abs().binary(BinaryOp::Max, &self.im().abs())
     }
 
     pub fn abs(&self) -> Tensor {

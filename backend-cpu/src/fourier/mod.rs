@@ -1,0 +1,177 @@
+//! The kernel of Fourier transforms. A task takes one line or a few at a time through all of them, in the cache.
+
+mod boundary;
+mod stages;
+mod vectors;
+
+use std::ops::Range;
+
+use boundary::Boundary;
+use clarray_core::backend::{Kernel, Launch, Progress};
+use clarray_core::dtype::Prim;
+use clarray_core::error::Result;
+use clarray_core::fourier::{Radices, plane_len};
+use clarray_core::geometry::Geometry;
+use clarray_core::ir::{self, KernelIr, Line};
+use stages::{Lines, MARGIN, Planes};
+use vectors::Part;
+
+use crate::blocks::divide;
+use crate::bypass::Bypass;
+use crate::compile::Routine;
+use crate::memory::{LINE, address};
+use crate::ops::with_type;
+use crate::registers::LANES;
+use crate::runner::{Ports, Runner};
+use crate::tasks::{Rooms, run_long_tasks, share_of};
+
+/// Lines shorter than this are taken several at a time, however they lie.
+const SHORT: usize = 128;
+/// The bytes of the widest vector, and the most of one plane that stay in the second cache with the others.
+const VECTOR: usize = 32;
+const CACHED: usize = 64 << 10;
+/// The fewest points that are worth waking a thread for, and the most of a task.
+const TASK: Range<usize> = 1 << 14..1 << 17;
+
+pub struct Transforms {
+    all: ir::Transforms,
+    /// One for each boundary.
+    routines: Vec<Routine>,
+    ports: Ports,
+    ty: Prim,
+}
+
+/// How a launch is divided. A tile is the lines that are taken together.
+#[derive(Clone, Copy)]
+struct Plan {
+    abreast: usize,
+    tiles: usize,
+    share: usize,
+}
+
+impl Transforms {
+    pub fn new(kernel: &KernelIr, all: &ir::Transforms) -> Transforms {
+        Transforms {
+            all: all.clone(),
+            routines: all
+                .inputs
+                .iter()
+                .chain([&kernel.body])
+                .map(|it| Routine::new(kernel, it))
+                .collect(),
+            ports: Ports::of(kernel),
+            ty: kernel.tables[all.table].dtype.part(),
+        }
+    }
+
+    fn plan(&self, geometry: &Geometry, points: usize) -> Plan {
+        let (size, lines) = (self.ty.size(), geometry.dims()[geometry.rank() - 1]);
+        let lies_across = (0..geometry.streams()).any(|stream| geometry.lies_across(stream));
+        let abreast = match lines * size >= VECTOR / 2 && (lies_across || points < SHORT) {
+            true => (1 << (CACHED / (points * size)).max(1).ilog2())
+                .min(2 * LINE / size)
+                .min(lines.next_power_of_two())
+                .max(VECTOR / size),
+            false => 1,
+        };
+        let (tiles, each) =
+            (geometry.size(geometry.kept()) * lines.div_ceil(abreast), points * abreast);
+        let even = tiles.div_ceil(4 * rayon::current_num_threads());
+        Plan {
+            abreast,
+            tiles,
+            share: even.clamp(TASK.start.div_ceil(each), TASK.end.div_ceil(each)),
+        }
+    }
+
+    /// The floats from one plane to the next. The odd number of cache lines keeps them in different sets.
+    fn gap(&self, points: usize, plan: Plan) -> usize {
+        (((points + 1) * plan.abreast + 2 * MARGIN).div_ceil(LINE) | 1) * LINE
+    }
+
+    /// The tasks, and the bytes that each needs: for four planes, and for a block of ragged lines.
+    fn rooms(&self, points: usize, plan: Plan) -> (usize, usize) {
+        (plan.tiles.div_ceil(plan.share), (4 * self.gap(points, plan) + 2 * LANES) * self.ty.size())
+    }
+
+    pub fn scratch(&self, geometry: &Geometry) -> usize {
+        let points = geometry.points();
+        let (tasks, bytes) = self.rooms(points, self.plan(geometry, points));
+        Rooms::bytes(tasks, bytes)
+    }
+
+    /// # Safety
+    /// The launch must be valid, and the room must have the plan's size.
+    unsafe fn run<T: Part>(&self, launch: &Launch<'_>, plan: Plan, task: usize, room: *mut T) {
+        let (geometry, radices, abreast) = (
+            launch.geometry,
+            Radices(launch.uniforms[self.all.radices].bits() as u32),
+            plan.abreast,
+        );
+        let (axis, points) = (geometry.kept().end, geometry.points());
+        let (gap, width) = (self.gap(points, plan), geometry.dims()[axis + 1]);
+        let planes =
+            [0, 2].map(|plane| Planes { start: room.wrapping_add(plane * gap + MARGIN), gap });
+        let twiddles = Planes {
+            start: address(launch.tables[self.all.table].0).cast(),
+            gap: plane_len(points),
+        };
+        let mut lines = Lines { planes, twiddles, points, abreast };
+        let bytes = geometry.size(0..geometry.rank())
+            * self.ports.outputs.iter().map(|it| it.ty.size()).sum::<usize>();
+        let bypass = Bypass::for_outputs(bytes);
+        // SAFETY: passed on to the caller. Each task has lines of its own.
+        unsafe {
+            room.write_bytes(0, 4 * gap);
+            let axes = axis..axis + if abreast == 1 { 1 } else { 2 };
+            let lanes = LANES.min(geometry.dims()[axis] * abreast);
+            let mut runners = Vec::from_iter(
+                self.routines
+                    .iter()
+                    .map(|it| Runner::new(&self.ports, it, launch, axes.clone(), lanes)),
+            );
+            for tile in share_of(task, plan.share, plan.tiles) {
+                let (outer, across) = divide(tile, width.div_ceil(abreast));
+                let columns = across * abreast..width.min((across + 1) * abreast);
+                for (number, runner) in runners.iter_mut().enumerate() {
+                    runner.walker.seek(0..axis, outer);
+                    runner.walker.step(axis + 1, columns.start as isize);
+                    let (line, is_last) = (self.all.line(number), number == self.all.inputs.len());
+                    let count = launch.uniforms[self.all.counts[number]].bits() as usize;
+                    let boundary = Boundary {
+                        lines,
+                        line,
+                        count,
+                        columns: columns.len(),
+                        width,
+                        spare: room.add(4 * gap),
+                    };
+                    boundary.cross(runner, [number == 0, is_last], bypass.as_ref());
+                    if !is_last {
+                        (line == Line::Spectrum).then(|| lines.mirror(false));
+                        lines.transform(radices);
+                        (line == Line::Real).then(|| lines.mirror(true));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Kernel for Transforms {
+    fn name(&self) -> &str {
+        "lines"
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
+        let points = launch.geometry.points();
+        let plan = self.plan(launch.geometry, points);
+        let (tasks, bytes) = self.rooms(points, plan);
+        let rooms = Rooms::new(tasks, bytes);
+        run_long_tasks(tasks, &|task| {
+            // SAFETY: passed on to the caller.
+            rooms.with(launch, |room| with_type!(self.ty, T in floats => unsafe { self.run::<T>(launch, plan, task, room.cast()) }))
+        });
+        Ok(Progress::Done)
+    }
+}

@@ -1,0 +1,231 @@
+//! The vectors that butterflies run on.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use clarray_core::fourier::Lanes;
+use num_traits::Float;
+
+/// The most floats in a vector.
+pub const WIDEST: usize = 8;
+
+/// Some neighbouring floats.
+pub trait Vector: Lanes {
+    type Part: Copy;
+    const WIDTH: usize;
+
+    /// # Safety
+    /// The processor must have the type's instructions. Every method of a value relies on that.
+    unsafe fn splat(value: Self::Part) -> Self;
+
+    fn reversed(self) -> Self;
+
+    /// Transposes the square that the first `WIDTH` rows are.
+    fn transposed(rows: [Self; WIDEST]) -> [Self; WIDEST];
+}
+
+/// A float, with the vectors for a processor that has `fma` by choice, and for any other.
+pub trait Part: Float + Default + 'static {
+    type Fused: Vector<Part = Self>;
+    type Plain: Vector<Part = Self>;
+
+    fn of(value: f64) -> Self;
+}
+
+/// An array that the compiler may turn into a vector.
+#[derive(Clone, Copy)]
+pub struct Plain<T, const N: usize>([T; N]);
+
+impl<T: Part, const N: usize> Plain<T, N> {
+    #[inline(always)]
+    fn each(mut self, value: impl Fn(usize) -> T) -> Self {
+        (0..N).for_each(|at| self.0[at] = value(at));
+        self
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident),*) => {$(
+        impl<T: Part, const N: usize> $trait for Plain<T, N> {
+            type Output = Self;
+
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                self.each(|at| self.0[at].$method(other.0[at]))
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul);
+
+impl<T: Part, const N: usize> Neg for Plain<T, N> {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        self.each(|at| -self.0[at])
+    }
+}
+
+impl<T: Part, const N: usize> Lanes for Plain<T, N> {
+    #[inline]
+    fn constant(self, value: f64) -> Self {
+        Plain([T::of(value); N])
+    }
+
+    #[inline]
+    fn mad(self, factor: Self, term: Self) -> Self {
+        self.each(|at| self.0[at].mul_add(factor.0[at], term.0[at]))
+    }
+}
+
+impl<T: Part, const N: usize> Vector for Plain<T, N> {
+    type Part = T;
+    const WIDTH: usize = N;
+
+    #[inline]
+    unsafe fn splat(value: T) -> Self {
+        Plain([value; N])
+    }
+
+    #[inline]
+    fn reversed(self) -> Self {
+        self.each(|at| self.0[N - 1 - at])
+    }
+
+    #[inline]
+    fn transposed(rows: [Self; WIDEST]) -> [Self; WIDEST] {
+        std::array::from_fn(|row| rows[row].each(|at| rows[at].0[row % N]))
+    }
+}
+
+macro_rules! parts {
+    ($($type:ident $avx:ident),*) => {$(
+        impl Part for $type {
+            #[cfg(target_arch = "x86_64")]
+            type Fused = avx::$avx;
+            #[cfg(not(target_arch = "x86_64"))]
+            type Fused = Self::Plain;
+            /// Without AVX2 each `fma` is a call, which no vector helps.
+            type Plain = Plain<$type, { if cfg!(target_arch = "x86_64") { 1 } else { 16 / size_of::<$type>() } }>;
+
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as $type
+            }
+        }
+    )*};
+}
+parts!(f32 Singles, f64 Doubles);
+
+#[cfg(target_arch = "x86_64")]
+mod avx {
+    use std::arch::x86_64::*;
+
+    use super::*;
+
+    /// An instruction on a value that exists.
+    macro_rules! present {
+        ($call:expr) => {
+            // SAFETY: see `Vector::splat`.
+            unsafe { $call }
+        };
+    }
+
+    macro_rules! vector {
+        ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident,
+         $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
+            #[derive(Clone, Copy)]
+            pub struct $name($inner);
+
+            $(impl $trait for $name {
+                type Output = Self;
+
+                #[inline(always)]
+                fn $method(self, other: Self) -> Self {
+                    $name(present!($instruction(self.0, other.0)))
+                }
+            })*
+
+            impl Neg for $name {
+                type Output = Self;
+
+                #[inline(always)]
+                fn neg(self) -> Self {
+                    $name(present!($xor(self.0, $splat(-0.0))))
+                }
+            }
+
+            impl Lanes for $name {
+                #[inline(always)]
+                fn constant(self, value: f64) -> Self {
+                    $name(present!($splat(value as $part)))
+                }
+
+                #[inline(always)]
+                fn mad(self, factor: Self, term: Self) -> Self {
+                    $name(present!($fma(self.0, factor.0, term.0)))
+                }
+            }
+
+            impl Vector for $name {
+                type Part = $part;
+                const WIDTH: usize = size_of::<$inner>() / size_of::<$part>();
+
+                #[inline(always)]
+                unsafe fn splat(value: $part) -> Self {
+                    $name(present!($splat(value)))
+                }
+
+                $($rest)*
+            }
+        };
+    }
+
+    vector! {
+        Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps,
+        Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps;
+
+        #[inline(always)]
+        fn reversed(self) -> Self {
+            Singles(present!(_mm256_permutevar8x32_ps(self.0, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7))))
+        }
+
+        #[inline(always)]
+        fn transposed(mut rows: [Self; WIDEST]) -> [Self; WIDEST] {
+            // Two perfect shuffles transpose the squares of four, and then their halves change places.
+            for _ in 0..2 {
+                let old = rows;
+                clarray_core::unrolled!(AT in [0 2 4 6] < WIDEST => {
+                    let (a, b) = (old[AT / 4 * 4 + AT % 4 / 2].0, old[AT / 4 * 4 + AT % 4 / 2 + 2].0);
+                    (rows[AT].0, rows[AT + 1].0) = present!((_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)));
+                });
+            }
+            clarray_core::unrolled!(AT in [0 1 2 3] < 4 => {
+                let (a, b) = (rows[AT].0, rows[AT + 4].0);
+                (rows[AT].0, rows[AT + 4].0) = present!((_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)));
+            });
+            rows
+        }
+    }
+
+    vector! {
+        Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd,
+        Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd;
+
+        #[inline(always)]
+        fn reversed(self) -> Self {
+            Doubles(present!(_mm256_permute4x64_pd::<0b00_01_10_11>(self.0)))
+        }
+
+        #[inline(always)]
+        fn transposed(mut rows: [Self; WIDEST]) -> [Self; WIDEST] {
+            let [a, b, c, d] = [rows[0].0, rows[1].0, rows[2].0, rows[3].0];
+            let pairs = present!([[_mm256_unpacklo_pd(a, b), _mm256_unpacklo_pd(c, d)], [_mm256_unpackhi_pd(a, b), _mm256_unpackhi_pd(c, d)]]);
+            clarray_core::unrolled!(AT in [0 1] < 2 => {
+                let [a, b] = pairs[AT];
+                (rows[AT].0, rows[AT + 2].0) = present!((_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b)));
+            });
+            rows
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs the scalar code before and after a native loop, such as a product's or a transform's.
+
+use std::ops::Range;
+
+use clarray_core::backend::Launch;
+use clarray_core::ir::KernelIr;
+
+use crate::blocks::Block;
+use crate::bypass::Bypass;
+use crate::compile::Routine;
+use crate::machine::Machine;
+use crate::registers::RegisterFile;
+use crate::streams::{Port, Walker, ports};
+
+pub struct Ports {
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+impl Ports {
+    pub fn of(kernel: &KernelIr) -> Ports {
+        Ports { inputs: ports(kernel, false), outputs: ports(kernel, true) }
+    }
+}
+
+/// Runs one routine along some axes.
+pub struct Runner<'a> {
+    ports: &'a Ports,
+    pub machine: Machine<'a>,
+    /// Its owner moves this along the other axes.
+    pub walker: Walker<'a>,
+    _file: RegisterFile,
+}
+
+impl<'a> Runner<'a> {
+    /// # Safety
+    /// The launch must be valid for the routine's kernel. Every method relies on that too, and on being
+    /// given at most `lanes` lanes that lie within the axes.
+    pub unsafe fn new(
+        ports: &'a Ports,
+        routine: &'a Routine,
+        launch: &'a Launch<'a>,
+        axes: Range<usize>,
+        lanes: usize,
+    ) -> Runner<'a> {
+        let mut file = RegisterFile::new(routine.registers, lanes);
+        // SAFETY: passed on to the caller. The runner keeps the file.
+        let machine = unsafe { Machine::new(routine, launch, &mut file, lanes) };
+        Runner { ports, machine, walker: Walker::new(launch, axes), _file: file }
+    }
+
+    /// Gives the routine the arguments that follow the inputs, whose lanes lie `gap` bytes apart.
+    pub fn give(&mut self, first: *mut u8, gap: usize) {
+        let inputs = self.ports.inputs.len();
+        for arg in inputs..self.machine.routine.args.len() {
+            self.machine.set_arg(arg, first.wrapping_add((arg - inputs) * gap));
+        }
+    }
+
+    /// Computes a block, which is then the machine's results.
+    pub unsafe fn run(&mut self, block: Block) {
+        // SAFETY: see `new`.
+        unsafe {
+            self.walker.load_all(&mut self.machine, &self.ports.inputs, block);
+            self.machine.run(block.len());
+        }
+    }
+
+    /// Stores those results in the output, where no other task does.
+    pub unsafe fn store(&mut self, block: Block, bypass: Option<&Bypass>) {
+        // SAFETY: see `new`.
+        unsafe { self.walker.store_all(&self.ports.outputs, block, &self.machine, bypass) }
+    }
+
+    /// All three steps.
+    pub unsafe fn finish(&mut self, block: Block, first: *mut u8, gap: usize) {
+        self.give(first, gap);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.run(block);
+            self.store(block, None);
+        }
+    }
+}

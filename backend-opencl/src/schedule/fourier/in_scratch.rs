@@ -1,0 +1,247 @@
+//! Transforms of any length, whose radices are known only at the launch.
+//!
+//! A work-group takes one tile after another. Each stage reads the points from one half of the group's scratch
+//! memory, and writes them to the other.
+
+use std::ops::Range;
+
+use clarray_core::dtype::DType;
+use clarray_core::fourier::RADICES;
+use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::ir::{KernelIr, Line, Space, Transforms, Unroll, Val};
+
+use super::lines::{Point, Tile, design, parts, tiles};
+use crate::quirks::rounds_within;
+use crate::schedule::code::{Code, Counter, Memory, entry};
+use crate::schedule::design::Design;
+use crate::schedule::draft::{Draft, Source};
+use crate::schedule::grid::{Grid, Schedule, numbers};
+use crate::schedule::index::Index;
+use crate::schedule::streams::Streams;
+use crate::schedule::tuning::Tuning;
+
+/// The points of a tile for each work-item, unless a line has more.
+const POINTS: usize = 8;
+/// The most bytes of scratch memory, unless a driver limits a work-item's loops.
+const SCRATCH: usize = 16 << 20;
+
+numbers! {
+    Division {
+        /// The points of a line, the lines of a tile, and the tiles along the last axis and in all.
+        points,
+        abreast,
+        across,
+        tiles,
+        /// The tiles of one work-group.
+        share,
+    }
+}
+
+pub struct InScratch {
+    design: Design,
+    /// The bytes of a point.
+    size: usize,
+    /// The most points that one work-item may take.
+    most: usize,
+}
+
+/// A work-group's two halves.
+struct Halves<'t, 'b> {
+    tile: &'t Tile<'b>,
+    memory: Memory<'b>,
+    division: Division<Index<'b>>,
+    /// Where the one that has the points starts, and the sum of both starts.
+    current: Counter<'b>,
+    both: Index<'b>,
+}
+
+impl<'b> Halves<'_, 'b> {
+    /// Shares out `count` things of each line. `body` is given the line, where that starts in a half, and the thing.
+    fn share(&self, count: Index<'b>, body: &dyn Fn(Index<'b>, Index<'b>, Index<'b>)) {
+        let (code, Division { points, abreast, .. }) = (self.tile.code, self.division);
+        let range = [
+            code.item(code.index_type()),
+            count * abreast.min(self.tile.left),
+            code.index(code.group_size()),
+        ];
+        code.range_with("at", range, Unroll::By(1), |at| {
+            let (line, index) = at.div_rem(count, ["line", "index"]);
+            body(line, line * (points + 1), index);
+        });
+    }
+
+    fn get(&self, at: Index<'b>) -> Point<'b> {
+        self.tile.point(&self.memory.read_vector("point", (self.current.get() + at) * 2, 2))
+    }
+
+    /// Writes to the other half.
+    fn put(&self, at: Index<'b>, point: Point<'b>) {
+        self.memory.write_vector((self.both - self.current.get() + at) * 2, &parts(point));
+    }
+
+    /// Waits for the group, and goes on in the other half if that has been written.
+    fn turn(&self, is_written: Val<'b>) {
+        let current = self.current.get();
+        self.current.set((self.both - current).only_if(is_written, current));
+        self.tile.code.global_barrier();
+    }
+
+    fn cross(&self, boundary: usize) {
+        let (tile, points) = (self.tile, self.division.points);
+        self.share(
+            points + usize::from(tile.all.line(boundary) == Line::Spectrum),
+            &|line, start, index| {
+                let given = (boundary > 0).then(|| self.get(start + index));
+                let point = tile.cross(boundary, [line, index], given, tile.code.truth());
+                if boundary < tile.all.inputs.len() {
+                    self.put(start + index, point);
+                }
+            },
+        );
+    }
+
+    /// The step between a spectrum and a complex transform, if this transform is of such a line.
+    fn mirror(&self, line: Line, number: Index<'b>) {
+        let (tile, count) = (self.tile, self.division.points + usize::from(line == Line::Real));
+        let Some(parity) = (0..tile.all.inputs.len().min(2)).find(|&it| tile.all.line(it) == line)
+        else {
+            return;
+        };
+        let is_due = (number % 2).eq(parity);
+        self.share(count.only_if(is_due, 0), &|_, start, k| {
+            self.put(
+                start + k,
+                tile.mirror(line, k, tile.mirrored(line, k).map(|at| self.get(start + at))),
+            );
+        });
+        self.turn(is_due);
+    }
+
+    fn stage(&self, radix: usize, span: Index<'b>) {
+        let (tile, count) = (self.tile, (self.division.points / radix).named("count"));
+        self.share(count, &|_, start, index| {
+            let k = (index % span).named("k");
+            let leg = |j: usize| {
+                let point = self.get(start + index + count * j);
+                if j == 0 {
+                    return point;
+                }
+                let (plain, turned) =
+                    (parts(point), parts(point.turned(tile.twiddle(k, span * j))));
+                tile.point(&[0, 1].map(|part| span.eq(1).select(plain[part], turned[part])))
+            };
+            let first = (start + (index - k) * radix + k).named("first");
+            for (t, point) in
+                tile.butterfly(&Vec::from_iter((0..radix).map(leg))).into_iter().enumerate()
+            {
+                self.put(first + span * t, point);
+            }
+        });
+    }
+
+    fn transform(&self) {
+        let (code, all) = (self.tile.code, self.tile.all);
+        let range = [0, all.inputs.len(), 1].map(|it| code.index(it));
+        code.range_with("transform", range, Unroll::By(1), |number| {
+            (0..all.inputs.len())
+                .for_each(|boundary| code.when(number.eq(boundary), || self.cross(boundary)));
+            self.turn(code.truth());
+            self.mirror(Line::Spectrum, number);
+            let (radices, span) = (
+                code.counter("radices", self.tile.uniform(all.radices)),
+                code.counter("span", code.index(1)),
+            );
+            code.loop_while(
+                || radices.get().ne(0),
+                |_| {
+                    let radix = (radices.get() % 16 + 1).named("radix");
+                    RADICES
+                        .into_iter()
+                        .for_each(|it| code.when(radix.eq(it), || self.stage(it, span.get())));
+                    radices.set(radices.get() / 16);
+                    span.set(span.get() * radix);
+                    self.turn(code.truth());
+                },
+            );
+            self.mirror(Line::Real, number);
+        });
+        self.cross(all.inputs.len());
+    }
+}
+
+impl InScratch {
+    pub fn new(
+        kernel: &KernelIr,
+        all: &Transforms,
+        class: &LayoutClass,
+        tuning: Tuning,
+    ) -> InScratch {
+        // A stage counts for about as much as an element of a map.
+        let most = tuning.iteration_limit.map_or(usize::MAX, |limit| {
+            POINTS * rounds_within(limit, kernel, 2 * POINTS * all.inputs.len())
+        });
+        InScratch {
+            design: design(kernel, class, tuning),
+            size: 2 * kernel.tables[all.table].dtype.size(),
+            most,
+        }
+    }
+
+    /// The division, the work-groups, and the bytes that each needs.
+    fn divide(&self, geometry: &Geometry) -> (Division, usize, usize) {
+        let (points, tuning) = (geometry.points(), self.design.tuning);
+        let abreast = (POINTS * tuning.group_size.max(32) / points)
+            .clamp(1, geometry.dims()[geometry.rank() - 1]);
+        let ([across, tiles], bytes) =
+            (tiles(geometry, abreast), 2 * abreast * (points + 1) * self.size);
+        let groups = tuning.groups.min(SCRATCH / bytes).min(tiles / 2).max(1);
+        let share = tiles
+            .div_ceil(groups)
+            .min(self.most / (abreast * points).div_ceil(tuning.group_size))
+            .max(1);
+        (Division { points, abreast, across, tiles, share }, tiles.div_ceil(share), bytes)
+    }
+}
+
+impl Schedule for InScratch {
+    fn tuning(&self) -> Tuning {
+        self.design.tuning
+    }
+
+    fn write(&self, draft: &Draft<'_>) {
+        entry(draft, "any_lines", |code| {
+            let (division @ Division { points, abreast, across, tiles, share }, group) =
+                (Division::of(code), code.group());
+            let half = (abreast * (points + 1)).named("half_len");
+            let (first, both) = (group * half * 2, (group * 4 + 1) * half);
+            let range = [group * share, ((group + 1) * share).min(tiles), code.index(1)];
+            code.range_with("tile", range, Unroll::By(1), |number| {
+                let tile =
+                    &Tile::new(Streams::new(code, &self.design), [number, across, abreast, points]);
+                let memory = code.buffer(
+                    "halves",
+                    DType::Prim(tile.ty),
+                    0,
+                    (Space::Output, Source::Scratch),
+                );
+                Halves { tile, memory, division, current: code.counter("current", first), both }
+                    .transform();
+                code.global_barrier();
+            });
+        });
+    }
+
+    fn steps(&self) -> Vec<&'static str> {
+        vec!["any_lines"]
+    }
+
+    fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
+        let (_, groups, bytes) = self.divide(geometry);
+        (0..1, groups * bytes)
+    }
+
+    fn grid(&self, _: usize, geometry: &Geometry) -> Grid {
+        let (division, groups, _) = self.divide(geometry);
+        Grid::over(geometry, groups, division.values())
+    }
+}

@@ -1,0 +1,120 @@
+//! Convolution by transforms.
+
+use clarray_core::engine::Graph;
+use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::shape::Dims;
+
+use super::axes::{Call, Family};
+use super::frequencies::least_product;
+use super::options::Options;
+use crate::element::Element;
+use crate::expr::ArrayLike;
+use crate::number::Inexact;
+use crate::operands::{Common, pair, refusal};
+use crate::promote::Promote;
+use crate::tensor::Tensor;
+use crate::types::Array;
+
+/// The part of a convolution that is given, as in SciPy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Wherever the operands overlap at all.
+    Full,
+    /// The middle of that, in the shape of the first operand.
+    Same,
+    /// Where one operand lies wholly inside the other.
+    Valid,
+}
+
+#[track_caller]
+fn convolution(name: &'static str, [a, b]: [Tensor; 2], mode: Mode) -> Result<Graph> {
+    let rank = a.shape().len();
+    // Along any other axis one operand has a single element, and broadcasts.
+    let axes = Dims::from_iter(
+        (0..rank.min(b.shape().len())).filter(|&axis| a.shape()[axis].min(b.shape()[axis]) > 1),
+    );
+    let holds =
+        |x: &Tensor, y: &Tensor| axes.iter().all(|&axis| x.shape()[axis] >= y.shape()[axis]);
+    if rank != b.shape().len() || mode == Mode::Valid && !holds(&a, &b) && !holds(&b, &a) {
+        return Err(shape_mismatch(name, a.shape(), b.shape()));
+    } else if a.0.layout.is_empty() || b.0.layout.is_empty() {
+        return Err(refusal(
+            name,
+            format!("one of shapes {:?} and {:?} has no points", a.shape(), b.shape()),
+        ));
+    }
+    let full = |axis: usize| a.shape()[axis] + b.shape()[axis] - 1;
+    let lengths = Dims::from_iter(
+        axes.iter().map(|&axis| least_product(full(axis).div_ceil(2), &[3, 5]).saturating_mul(2)),
+    );
+    let mut result = match lengths.last() {
+        None => &a * &b,
+        Some(&n) => {
+            let [there, back] = if a.0.dtype.is_complex() {
+                [Family::Complex; 2]
+            } else {
+                [Family::FromReals, Family::ToReals(n)]
+            };
+            let (forward, options) = (
+                Call { name, family: there, is_inverse: false },
+                Options::new().lengths(&lengths[..]),
+            );
+            let spectrum =
+                |it: &Tensor| forward.run(&it.0, &axes, &options, it.complex_type()).map(Tensor);
+            let product = spectrum(&a)?.turned(&spectrum(&b)?);
+            Tensor(Call { name, family: back, is_inverse: true }.run(
+                &product.0,
+                &axes,
+                &Options::new(),
+                a.0.dtype,
+            )?)
+        }
+    };
+    for axis in 0..rank {
+        let len = match mode {
+            Mode::Same => a.shape()[axis],
+            Mode::Valid if axes.contains(&axis) => a.shape()[axis].abs_diff(b.shape()[axis]) + 1,
+            _ => full(axis),
+        };
+        let start = (full(axis) - len) / 2;
+        result = result.narrow(rank - axis, start..start + len);
+    }
+    Ok(result.copy()?.0)
+}
+
+/// The convolution of two arrays that have as many axes, along all of them.
+///
+/// It is computed by transforms, so its errors are relative to the largest values, and a NaN reaches every result.
+///
+/// ```
+/// # use clarray::{fft::{self, Mode}, prelude::*};
+/// # let device = clarray::default_device()?;
+/// let x = Array::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
+/// let w = Array::from_slice(&device, &[1.0f32, -1.0])?;
+/// assert_eq!(fft::convolve(&x, &w, Mode::Full)?.round().to_vec()?, [1.0, 1.0, 1.0, -3.0]);
+/// assert_eq!(fft::correlate(&x, &w, Mode::Valid)?.round().to_vec()?, [-1.0, -1.0]);
+/// # Ok::<(), clarray::Error>(())
+/// ```
+#[doc(alias = "fftconvolve")]
+#[track_caller]
+pub fn convolve<A, B>(a: A, b: B, mode: Mode) -> Result<Array<Common<A, B>>>
+where
+    A: ArrayLike<Elem: Promote<B::Elem, Output: Inexact>>,
+    B: ArrayLike,
+{
+    convolution("convolve", pair("convolve", Common::<A, B>::DTYPE, a.graph(), b.graph())?, mode)
+        .map(Array::new)
+}
+
+/// [`convolve`] with `b` reversed and conjugated.
+#[track_caller]
+pub fn correlate<A, B>(a: A, b: B, mode: Mode) -> Result<Array<Common<A, B>>>
+where
+    A: ArrayLike<Elem: Promote<B::Elem, Output: Inexact>>,
+    B: ArrayLike,
+{
+    let [a, b] = pair("correlate", Common::<A, B>::DTYPE, a.graph(), b.graph())?;
+    let reversed = (1..=b.shape().len()).fold(b, |it, back| it.flip(back));
+    convolution("correlate", [a, reversed.conj()], mode).map(Array::new)
+}

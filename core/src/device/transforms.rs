@@ -1,0 +1,60 @@
+//! What a device keeps for Fourier transforms: their tables, and which lengths have programs of their own.
+
+use std::sync::Arc;
+
+use super::{Status, Storage};
+use crate::dtype::DType;
+
+/// Tables are dropped, the oldest first, while there are more than the first number, or more than the
+/// second and they have too many bytes. So one transform's tables stay, however large they are.
+const MOST_TABLES: usize = 1024;
+const FEWEST_TABLES: usize = 8;
+const MOST_BYTES: usize = 64 << 20;
+
+/// The first lengths get programs of their own at once, and the others once they have had so many points.
+const FIRST_LENGTHS: usize = 12;
+const MANY_POINTS: usize = 1 << 24;
+/// A launch counts as at least this many.
+const LEAST_POINTS: usize = 1 << 14;
+
+/// The kind of a table, its type, and the numbers that it is made from.
+pub type TableKey = (&'static str, DType, [usize; 4]);
+
+#[derive(Default)]
+pub(crate) struct Transforms {
+    /// The latest is last.
+    pub tables: Vec<(TableKey, Arc<Storage>)>,
+    /// The radices of each length that has been met, and the points that it has had. They are bounded, since
+    /// only a few hundred lengths fit one kernel.
+    pub lengths: Vec<(u32, usize)>,
+}
+
+impl Transforms {
+    /// A table, unless it is missing or its contents have failed.
+    pub fn table(&mut self, key: TableKey) -> Option<Arc<Storage>> {
+        let found = self.tables.iter().rposition(|table| table.0 == key)?;
+        let table =
+            Some(self.tables.remove(found)).filter(|it| matches!(it.1.status(), Status::Good))?;
+        self.tables.push(table.clone());
+        Some(table.1)
+    }
+
+    pub fn keep(&mut self, key: TableKey, table: Arc<Storage>) {
+        self.tables.push((key, table));
+        let mut bytes: usize = self.tables.iter().map(|table| table.1.bytes).sum();
+        while self.tables.len() > if bytes > MOST_BYTES { FEWEST_TABLES } else { MOST_TABLES } {
+            bytes -= self.tables.remove(0).1.bytes;
+        }
+    }
+
+    /// Counts a launch, and says whether its length is worth a program.
+    pub fn is_favoured(&mut self, radices: u32, points: usize) -> bool {
+        let at = self.lengths.iter().position(|length| length.0 == radices).unwrap_or_else(|| {
+            self.lengths.push((radices, 0));
+            self.lengths.len() - 1
+        });
+        let count = &mut self.lengths[at].1;
+        *count = count.saturating_add(points.max(LEAST_POINTS));
+        at < FIRST_LENGTHS || *count >= MANY_POINTS
+    }
+}

@@ -1,0 +1,112 @@
+//! Sets up one pass of a Fourier transform, and keeps the tables that passes read.
+
+use smallvec::smallvec;
+
+use super::graph::{Args, Graph, Node, shape_only};
+use super::pending::defer;
+use super::plan::{MOST_COST, Planner};
+use super::rearrange::{operand, pending};
+use super::recipe::Method;
+use crate::device::{Device, TableKey, check_dtype, host_buffer, lock};
+use crate::dtype::{DType, Precision};
+use crate::error::Result;
+use crate::fourier::{self, Radices};
+use crate::ir::Line;
+use crate::layout::Layout;
+use crate::lower::Func;
+use crate::shape::{Dims, checked_size};
+
+/// The most points of one pass. One part of each fits the local memory of a GPU.
+pub fn most_points(dtype: DType) -> usize {
+    (32 << 10) / dtype.part().size()
+}
+
+/// A vector that the device keeps. `make` gives it in new memory if it is not there.
+pub fn table(device: &Device, key: TableKey, make: &dyn Fn() -> Result<Graph>) -> Result<Graph> {
+    let known = lock(&device.state.transforms).table(key);
+    let storage = match known {
+        Some(storage) => storage,
+        None => {
+            let storage = make()?.storage()?.clone();
+            lock(&device.state.transforms).keep(key, storage.clone());
+            storage
+        }
+    };
+    let layout = Layout::contiguous(&[storage.bytes / key.1.size()]);
+    Ok(Node::array(key.1, storage, layout))
+}
+
+/// A vector of floats or complex numbers, whose `count` parts are rounded from these.
+pub fn upload(
+    device: &Device,
+    dtype: DType,
+    count: usize,
+    parts: &mut dyn Iterator<Item = f64>,
+) -> Result<Graph> {
+    let array = Node::allocate(device, dtype, &[count / dtype.fields().len()])?;
+    match dtype.part().precision() {
+        Precision::Single => fill(&array, count, parts.map(|part| part as f32)),
+        Precision::Double => fill(&array, count, parts),
+    }?;
+    Ok(array)
+}
+
+fn fill<T: Copy>(fresh: &Node, count: usize, parts: impl Iterator<Item = T>) -> Result<()> {
+    let mut all = host_buffer(count)?;
+    all.extend(parts);
+    // SAFETY: nobody else has seen the storage.
+    unsafe { fresh.storage()?.write(0, &all) }
+}
+
+/// The [`fourier::twiddles`] for numbers of some type.
+pub fn twiddles(device: &Device, dtype: DType, radices: Radices) -> Result<Graph> {
+    let real = DType::Prim(dtype.part());
+    table(device, ("twiddles", real, [radices.0 as usize, 0, 0, 0]), &|| {
+        let all = fourier::twiddles(radices);
+        upload(device, real, all.len(), &mut all.into_iter())
+    })
+}
+
+/// The first `count` elements of the transform of each line along an axis, as a pending array of `dtype`.
+/// The operand is not empty, and is padded with zeros if its lines are short.
+pub fn pass(
+    graph: &Graph,
+    (line, radices): (Line, Radices),
+    [axis, count]: [usize; 2],
+    dtype: DType,
+) -> Result<Graph> {
+    let (device, mut shape) = (graph.checked_device()?, Dims::from_slice(graph.shape()));
+    check_dtype(device, dtype)?;
+    let numbers =
+        [radices.0 as usize, std::mem::replace(&mut shape[axis], count), count, shape.len() - axis];
+    checked_size(&shape, dtype.size())?;
+    let input = if graph.cost > MOST_COST / 2 { graph.in_memory()? } else { operand(graph) };
+    let mut args: Args = smallvec![input, twiddles(device, dtype, radices)?.table(false)?];
+    args.extend(numbers.map(|number| Node::scalar(number as u64)));
+    let node = Node::operation(
+        dtype,
+        Some(device.clone()),
+        shape_only(shape.clone()),
+        Func::Fourier(line),
+        args,
+    );
+    defer(device, dtype, &shape, Method::Transform(node))
+}
+
+/// An expression as a pending array. If it is made from a pass that nothing else holds, it becomes part of
+/// that, so that it does not stand between the pass and what follows.
+pub fn settled(graph: Graph) -> Result<Graph> {
+    if graph.is_evaluated() {
+        return Ok(operand(&graph));
+    }
+    let device = graph.checked_device()?;
+    let planner = Planner::new(device);
+    let fused = planner.in_shape_of_transform(&graph, graph.shape());
+    match fused.and_then(|(root, shape)| planner.with_earlier_transform(&root, &shape)) {
+        Some((root, recipe)) => {
+            let array = defer(device, graph.dtype, &recipe.shape, Method::Transform(root))?;
+            Ok(array.view(Layout::contiguous(graph.shape())))
+        }
+        None => pending(&graph, graph.shape()),
+    }
+}

@@ -1,0 +1,92 @@
+//! The stages of a transform, which depend on its length alone.
+
+/// The numbers of points that there are butterflies for.
+pub const RADICES: [usize; 12] = [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 16];
+/// The last of them.
+pub const LARGEST_RADIX: usize = 16;
+
+/// Evaluates `$body` with `$name` as a constant that is one of the [`RADICES`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_radix {
+    ($radix:expr, $name:ident => $body:expr) => {
+        $crate::with_radix!($radix, $name in [2 3 4 5 6 7 8 9 10 11 13 16] => $body)
+    };
+    ($radix:expr, $name:ident in [$($value:literal)*] => $body:expr) => {
+        match $radix {
+            $($value => {
+                const $name: usize = $value;
+                $body
+            })*
+            _ => unreachable!("there is no such butterfly"),
+        }
+    };
+}
+
+/// Up to eight radices, each less one in four bits, with the first stage's in the lowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Radices(pub u32);
+
+impl Radices {
+    /// The fewest stages, and of those the most even, if the length has any. Without their last, they
+    /// are those of the shorter length, so that stage can be a launch of its own with the same bits.
+    pub fn of(points: usize) -> Option<Radices> {
+        (0..=8).find_map(|stages| Radices::best(points, stages, LARGEST_RADIX)).map(|best| best.1)
+    }
+
+    /// The least sum of so many radices up to `largest`, and those.
+    fn best(points: usize, stages: u32, largest: usize) -> Option<(usize, Radices)> {
+        let Some(earlier) = stages.checked_sub(1) else {
+            return (points == 1).then_some((0, Radices(0)));
+        };
+        let can_be_last = |&radix: &usize| {
+            radix <= largest
+                && points.is_multiple_of(radix)
+                && radix.saturating_pow(stages) >= points
+        };
+        let ending_with = |radix: usize| {
+            let (sum, Radices(rest)) = Radices::best(points / radix, earlier, radix)?;
+            Some((sum + radix, Radices(rest | (radix as u32 - 1) << (4 * earlier))))
+        };
+        RADICES.into_iter().rev().filter(can_be_last).filter_map(ending_with).min_by_key(|it| it.0)
+    }
+
+    /// The radix and the span of each stage.
+    pub fn stages(self) -> impl Iterator<Item = [usize; 2]> {
+        let words = std::iter::successors(Some(self.0), |word| Some(word >> 4));
+        words.take_while(|&word| word != 0).scan(1, |span, word| {
+            let radix = word as usize % 16 + 1;
+            Some([radix, std::mem::replace(span, *span * radix)])
+        })
+    }
+
+    /// The length of the transform.
+    pub fn points(self) -> usize {
+        self.stages().map(|[radix, _]| radix).product()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stages_are_few_and_even() {
+        let radices =
+            |points| Vec::from_iter(Radices::of(points).unwrap().stages().map(|it| it[0]));
+        assert_eq!([512, 1000, 8192].map(radices), [&[8, 8, 8][..], &[10, 10, 10], &[8, 8, 8, 16]]);
+        assert_eq!(Radices::of(34), None);
+    }
+
+    #[test]
+    fn the_stages_before_the_last_are_those_of_their_own_length() {
+        for (points, radices) in
+            (2..=8192).filter_map(|points| Some((points, Radices::of(points)?)))
+        {
+            let [_, span] = radices.stages().last().unwrap();
+            let shorter = Radices::of(span).unwrap();
+            assert_eq!(radices.points(), points);
+            assert!(shorter.stages().eq(radices.stages().filter(|it| it[1] < span)), "{points}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Fourier transforms along one axis, with scalar code before, between and after them.
+
+use super::function::Function;
+
+/// The most transforms in one kernel.
+pub const MOST_TRANSFORMS: usize = 4;
+
+/// What a line holds, for a transform of `n` points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Line {
+    /// `n` complex numbers.
+    Complex,
+    /// `2n` reals. Each two neighbours are the parts of a point.
+    Real,
+    /// The first `n + 1` elements of the spectrum of those.
+    Spectrum,
+}
+
+impl Line {
+    /// The number of its elements.
+    pub fn len(self, points: usize) -> usize {
+        match self {
+            Line::Complex => points,
+            Line::Real => 2 * points,
+            Line::Spectrum => points + 1,
+        }
+    }
+
+    /// What a transform makes of it. That of a spectrum is the inverse, and none is scaled.
+    pub fn transformed(self) -> Line {
+        match self {
+            Line::Complex => Line::Complex,
+            Line::Real => Line::Spectrum,
+            Line::Spectrum => Line::Real,
+        }
+    }
+
+    /// The floats of an element.
+    pub fn fields(self) -> usize {
+        if self == Line::Real { 1 } else { 2 }
+    }
+}
+
+/// Transforms of one length, one after another, along the last axis but one. [`crate::fourier`] has
+/// their arithmetic.
+///
+/// A line passes a boundary before each transform and after the last. There a function runs for each of
+/// its first elements, and any others become zero. It takes the inputs at that index, and then the element
+/// unless the boundary is the first. The last one's function is the body. No input is the output's memory.
+#[derive(Clone, Debug)]
+pub struct Transforms {
+    /// What the line holds at the first boundary.
+    pub first: Line,
+    /// The functions of the boundaries before the last.
+    pub inputs: Vec<Function>,
+    /// For each boundary, the `u64` uniform that counts its elements. That is not 0.
+    pub counts: Vec<usize>,
+    /// The `u64` uniform that is the [`Radices`](crate::fourier::Radices), of which there is at least one.
+    pub radices: usize,
+    /// The table of their twiddles.
+    pub table: usize,
+}
+
+impl Transforms {
+    /// What the line holds at a boundary.
+    pub fn line(&self, boundary: usize) -> Line {
+        if boundary.is_multiple_of(2) { self.first } else { self.first.transformed() }
+    }
+}
