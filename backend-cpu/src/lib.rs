@@ -19,6 +19,7 @@ mod map;
 mod masks;
 mod memory;
 mod ops;
+mod pairs;
 mod product;
 mod reduce;
 mod registers;

@@ -61,7 +61,7 @@ impl<'a> Runner<'a> {
     pub unsafe fn run(&mut self, block: Block) {
         // SAFETY: see `new`.
         unsafe {
-            self.walker.load_all(&mut self.machine, &self.ports.inputs, block);
+            self.walker.load_streams(&mut self.machine, &self.ports.inputs, block);
             self.machine.run(block.len());
         }
     }

@@ -1,6 +1,5 @@
 //! Moves a block of each stream between its buffer and a machine.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
@@ -11,7 +10,7 @@ use smallvec::SmallVec;
 use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
 use crate::machine::Machine;
-use crate::memory::{LINE, address};
+use crate::memory::address;
 use crate::ops::with_type;
 use crate::simd::{prefetch, vectorised};
 
@@ -22,7 +21,7 @@ pub struct Port {
     pub is_position: bool,
     pub ty: Prim,
     /// The field's place in an element, and an element's size, in units of the field's size.
-    offset: isize,
+    pub offset: isize,
     pub scale: isize,
     /// The number of the field, and the index maps of its stream.
     pub field: usize,
@@ -156,6 +155,11 @@ impl<'a> Walker<'a> {
         self.tracks[stream].stride
     }
 
+    /// How far a stream moves from one run of a block to the next.
+    pub fn row_stride(&self, stream: usize) -> isize {
+        self.launch.geometry.stride(stream, self.axes.end - 2)
+    }
+
     /// Whether one stride carries a stream over a whole block.
     #[inline]
     fn is_one_run(&self, stream: usize, block: Block) -> bool {
@@ -178,7 +182,7 @@ impl<'a> Walker<'a> {
 
     /// Calls `visit` with the first lane, the position and the length of each run of a block.
     #[inline(always)]
-    fn for_each_run(
+    pub fn for_each_run(
         &self,
         stream: usize,
         block: Block,
@@ -241,7 +245,7 @@ impl<'a> Walker<'a> {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
             if block.rows > 1 && stride.abs() > 1 {
                 // The outer axis is the near one, so memory is read along it.
-                let down = self.launch.geometry.stride(port.stream, self.axes.end - 2) * port.scale;
+                let down = self.row_stride(port.stream) * port.scale;
                 let corner = start.offset(self.position(port.stream, block.start) * port.scale);
                 for column in 0..block.columns {
                     let (from, to) = (corner.offset(column as isize * step), register.add(column));
@@ -305,66 +309,6 @@ impl<'a> Walker<'a> {
                 }
             });
         })
-    }
-
-    /// Writes a block of each field of one output, from a machine's results. Both parts of neighbouring
-    /// complex numbers go together.
-    ///
-    /// # Safety
-    /// As for [`Self::store`].
-    pub unsafe fn store_all(
-        &self,
-        ports: &[Port],
-        block: Block,
-        machine: &Machine<'_>,
-        bypass: Option<&Bypass>,
-    ) {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            match ports {
-                [re, im]
-                    if re.ty.is_float()
-                        && (im.ty, im.offset, im.scale) == (re.ty, 1, 2)
-                        && self.stride(re.stream) == 1 =>
-                {
-                    with_type!(re.ty, T in floats => self.for_each_run(re.stream, block, |lane, position, len| {
-                        let parts = [0, 1].map(|part| machine.result(part).cast::<T>().add(lane).cast_const());
-                        interleave(parts, self.address(re, position).cast(), len, bypass)
-                    }))
-                }
-                _ => ports
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, port)| self.store(port, block, machine.result(at), bypass)),
-            }
-        }
-    }
-}
-
-/// Writes `len` pairs, with a member from each of two runs.
-pub unsafe fn interleave<T: Copy>(
-    parts: [*const T; 2],
-    to: *mut [T; 2],
-    len: usize,
-    bypass: Option<&Bypass>,
-) {
-    const PIECE: usize = 128;
-    // SAFETY: the caller vouches for the three runs.
-    unsafe {
-        let Some(bypass) = bypass else {
-            let to = std::slice::from_raw_parts_mut(to.cast::<MaybeUninit<[T; 2]>>(), len);
-            return vectorised!(to => for (at, pair) in to.iter_mut().enumerate() {
-                pair.write([*parts[0].add(at), *parts[1].add(at)]);
-            });
-        };
-        let (mut piece, mut done) = (MaybeUninit::<[[T; 2]; PIECE]>::uninit(), 0);
-        while done < len {
-            // Each piece but the last ends with a cache line.
-            let count = (PIECE - to.add(done).addr() % LINE / size_of::<[T; 2]>()).min(len - done);
-            interleave(parts.map(|part| part.add(done)), piece.as_mut_ptr().cast(), count, None);
-            bypass.copy(piece.as_ptr().cast(), to.add(done).cast(), count * size_of::<[T; 2]>());
-            done += count;
-        }
     }
 }
 

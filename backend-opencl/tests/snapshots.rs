@@ -179,6 +179,9 @@ snapshots! {
     };
     dense_panel(d) linalg::Lu::new(square::<f32>(d).at(s![..20, ..20]));
     dense_in_registers(d) linalg::Lu::new(line::<f32>(d).reshape([1024, 2, 2])?);
+    fourier_rows(d) square::<Complex32>(d).fft(1);
+    fourier_columns(d) square::<Complex32>(d).at(s![..12, ..]).ifft(0);
+    fourier_filter(d) (square::<f32>(d).at(s![.., ..8]).rfft(1)? * 2.0).irfft(1, 8);
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
     scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));
     scan_columns(d) square::<f32>(d).cumsum(0);

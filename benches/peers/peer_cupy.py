@@ -7,6 +7,7 @@ import formulas
 import inputs
 import linalg
 import programs
+import transforms
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
 
@@ -58,6 +59,7 @@ def connect(address: Address) -> Peer:
         **everyday.forms(Dialect(cupy), {}),
         **programs.forms(Dialect(cupy), {}),
         **linalg.forms(Dialect(cupy), {}),
+        **transforms.forms(Dialect(cupy), cupy.fft),
         "sort_u32": cupy.sort,
         "uniform": lambda x: cupy.random.random(x.size, cupy.float32),
         "normal": lambda x: cupy.random.standard_normal(x.size, cupy.float32),

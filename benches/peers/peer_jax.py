@@ -12,6 +12,7 @@ import formulas
 import inputs
 import linalg
 import programs
+import transforms
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
 
@@ -60,6 +61,7 @@ def connect(address: Address) -> Peer:
         **everyday.forms(dialect, {"top_100": lambda x: jax.lax.top_k(x, everyday.TOP)[0]}),
         **programs.forms(dialect, {"azimuthal": rings}),
         **linalg.forms(dialect, {}),
+        **transforms.forms(dialect, jnp.fft),
         "sort_u32": jax.jit(jnp.sort),
         # Arrays cannot be written to. Uploads may overlap and end in any order, so each is awaited.
         "upload": lambda source, _target: jax.device_put(source, device).block_until_ready(),

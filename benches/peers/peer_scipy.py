@@ -1,10 +1,18 @@
-"""SciPy, for the math function that NumPy cannot express."""
+"""SciPy, for transforms on every core and for the math function that NumPy cannot express."""
 
-from scipy import special
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import fft, special
 
 import inputs
-from peer import Address, Peer
+import transforms
+from peer import Address, Dialect, Peer
 
 
 def connect(_address: Address) -> Peer:
-    return Peer({"SciPy": {"erf": special.erf}}, inputs.on_host)
+    names = ["fft", "ifft", "fftn", "ifftn", "rfft", "irfft"]
+    threaded = SimpleNamespace(**{name: partial(getattr(fft, name), workers=-1) for name in names})
+    forms = {"erf": special.erf, **transforms.forms(Dialect(np), threaded)}
+    return Peer({"SciPy": forms}, inputs.on_host)

@@ -9,6 +9,7 @@ import formulas
 import inputs
 import linalg
 import programs
+import transforms
 from peer import AbsentError, Address, Dialect, Forms, Peer, Tensor
 
 
@@ -86,6 +87,7 @@ def connect(address: Address) -> Peer:
         **formulas.scans(torch),
         **whole_forms(Dialect(torch, copy=torch.clone)),
         **linalg.forms(Dialect(torch), unchecked, device=device),
+        **transforms.forms(Dialect(torch), torch.fft, device=device),
         "sort_u32": sort_u32,
         "upload": lambda source, target: target.copy_(torch.from_numpy(source)),
         "download": download,

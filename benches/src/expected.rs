@@ -170,9 +170,9 @@ pub trait Number: Copy + Sync + 'static {
 }
 
 /// Workloads are arranged so that a complex result is real and positive.
-impl Number for clarray::prelude::Complex32 {
+impl<T: Number> Number for clarray::prelude::Complex<T> {
     fn to_f64(self) -> f64 {
-        f64::from(self.re) + f64::from(self.im.abs())
+        self.re.to_f64() + self.im.to_f64().abs()
     }
 }
 

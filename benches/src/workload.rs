@@ -33,6 +33,8 @@ pub enum Group {
     Programs,
     /// Matrix products and factorisations.
     Linalg,
+    /// Fourier transforms.
+    Transforms,
     /// The CPU backend's math functions.
     Math,
     /// Closures, text and loop kernels.

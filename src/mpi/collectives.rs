@@ -7,7 +7,7 @@ use super::{Ranks, first_axis};
 use crate::{Array, ArrayLike, Element, Result, eval_all};
 
 /// The transfers between the root's parcel and ranks that have these numbers of its rows.
-fn shares<T: Element>(whole: &mut Option<Parcel<T>>, counts: &[usize]) -> Vec<Transfer> {
+pub(super) fn shares<T: Element>(whole: &mut Option<Parcel<T>>, counts: &[usize]) -> Vec<Transfer> {
     let Some(whole) = whole else { return Vec::new() };
     let mut next = 0;
     let share = |(rank, count): (usize, &usize)| {

@@ -18,6 +18,7 @@ mod collectives;
 mod halo;
 mod pairs;
 mod parcel;
+mod slabs;
 mod threads;
 
 use std::fmt;

@@ -139,3 +139,28 @@ fn a_bad_argument_is_named() {
     let nowhere = folder.path().join("missing").join("set.png");
     assert!(stderr(example("mandelbrot").arg(nowhere).arg("1")).contains("cannot write"));
 }
+
+#[test]
+fn poisson_recovers_the_function_from_its_laplacian() {
+    // A simulator takes a grid that is too coarse for the shortest waves.
+    let (side, bound) = if is_simulator() { (24, 1e-4) } else { (96, 1e-13) };
+    let error = succeeds(example("poisson").arg(side.to_string())).number("largest error");
+    assert!(error < if has_f64() { bound } else { 1e-5 }, "{error}");
+}
+
+#[test]
+fn turbulence_decays_by_the_known_factor_and_soon_builds_and_allocates_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, side, steps) =
+        (folder.path().join("flow.png"), if is_simulator() { 4 } else { 48 }, 5);
+    let printed =
+        succeeds(example("turbulence").arg(&path).args([side, steps].map(|it| it.to_string())));
+    assert_digits(
+        printed.number("decay of the vortex"),
+        0.9801986733067553,
+        if has_f64() { 13 } else { 5 },
+    );
+    assert_eq!((printed.number("later builds"), printed.number("later allocations")), (0.0, 0.0));
+    assert!((0.01..1.0).contains(&printed.number("mean square of the vorticity")), "{printed:?}");
+    assert!(picture(&path, side, side).windows(2).any(|pair| pair[0] != pair[1]));
+}

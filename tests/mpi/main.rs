@@ -6,3 +6,4 @@ mod examples;
 mod halos;
 mod launch;
 mod moving;
+mod slabs;

@@ -6,9 +6,9 @@ use super::stages::Lines;
 use super::vectors::Part;
 use crate::blocks::Block;
 use crate::bypass::Bypass;
+use crate::pairs::{interleave, separate};
 use crate::registers::LANES;
 use crate::runner::Runner;
-use crate::streams::{copy_run, interleave};
 
 /// The elements of a tile, before or after a transform.
 pub struct Boundary<T> {
@@ -107,8 +107,7 @@ impl<T: Part> Boundary<T> {
         // SAFETY: see `Lines`.
         unsafe {
             if abreast == 1 {
-                return (0..2)
-                    .for_each(|part| copy_run(from.at(0, part), 2, to.at(part, 0), 1, points));
+                return separate(from.start.cast(), [to.at(0, 0), to.at(1, 0)], points);
             }
             (0..2 * points).for_each(|at| {
                 to.at(at % 2, at / 2 * abreast).copy_from(from.at(0, at * abreast), abreast)

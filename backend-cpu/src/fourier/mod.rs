@@ -23,13 +23,14 @@ use crate::memory::{LINE, address};
 use crate::ops::with_type;
 use crate::registers::LANES;
 use crate::runner::{Ports, Runner};
+use crate::streams::Port;
 use crate::tasks::{Rooms, run_long_tasks, share_of};
 
 /// Lines shorter than this are taken several at a time, however they lie.
-const SHORT: usize = 128;
-/// The bytes of the widest vector, and the most of one plane that stay in the second cache with the others.
+const SHORT: usize = 64;
+/// The bytes of the widest vector, and the most of one plane that stay in the caches with the others.
 const VECTOR: usize = 32;
-const CACHED: usize = 64 << 10;
+const CACHED: usize = 256 << 10;
 /// The fewest points that are worth waking a thread for, and the most of a task.
 const TASK: Range<usize> = 1 << 14..1 << 17;
 
@@ -69,7 +70,7 @@ impl Transforms {
         let lies_across = (0..geometry.streams()).any(|stream| geometry.lies_across(stream));
         let abreast = match lines * size >= VECTOR / 2 && (lies_across || points < SHORT) {
             true => (1 << (CACHED / (points * size)).max(1).ilog2())
-                .min(2 * LINE / size)
+                .min(4 * LINE / size)
                 .min(lines.next_power_of_two())
                 .max(VECTOR / size),
             false => 1,
@@ -103,11 +104,8 @@ impl Transforms {
     /// # Safety
     /// The launch must be valid, and the room must have the plan's size.
     unsafe fn run<T: Part>(&self, launch: &Launch<'_>, plan: Plan, task: usize, room: *mut T) {
-        let (geometry, radices, abreast) = (
-            launch.geometry,
-            Radices(launch.uniforms[self.all.radices].bits() as u32),
-            plan.abreast,
-        );
+        let (geometry, radices, abreast) =
+            (launch.geometry, Radices(launch.uniforms[self.all.radices].bits()), plan.abreast);
         let (axis, points) = (geometry.kept().end, geometry.points());
         let (gap, width) = (self.gap(points, plan), geometry.dims()[axis + 1]);
         let planes =
@@ -116,9 +114,15 @@ impl Transforms {
             start: address(launch.tables[self.all.table].0).cast(),
             gap: plane_len(points),
         };
-        let mut lines = Lines { planes, twiddles, points, abreast };
+        let mut lines = Lines { planes, twiddles, points, abreast, ahead: None };
         let bytes = geometry.size(0..geometry.rank())
             * self.ports.outputs.iter().map(|it| it.ty.size()).sum::<usize>();
+        let has_next_line = |port: &&Port| {
+            !port.is_position
+                && geometry.stride(port.stream, axis + 1) != 0
+                && geometry.stride(port.stream, axis) > 0
+        };
+        let leading = self.ports.inputs.iter().find(has_next_line).filter(|_| abreast == 1);
         let bypass = Bypass::for_outputs(bytes);
         // SAFETY: passed on to the caller. Each task has lines of its own.
         unsafe {
@@ -136,6 +140,11 @@ impl Transforms {
                 for (number, runner) in runners.iter_mut().enumerate() {
                     runner.walker.seek(0..axis, outer);
                     runner.walker.step(axis + 1, columns.start as isize);
+                    if let Some(port) = leading.filter(|_| number == 0) {
+                        let next = runner.walker.position(port.stream, 0)
+                            + geometry.stride(port.stream, axis + 1);
+                        lines.ahead = Some(runner.walker.address(port, next).cast());
+                    }
                     let (line, is_last) = (self.all.line(number), number == self.all.inputs.len());
                     let count = launch.uniforms[self.all.counts[number]].bits() as usize;
                     let boundary = Boundary {

@@ -4,11 +4,13 @@
 //! interleaved and it has one butterfly of each. Vectors are always whole. What they write past the end of
 //! a run is written again later, or lies in a plane's margin.
 
+use std::hint::black_box;
+
 use clarray_core::fourier::{Complex, LARGEST_RADIX, Radices, butterfly, fold, unfold};
 use clarray_core::{unrolled, with_radix};
 
 use super::vectors::{Part, Vector, WIDEST};
-use crate::simd::with_fma;
+use crate::simd::{prefetch, with_fma};
 
 /// The floats before and after a plane that may be read and written.
 pub const MARGIN: usize = 2 * WIDEST * LARGEST_RADIX;
@@ -65,6 +67,8 @@ pub struct Lines<T> {
     pub points: usize,
     /// 1, or a power of two that is some whole vectors.
     pub abreast: usize,
+    /// The memory that is read next. The first two stages each ask for half a line of it, a little with each butterfly.
+    pub ahead: Option<*const T>,
 }
 
 /// Calls a generic loop with the best vectors.
@@ -93,6 +97,8 @@ impl<T: Part> Lines<T> {
             // SAFETY: see the type.
             unsafe {
                 with_radix!(radix, R => with_vectors!(self.stage::<R>([count, span, abreast])));
+                self.ahead =
+                    self.ahead.map(|it| it.wrapping_add(self.points)).filter(|_| span == 1);
                 if is_turned {
                     with_vectors!(self.transpose([radix, abreast]));
                 }
@@ -121,11 +127,18 @@ unsafe fn stage<V: Vector, const R: usize>(
     lines: &Lines<V::Part>,
     [count, span, abreast]: [usize; 3],
 ) {
-    let Lines { planes: [from, to], twiddles, .. } = *lines;
+    let Lines { planes: [from, to], twiddles, mut ahead, .. } = *lines;
     let (leg, run, shift) = (count * abreast, span * abreast, abreast.trailing_zeros());
     for first in (0..count / span).map(|number| number * run) {
         // The ragged vector of each run comes first, since it reaches into the next.
         for at in (0..run.div_ceil(V::WIDTH)).rev().map(|number| number * V::WIDTH) {
+            if let Some(ahead) = &mut ahead {
+                prefetch(ahead.cast(), R * size_of::<V>());
+                *ahead = ahead.wrapping_add(R * V::WIDTH);
+            }
+            // The compiler would work out every leg's address before the loop, and have no registers for them.
+            let (leg, span, run) =
+                if R > 5 { black_box((leg, span, run)) } else { (leg, span, run) };
             let (from, to) = (from.from(first + at), to.from(first * R + at));
             // SAFETY: see `Lines`.
             unsafe {
@@ -168,7 +181,7 @@ unsafe fn transpose<V: Vector>(lines: &Lines<V::Part>, [rows, columns]: [usize; 
 
 #[inline(always)]
 unsafe fn mirror<V: Vector>(lines: &Lines<V::Part>, is_unfolding: bool) {
-    let Lines { planes: [from, to], twiddles, points, abreast } = *lines;
+    let Lines { planes: [from, to], twiddles, points, abreast, .. } = *lines;
     for at in (0..(points + 1) * abreast).step_by(V::WIDTH) {
         let k = at >> abreast.trailing_zeros();
         // SAFETY: see `Lines`.
@@ -216,7 +229,7 @@ mod tests {
             let planes =
                 [0, 2].map(|plane| Planes { start: start.wrapping_add(plane * gap + MARGIN), gap });
             let twiddles = Planes { start: table.as_mut_ptr(), gap: plane_len(points) };
-            let lines = Lines { planes, twiddles, points, abreast: 1 };
+            let lines = Lines { planes, twiddles, points, abreast: 1, ahead: None };
             let back = Lines { planes: [planes[1], planes[0]], ..lines };
             // SAFETY: the planes have their margins.
             unsafe {

@@ -6,6 +6,7 @@ mod by_hand;
 mod plain_ndarray;
 pub mod python;
 mod rayon_loop;
+mod rust_fft;
 
 use anyhow::Result;
 use clarray::{Device, DeviceKind};
@@ -25,6 +26,7 @@ pub fn native(device: &Device, group: Group, peers: bool) -> Vec<(&'static str, 
         (true, Group::Core | Group::Latency) if peers => {
             vec![(RAYON_LOOP, rayon_loop::job), ("ndarray", plain_ndarray::job)]
         }
+        (true, Group::Transforms) if peers => vec![(RAYON_LOOP, rust_fft::job)],
         (false, Group::Latency) => vec![(BARE_OPENCL, bare_opencl::job)],
         (true, Group::Kernels) => {
             vec![(OPERATORS, by_hand::operators), (RAYON_LOOP, by_hand::scalar_loop)]

@@ -20,7 +20,7 @@ use super::{Address, is_host};
 use crate::expected::Probes;
 use crate::timing::Method;
 use crate::workload::Group::{
-    Algorithms, Cliffs, Core, Everyday, Latency, Linalg, Math, Programs, Transfer,
+    Algorithms, Cliffs, Core, Everyday, Latency, Linalg, Math, Programs, Transfer, Transforms,
 };
 use crate::workload::{Case, Group, Workload};
 
@@ -39,6 +39,7 @@ const FILES: &[(&str, &str)] = embed![
     "harness.py",
     "inputs.py",
     "linalg.py",
+    "transforms.py",
     "peer.py",
     "peer_cupy.py",
     "peer_jax.py",
@@ -68,16 +69,24 @@ pub fn peers(device: &Device) -> Vec<Peer> {
                 "peer_numpy",
                 &[Core, Latency, Transfer, Cliffs, Algorithms, Everyday, Programs, Linalg, Math],
             ),
-            peer("SciPy", "peer_scipy", &[Math]),
+            peer("SciPy", "peer_scipy", &[Math, Transforms]),
             peer("numexpr", "peer_numexpr", &[Core, Latency]),
-            peer("PyTorch", "peer_torch", &[Core, Latency, Algorithms, Everyday, Programs, Linalg]),
-            peer("JAX", "peer_jax", &[Core, Latency, Algorithms, Everyday, Programs, Linalg]),
+            peer(
+                "PyTorch",
+                "peer_torch",
+                &[Core, Latency, Algorithms, Everyday, Programs, Linalg, Transforms],
+            ),
+            peer(
+                "JAX",
+                "peer_jax",
+                &[Core, Latency, Algorithms, Everyday, Programs, Linalg, Transforms],
+            ),
         ];
     }
     // On a GPU the cliffs are judged against the copy alone.
     let groups: &[Group] = match info.kind {
         DeviceKind::Cpu => &[Core, Latency, Transfer, Cliffs, Algorithms],
-        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs, Linalg],
+        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs, Linalg, Transforms],
     };
     let mut peers = vec![peer("PyOpenCL", "peer_pyopencl", groups)];
     if matches!(info.kind, DeviceKind::Gpu) && info.platform.contains("NVIDIA") {

@@ -14,6 +14,7 @@ mod programs;
 mod scans;
 mod sorts;
 mod transfer;
+mod transforms;
 
 use crate::workload::Workload;
 
@@ -31,6 +32,7 @@ pub fn all() -> Vec<Workload> {
         everyday::workloads(),
         programs::workloads(),
         linalg::workloads(),
+        transforms::workloads(),
         math::workloads(),
         kernels::workloads(),
         limits::workloads(),

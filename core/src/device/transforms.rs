@@ -26,7 +26,7 @@ pub(crate) struct Transforms {
     pub tables: Vec<(TableKey, Arc<Storage>)>,
     /// The radices of each length that has been met, and the points that it has had. They are bounded, since
     /// only a few hundred lengths fit one kernel.
-    pub lengths: Vec<(u32, usize)>,
+    pub lengths: Vec<(u64, usize)>,
 }
 
 impl Transforms {
@@ -48,7 +48,7 @@ impl Transforms {
     }
 
     /// Counts a launch, and says whether its length is worth a program.
-    pub fn is_favoured(&mut self, radices: u32, points: usize) -> bool {
+    pub fn is_favoured(&mut self, radices: u64, points: usize) -> bool {
         let at = self.lengths.iter().position(|length| length.0 == radices).unwrap_or_else(|| {
             self.lengths.push((radices, 0));
             self.lengths.len() - 1

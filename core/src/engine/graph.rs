@@ -311,21 +311,22 @@ impl Node {
     }
 
     /// An operand that is a scalar count.
-    fn number(&self, operand: usize) -> usize {
+    fn number(&self, operand: usize) -> u64 {
         let Kind::Scalar(count) = &self.args()[operand].kind else { unreachable!("it is one") };
-        count[0].bits() as usize
+        count[0].bits()
     }
 
     /// The number of terms of a [`Func::Product`].
     pub(super) fn terms(&self) -> usize {
-        self.number(2)
+        self.number(2) as usize
     }
 
     /// What a [`Func::Fourier`] is.
     pub(super) fn fourier(&self) -> Option<Fourier> {
         let &Func::Fourier(line) = self.func()? else { return None };
-        let (radices, axis) = (Radices(self.number(2) as u32), self.shape().len() - self.number(5));
-        Some(Fourier { line, radices, axis, counts: [self.number(3), self.number(4)] })
+        let [taken, given, back] = [3, 4, 5].map(|operand| self.number(operand) as usize);
+        let (radices, axis) = (Radices(self.number(2)), self.shape().len() - back);
+        Some(Fourier { line, radices, axis, counts: [taken, given] })
     }
 
     pub(super) fn maps(&self) -> &[AxisMap] {

@@ -148,7 +148,15 @@ impl<'a> Job<'a> {
         if state.lone_group.is_some_and(|group| group.size > 1)
             && lock(&state.transforms).is_favoured(radices.0, geometry.size(0..geometry.rank()))
         {
-            let is_paired = |stream| line != Line::Complex && geometry.has_pairs(stream);
+            // With an odd length it would depend on the batch.
+            let is_even = |own: &[usize]| {
+                own.iter().rev().nth(self.shape.len() - 1 - axis).is_some_and(|len| len % 2 == 0)
+            };
+            let is_paired = |stream: usize| {
+                line != Line::Complex
+                    && is_even(&layouts[stream].shape)
+                    && geometry.has_pairs(stream)
+            };
             trace.key.class.transform = Some(Box::new(TransformClass {
                 radices: radices.0,
                 across: [lead, layouts.len() - 1].map(|stream| geometry.lies_across(stream)),

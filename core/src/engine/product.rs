@@ -162,7 +162,7 @@ pub fn subtract_product(target: &Graph, operands: [&Graph; 2]) -> Result<()> {
     let factors = [0, 1].map(|side| Factor::matrices(operands[side], side, shape.len()));
     let sums = match operands[0].shape()[factors[0].terms] {
         0 => return Ok(()),
-        ..=PIECE => node(&[factors[0].arranged()?, factors[1].arranged()?], shape)?,
+        1..=PIECE => node(&[factors[0].arranged()?, factors[1].arranged()?], shape)?,
         _ => product(factors, shape)?,
     };
     let rest =

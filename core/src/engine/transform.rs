@@ -61,7 +61,7 @@ fn fill<T: Copy>(fresh: &Node, count: usize, parts: impl Iterator<Item = T>) -> 
 /// The [`fourier::twiddles`] for numbers of some type.
 pub fn twiddles(device: &Device, dtype: DType, radices: Radices) -> Result<Graph> {
     let real = DType::Prim(dtype.part());
-    table(device, ("twiddles", real, [radices.0 as usize, 0, 0, 0]), &|| {
+    table(device, ("twiddles", real, [radices.points(), 0, 0, 0]), &|| {
         let all = fourier::twiddles(radices);
         upload(device, real, all.len(), &mut all.into_iter())
     })
@@ -77,11 +77,11 @@ pub fn pass(
 ) -> Result<Graph> {
     let (device, mut shape) = (graph.checked_device()?, Dims::from_slice(graph.shape()));
     check_dtype(device, dtype)?;
-    let numbers =
-        [radices.0 as usize, std::mem::replace(&mut shape[axis], count), count, shape.len() - axis];
+    let numbers = [std::mem::replace(&mut shape[axis], count), count, shape.len() - axis];
     checked_size(&shape, dtype.size())?;
     let input = if graph.cost > MOST_COST / 2 { graph.in_memory()? } else { operand(graph) };
     let mut args: Args = smallvec![input, twiddles(device, dtype, radices)?.table(false)?];
+    args.push(Node::scalar(radices.0));
     args.extend(numbers.map(|number| Node::scalar(number as u64)));
     let node = Node::operation(
         dtype,

@@ -23,9 +23,10 @@ macro_rules! with_radix {
     };
 }
 
-/// Up to eight radices, each less one in four bits, with the first stage's in the lowest.
+/// Up to eight radices, each in a byte, with the first stage's in the lowest. Oclgrind 21.10 would run a
+/// choice among narrower digits wrongly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Radices(pub u32);
+pub struct Radices(pub u64);
 
 impl Radices {
     /// The fewest stages, and of those the most even, if the length has any. Without their last, they
@@ -46,16 +47,16 @@ impl Radices {
         };
         let ending_with = |radix: usize| {
             let (sum, Radices(rest)) = Radices::best(points / radix, earlier, radix)?;
-            Some((sum + radix, Radices(rest | (radix as u32 - 1) << (4 * earlier))))
+            Some((sum + radix, Radices(rest | (radix as u64) << (8 * earlier))))
         };
         RADICES.into_iter().rev().filter(can_be_last).filter_map(ending_with).min_by_key(|it| it.0)
     }
 
     /// The radix and the span of each stage.
     pub fn stages(self) -> impl Iterator<Item = [usize; 2]> {
-        let words = std::iter::successors(Some(self.0), |word| Some(word >> 4));
+        let words = std::iter::successors(Some(self.0), |word| Some(word >> 8));
         words.take_while(|&word| word != 0).scan(1, |span, word| {
-            let radix = word as usize % 16 + 1;
+            let radix = usize::from(word as u8);
             Some([radix, std::mem::replace(span, *span * radix)])
         })
     }

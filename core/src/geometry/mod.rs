@@ -80,7 +80,7 @@ pub struct LayoutClass {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TransformClass {
     /// The word of their radices.
-    pub radices: u32,
+    pub radices: u64,
     /// Whether memory is closer from line to line than along one, for the largest input and for the output.
     pub across: [bool; 2],
     /// For each boundary, whether it has all the elements of its line.

@@ -28,8 +28,10 @@ const MOST_HELD: usize = 2 * LARGEST_RADIX;
 /// The bytes of a cache line, and of the part of one that memory gives at once.
 const LINE: usize = 128;
 const SECTOR: usize = 32;
-/// The registers of one of NVIDIA's compute units.
-const REGISTERS: usize = 1 << 16;
+/// The registers with which three groups of 256 fit one of NVIDIA's compute units, and two of 512.
+const REGISTERS: [usize; 2] = [80, 64];
+/// The most instructions of scalar code that those are enough for.
+const PLAIN: usize = 100;
 
 numbers! {
     /// The tiles along the last axis.
@@ -245,9 +247,11 @@ impl InRegisters {
         let items = (abreast * points).div_ceil(held).next_multiple_of(WARP).min(most);
         (fits(abreast) && items > 2 && abreast * points <= items * MOST_HELD).then_some(())?;
         tuning.group_size = items;
-        // Two groups on a compute unit hide each other's waits.
-        let registers = REGISTERS / (2 * items);
-        if items > MOST_ITEMS / 2 && size == 4 && all.inputs.len() == 1 {
+        // A compiler takes more registers than it needs for one transform, and so leaves room for few groups.
+        let is_plain =
+            kernel.functions().map(|function| function.code.len()).sum::<usize>() <= PLAIN;
+        if size == 4 && all.inputs.len() == 1 && is_plain {
+            let registers = REGISTERS[usize::from(items > MOST_ITEMS / 2)];
             tuning.registers = target.driver.register_option(registers).map(|_| registers);
         }
         let has_both_parts = fits(2 * abreast);

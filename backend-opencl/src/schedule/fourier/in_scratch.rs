@@ -154,11 +154,11 @@ impl<'b> Halves<'_, 'b> {
             code.loop_while(
                 || radices.get().ne(0),
                 |_| {
-                    let radix = (radices.get() % 16 + 1).named("radix");
+                    let radix = (radices.get() % 256).cast(code.index_type()).named("radix");
                     RADICES
                         .into_iter()
                         .for_each(|it| code.when(radix.eq(it), || self.stage(it, span.get())));
-                    radices.set(radices.get() / 16);
+                    radices.set(radices.get() / 256);
                     span.set(span.get() * radix);
                     self.turn(code.truth());
                 },

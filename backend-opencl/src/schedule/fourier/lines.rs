@@ -77,7 +77,6 @@ impl<'b> Tile<'b> {
 
     pub fn uniform(&self, number: usize) -> Index<'b> {
         Index(self.code.builder.emit(Op::Uniform(number), &[], Prim::U64))
-            .cast(self.code.index_type())
     }
 
     /// The entry `first + more` of the table. A compiler adds a constant to 64 bits for nothing.
@@ -158,7 +157,7 @@ impl<'b> Tile<'b> {
                 false => results = compute(position * width, 0..width),
             }
         } else {
-            let count = self.uniform(self.all.counts[boundary]);
+            let count = self.uniform(self.all.counts[boundary]).cast(code.index_type());
             for element in 0..width {
                 let (index, one) = (position * width + element, element..element + 1);
                 if is_last {

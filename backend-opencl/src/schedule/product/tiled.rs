@@ -234,11 +234,10 @@ fn add_by_matrix_unit<'b>(
         [0, 4].map(|term| supplies[side].factors(row, terms + term, read[side]).concat())
     });
     for i in (0..read[0].count).step_by(2) {
-        for j in 0..read[1].count {
+        for (j, (&early, &late)) in right[0].iter().zip(&right[1]).enumerate() {
             let corner = i * columns + j / 2 * 4 + j % 2;
             let sums = [0, 2, columns, columns + 2].map(|distance| &block.sums[corner + distance]);
-            let factors =
-                [left[0][i], left[0][i + 1], left[1][i], left[1][i + 1], right[0][j], right[1][j]];
+            let factors = [left[0][i], left[0][i + 1], left[1][i], left[1][i + 1], early, late];
             let args = Vec::from_iter(sums.iter().map(|sum| sum.get()[0]).chain(factors));
             let all = code.emit(GroupOp::Intrinsic(&MATRIX_UNIT), &args, Prim::F64).named("four");
             for (part, sum) in sums.into_iter().enumerate() {

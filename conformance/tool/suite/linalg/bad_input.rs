@@ -55,7 +55,7 @@ fn a_mistake_in_subscripts_is_named() {
     einsum("..i", "'.'");
     einsum("...i->i", "the result needs");
     einsum("ii", "do not match");
-    assert!(linalg::einsum("", [ones(&[]); 0]).is_err());
+    assert!(linalg::einsum("", Vec::<Expr<f32>>::new()).is_err());
 }
 
 #[apply(check)]

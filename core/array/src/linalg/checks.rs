@@ -117,8 +117,8 @@ impl Outcome {
 }
 
 /// Two results as users get them.
-pub fn arrays<T: Element, U: Element>(
-    [first, second]: [Tensor; 2],
-) -> Result<(Array<T>, Array<U>)> {
+pub type Arrays<T, U> = (Array<T>, Array<U>);
+
+pub fn arrays<T: Element, U: Element>([first, second]: [Tensor; 2]) -> Result<Arrays<T, U>> {
     Ok((first.into_array()?, second.into_array()?))
 }

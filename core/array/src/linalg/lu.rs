@@ -9,7 +9,7 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep, Fault, UnaryOp};
 use clarray_core::lower::{Fold, formulas};
 
-use super::checks::{Outcome, Sides, any_of_each, arrays, square};
+use super::checks::{Arrays, Outcome, Sides, any_of_each, arrays, square};
 use super::triangular::Triangle;
 use crate::element::Element;
 use crate::expr::ArrayLike;
@@ -230,7 +230,7 @@ where
 /// ```
 #[doc(alias = "solve_ex")]
 #[track_caller]
-pub fn solve_flagged<A, B>(a: A, b: B) -> Result<(Array<Common<A, B>>, Array<bool>)>
+pub fn solve_flagged<A, B>(a: A, b: B) -> Result<Arrays<Common<A, B>, bool>>
 where
     A: ArrayLike<Elem: Promote<B::Elem, Output: Inexact>>,
     B: ArrayLike,
@@ -282,6 +282,6 @@ pub fn det<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Array<A::Elem>> {
 /// The sign of each determinant and the natural logarithm of its size, which does not overflow. For a
 /// singular matrix they are 0 and -∞.
 #[track_caller]
-pub fn slogdet<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<(Array<A::Elem>, Array<RealOf<A>>)> {
+pub fn slogdet<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Arrays<A::Elem, RealOf<A>>> {
     arrays(Factors::new(&square("slogdet", a.graph())?)?.slogdet()?)
 }

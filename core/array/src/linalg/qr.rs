@@ -8,12 +8,11 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep};
 use clarray_core::shape::checked_size;
 
-use super::checks::{arrays, matrices};
+use super::checks::{Arrays, arrays, matrices};
 use super::triangular::Triangle;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
 use crate::tensor::Tensor;
-use crate::types::Array;
 
 /// The fewest rows of the parts that a tall matrix is cut into, and the fewest parts.
 const PART: usize = 512;
@@ -134,7 +133,7 @@ pub(super) fn both(a: &Tensor) -> Result<[Tensor; 2]> {
 /// ```
 #[doc(alias = "geqrf")]
 #[track_caller]
-pub fn qr<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<(Array<A::Elem>, Array<A::Elem>)> {
+pub fn qr<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Arrays<A::Elem, A::Elem>> {
     arrays(both(&matrices("qr", a.graph())?)?)
 }
 
@@ -147,6 +146,6 @@ fn complete(a: &Tensor) -> Result<[Tensor; 2]> {
 
 /// [`qr`] with a square `q`, and an `r` of the shape of `a`.
 #[track_caller]
-pub fn qr_complete<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<(Array<A::Elem>, Array<A::Elem>)> {
+pub fn qr_complete<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Arrays<A::Elem, A::Elem>> {
     arrays(complete(&matrices("qr", a.graph())?)?)
 }

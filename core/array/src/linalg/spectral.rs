@@ -6,7 +6,7 @@ use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::{Fold, formulas};
 
-use super::checks::{arrays, matrices, square};
+use super::checks::{Arrays, arrays, matrices, square};
 use super::jacobi::{Goal, rotate};
 use super::qr;
 use crate::expr::ArrayLike;
@@ -106,7 +106,7 @@ pub(super) fn negligible(values: &Tensor, share: f64) -> Result<Tensor> {
 /// ```
 #[doc(alias = "syevj", alias = "eigenvalues")]
 #[track_caller]
-pub fn eigh<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<(Array<RealOf<A>>, Array<A::Elem>)> {
+pub fn eigh<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Arrays<RealOf<A>, A::Elem>> {
     let (values, vectors) = eigen(&square("eigh", a.graph())?, true)?;
     arrays([values, vectors.expect("they were wanted")])
 }
