@@ -16,6 +16,7 @@ pages! {
     #[cfg(feature = "mpi")]
     Distributed: "docs/distributed",
     Expressions: "docs/expressions",
+    Fourier: "docs/fourier",
     FromNumpy: "docs/from-numpy",
     FromPyOpenCl: "docs/from-pyopencl",
     Fusion: "docs/fusion",

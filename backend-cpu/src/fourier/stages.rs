@@ -145,9 +145,9 @@ unsafe fn stage<V: Vector, const R: usize>(
                 let mut x = [from.load::<V>(0); LARGEST_RADIX];
                 unrolled!(J < R => x[J] = from.load(J * leg));
                 if span > 1 && abreast == 1 {
-                    unrolled!(J < R => if J > 0 { x[J] = x[J].turned(twiddles.load(J * span + at)) });
+                    unrolled!(J < R => if J != 0 { x[J] = x[J].turned(twiddles.load(J * span + at)) });
                 } else if span > 1 {
-                    unrolled!(J < R => if J > 0 { x[J] = x[J].turned(twiddles.splat(J * span + (at >> shift))) });
+                    unrolled!(J < R => if J != 0 { x[J] = x[J].turned(twiddles.splat(J * span + (at >> shift))) });
                 }
                 butterfly::<V, R>(&mut x);
                 unrolled!(T < R => to.store(T * run, x[T]));

@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use clarray_core::dtype::DType;
-use clarray_core::fourier::RADICES;
+use clarray_core::fourier::{LARGEST_RADIX, RADICES};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Line, Space, Transforms, Unroll, Val};
 
 use super::lines::{Point, Tile, design, parts, tiles};
 use crate::quirks::rounds_within;
-use crate::schedule::code::{Code, Counter, Memory, entry};
+use crate::schedule::code::{Code, Counter, Memory, Records, entry};
 use crate::schedule::design::Design;
 use crate::schedule::draft::{Draft, Source};
 use crate::schedule::grid::{Grid, Schedule, numbers};
@@ -117,25 +117,38 @@ impl<'b> Halves<'_, 'b> {
         self.turn(is_due);
     }
 
-    fn stage(&self, radix: usize, span: Index<'b>) {
-        let (tile, count) = (self.tile, (self.division.points / radix).named("count"));
+    /// Only the butterflies are written out for each radix, which keeps the program quick to build.
+    fn stage(&self, radix: Index<'b>, span: Index<'b>) {
+        let (tile, code, count) =
+            (self.tile, self.tile.code, (self.division.points / radix).named("count"));
         self.share(count, &|_, start, index| {
-            let k = (index % span).named("k");
-            let leg = |j: usize| {
+            let (k, legs) = (
+                (index % span).named("k"),
+                Records::new(code, "legs", &[tile.ty; 2], Space::Private(LARGEST_RADIX)),
+            );
+            code.repeat("j", radix, Unroll::By(1), |j| {
                 let point = self.get(start + index + count * j);
-                if j == 0 {
-                    return point;
-                }
                 let (plain, turned) =
                     (parts(point), parts(point.turned(tile.twiddle(k, span * j))));
-                tile.point(&[0, 1].map(|part| span.eq(1).select(plain[part], turned[part])))
-            };
-            let first = (start + (index - k) * radix + k).named("first");
-            for (t, point) in
-                tile.butterfly(&Vec::from_iter((0..radix).map(leg))).into_iter().enumerate()
-            {
-                self.put(first + span * t, point);
+                legs.write(
+                    j,
+                    &[0, 1].map(|part| (span.eq(1) | j.eq(0)).select(plain[part], turned[part])),
+                );
+            });
+            for own in RADICES {
+                code.when(radix.eq(own), || {
+                    let points =
+                        Vec::from_iter((0..own).map(|j| tile.point(&legs.read(code.index(j)))));
+                    tile.butterfly(&points)
+                        .into_iter()
+                        .enumerate()
+                        .for_each(|(t, it)| legs.write(code.index(t), &parts(it)));
+                });
             }
+            let first = (start + (index - k) * radix + k).named("first");
+            code.repeat("t", radix, Unroll::By(1), |t| {
+                self.put(first + span * t, tile.point(&legs.read(t)))
+            });
         });
     }
 
@@ -155,9 +168,7 @@ impl<'b> Halves<'_, 'b> {
                 || radices.get().ne(0),
                 |_| {
                     let radix = (radices.get() % 256).cast(code.index_type()).named("radix");
-                    RADICES
-                        .into_iter()
-                        .for_each(|it| code.when(radix.eq(it), || self.stage(it, span.get())));
+                    self.stage(radix, span.get());
                     radices.set(radices.get() / 256);
                     span.set(span.get() * radix);
                     self.turn(code.truth());
@@ -176,9 +187,9 @@ impl InScratch {
         class: &LayoutClass,
         tuning: Tuning,
     ) -> InScratch {
-        // A stage counts for about as much as an element of a map.
+        // A point makes as many iterations in a transform as four elements do in a map.
         let most = tuning.iteration_limit.map_or(usize::MAX, |limit| {
-            POINTS * rounds_within(limit, kernel, 2 * POINTS * all.inputs.len())
+            POINTS * rounds_within(limit, kernel, 4 * POINTS * all.inputs.len())
         });
         InScratch {
             design: design(kernel, class, tuning),

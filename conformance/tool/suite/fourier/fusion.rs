@@ -74,7 +74,8 @@ fn a_transform_works_with_writes_views_reductions_and_late_errors() -> Result<()
         (stored.to_vec()?, &stored.to_vec()?[6..])
     );
 
-    let programs: [fn(Array<Complex32>, Array<Complex32>) -> Result<Expr<Complex32>>; 4] = [
+    type Program = fn(Array<Complex32>, Array<Complex32>) -> Result<Expr<Complex32>>;
+    let programs: [Program; 4] = [
         |a, b| Ok(a + b.t()),
         |a, _| Ok(&a - a.mean_axis(KeepDims(1))?),
         |a, _| Ok(a.ifft(1)? + &a),
