@@ -171,7 +171,10 @@ snapshots! {
     };
     reduce_in_blocks(d) (large::<f32>(d).insert_axis(2)? * large::<f32>(d)).sum_axis(1);
     product_large(d) large::<f32>(d).matmul(large::<f32>(d));
-    product_of_doubles(d) (large::<f64>(d).matmul(large::<f64>(d).t())? * 2.0 + large::<f64>(d)).eval();
+    product_of_doubles(d) {
+        let a = large::<f64>(d);
+        (a.matmul(a.t())? * 2.0 + &a).eval()
+    };
     product_with_a_vector(d) large::<f32>(d).matmul(large::<f32>(d).at(s![0]));
     product_of_small_matrices(d) {
         let stack = line::<Complex32>(d).reshape([256, 4, 4])?;

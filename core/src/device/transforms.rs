@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::{Status, Storage};
 use crate::dtype::DType;
 
 /// Tables are dropped, the oldest first, while there are more than the first number, or more than the
@@ -20,30 +19,35 @@ const LEAST_POINTS: usize = 1 << 14;
 /// The kind of a table, its type, and the numbers that it is made from.
 pub type TableKey = (&'static str, DType, [usize; 4]);
 
-#[derive(Default)]
-pub(crate) struct Transforms {
-    /// The latest is last.
-    pub tables: Vec<(TableKey, Arc<Storage>)>,
+/// `T` is the memory of a table.
+pub(crate) struct Transforms<T> {
+    /// Each has its bytes, and the latest is last.
+    pub tables: Vec<(TableKey, Arc<T>, usize)>,
     /// The radices of each length that has been met, and the points that it has had. They are bounded, since
     /// only a few hundred lengths fit one kernel.
     pub lengths: Vec<(u64, usize)>,
 }
 
-impl Transforms {
-    /// A table, unless it is missing or its contents have failed.
-    pub fn table(&mut self, key: TableKey) -> Option<Arc<Storage>> {
+impl<T> Default for Transforms<T> {
+    fn default() -> Self {
+        Transforms { tables: Vec::new(), lengths: Vec::new() }
+    }
+}
+
+impl<T> Transforms<T> {
+    /// A table, which is dropped unless it `is_good`.
+    pub fn table(&mut self, key: TableKey, is_good: fn(&T) -> bool) -> Option<Arc<T>> {
         let found = self.tables.iter().rposition(|table| table.0 == key)?;
-        let table =
-            Some(self.tables.remove(found)).filter(|it| matches!(it.1.status(), Status::Good))?;
+        let table = Some(self.tables.remove(found)).filter(|table| is_good(&table.1))?;
         self.tables.push(table.clone());
         Some(table.1)
     }
 
-    pub fn keep(&mut self, key: TableKey, table: Arc<Storage>) {
-        self.tables.push((key, table));
-        let mut bytes: usize = self.tables.iter().map(|table| table.1.bytes).sum();
+    pub fn keep(&mut self, key: TableKey, table: Arc<T>, bytes: usize) {
+        self.tables.push((key, table, bytes));
+        let mut bytes: usize = self.tables.iter().map(|table| table.2).sum();
         while self.tables.len() > if bytes > MOST_BYTES { FEWEST_TABLES } else { MOST_TABLES } {
-            bytes -= self.tables.remove(0).1.bytes;
+            bytes -= self.tables.remove(0).2;
         }
     }
 
@@ -56,5 +60,23 @@ impl Transforms {
         let count = &mut self.lengths[at].1;
         *count = count.saturating_add(points.max(LEAST_POINTS));
         at < FIRST_LENGTHS || *count >= MANY_POINTS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_used_longest_ago_go_first_and_the_last_few_stay() {
+        let (mut all, key) = (Transforms::default(), |number| ("roots", DType::INDEX, [number; 4]));
+        for number in 0..20 {
+            all.keep(key(number), Arc::new(number), MOST_BYTES / 10);
+            assert_eq!(all.table(key(0), |_| true), Some(Arc::new(0)));
+        }
+        assert_eq!((all.tables.len(), all.table(key(10), |_| true)), (10, None));
+        all.keep(key(20), Arc::new(20), 2 * MOST_BYTES);
+        assert_eq!(all.tables.len(), FEWEST_TABLES);
+        assert_eq!((all.table(key(20), |_| false), all.table(key(20), |_| true)), (None, None));
     }
 }

@@ -13,7 +13,7 @@ use crate::math::inlined;
 #[macro_export]
 macro_rules! unrolled {
     ($name:ident < $end:expr => $body:expr) => {
-        $crate::unrolled!($name in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] < $end => $body)
+        unrolled!($name in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] < $end => $body)
     };
     ($name:ident in [$($value:literal)*] < $end:expr => $body:expr) => {
         $({

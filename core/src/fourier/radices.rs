@@ -10,7 +10,7 @@ pub const LARGEST_RADIX: usize = 16;
 #[macro_export]
 macro_rules! with_radix {
     ($radix:expr, $name:ident => $body:expr) => {
-        $crate::with_radix!($radix, $name in [2 3 4 5 6 7 8 9 10 11 13 16] => $body)
+        with_radix!($radix, $name in [2 3 4 5 6 7 8 9 10 11 13 16] => $body)
     };
     ($radix:expr, $name:ident in [$($value:literal)*] => $body:expr) => {
         match $radix {
