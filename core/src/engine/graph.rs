@@ -310,6 +310,11 @@ impl Node {
         if let Kind::Apply(func, _) = &self.kind { Some(func) } else { None }
     }
 
+    /// Whether it is a product or a transform, whose operands have other indices than it has.
+    pub(super) fn has_own_indices(&self) -> bool {
+        matches!(self.func(), Some(Func::Product | Func::Fourier(_)))
+    }
+
     /// An operand that is a scalar count.
     fn number(&self, operand: usize) -> u64 {
         let Kind::Scalar(count) = &self.args()[operand].kind else { unreachable!("it is one") };

@@ -6,6 +6,7 @@ use super::budget::Budget;
 use super::graph::Fourier;
 use super::submit::{Output, submit};
 use super::trace::Trace;
+use super::walk::nodes;
 use super::{Graph, Node};
 use crate::device::{Compiled, Device, lock};
 use crate::error::{Error, Result, unsupported};
@@ -52,7 +53,11 @@ impl<'a> Job<'a> {
     }
 
     pub fn budget(&self) -> Budget {
-        Budget::new(self.device, self.rank().max(2), self.outputs.len().max(1))
+        // The geometry of a product or a transform has axes that the shape lacks.
+        let has_more =
+            nodes(self.roots.iter().copied(), |_| true).any(|node| node.has_own_indices());
+        let rank = if has_more { self.rank() + 3 } else { self.rank().max(2) };
+        Budget::new(self.device, rank, self.outputs.len().max(1))
     }
 
     pub fn run_or_refuse(self) -> Result<()> {

@@ -109,6 +109,7 @@ const IN_GROUPS: Run = Run {
     driver: Some(&POCL),
     tests: Tests::Suite,
     filters: &[
+        "fourier::lengths::each_schedule::in_f32",
         "fusion::reductions",
         "histograms::",
         "launches::",
@@ -151,6 +152,10 @@ pub const KNOWN: &[Run] = &[
             "closures::generated",
             "closures::mapping",
             "exit::",
+            "fourier::bad_input",
+            "fourier::conventions",
+            "fourier::cosines",
+            "fourier::lengths::long_lines",
             "generators::",
             "huge::",
             "linalg::bad_input",
@@ -161,7 +166,7 @@ pub const KNOWN: &[Run] = &[
             "same_bits::programs::functions",
             "scans::rules",
             "text::",
-            // Of the four types in linear algebra, the narrowest and the widest reach each schedule.
+            // Of the types in linear algebra and transforms, the others reach each schedule.
             "::in_complex_f32",
             "::in_f64",
         ],

@@ -24,7 +24,7 @@ fn each_norm_divides_its_own_direction() -> Result<()> {
 fn lines_are_cut_or_padded_to_a_length() -> Result<()> {
     let x = real(&signal(&[3, 9], 1));
     let array = upload::<f32>(&device(), &x)?;
-    for n in [6, 20, 19, 34].into_iter().chain((!is_simulator()).then_some(9000)) {
+    for n in [6, 20, 19, 134].into_iter().chain((!is_simulator()).then_some(9000)) {
         let (cut, options) =
             (x.slice(s![.., ..n.min(9)]).into_dyn().to_owned(), Options::new().lengths(n));
         for (got, len) in
@@ -57,7 +57,7 @@ fn the_real_axis_is_the_one_that_is_named_last() -> Result<()> {
 
 #[apply(check)]
 fn a_spectrums_ends_count_as_real_and_what_it_lacks_as_zero() -> Result<()> {
-    for (n, given) in [(2, 2), (7, 4), (12, 7), (12, 3), (34, 18), (34, 5)] {
+    for (n, given) in [(2, 2), (7, 4), (12, 7), (12, 3), (34, 18), (134, 68), (134, 5)] {
         let x = signal(&[given], n);
         let twice =
             |(k, z): (usize, &Complex64)| if 2 * k % n == 0 { z.re.into() } else { z * 2.0 };

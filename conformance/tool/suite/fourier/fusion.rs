@@ -2,7 +2,7 @@
 
 use clarray::fft::Options;
 use clarray::prelude::*;
-use clarray::{Error, Result};
+use clarray::{DeviceKind, Error, Result};
 use clarray_conformance::subject::{device, isolated};
 
 use super::signals::*;
@@ -87,8 +87,26 @@ fn a_transform_works_with_writes_views_reductions_and_late_errors() -> Result<()
             program(stored.clone(), stored.clone())?.to_vec()?
         );
     }
+    let row = x.at(s![..1]).fft(1)?;
+    let centred = (&row - row.sum_axis(KeepDims(1))?).fft(0)?;
+    assert_eq!(centred.to_vec()?, (&row - row.sum_axis(KeepDims(1))?).to_vec()?);
     let bad = x.take_axis(0, Array::from_slice(&device(), &[0, 99])?)?;
     assert!(matches!(bad.fft(1)?.to_vec(), Err(Error::IndexOutOfBounds { index: 99, .. })));
+    Ok(())
+}
+
+#[apply(check)]
+fn an_operand_with_too_many_arrays_for_one_kernel_is_cut() -> Result<()> {
+    let (device, counts) = (
+        device(),
+        (1..=130).filter(|&count| device().info().kind == DeviceKind::Host || count == 60),
+    );
+    let ones = || Array::from_shape_slice(&device, [4, 8], &[1.0f32; 32]);
+    for count in counts {
+        let sum = (1..count).try_fold(Expr::from(ones()?), |sum, _| ones().map(|it| sum + it))?;
+        assert_eq!(sum.fft(1)?.to_vec()?[8].re, 8.0 * count as f32);
+        assert_eq!(sum.matmul(ones()?.t())?.to_vec()?, [8.0 * count as f32; 16]);
+    }
     Ok(())
 }
 

@@ -49,7 +49,7 @@ fn seasoned() -> Result<Device> {
 
 fn every_length_up_to_512<T: Part>() -> Verdict {
     let device = seasoned()?;
-    for n in (1..=512).filter(|n| !is_simulator() || [1, 2, 7, 17, 34, 60, 143].contains(n)) {
+    for n in (1..=512).filter(|n| !is_simulator() || [1, 2, 7, 17, 34, 60, 134, 143].contains(n)) {
         check_complex::<T>(&device, &[1, n], 1, BOUND)?;
         check_real::<T>(&device, &[1, n], 1)?;
     }

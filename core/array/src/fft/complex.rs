@@ -2,6 +2,7 @@
 
 use clarray_core::device::DeviceKind;
 use clarray_core::dtype::DType;
+use clarray_core::engine::rearrange::pending;
 use clarray_core::engine::transform;
 use clarray_core::error::Result;
 use clarray_core::fourier::{Radices, plane_len};
@@ -22,7 +23,8 @@ pub fn forward(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor
     let (complex, most) = (x.cast(x.complex_type()), transform::most_points(x.0.dtype));
     let lies_across = || x.shape()[x.axis(back) + 1..].iter().product::<usize>() >= 4;
     match x.radices(n) {
-        _ if n == 1 => Ok(complex),
+        // It is pending, so that no pass of the caller's is taken for this transform's own.
+        _ if n == 1 => pending(&complex.0, x.shape()).map(Tensor),
         Some(radices)
             if n > ACROSS
                 && [x.len(back), count] == [n; 2]

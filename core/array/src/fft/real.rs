@@ -7,14 +7,17 @@ use clarray_core::lower::{formulas, transforms};
 use super::complex;
 use crate::tensor::Tensor;
 
+/// Below this length, half the arithmetic is not worth a further pass.
+const SHORT: usize = 128;
+
 /// The first `count` elements of the unscaled spectrum of `n` reals, of which the lines have at most as many.
 pub fn forward(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor> {
     let half = n / 2;
-    if n % 2 == 1 || n == 2 {
-        return complex::forward(x, back, n, count);
-    }
-    if let Some(radices) = x.radices(half) {
+    if let Some(radices) = x.radices(half).filter(|_| n.is_multiple_of(2)) {
         return x.pass(back, (Line::Real, radices), count);
+    }
+    if n % 2 == 1 || n < SHORT {
+        return complex::forward(x, back, n, count);
     }
     let even = x.len(back).next_multiple_of(2);
     let pairs = x.padded(back, [0, even - x.len(back)])?.split(back, even / 2);
@@ -36,7 +39,7 @@ pub fn inverse(spectrum: &Tensor, back: usize, n: usize, count: usize) -> Result
     }
     let last = if n % 2 == 1 { 0 } else { half };
     let with_real_ends = |it: &Tensor| it.unless(&it.is_at_either(back, last), &it.re());
-    if n % 2 == 1 || n == 2 {
+    if n % 2 == 1 || n < SHORT {
         // Each other element stands for its mirror image too.
         return Ok(complex::inverse(
             &with_real_ends(&spectrum).weighted(back, last, [1.0, 2.0]),

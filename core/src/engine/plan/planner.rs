@@ -10,7 +10,7 @@ use crate::device::{Device, Storage};
 use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Method, Recipe, address};
 use crate::layout::Layout;
-use crate::lower::{Form, Func};
+use crate::lower::Form;
 use crate::shape::Dims;
 
 /// A [`Job`](crate::engine::job::Job) that owns its parts, and has no memory yet.
@@ -60,8 +60,7 @@ impl Reason {
 /// Whether there is anything to plan in a node's operands, at the node's own indices. What is below a
 /// view, a product or a transform has others.
 pub(super) fn enters(node: &Node) -> bool {
-    node.is_lazy()
-        && node.func().is_some_and(|func| !matches!(func, Func::Product | Func::Fourier(_)))
+    node.is_lazy() && node.func().is_some() && !node.has_own_indices()
 }
 
 pub struct Planner<'a> {

@@ -8,7 +8,6 @@ use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, Graph};
 use crate::engine::recipe::Recipe;
 use crate::engine::walk::{nodes, rewrite};
-use crate::lower::Func;
 
 /// The most terms of a product that costs less to compute again than to store.
 const FEW_TERMS: usize = 32;
@@ -30,8 +29,7 @@ impl Planner<'_> {
         let (view, recipe) = all().find_map(|node| Some((node, suits(node)?)))?;
         // If another view has the array stored anyway, there is nothing to gain.
         let spoils = |node: &Graph| {
-            node.has_memory_of(view) && !Arc::ptr_eq(node, view)
-                || matches!(node.func(), Some(Func::Product | Func::Fourier(_)))
+            node.has_memory_of(view) && !Arc::ptr_eq(node, view) || node.has_own_indices()
         };
         (!all().any(spoils)).then_some(())?;
         let mut change = |node: &Graph, args: Args| match Arc::ptr_eq(node, view) {

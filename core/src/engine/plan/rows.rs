@@ -91,7 +91,10 @@ impl Planner<'_> {
                 && !survey.is_too_large
                 && budget.covers(budget.measure(std::slice::from_ref(&root)));
             planner.inlined.extend(folds.into_values().map(|pair| pair.1));
-            (fits && !nodes([&root], |_| true).any(lies_across)).then_some(root)
+            (fits
+                && !nodes([&root], |_| true)
+                    .any(|node| lies_across(node) || node.has_own_indices()))
+            .then_some(root)
         })
     }
 
