@@ -71,7 +71,7 @@ pub(crate) struct State {
     /// Numbers the generated programs, whether they were built or loaded.
     pub programs: AtomicU64,
     pub lone_group: Option<LoneGroup>,
-    pub transforms: Mutex<transforms::Transforms<Storage>>,
+    pub transforms: Mutex<transforms::Transforms>,
     pool: Mutex<pool::Pool>,
     batch: Mutex<batch::Batch>,
     /// Whether the batch has any steps, so that the common case takes no lock.

@@ -1,5 +1,6 @@
 //! What a device keeps for Fourier transforms: their tables, and which lengths have programs of their own.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::dtype::DType;
@@ -19,31 +20,30 @@ const LEAST_POINTS: usize = 1 << 14;
 /// The kind of a table, its type, and the numbers that it is made from.
 pub type TableKey = (&'static str, DType, [usize; 4]);
 
-/// `T` is the memory of a table.
-pub(crate) struct Transforms<T> {
-    /// Each has its bytes, and the latest is last.
-    pub tables: Vec<(TableKey, Arc<T>, usize)>,
+#[derive(Default)]
+pub(crate) struct Transforms {
+    /// Each is some memory with its bytes, and the latest is last.
+    pub tables: Vec<(TableKey, Arc<dyn Any + Send + Sync>, usize)>,
     /// The radices of each length that has been met, and the points that it has had. They are bounded, since
     /// only a few hundred lengths fit one kernel.
     pub lengths: Vec<(u64, usize)>,
 }
 
-impl<T> Default for Transforms<T> {
-    fn default() -> Self {
-        Transforms { tables: Vec::new(), lengths: Vec::new() }
-    }
-}
-
-impl<T> Transforms<T> {
+impl Transforms {
     /// A table, which is dropped unless it `is_good`.
-    pub fn table(&mut self, key: TableKey, is_good: fn(&T) -> bool) -> Option<Arc<T>> {
+    pub fn table<T: Any + Send + Sync>(
+        &mut self,
+        key: TableKey,
+        is_good: fn(&T) -> bool,
+    ) -> Option<Arc<T>> {
         let found = self.tables.iter().rposition(|table| table.0 == key)?;
-        let table = Some(self.tables.remove(found)).filter(|table| is_good(&table.1))?;
-        self.tables.push(table.clone());
-        Some(table.1)
+        let entry = self.tables.remove(found);
+        let table = entry.1.clone().downcast().ok().filter(|table| is_good(table))?;
+        self.tables.push(entry);
+        Some(table)
     }
 
-    pub fn keep(&mut self, key: TableKey, table: Arc<T>, bytes: usize) {
+    pub fn keep(&mut self, key: TableKey, table: Arc<dyn Any + Send + Sync>, bytes: usize) {
         self.tables.push((key, table, bytes));
         let mut bytes: usize = self.tables.iter().map(|table| table.2).sum();
         while self.tables.len() > if bytes > MOST_BYTES { FEWEST_TABLES } else { MOST_TABLES } {
@@ -72,11 +72,14 @@ mod tests {
         let (mut all, key) = (Transforms::default(), |number| ("roots", DType::INDEX, [number; 4]));
         for number in 0..20 {
             all.keep(key(number), Arc::new(number), MOST_BYTES / 10);
-            assert_eq!(all.table(key(0), |_| true), Some(Arc::new(0)));
+            assert_eq!(all.table::<usize>(key(0), |_| true), Some(Arc::new(0)));
         }
-        assert_eq!((all.tables.len(), all.table(key(10), |_| true)), (10, None));
+        assert_eq!((all.tables.len(), all.table::<usize>(key(10), |_| true)), (10, None));
         all.keep(key(20), Arc::new(20), 2 * MOST_BYTES);
         assert_eq!(all.tables.len(), FEWEST_TABLES);
-        assert_eq!((all.table(key(20), |_| false), all.table(key(20), |_| true)), (None, None));
+        assert_eq!(
+            (all.table::<usize>(key(20), |_| false), all.table::<usize>(key(20), |_| true)),
+            (None, None)
+        );
     }
 }

@@ -7,7 +7,7 @@ use super::pending::defer;
 use super::plan::{MOST_COST, Planner};
 use super::rearrange::{operand, pending};
 use super::recipe::Method;
-use crate::device::{Device, Status, TableKey, check_dtype, host_buffer, lock};
+use crate::device::{Device, Status, Storage, TableKey, check_dtype, host_buffer, lock};
 use crate::dtype::{DType, Precision};
 use crate::error::Result;
 use crate::fourier::{self, Radices};
@@ -23,7 +23,8 @@ pub fn most_points(dtype: DType) -> usize {
 
 /// A vector that the device keeps. `make` gives it in new memory if it is not there.
 pub fn table(device: &Device, key: TableKey, make: &dyn Fn() -> Result<Graph>) -> Result<Graph> {
-    let known = lock(&device.state.transforms).table(key, |it| matches!(it.status(), Status::Good));
+    let known = lock(&device.state.transforms)
+        .table(key, |it: &Storage| matches!(it.status(), Status::Good));
     let storage = match known {
         Some(storage) => storage,
         None => {
