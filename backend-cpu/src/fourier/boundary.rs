@@ -1,10 +1,12 @@
 //! Runs the scalar code before, between and after transforms, on the lines of a tile.
 
+use std::ops::Range;
+
 use clarray_core::ir::Line;
 
 use super::stages::Lines;
 use super::vectors::Part;
-use crate::blocks::Block;
+use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
 use crate::pairs::{interleave, separate};
 use crate::registers::LANES;
@@ -15,6 +17,8 @@ pub struct Boundary<T> {
     pub lines: Lines<T>,
     pub line: Line,
     pub count: usize,
+    /// How far its results are rolled.
+    pub shift: usize,
     /// The lines of this tile, and those along the last axis.
     pub columns: usize,
     pub width: usize,
@@ -44,11 +48,18 @@ impl<T: Part> Boundary<T> {
             if line == Line::Real && !is_first {
                 self.put_reals_in_order();
             }
-            for first in (0..count).step_by(LANES / abreast) {
-                let rows = (LANES / abreast).min(count - first);
+            let pieces = |run: Range<usize>| {
+                run.clone()
+                    .step_by(LANES / abreast)
+                    .map(move |it| (it, (LANES / abreast).min(run.end - it)))
+            };
+            for (first, rows) in
+                pieces(0..count - self.shift).chain(pieces(count - self.shift..count))
+            {
+                let place = divide(first + self.shift, count).1;
                 let block = match abreast {
-                    1 => Block::run(first, rows),
-                    _ => Block { start: first * self.width, rows, columns },
+                    1 => Block::run(place, rows),
+                    _ => Block { start: place * self.width, rows, columns },
                 };
                 let copy =
                     |from: *const T, to: *mut T, pitches: [usize; 2]| match columns == abreast {

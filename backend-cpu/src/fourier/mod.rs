@@ -146,11 +146,16 @@ impl Transforms {
                         lines.ahead = Some(runner.walker.address(port, next).cast());
                     }
                     let (line, is_last) = (self.all.line(number), number == self.all.inputs.len());
-                    let count = launch.uniforms[self.all.counts[number]].bits() as usize;
+                    let uniform = |at: usize| launch.uniforms[at].bits() as usize;
+                    let (count, shift) = (
+                        uniform(self.all.counts[number]),
+                        self.all.shift.filter(|_| is_last).map_or(0, uniform),
+                    );
                     let boundary = Boundary {
                         lines,
                         line,
                         count,
+                        shift,
                         columns: columns.len(),
                         width,
                         spare: room.add(4 * gap),

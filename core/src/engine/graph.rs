@@ -76,6 +76,7 @@ pub(super) struct Fourier {
     pub axis: usize,
     /// The elements that it takes and gives.
     pub counts: [usize; 2],
+    pub is_rolled: bool,
 }
 
 pub(super) type Originals = SmallVec<[Weak<Node>; 2]>;
@@ -331,7 +332,13 @@ impl Node {
         let &Func::Fourier(line) = self.func()? else { return None };
         let [taken, given, back] = [3, 4, 5].map(|operand| self.number(operand) as usize);
         let (radices, axis) = (Radices(self.number(2)), self.shape().len() - back);
-        Some(Fourier { line, radices, axis, counts: [taken, given] })
+        Some(Fourier {
+            line,
+            radices,
+            axis,
+            counts: [taken, given],
+            is_rolled: self.args().len() > 6,
+        })
     }
 
     pub(super) fn maps(&self) -> &[AxisMap] {

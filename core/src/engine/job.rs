@@ -144,9 +144,9 @@ impl<'a> Job<'a> {
     /// That of transforms, whose length is given a class too if that pays.
     fn transform_geometry(&self, trace: &mut Trace<'_>, layouts: &[&Layout]) -> Geometry {
         let (all, lead, state) = (&trace.transforms, largest_input(trace), self.device.state);
-        let Fourier { line, radices, axis, counts } = all[0];
-        let later = all.iter().map(|it| (it.line.transformed(), it.counts[1]));
-        let boundaries = [(line, counts[0])].into_iter().chain(later);
+        let Fourier { line, radices, axis, counts, .. } = all[0];
+        let later = all.iter().map(|it| (it.line.transformed(), it.counts[1], it.is_rolled));
+        let boundaries = [(line, counts[0], false)].into_iter().chain(later);
         let longest = boundaries.clone().map(|it| it.1).max().unwrap_or(0);
         let points = radices.points();
         let geometry = Geometry::transform(self.shape, layouts, [axis, longest, points, lead]);
@@ -165,7 +165,9 @@ impl<'a> Job<'a> {
             trace.key.class.transform = Some(Box::new(TransformClass {
                 radices: radices.0,
                 across: [lead, layouts.len() - 1].map(|stream| geometry.lies_across(stream)),
-                whole: boundaries.map(|(line, count)| count == line.len(points)).collect(),
+                whole: boundaries
+                    .map(|(line, count, is_rolled)| count == line.len(points) && !is_rolled)
+                    .collect(),
                 paired: (0..layouts.len()).map(is_paired).collect(),
             }));
         }

@@ -92,6 +92,13 @@ impl Stretch {
         Stretch { axis, rule, len, count, first, fill: SmallVec::new() }
     }
 
+    /// The one that moves each element on by less than the length.
+    pub fn roll(axis: usize, len: usize, shift: usize) -> Stretch {
+        // The shorter way round leaves most positions as they are.
+        let first = if shift <= len / 2 { -(shift as isize) } else { (len - shift) as isize };
+        Stretch::new(axis, Rule::Wrap, len, len, first)
+    }
+
     /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
     /// that cannot be done well. [`Rule::Constant`] is only for a graph that is one leaf.
     pub(super) fn apply(&self, graph: &Graph, shape: &[usize]) -> Option<Graph> {

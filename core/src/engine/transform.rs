@@ -2,11 +2,13 @@
 
 use smallvec::smallvec;
 
-use super::graph::{Args, Graph, Node, shape_only};
+use super::graph::{Args, Graph, Kind, Node, shape_only};
 use super::pending::defer;
 use super::plan::{MOST_COST, Planner};
 use super::rearrange::{operand, pending};
 use super::recipe::Method;
+use super::reindex::Stretch;
+use super::walk::{nodes, rewrite};
 use crate::device::{Device, Status, Storage, TableKey, check_dtype, host_buffer, lock};
 use crate::dtype::{DType, Precision};
 use crate::error::Result;
@@ -110,4 +112,52 @@ pub fn settled(graph: Graph) -> Result<Graph> {
         }
         None => pending(&graph, graph.shape()),
     }
+}
+
+/// A graph's values rolled along an axis by less than its length, if they come from pending transforms that can
+/// put their results in those places.
+pub fn rolled(graph: &Graph, axis: usize, shift: usize) -> Option<Graph> {
+    let planner = Planner::new(graph.device.as_ref()?);
+    (graph.cost <= MOST_COST
+        && nodes([graph], |_| true).any(|it| planner.transform_of(it).is_some()))
+    .then_some(())?;
+    roll_leaves(&planner, graph, graph.shape(), [axis, shift])
+}
+
+/// The same for a graph that broadcasts to `shape`.
+fn roll_leaves(
+    planner: &Planner<'_>,
+    graph: &Graph,
+    shape: &[usize],
+    by @ [axis, shift]: [usize; 2],
+) -> Option<Graph> {
+    let mut change = |node: &Graph, args: Args| {
+        if let Some(own) = node.fourier() {
+            let (mut args, mut before) = (Args::from(node.args()), Dims::from_slice(shape));
+            before[own.axis] = own.counts[0];
+            match own.axis == axis {
+                true => args.push((!own.is_rolled).then(|| Node::scalar(shift as u64))?),
+                false => args[0] = roll_leaves(planner, &args[0], &before, by)?,
+            }
+            return Some(node.with_args(args));
+        }
+        if !args.is_empty() {
+            return Some(node.with_args(args));
+        }
+        let is_still = || node.maps().is_empty() && node.layout.stride_in(shape.len(), axis) == 0;
+        if matches!(node.kind, Kind::Scalar(_)) || is_still() {
+            return Some(node.clone());
+        }
+        match planner
+            .transform_of(node)
+            .filter(|recipe| recipe.shape[..] == *shape && node.shape() == shape)
+        {
+            Some(recipe) => {
+                let graph = roll_leaves(planner, recipe.transform()?, shape, by)?;
+                defer(planner.device, node.dtype, shape, Method::Transform(graph)).ok()
+            }
+            None => Stretch::roll(axis, shape[axis], shift).apply(node, shape),
+        }
+    };
+    rewrite(&[graph], |node| node.func().is_some() && !node.has_own_indices(), &mut change)?.pop()
 }

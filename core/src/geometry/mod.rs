@@ -83,7 +83,7 @@ pub struct TransformClass {
     pub radices: u64,
     /// Whether memory is closer from line to line than along one, for the largest input and for the output.
     pub across: [bool; 2],
-    /// For each boundary, whether it has all the elements of its line.
+    /// For each boundary, whether it has all the elements of its line, in their order.
     pub whole: Vec<bool>,
     /// For each stream, whether each two neighbours of a real line are one aligned vector.
     pub paired: Vec<bool>,

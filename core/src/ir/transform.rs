@@ -57,6 +57,8 @@ pub struct Transforms {
     pub counts: Vec<usize>,
     /// The `u64` uniform that is the [`Radices`](crate::fourier::Radices), of which there is at least one.
     pub radices: usize,
+    /// The `u64` uniform, if any, by which the elements of the last boundary are rolled. It is below their count.
+    pub shift: Option<usize>,
     /// The table of their twiddles.
     pub table: usize,
 }

@@ -124,6 +124,7 @@ pub enum Func {
     Product,
     /// The transform of the first operand, which is such a line. The second is the table of twiddles. The
     /// others are scalars: the radices, the elements that it takes and gives, and its axis from the end.
+    /// A kernel's last transform may have one more, by which its result is rolled.
     Fourier(Line),
 }
 

@@ -45,6 +45,7 @@ pub(super) fn lower(steps: &Steps<'_>) -> (Function, Transforms) {
             .chain(all.iter().map(|&it| number(it, 4)))
             .collect(),
         radices: number(all[0], 2),
+        shift: all.last().and_then(|&last| Some(steps.numbers[*steps.operands[last].get(6)?])),
         table: number(all[0], 1),
     };
     (function(all.len()), transforms)

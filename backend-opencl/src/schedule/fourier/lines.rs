@@ -161,7 +161,9 @@ impl<'b> Tile<'b> {
             for element in 0..width {
                 let (index, one) = (position * width + element, element..element + 1);
                 if is_last {
-                    code.when(is_stored & index.lt(count), || drop(compute(index, one)));
+                    let roll = |shift| index + self.uniform(shift).cast(code.index_type());
+                    let place = self.all.shift.map(roll).map_or(index, |it| it.min(it - count));
+                    code.when(is_stored & index.lt(count), || drop(compute(place, one)));
                 } else if boundary == 0 {
                     // With no branch, all of a work-item's loads are under way together.
                     results.extend(

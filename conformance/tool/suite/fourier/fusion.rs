@@ -52,6 +52,30 @@ fn a_filter_along_one_axis_is_one_launch() -> Result<()> {
 }
 
 #[apply(check)]
+fn a_shift_after_a_transform_takes_no_pass() -> Result<()> {
+    let device = isolated(&device());
+    let x = upload::<Complex32>(&device, &signal(&[9, 40], 8))?;
+    assert_fuses(&device, 2, |step| Ok(step(x.fft([0, 1])?.into()).fftshift([0, 1])?.abs()));
+    assert_fuses(&device, 1, |step| {
+        Ok((step(x.ifft(0)?.into()).re() + x.im()).ifftshift([1, 0])?.into())
+    });
+    let shapes: &[[usize; 2]] = if device.info().kind == DeviceKind::Host {
+        &[[3, 37], [2, 2400], [70, 5], [1, 9000]]
+    } else {
+        &[[3, 37]]
+    };
+    for shape in shapes {
+        let x = upload::<Complex32>(&device, &signal(shape, 9))?;
+        let programs = |step: fn(Array<Complex32>) -> Result<Array<Complex32>>| -> Result<_> {
+            let again = step(x.fft(1)?)?.fftshift(1)?.ifft(1)?.to_vec()?;
+            Ok((again, step(x.re().rfft(1)?)?.fftshift([0, 1])?.fftshift(1)?.to_vec()?))
+        };
+        assert_eq!(programs(Ok)?, programs(|it| it.eval())?, "{shape:?}");
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn a_long_transform_takes_its_neighbours_into_its_first_and_last_pass() -> Result<()> {
     let device = isolated(&device());
     let [x, h] = [5, 6].map(|seed| upload::<Complex32>(&device, &signal(&[8400], seed)).unwrap());

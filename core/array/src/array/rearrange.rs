@@ -35,9 +35,7 @@ impl<T: Element> Array<T> {
         match shift.checked_rem_euclid(len as isize) {
             None | Some(0) => Ok(self.clone()),
             Some(shift) => {
-                // The shorter way round leaves most positions as they are.
-                let first = if shift as usize <= len / 2 { -shift } else { len as isize - shift };
-                let wrap = Stretch::new(axis, Rule::Wrap, len, len, first);
+                let wrap = Stretch::roll(axis, len, shift as usize);
                 if let Some(rolled) = stretch(&self.graph, &[wrap], None)? {
                     return Ok(Array::new(rolled));
                 }

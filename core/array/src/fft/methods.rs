@@ -1,6 +1,7 @@
 //! The transforms as methods of arrays and expressions.
 
 use clarray_core::engine::rearrange::pending;
+use clarray_core::engine::transform::rolled;
 use clarray_core::engine::{Graph, Kind};
 use clarray_core::error::Result;
 
@@ -120,24 +121,33 @@ fn shifted<T: Element>(
     name: &'static str,
     graph: &Graph,
     axes: &[usize],
-    direction: isize,
+    is_inverse: bool,
 ) -> Result<Array<T>> {
     graph.check()?;
     check_axes(name, axes, graph.shape())?;
-    let array = Array::new(if let Kind::View(_) = graph.kind {
-        graph.clone()
-    } else {
-        pending(graph, graph.shape())?
-    });
-    axes.iter().try_fold(array, |array, &axis| {
-        array.roll(axis, direction * (graph.shape()[axis] / 2) as isize)
-    })
+    let array = |graph: Graph| {
+        Ok(Array::<T>::new(if let Kind::View(_) = graph.kind {
+            graph
+        } else {
+            pending(&graph, graph.shape())?
+        }))
+    };
+    let roll = |graph: Graph, &axis: &usize| {
+        let len = graph.shape()[axis];
+        let shift = if is_inverse { len.div_ceil(2) } else { len / 2 };
+        match len > 1 && !graph.layout.is_empty() {
+            true => rolled(&graph, axis, shift)
+                .map_or_else(|| Ok(array(graph)?.roll(axis, shift as isize)?.graph), Ok),
+            false => Ok(graph),
+        }
+    };
+    axes.iter().try_fold(graph.clone(), roll).and_then(array)
 }
 
 on_both!(
     impl<T: Element> Both<T> {
-        /// With the frequency zero moved to the middle of some axes. It is a [`roll`](Array::roll), so the
-        /// kernel that reads it finds each element in its old place.
+        /// With the frequency zero moved to the middle of some axes. A pending transform stores its results
+        /// in those places. Anything else is [rolled](Array::roll).
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -149,13 +159,13 @@ on_both!(
         /// ```
         #[track_caller]
         pub fn fftshift(&self, axes: impl IntoAxes) -> Result<Array<T>> {
-            shifted("fftshift", &self.graph, &axes.axes(), 1)
+            shifted("fftshift", &self.graph, &axes.axes(), false)
         }
 
         /// The inverse of [`fftshift`](Self::fftshift).
         #[track_caller]
         pub fn ifftshift(&self, axes: impl IntoAxes) -> Result<Array<T>> {
-            shifted("ifftshift", &self.graph, &axes.axes(), -1)
+            shifted("ifftshift", &self.graph, &axes.axes(), true)
         }
     }
 );

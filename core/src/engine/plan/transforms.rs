@@ -26,7 +26,7 @@ fn transforms(root: &Graph) -> Vec<&Graph> {
 
 impl Planner<'_> {
     /// The recipe of a node that is all of a pending transform, in some shape.
-    fn transform_of(&self, node: &Node) -> Option<Arc<Recipe>> {
+    pub fn transform_of(&self, node: &Node) -> Option<Arc<Recipe>> {
         let is_whole = |recipe: &Arc<Recipe>| {
             node.is_evaluated() && node.layout.len() == recipe.len() && node.dtype == recipe.dtype
         };
@@ -54,6 +54,7 @@ impl Planner<'_> {
             let follows = next.is_none_or(|next| {
                 (next.axis, next.radices, next.line)
                     == (last.axis, last.radices, last.line.transformed())
+                    && !last.is_rolled
                     && later[0].dtype.part() == own[0].dtype.part()
             });
             let is_it = |node: &Graph| node.has_memory_of(view);

@@ -139,7 +139,7 @@ fn check_transforms(
     let is_word = |&at: &usize| kernel.uniforms.get(at) == Some(&Prim::U64);
     let has_numbers = (1..=MOST_TRANSFORMS).contains(&all.inputs.len())
         && all.counts.len() == all.inputs.len() + 1
-        && all.counts.iter().chain([&all.radices]).all(is_word);
+        && all.counts.iter().chain([&all.radices]).chain(&all.shift).all(is_word);
     ensure(has_numbers, "a transform lacks a number")?;
     all.inputs.iter().chain([&kernel.body]).enumerate().try_for_each(|(boundary, function)| {
         let element = vec![ty; all.line(boundary).fields()];
