@@ -1,7 +1,7 @@
 //! Workarounds in how kernels are scheduled and printed.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::ir::{BinaryOp, Op};
+use clarray_core::ir::{BinaryOp, Op, UnaryOp};
 use clarray_core::order;
 
 use super::target::Driver;
@@ -41,6 +41,8 @@ impl Driver {
     pub fn silencer(self) -> (&'static str, &'static str) {
         match self {
             Driver::Nvidia => ("", "#pragma clang diagnostic ignored \"-Weverything\"\n"),
+            // Oclgrind 21.10 counts a loop that it could not unroll as a warning, in spite of `-w`.
+            Driver::Oclgrind => (" -w -Wno-pass-failed", ""),
             _ => (" -w", ""),
         }
     }
@@ -77,6 +79,11 @@ impl Driver {
             (Driver::Rusticl | Driver::Llvmpipe, Prim::I8 | Prim::I16 | Prim::I32, Prim::I64) => {
                 Some("return upsample((int)a >> 31, (uint)(int)a);")
             }
+            // Mesa 22.3 compares a byte that has become a float with a constant in 16 bits, and gives the
+            // bits of that constant. It cannot see that the group's number adds nothing.
+            (Driver::Rusticl | Driver::Llvmpipe, Prim::I8 | Prim::U8, Prim::F32) => {
+                Some("return (float)((int)a + (int)get_group_id(2));")
+            }
             // Oclgrind 21.10 rounds twice, by way of `double`. Folding the bits that a `double`
             // cannot hold into one that it can leaves the second rounding all that it needs.
             (Driver::Oclgrind, Prim::I64, Prim::F32) => Some(
@@ -111,9 +118,21 @@ impl Driver {
 
     /// OpenCL C in terms of the operands `a`, `b` and `c` that replaces a built-in function.
     pub fn mended(self, op: Op, ty: Prim) -> Option<&'static str> {
-        // On rusticl (Mesa 22.3), a product of -0 plus +0 gives -0.
-        (self.is_rusticl() && (op, ty) == (Op::MulAdd, Prim::F32))
-            .then_some("return a == 0.0f || b == 0.0f ? a * b + c : fma(a, b, c);")
+        match (self, op, ty) {
+            // On rusticl (Mesa 22.3), a product of -0 plus +0 gives -0.
+            (_, Op::MulAdd, Prim::F32) if self.is_rusticl() => {
+                Some("return a == 0.0f || b == 0.0f ? a * b + c : fma(a, b, c);")
+            }
+            // Oclgrind 21.10 makes `llvm.abs` of a choice between an integer and its negative, and then
+            // cannot run that. It does not see through its own `max`.
+            (Driver::Oclgrind, Op::Unary(UnaryOp::Neg), Prim::I64) => {
+                Some("return max(-(ulong)a, 0ul);")
+            }
+            (Driver::Oclgrind, Op::Unary(UnaryOp::Neg), _) if ty.is_signed() => {
+                Some("return max(-(uint)a, 0u);")
+            }
+            _ => None,
+        }
     }
 }
 
