@@ -10,19 +10,23 @@ const GRAIN: usize = 16;
 pub struct Active {
     pub start: usize,
     pub end: usize,
-    /// Whether every lane of the span runs. The mask is then not kept.
-    pub is_full: bool,
+    /// How many lanes run. If it is all of the span, the mask is not kept.
+    pub running: usize,
     mask: *mut u8,
 }
 
 impl Active {
     /// The first `n` lanes, outside any scope.
     pub fn all(n: usize) -> Active {
-        Active { start: 0, end: n, is_full: true, mask: std::ptr::null_mut() }
+        Active { start: 0, end: n, running: n, mask: std::ptr::null_mut() }
     }
 
     pub fn len(self) -> usize {
         self.end - self.start
+    }
+
+    fn is_full(self) -> bool {
+        self.running == self.len()
     }
 
     /// The mask of the span, unless every lane of it runs.
@@ -32,7 +36,7 @@ impl Active {
     /// on each pointer that it is given being another register, filled over the span.
     pub unsafe fn mask<'a>(self) -> Option<&'a [u8]> {
         // SAFETY: a mask is written when its span stops being full.
-        (!self.is_full).then(|| unsafe { self.span(self.mask) })
+        (!self.is_full()).then(|| unsafe { self.span(self.mask) })
     }
 
     unsafe fn span<'a>(self, lanes: *const u8) -> &'a [u8] {
@@ -57,12 +61,17 @@ impl Active {
         // SAFETY: see `mask`.
         unsafe {
             if only.is_some_and(|(condition, wanted)| !self.any(condition, wanted)) {
-                return Active { end: self.start, is_full: true, ..inner };
+                return self.skipped(register);
             }
             self.mask().inspect(|mask| inner.span_mut().copy_from_slice(mask));
             only.inspect(|&(condition, wanted)| inner.stop(condition, !wanted));
         }
         inner
+    }
+
+    /// A scope inside this one in which no lane runs.
+    pub fn skipped(self, register: *mut u8) -> Active {
+        Active { end: self.start, running: 0, mask: register, ..self }
     }
 
     /// Whether `condition` is `wanted` in a lane that runs.
@@ -86,7 +95,7 @@ impl Active {
     pub unsafe fn stop(&mut self, condition: *const u8, unwanted: bool) {
         // SAFETY: see `mask`.
         let (mask, condition) = unsafe { (self.span_mut(), self.span(condition)) };
-        if self.is_full {
+        if self.is_full() {
             mask.fill(1);
         }
         let flip = u8::from(unwanted);
@@ -101,7 +110,7 @@ impl Active {
         // SAFETY: see `mask`.
         let (mask, running, condition) =
             unsafe { (self.span_mut(), inner.mask(), inner.span(condition)) };
-        if self.is_full {
+        if self.is_full() {
             mask.fill(1);
         }
         let lanes = mask[inner.start - self.start..].iter_mut().zip(condition);
@@ -122,12 +131,12 @@ impl Active {
         let is_idle = |grain: &&[u8]| grain.iter().fold(0, |any, on| any | on) == 0;
         let before = GRAIN * mask.chunks(GRAIN).take_while(is_idle).count();
         if before >= mask.len() {
-            (self.end, self.is_full) = (self.start, true);
+            (self.end, self.running) = (self.start, 0);
             return;
         }
         let idle_after = mask.chunks(GRAIN).rev().take_while(is_idle);
         let kept = &mask[before..mask.len() - idle_after.map(<[u8]>::len).sum::<usize>()];
         (self.start, self.end) = (self.start + before, self.start + before + kept.len());
-        self.is_full = vectorised!(kept.iter().fold(1, |all, on| all & on)) == 1;
+        self.running = vectorised!(kept.iter().fold(0, |sum, &on| sum + u16::from(on))).into();
     }
 }

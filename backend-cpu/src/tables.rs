@@ -25,6 +25,22 @@ impl Column {
         let start = address(buffer).wrapping_add(self.offset);
         move |at| (at < len as u64).then(|| start.wrapping_add(at as usize * self.element_size))
     }
+
+    /// The fields of `n` elements that lie `step` apart, if the table has them all.
+    #[inline(always)]
+    pub fn run(self, launch: &Launch<'_>, first: u64, step: i64, n: usize) -> Option<Run> {
+        let (last, locate) =
+            (first.checked_add_signed(step.checked_mul(n as i64 - 1)?)?, self.locate(launch));
+        let stride = (step as isize).wrapping_mul(self.element_size as isize);
+        locate(last).and(locate(first)).map(|first| Run { first, stride })
+    }
+}
+
+/// Fields in a table that are a fixed number of bytes apart.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub first: *mut u8,
+    pub stride: isize,
 }
 
 macro_rules! by_size {
@@ -41,6 +57,37 @@ macro_rules! by_size {
         type $atomic = $shared;
         $body
     }};
+}
+
+impl Run {
+    /// Loads its first `n` fields, as [`load`] does.
+    ///
+    /// # Safety
+    /// It must have that many, and `to` room for them.
+    #[inline(always)]
+    pub unsafe fn load(self, ty: Prim, to: *mut u8, n: usize) {
+        // SAFETY: passed on to the caller.
+        by_size!(ty, Word, Atomic => unsafe {
+            for lane in 0..n {
+                let place = self.first.offset(lane as isize * self.stride);
+                to.cast::<Word>().add(lane).write(Atomic::from_ptr(place.cast()).load(Relaxed));
+            }
+        })
+    }
+
+    /// The other way round.
+    ///
+    /// # Safety
+    /// As for [`Self::load`].
+    pub unsafe fn store(self, ty: Prim, from: *const u8, n: usize) {
+        // SAFETY: passed on to the caller.
+        by_size!(ty, Word, Atomic => unsafe {
+            for lane in 0..n {
+                let place = self.first.offset(lane as isize * self.stride);
+                Atomic::from_ptr(place.cast()).store(from.cast::<Word>().add(lane).read(), Relaxed);
+            }
+        })
+    }
 }
 
 /// The address that each lane names, unless it is masked off or past the table's end.
@@ -157,6 +204,25 @@ pub unsafe fn atomic(
                 Some(cell) if is_count => cell.fetch_add(*value, Relaxed),
                 Some(cell) => cell.fetch_update(Relaxed, Relaxed, changed).unwrap_or_else(|old| old),
             };
+        }
+    })
+}
+
+pub unsafe fn compare_and_swap(
+    column: Column,
+    ty: Prim,
+    launch: &Launch<'_>,
+    call: &Call,
+    mask: Option<&[u8]>,
+) {
+    // SAFETY: see `load`.
+    by_size!(ty, Word, Atomic => unsafe {
+        let values = call.arg::<Word>(1).iter().zip(call.arg::<Word>(2));
+        let lanes = places(column, launch, call, mask).zip(values);
+        for ((place, (&old, &new)), result) in lanes.zip(call.results::<Word>()) {
+            let swap = |cell: &Atomic| cell.compare_exchange(old, new, Relaxed, Relaxed);
+            let found = place.map(|place| swap(Atomic::from_ptr(place.cast())));
+            *result = found.map_or(0, |(Ok(found) | Err(found))| found);
         }
     })
 }

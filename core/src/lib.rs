@@ -5,6 +5,8 @@
 
 pub mod order;
 
+pub mod options;
+
 pub mod error;
 
 #[allow(missing_docs, reason = "it is public only for the front ends")]

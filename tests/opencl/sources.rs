@@ -3,8 +3,9 @@
 use std::fs;
 
 use clarray::opencl::Program;
+use clarray::prelude::*;
 
-use crate::support::{fails, get, getter, on_device};
+use crate::support::{fails, get, getter, launch, on_device};
 
 #[test]
 fn a_file_builds_however_it_was_saved() {
@@ -97,6 +98,54 @@ fn bad_options_are_errors_that_name_them() {
         for (builder, cause) in cases {
             fails(builder.build(getter("1")), &[cause]);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn pyopencls_header_of_complex_numbers_is_there_unless_the_user_has_one() {
+    on_device(|device| {
+        let (z, w, r) = (Complex32::new(-1.5, 0.75), Complex32::new(0.5, -2.0), 1.25f32);
+        #[rustfmt::skip]
+        let cases = [
+            ("add(z, w)", z + w), ("addr(z, r)", z + r), ("radd(r, z)", z + r), ("sub(z, w)", z - w),
+            ("mul(z, w)", z * w), ("mulr(z, r)", z * r), ("rmul(r, z)", z * r), ("fma(z, w, z)", z * w + z),
+            ("divide(z, w)", z / w), ("divider(z, r)", z / r), ("rdivide(r, z)", r / z), ("neg(z)", -z),
+            ("divide(cfloat_mulr(z, 1e30f), cfloat_mulr(w, 1e30f))", z / w), ("conj(z)", z.conj()),
+            ("pow(z, w)", z.powc(w)), ("powr(z, r)", z.powf(r)), ("rpow(r, z)", z.expf(r)), ("cast(z)", z),
+            ("sqrt(z)", z.sqrt()), ("sqrt(w)", w.sqrt()), ("exp(z)", z.exp()), ("log(z)", z.ln()),
+            ("sin(z)", z.sin()), ("cos(z)", z.cos()), ("tan(z)", z.tan()), ("sinh(z)", z.sinh()),
+            ("cosh(z)", z.cosh()), ("tanh(z)", z.tanh()), ("tanh(cfloat_addr(w, 200))", Complex32::ONE),
+            ("new(cfloat_abs(z), cfloat_abs_squared(z))", Complex32::new(z.norm(), z.norm_sqr())),
+            ("fromreal(cfloat_real(z) * cfloat_imag(w) + z.y)", Complex32::from(3.75)),
+        ];
+        let lines =
+            cases.iter().enumerate().map(|(at, case)| format!("out[{at}] = cfloat_{};\n", case.0));
+        let source = format!(
+            "#include <pyopencl-complex.h>\n#include \"pyopencl-complex.h\"
+            kernel void all(global cfloat_t *out, global const cfloat_t *in, float r) {{
+            const cfloat_t z = in[0], w = in[1];\n{}}}",
+            String::from_iter(lines)
+        );
+        let (mut out, given) =
+            (Array::<Complex32>::zeros(device, cases.len())?, Array::from_slice(device, &[z, w])?);
+        launch!(Program::from_source(device, source)?.kernel("all")?, 1, (&mut out, &given, r))?;
+        for ((text, want), found) in cases.iter().zip(out.to_vec()?) {
+            assert!((found - want).norm() <= 1e-4 * want.norm(), "{text} is {found}, not {want}");
+        }
+
+        let with_header = |value: &str| format!("#include <pyopencl-complex.h>\n{}", getter(value));
+        if device.supports::<f64>() {
+            let source = with_header("cdouble_abs(cdouble_cast(cfloat_new(3, 4))) + 0.5");
+            assert_eq!(
+                get(&Program::builder(device)
+                    .define("PYOPENCL_DEFINE_CDOUBLE", "")
+                    .build(source)?)?,
+                5
+            );
+        }
+        let own = Program::builder(device).header("pyopencl-complex.h", "#define OWN 7");
+        assert_eq!(get(&own.build(with_header("OWN"))?)?, 7);
         Ok(())
     });
 }

@@ -1,9 +1,11 @@
 //! Compiles a function of the IR to a register program.
 
 mod allocate;
+mod invariants;
 mod select;
 mod step;
 
+use clarray_core::dtype::Prim;
 use clarray_core::ir::{Function, KernelIr, Op};
 
 use crate::registers::{LANES, MOST_LANES};
@@ -18,11 +20,14 @@ pub struct Routine {
     pub registers: usize,
     /// The slot of each argument that is used.
     pub args: Vec<Option<usize>>,
+    pub arg_types: Vec<Prim>,
     pub results: Vec<Output>,
     /// Roughly the time of an element, in cheap operations.
     pub cost: usize,
     pub has_scopes: bool,
     pub has_loop: bool,
+    /// Whether it has a loop and reads a table, and so gains from values that need no lanes.
+    pub walks_tables: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +40,8 @@ pub struct Output {
 
 impl Routine {
     pub fn new(kernel: &KernelIr, function: &Function) -> Routine {
+        let hoisted = function.has_loop().then(|| invariants::hoisted(function));
+        let function = hoisted.as_ref().unwrap_or(function);
         let code = &function.code;
         let mut invariant = vec![false; code.len()];
         for (at, inst) in code.iter().enumerate() {
@@ -50,10 +57,13 @@ impl Routine {
             homes,
             registers,
             args: vec![None; function.args.len()],
+            arg_types: function.args.clone(),
             results: Vec::new(),
             cost: 1,
             has_scopes: function.has(|op| op == Op::End),
             has_loop: function.has_loop(),
+            walks_tables: function.has_loop()
+                && function.has(|op| matches!(op, Op::Load(_) | Op::Fetch(_))),
         };
         for (i, result) in function.results.iter().enumerate() {
             let is_computed = steps[result.0].is_some() && !invariant[result.0];
@@ -77,6 +87,10 @@ impl Routine {
             }
         }
         for step in &mut routine.steps {
+            let [a, b, c] = step
+                .args
+                .map(|arg| if arg == step.result { registers } else { routine.homes[arg] });
+            step.registers = [routine.homes[step.result], a, b, c];
             if let Action::Flow(
                 Flow::Open { end: to, .. } | Flow::Else { end: to } | Flow::End { again: Some(to) },
             ) = &mut step.action
@@ -91,7 +105,7 @@ impl Routine {
     /// wait for it takes long ones. In a loop, every lane waits for the slowest of its block.
     pub fn lanes(&self) -> usize {
         match self.cost {
-            _ if self.has_loop => LANES / 2,
+            _ if self.has_loop && !self.walks_tables => LANES / 2,
             ..=4 => MOST_LANES,
             _ => LANES,
         }

@@ -51,6 +51,17 @@ pub fn steps(kernel: &KernelIr, function: &Function, invariant: &[bool]) -> Vec<
     pair_up(function, &mut steps, is_private);
     invert_exits(function, &mut steps, is_private);
     count_in_place(function, &mut steps, &scopes, is_private);
+    let mut is_kept = vec![false; code.len()];
+    let keepers = code.iter().filter(|inst| !inst.op.is_pure()).flat_map(|inst| &inst.args);
+    keepers.chain(&function.results).for_each(|value| is_kept[value.0] = true);
+    let mut is_in_loop = vec![false; code.len()];
+    for (at, step) in steps.iter_mut().enumerate() {
+        is_in_loop[at] = scopes[at]
+            .is_some_and(|scope| is_in_loop[scope] || code[scope].op == Op::Open(Scope::Loop));
+        step.iter_mut().for_each(|step| {
+            (step.is_only_read, step.is_outside_loops) = (!is_kept[at], !is_in_loop[at])
+        });
+    }
     steps
 }
 
@@ -58,8 +69,20 @@ fn new_step(function: &Function, action: Action, at: usize, operands: &[usize]) 
     let args = [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(at));
     let ty = |at: usize| function.code[at].ty;
     let sizes = [at, args[0], args[1], args[2]].map(|slot| ty(slot).size() as u8);
-    let ty = if function.code[at].op.has_value() { ty(at) } else { ty(args[1]) };
-    Step { action, result: at, args, sizes, ty }
+    let (op, from) = (function.code[at].op, ty(args[0]));
+    let ty = if op.has_value() || matches!(op, Op::Variable { .. }) { ty(at) } else { ty(args[1]) };
+    Step {
+        action,
+        result: at,
+        args,
+        sizes,
+        ty,
+        op,
+        from,
+        is_only_read: false,
+        is_outside_loops: false,
+        registers: [0; 4],
+    }
 }
 
 /// Merges a step into the one that uses its result, where one loop can do both. `is_private`
@@ -149,6 +172,7 @@ fn action(kernel: &KernelIr, function: &Function, at: usize) -> Option<Action> {
         Op::Fetch(field) => Action::Fetch(column(field)),
         Op::Store(field) => Action::Store(column(field)),
         Op::Atomic(op, field) => Action::Atomic(op, column(field)),
+        Op::CompareAndSwap(field) => Action::CompareAndSwap(column(field)),
         Op::Fault(fault) => Action::Fault(fault),
         Op::Faulted => Action::Faulted,
         Op::Set => Action::Set,

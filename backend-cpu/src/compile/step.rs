@@ -1,7 +1,7 @@
 //! The instructions of a register program.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::ir::{BinaryOp, Fault};
+use clarray_core::ir::{BinaryOp, Fault, Op};
 
 use crate::ops::Loop;
 use crate::tables::Column;
@@ -16,6 +16,14 @@ pub struct Step {
     pub sizes: [u8; 4],
     /// The type of the result, or if there is none, that of the second operand.
     pub ty: Prim,
+    /// The instruction that it carries out, or the later of a pair, and the type of its first operand.
+    pub op: Op,
+    pub from: Prim,
+    /// Whether only SIMD loops read its result, which can therefore be left where it is loaded from.
+    pub is_only_read: bool,
+    pub is_outside_loops: bool,
+    /// Those of the result and of each operand. An operand that it does not take has the one after the last.
+    pub registers: [usize; 4],
 }
 
 pub enum Action {
@@ -27,6 +35,7 @@ pub enum Action {
     Fetch(Column),
     Store(Column),
     Atomic(BinaryOp, Column),
+    CompareAndSwap(Column),
     Fault(Fault),
     Faulted,
     /// Copies the second operand to the first, in the lanes that are not masked off.

@@ -15,15 +15,19 @@ fn splits(op: BinaryOp, ty: Prim, is_read: bool) -> bool {
 
 /// What the kernel's atomics need and the device lacks, if anything.
 pub fn missing_atomics(ir: &KernelIr, target: Target) -> Option<String> {
-    let updates = ir.body.code.iter().zip(ir.body.use_counts());
-    let mut updates = updates.filter_map(|(inst, uses)| match inst.op {
-        Op::Atomic(op, _) => Some((op, inst.ty, uses > 0)),
+    let mut updates = ir.body.code.iter().zip(ir.body.use_counts());
+    let (name, ty) = updates.find_map(|(inst, uses)| match inst.op {
+        _ if inst.ty.size() < 8 || target.wide_atomics => None,
+        Op::Atomic(op, _) if !splits(op, inst.ty, uses > 0) => Some((op.name(), inst.ty)),
+        Op::CompareAndSwap(_) => Some(("swap", inst.ty)),
         _ => None,
-    });
-    let (op, ty, _) = updates.find(|&(op, ty, is_read)| {
-        ty.size() == 8 && !target.wide_atomics && !splits(op, ty, is_read)
     })?;
-    Some(format!("64-bit atomics, which an atomic {} of {ty} needs", op.name()))
+    Some(format!("64-bit atomics, which an atomic {name} of {ty} needs"))
+}
+
+/// OpenCL C's compare-and-swap for the word that holds a value of this type.
+pub fn swap_function(ty: Prim) -> &'static str {
+    if ty.size() == 8 { "atom_cmpxchg" } else { "atomic_cmpxchg" }
 }
 
 impl Operations {
@@ -42,6 +46,7 @@ impl Operations {
             BinaryOp::Min => "min",
             BinaryOp::And => "and",
             BinaryOp::Or => "or",
+            BinaryOp::Xor => "xor",
             _ => "max",
         };
         // GPUs that have 64-bit sums in local memory make them of swaps.
@@ -72,8 +77,7 @@ impl Operations {
     /// Swaps the word that holds the value, until no one else has changed it meanwhile.
     fn swap_loop(&mut self, space: &str, op: BinaryOp, ty: Prim) -> String {
         let (t, bits) = (c_type(ty), c_type(ty.unsigned()));
-        let (word, swap) =
-            if ty.size() == 8 { ("ulong", "atom_cmpxchg") } else { ("uint", "atomic_cmpxchg") };
+        let (word, swap) = (if ty.size() == 8 { "ulong" } else { "uint" }, swap_function(ty));
         let combined = self.expression(Op::Binary(op), ty, &["a".into(), "b".into()]);
         let (locate, old, new) = if ty.size() < 4 {
             (

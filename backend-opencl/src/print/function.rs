@@ -6,6 +6,7 @@ use clarray_core::ir::{
     Unroll, Value,
 };
 
+use super::atomics::swap_function;
 use super::nesting::{Binding, nested_values};
 use super::operations::{Operations, is_plain, literal, symbol};
 use super::resources::{definition, name_of, parameter, qualifiers};
@@ -162,7 +163,9 @@ impl<'a> Printer<'a> {
             Op::Set => return self.statement(format!("{} = {}", args[0], args[1])),
             Op::Open(scope) => return operand(self.open(at, scope, &args)),
             Op::Else | Op::End | Op::Exit => return self.leave(at, &args),
-            Op::Load(_) | Op::Fetch(_) | Op::Store(_) | Op::Atomic(..) => self.table(at, &args)?,
+            Op::Load(_) | Op::Fetch(_) | Op::Store(_) | Op::Atomic(..) | Op::CompareAndSwap(_) => {
+                self.table(at, &args)?
+            }
             Op::Fault(fault) => {
                 let kind = FaultLog::kind_of(fault, self.function.ty(inst.args[1]));
                 self.fault(kind, &self.operands(at, Binding::Operand));
@@ -301,8 +304,11 @@ impl<'a> Printer<'a> {
     /// An access to a table, which does nothing past its end.
     fn table(&mut self, at: Value, args: &[String]) -> Option<(String, Binding)> {
         let inst = &self.function.code[at.0];
-        let (Op::Load(field) | Op::Fetch(field) | Op::Store(field) | Op::Atomic(_, field)) =
-            inst.op
+        let (Op::Load(field)
+        | Op::Fetch(field)
+        | Op::Store(field)
+        | Op::Atomic(_, field)
+        | Op::CompareAndSwap(field)) = inst.op
         else {
             unreachable!("{} is no access to a table", inst.op)
         };
@@ -313,6 +319,10 @@ impl<'a> Printer<'a> {
             Op::Store(_) => format!("{element} = {}", args[1]),
             Op::Atomic(op, _) => {
                 self.operations.atomic("global", op, inst.ty, &element, &args[1], is_read)
+            }
+            Op::CompareAndSwap(_) => {
+                let (swap, word) = (swap_function(inst.ty), c_type(inst.ty));
+                format!("{swap}((volatile global {word} *)&{element}, {}, {})", args[1], args[2])
             }
             _ => element,
         };

@@ -31,7 +31,7 @@ pub fn print(module: &Verified<Module>, target: Target) -> String {
     {
         emit!(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable");
     }
-    let is_atomic = |op| matches!(op, Op::Atomic(..) | Op::Group(GroupOp::Atomic(..)));
+    let is_atomic = |op: Op| op.is_atomic() || matches!(op, Op::Group(GroupOp::Atomic(..)));
     if target.wide_atomics && module.all_functions().any(|function| function.has(is_atomic)) {
         emit!(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable");
     }

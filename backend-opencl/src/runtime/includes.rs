@@ -12,7 +12,26 @@ use super::digest::{Digest, Fields};
 /// A digest for each place where an included file is looked for, or `None` if they cannot all be
 /// known, as when a macro names one.
 pub fn digests(source: &str, folders: &[PathBuf]) -> Option<Vec<Digest>> {
-    let (mut digests, mut seen) = (Vec::new(), HashSet::new());
+    let mut digests = Vec::new();
+    let mut add = |_: &str, bytes: &Option<Vec<u8>>| {
+        digests.push(Fields::default().list(bytes, Fields::bytes).digest());
+    };
+    search(source, folders, &mut add).map(|()| digests)
+}
+
+/// Whether a file of this name may be included.
+pub fn may_name(file: &str, source: &str, folders: &[PathBuf]) -> bool {
+    let mut is_named = false;
+    search(source, folders, &mut |name, _| is_named |= name == file).is_none() || is_named
+}
+
+/// Gives `visit` each name that is included, with what each place holds where it is looked for.
+fn search(
+    source: &str,
+    folders: &[PathBuf],
+    visit: &mut dyn FnMut(&str, &Option<Vec<u8>>),
+) -> Option<()> {
+    let mut seen = HashSet::new();
     let mut pending = vec![(source.to_owned(), None::<PathBuf>)];
     while let Some((text, beside)) = pending.pop() {
         for name in names(&text)? {
@@ -20,7 +39,7 @@ pub fn digests(source: &str, folders: &[PathBuf]) -> Option<Vec<Digest>> {
             let places = beside.iter().chain(folders).map(PathBuf::as_path).chain([Path::new(".")]);
             for path in places.map(|folder| folder.join(&name)) {
                 let bytes = if path.is_file() { Some(fs::read(&path).ok()?) } else { None };
-                digests.push(Fields::default().list(&bytes, Fields::bytes).digest());
+                visit(&name, &bytes);
                 let (Some(bytes), Some(folder)) = (bytes, path.parent()) else { continue };
                 if seen.insert((folder.canonicalize().ok()?, path.file_name()?.to_owned())) {
                     pending.push((String::from_utf8_lossy(&bytes).into(), Some(folder.into())));
@@ -28,7 +47,7 @@ pub fn digests(source: &str, folders: &[PathBuf]) -> Option<Vec<Digest>> {
             }
         }
     }
-    Some(digests)
+    Some(())
 }
 
 /// The names in the `#include` lines of a text.

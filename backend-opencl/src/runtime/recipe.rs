@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use clarray_core::error::{Error, Result, invalid};
+use clarray_core::options::{self, BuildOption, is_plain};
 use tempfile::TempDir;
 
 use super::digest::{Digest, Fields, hex};
@@ -17,6 +18,9 @@ use crate::quirks::Driver;
 
 /// What the source is called after a `#line`, which not every compiler's log heeds.
 const RENUMBERED: &str = "clarray-source";
+
+/// The name and the text of the header that PyOpenCL's users include for complex numbers.
+const COMPLEX_HEADER: (&str, &str) = ("pyopencl-complex.h", include_str!("complex.h"));
 
 fn refuse(reason: String) -> Error {
     invalid("building a program", reason)
@@ -81,23 +85,17 @@ impl Recipe {
     pub(super) fn sorted(&self, driver: Driver) -> Result<Recipe> {
         let mut sorted = Recipe { options: Vec::new(), ..self.clone() };
         for text in &self.options {
-            let mut words = words(text)?.into_iter();
-            while let Some(word) = words.next() {
-                let Some((flag @ ("-D" | "-I"), joined)) = word.split_at_checked(2) else {
-                    let is_odd = |c: char| !c.is_ascii_graphic() || "\"'\\".contains(c);
-                    if word.contains(is_odd) || driver.crashes_on_option(&word) {
+            for option in options::parse(text).map_err(refuse)? {
+                let is_odd = |c: char| !c.is_ascii_graphic() || "\"'\\".contains(c);
+                match option {
+                    BuildOption::Define(name, value) => sorted.macros.push((name, value)),
+                    BuildOption::Folder(folder) => sorted.folders.push(folder.into()),
+                    BuildOption::Flag(word)
+                        if word.contains(is_odd) || driver.crashes_on_option(&word) =>
+                    {
                         return Err(refuse(format!("{word:?} is not a build option")));
                     }
-                    sorted.options.push(word);
-                    continue;
-                };
-                let value = if joined.is_empty() { words.next() } else { Some(joined.into()) };
-                let value = value.ok_or_else(|| refuse(format!("nothing follows {flag}")))?;
-                if flag == "-I" {
-                    sorted.folders.push(value.into());
-                } else {
-                    let (name, value) = value.split_once('=').unwrap_or((&value, "1"));
-                    sorted.macros.push((name.into(), value.into()));
+                    BuildOption::Flag(word) => sorted.options.push(word),
                 }
             }
         }
@@ -113,11 +111,11 @@ impl Recipe {
         options.push("-cl-kernel-arg-info".into());
         let mut text = String::new();
         for (name, value) in &macros {
-            check_macro(name, value)?;
+            let line = options::definition(name, value).map_err(refuse)?;
             if is_plain(name, "") && is_plain(value, ".") {
                 options.push(format!("-D{name}={value}"));
             } else {
-                text += &format!("#define {name} {value}\n");
+                text += &line;
             }
         }
         if !text.is_empty() {
@@ -139,6 +137,10 @@ impl Recipe {
             let added = prepared.add_folder(folder);
             added.map_err(|e| refuse(format!("cannot use the include folder {folder:?}: {e}")))?;
         }
+        // It comes last, so that a user's own copy is found first.
+        if includes::may_name(COMPLEX_HEADER.0, &source.text, &prepared.folders) {
+            prepared.add_headers(&[(COMPLEX_HEADER.0.into(), COMPLEX_HEADER.1.into())])?;
+        }
         prepared.included = includes::digests(&source.text, &prepared.folders);
         // rusticl (Mesa 22.3) has a cache of its own that misses a change to an included file.
         if let Some(included) = &prepared.included {
@@ -153,42 +155,6 @@ impl Recipe {
         }
         Ok(prepared)
     }
-}
-
-/// Splits options at white space outside double quotes. `\"` is a quote that stays. Any other
-/// backslash stays too, unlike in a shell, since it may be part of a path.
-fn words(text: &str) -> Result<Vec<String>> {
-    let (mut words, mut is_quoted) = (vec![String::new()], false);
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        let word = words.last_mut().expect("there is always one");
-        match character {
-            '\\' if characters.next_if_eq(&'"').is_some() => word.push('"'),
-            '"' => is_quoted = !is_quoted,
-            space if space.is_whitespace() && !is_quoted => words.push(String::new()),
-            other => word.push(other),
-        }
-    }
-    words.retain(|word| !word.is_empty());
-    if is_quoted { Err(refuse(format!("a quote is left open in {text:?}"))) } else { Ok(words) }
-}
-
-fn is_plain(word: &str, also: &str) -> bool {
-    !word.is_empty()
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || also.contains(c))
-}
-
-fn check_macro(name: &str, value: &str) -> Result<()> {
-    let with_parameters = name.strip_suffix(')').and_then(|name| name.split_once('('));
-    let (stem, parameters) = with_parameters.unwrap_or((name, ""));
-    let is_name = is_plain(stem, "") && !stem.starts_with(|c: char| c.is_ascii_digit());
-    if !is_name || !(parameters.is_empty() || is_plain(parameters, ",. ")) {
-        return Err(refuse(format!("{name:?} is not the name of a macro")));
-    }
-    if value.contains(['\n', '\r', '\0']) || value.trim_end().ends_with('\\') {
-        return Err(refuse(format!("the value of {name} must be one line, and is {value:?}")));
-    }
-    Ok(())
 }
 
 impl Prepared<'_> {

@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 use std::sync::{Arc, LazyLock};
 
-use clarray::kernel::{ElementwiseKernel, ReductionKernel};
+use clarray::kernel::{ElementwiseKernel, ReductionKernel, ScanKernel};
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
 use clarray::{DeviceInfo, Error, Result};
@@ -30,7 +30,7 @@ fn accepted<T>(outcome: Result<T>) -> Option<T> {
     }
 }
 
-/// A preamble, parameters, and a body or the three expressions of a reduction. A kernel that takes
+/// A preamble, parameters, and a body or the texts of a reduction or a scan. A kernel that takes
 /// a scalar, a table of integers and an array of floats is also run.
 pub fn text(input: &str) {
     let x = Array::from_slice(&CPU, &[0, 2, -1]).expect("there is room");
@@ -49,6 +49,13 @@ pub fn text(input: &str) {
             kernel.set_iteration_limit(20);
             accepted(kernel.run((2, &x, &y)).and_then(|total| total.item()));
         }
+        [preamble, parameters, input, scan, neutral, output] => {
+            let parsed =
+                ScanKernel::<i32>::parse_with(preamble, parameters, input, scan, neutral, output);
+            let Some(mut kernel) = accepted(parsed) else { return };
+            kernel.set_iteration_limit(20);
+            accepted(kernel.run((2, &x, &mut y)).and_then(|()| y.to_vec()));
+        }
         _ => {}
     }
 }
@@ -60,9 +67,13 @@ pub fn loops(input: &str) {
         (info.max_work_group_size, info.local_memory) = (256, 48 << 10);
         open(Arc::new(WithGroups(info)))
     });
+    static CALLED: LazyLock<LoopKernel> = LazyLock::new(|| {
+        LoopKernel::parse("{ [k]: 0<=k<n }", "<> t = x[k]; y[k] = t + k").expect("it is a kernel")
+    });
     let mut parts = input.split('`');
     let (Some(domain), Some(instructions)) = (parts.next(), parts.next()) else { return };
-    let Some(parsed) = accepted(LoopKernel::parse(domain, instructions)) else { return };
+    let parsed = LoopKernel::parse_with(&[("f", &CALLED)], domain, instructions);
+    let Some(parsed) = accepted(parsed) else { return };
     let kernel = parts.take(16).fold(parsed, |kernel, step| {
         let (letter, rest) = step.split_at_checked(1).unwrap_or_default();
         let (name, more) = rest.split_once(' ').unwrap_or_default();

@@ -30,6 +30,7 @@ fn kind_of(op: Op) -> Op {
         Fetch(_) => Fetch(FIELD),
         Store(_) => Store(FIELD),
         Atomic(op, _) => Atomic(op, FIELD),
+        CompareAndSwap(_) => CompareAndSwap(FIELD),
         Unary(_) | Binary(_) | MulAdd | Powi | Select | Fault(_) | Faulted | Group(_) => op,
         Variable { .. } | Get | Set | Open(_) | Else | End | Exit => op,
     }
@@ -42,10 +43,11 @@ fn every_kind() -> Vec<Op> {
     all.extend(BinaryOp::ALL.iter().copied().map(Op::Binary));
     all.extend([Op::MulAdd, Op::Powi, Op::Select]);
     all.extend([Cast, Bitcast, Random].map(|op| op(Prim::U32)));
-    all.extend([Load, Fetch, Store].map(|op| op(FIELD)));
+    all.extend([Load, Fetch, Store, Op::CompareAndSwap].map(|op| op(FIELD)));
     all.extend([BinaryOp::Add, BinaryOp::Min, BinaryOp::Max].map(|op| Op::Atomic(op, FIELD)));
+    all.extend([BinaryOp::And, BinaryOp::Or, BinaryOp::Xor].map(|op| Op::Atomic(op, FIELD)));
     all.extend([Fault::Index, Fault::Iterations, Fault::Exponent].map(Op::Fault));
-    all.extend([Fault::Singular, Fault::Indefinite].map(Op::Fault));
+    all.extend([Fault::Bounds, Fault::Singular, Fault::Indefinite].map(Op::Fault));
     all.extend([false, true].map(|is_cold| Op::Variable { is_cold }));
     all.extend([Scope::If, Scope::Loop, Scope::Block].map(Op::Open));
     all.extend([Op::Faulted, Op::Get, Op::Set, Op::Else, Op::End, Op::Exit]);
@@ -74,7 +76,9 @@ fn every_operation_of_the_ir_is_generated() -> Verdict {
     linalg::sample(&cpu)?;
     closures::generated::sample(&cpu)?;
     text::differential::sample(&cpu)?;
+    text::atomics::sample(&cpu)?;
     loops::numbers::sample(&cpu)?;
+    loops::ragged::sample(&cpu)?;
     // Tagged loops become work-groups only for a device that says that it has them.
     (info.max_work_group_size, info.local_memory) = (256, 1 << 16);
     loops::transformed::sample(&recorder(info))?;

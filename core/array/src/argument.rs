@@ -44,6 +44,8 @@ use private::{Pass, PassAll};
 /// | An integer | Any integer whose value fits, `usize` included, or a `bool` |
 /// | A float | Any float or integer, which is rounded |
 /// | A complex number | Any number |
+/// | A vector, such as `float4` | A Rust array such as `[f32; 4]`, or an element of as many numbers |
+/// | An array of vectors | An array of such elements, or of numbers with a last axis of that length |
 /// | A `bool` or a struct | One of that type |
 ///
 /// A scalar parameter also takes an array of no axes and exactly its type, such as a sum.
@@ -53,7 +55,7 @@ use private::{Pass, PassAll};
 )]
 pub trait Argument: Pass {}
 
-/// An argument of a kernel in OpenCL C. That has vectors, and no type like `usize`.
+/// An argument of a kernel in OpenCL C. That has no type like `usize`.
 pub trait RawArgument: Pass {}
 
 /// The arguments of a text kernel: one [`Argument`], or a tuple of up to 32.
@@ -89,7 +91,7 @@ arguments! {
     [T: Element] T: [Argument, RawArgument] => |value| values(&[*value]);
     [] usize: [Argument] => |value| values(&[*value as u64]);
     [] isize: [Argument] => |value| values(&[*value as i64]);
-    [T: Real] [T; 2], [T; 3], [T; 4], [T; 8], [T; 16]: [RawArgument] => |vector| values(vector);
+    [T: Real] [T; 2], [T; 3], [T; 4], [T; 8], [T; 16]: [Argument, RawArgument] => |vector| values(vector);
     [T: Element] Array<T>, &Array<T>, Expr<T>, &Expr<T>, &ArrayViewMut<'_, T>:
         [Argument, RawArgument] => |array| Passed::Array(Access::read(array));
     [T: Element] &mut Array<T>, ArrayViewMut<'_, T>, &mut ArrayViewMut<'_, T>:

@@ -177,6 +177,7 @@ impl FaultLog {
             Fault::Exponent => 5,
             Fault::Singular => 6,
             Fault::Indefinite => 7,
+            Fault::Bounds => 8,
         }
     }
 
@@ -191,6 +192,11 @@ impl FaultLog {
                 let feature =
                     format!("loops of more than {len} iterations in all for one work-item");
                 Err(unsupported(device.to_string(), feature))
+            }
+            8 => {
+                let reason =
+                    format!("the data gives a loop {index} iterations, and the limit is {len}");
+                Err(invalid("run", reason))
             }
             5 => {
                 let exponent = index as i64;

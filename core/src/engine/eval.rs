@@ -127,11 +127,5 @@ fn planned_call<'g>(device: &Device, shape: &[usize], call: &'g Graph) -> Result
 /// What the backend compiles for [`run_once`] of a call that has no results.
 pub fn source_of(device: &Device, shape: &[usize], call: &Graph) -> Result<String> {
     let call = planned_call(device, shape, call)?;
-    let job = Job { device, shape, roots: &[&call], outputs: &[], form: Form::Map, axes: &[] };
-    let mut source = None;
-    job.with_program(|compiled, _, _| {
-        source = Some(compiled.program.source().into());
-        Ok(())
-    })?;
-    source.ok_or_else(|| job.refusal())
+    Job { device, shape, roots: &[&call], outputs: &[], form: Form::Map, axes: &[] }.source()
 }

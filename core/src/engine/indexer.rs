@@ -86,6 +86,11 @@ impl<'b> Indexer<'b> {
         position.builder().emit(Op::Atomic(op, self.at(field)), &[position, value], value.ty())
     }
 
+    /// [`Op::CompareAndSwap`].
+    pub fn swap(&self, position: Val<'b>, field: usize, [old, new]: [Val<'b>; 2]) -> Val<'b> {
+        position.builder().emit(Op::CompareAndSwap(self.at(field)), &[position, old, new], old.ty())
+    }
+
     fn at(&self, field: usize) -> TableField {
         TableField { table: self.table, field }
     }

@@ -64,6 +64,16 @@ impl<'a> Job<'a> {
         if self.run_if_it_fits()? { Ok(()) } else { Err(self.refusal()) }
     }
 
+    /// What the backend compiles for it.
+    pub fn source(&self) -> Result<String> {
+        let mut source = None;
+        self.with_program(|compiled, _, _| {
+            source = Some(compiled.program.source().into());
+            Ok(())
+        })?;
+        source.ok_or_else(|| self.refusal())
+    }
+
     pub fn refusal(self) -> Error {
         let feature = format!(
             "the kernel arguments that this operation needs for its arrays and scalars, with {} \

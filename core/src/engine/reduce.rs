@@ -31,6 +31,25 @@ impl Reduction {
         self.run_with(input, over, &[])
     }
 
+    /// What the backend compiles for a fold of all of an input, if the fold needs no other operand.
+    pub fn source(self, input: &Graph) -> Result<String> {
+        let (device, shape, dtype) =
+            (input.checked_device()?, input.shape(), self.fold.output(input.dtype));
+        let (result, in_place) =
+            (Node::allocate(device, dtype, &[])?, Layout::contiguous(&vec![1; shape.len()]));
+        let args = smallvec![input.clone()];
+        let node = Node::operation(
+            dtype,
+            Some(device.clone()),
+            in_place.broadcast(shape),
+            Func::Fold(self.fold),
+            args,
+        );
+        let (outputs, axes) =
+            (&[(&**result.storage()?, &in_place)], &Vec::from_iter(0..shape.len()));
+        Job { device, shape, roots: &[&node], outputs, form: Form::Reduce, axes }.source()
+    }
+
     /// `functions` are those that [`Fold::Custom`] takes.
     #[track_caller]
     pub fn run_with(self, input: &Graph, over: Over, functions: &[Graph]) -> Result<Graph> {

@@ -48,9 +48,12 @@ pub enum Op {
     /// Writes the second operand to a field of the table's element at a `u64` position. Past
     /// the table's end it does nothing.
     Store(TableField),
-    /// As `Store` of the sum, the minimum or the maximum of the operand and what is there, in
-    /// one indivisible step. It gives what was there, or zero past the table's end.
+    /// As `Store` of the sum, the minimum, the maximum or a bitwise function of the operand and
+    /// what is there, in one indivisible step. It gives what was there, or zero past the table's end.
     Atomic(BinaryOp, TableField),
+    /// As `Atomic`, but it writes the third operand if the field holds the second. They are the
+    /// field's bits, as `u32` or `u64`.
+    CompareAndSwap(TableField),
     /// If the first operand is true, reports the second (`i64` or `u64`) and the third (`u64`).
     Fault(Fault),
     /// Whether any element of the launch is known to have reported a fault.
@@ -116,6 +119,8 @@ pub enum Fault {
     Index,
     /// A count of iterations, and the limit that it has reached.
     Iterations,
+    /// The iterations that data has given a loop, and the most that it may have.
+    Bounds,
     /// The negative exponent of an integer, and nothing.
     Exponent,
     /// The number of a matrix that is singular, and the number of matrices.
@@ -153,14 +158,21 @@ impl Op {
     /// Whether it gives a value.
     pub fn has_value(self) -> bool {
         self.is_pure()
-            || matches!(self, Op::Fetch(_) | Op::Atomic(..) | Op::Faulted | Op::Get)
+            || matches!(self, Op::Fetch(_) | Op::Faulted | Op::Get)
+            || self.is_atomic()
             || matches!(self, Op::Open(Scope::Range(_)))
             || matches!(self, Op::Group(op) if op.has_value())
     }
 
+    /// Whether it updates a table in one indivisible step.
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Op::Atomic(..) | Op::CompareAndSwap(_))
+    }
+
     /// Whether what it does is seen outside the function.
     pub fn is_effect(self) -> bool {
-        matches!(self, Op::Store(_) | Op::Atomic(..) | Op::Fault(_))
+        matches!(self, Op::Store(_) | Op::Fault(_))
+            || self.is_atomic()
             || matches!(self, Op::Group(op) if op.is_effect())
     }
 
@@ -189,7 +201,7 @@ impl Op {
     pub(super) fn table_field(&mut self) -> Option<&mut TableField> {
         match self {
             Op::Load(at) | Op::Fetch(at) | Op::Store(at) | Op::Atomic(_, at) => Some(at),
-            Op::Group(GroupOp::Peek(at)) => Some(at),
+            Op::CompareAndSwap(at) | Op::Group(GroupOp::Peek(at)) => Some(at),
             _ => None,
         }
     }

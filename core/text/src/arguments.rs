@@ -8,6 +8,7 @@ use smallvec::smallvec;
 
 use crate::lower::{Parameter, whole};
 use crate::types::Type;
+use crate::vectors::{self, along_last_axis};
 
 /// Says what keeps an argument from being this parameter. A scalar becomes a node of the right type.
 pub(super) fn fit(passed: &mut Passed<'_>, parameter: &Parameter) -> Result<(), String> {
@@ -18,11 +19,18 @@ pub(super) fn fit(passed: &mut Passed<'_>, parameter: &Parameter) -> Result<(), 
             Ok(())
         }
         (_, None) => Err("is an array, and is given a scalar".into()),
-        (_, Some(graph)) if !is_array && !graph.shape().is_empty() => {
+        (_, Some(graph)) if !is_array && !vectors::shape(graph, ty).is_empty() => {
             Err(format!("is a scalar, and is given an array of shape {:?}", graph.shape()))
         }
-        (_, Some(graph)) if Type::of(graph.dtype) != *ty => {
-            Err(mismatch("an array", graph.dtype, ty))
+        (_, Some(graph)) if !ty.accepts(graph.dtype) && along_last_axis(graph, ty).is_none() => {
+            Err(match *ty {
+                Type::Vector(prim, len) => format!(
+                    "needs {prim} with a last axis of {len}, or elements of {len} of them, and is given {} of shape {:?}",
+                    graph.dtype,
+                    graph.shape()
+                ),
+                _ => mismatch("an array", graph.dtype, ty),
+            })
         }
         (Passed::Array(Access::Read(_)), _) if parameter.usage.written => {
             Err("is written, so its array must be passed as `&mut`".into())
@@ -58,7 +66,17 @@ fn scalar(given: DType, fields: &[Literal], wanted: &Type) -> Result<Graph, Stri
         fits.then_some(converted).ok_or_else(|| format!("cannot hold {value}"))
     };
     let (dtype, fields) = match (given, wanted) {
-        _ if Type::of(given) == *wanted => (given, fields.into()),
+        (_, &Type::Vector(to, len))
+            if fields.len() == len && (to.is_float() || !given.prims().any(Prim::is_float)) =>
+        {
+            let fields =
+                fields.iter().map(|&field| convert(field, to)).collect::<Result<_, _>>()?;
+            (vectors::dtype(to, len, len.next_power_of_two()), fields)
+        }
+        _ if fields.len() != given.fields().len() => {
+            return Err(format!("is given a vector of {} {given}", fields.len()));
+        }
+        _ if wanted.accepts(given) => (given, fields.into()),
         (DType::Prim(from), &Type::Prim(to)) if to.is_float() || !from.is_float() => {
             (DType::Prim(to), smallvec![convert(fields[0], to)?])
         }

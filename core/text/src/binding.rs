@@ -4,7 +4,7 @@ use clarray_array::argument::{AllPassed, Passed};
 use clarray_array::external::Access;
 use clarray_core::device::Device;
 use clarray_core::dtype::DType;
-use clarray_core::engine::{Graph, Indexer, Kind, Node, copy};
+use clarray_core::engine::{Graph, Indexer, Kind, Node, copy, run_once};
 use clarray_core::error::{Error, Result, invalid};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Func;
@@ -15,6 +15,8 @@ use smallvec::{SmallVec, smallvec};
 use crate::arguments::fit;
 use crate::lower::{Operand, Parameter, Routine, Usage};
 use crate::program::Program;
+use crate::types::Type;
+use crate::vectors;
 
 pub(super) struct Binding<'p> {
     operation: &'static str,
@@ -28,6 +30,20 @@ pub(super) struct Binding<'p> {
     is_partial: bool,
     /// For each parameter, its scalar or its whole array.
     values: SmallVec<[Graph; 4]>,
+    /// The copies that are written in place of some parameters' arrays.
+    staged: SmallVec<[(usize, Graph); 1]>,
+    /// For the output statement of a scan, its results and then the flags of its segments.
+    pub scanned: Vec<Graph>,
+}
+
+/// The values that `i` takes.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    /// Those below `n`, in the shape of the array that gives that.
+    Whole,
+    Range(Slice),
+    /// Those below a count, or else below the length of the first array. That is then `n`.
+    First(Option<usize>),
 }
 
 pub(super) fn refusal(operation: &'static str, parameter: &Parameter, reason: &str) -> Error {
@@ -40,7 +56,7 @@ impl<'p> Binding<'p> {
         operation: &'static str,
         program: &'p Program,
         args: &mut AllPassed<'_>,
-        range: Option<Slice>,
+        extent: Extent,
     ) -> Result<Binding<'p>> {
         let parameters = &program.parameters;
         let (wanted, given) = (parameters.len(), args.len());
@@ -59,35 +75,41 @@ impl<'p> Binding<'p> {
 
         let graph = |number: usize| args[number].graph().expect("scalars have become nodes");
         let arrays = (0..wanted).filter(|&number| parameters[number].is_array);
-        let lead = arrays.min_by_key(|&number| match parameters[number].usage {
-            Usage { plain: true, computed, .. } => u8::from(computed),
+        let shape = |number: usize| vectors::shape(graph(number), &parameters[number].ty);
+        let lead = arrays.min_by_key(|&number| match (extent, parameters[number].usage) {
+            (Extent::Whole | Extent::Range(_), Usage { plain: true, computed, .. }) => {
+                u8::from(computed)
+            }
             _ => 2,
         });
         let lead = lead.expect("a kernel has an array");
-        let (device, count) = (graph(lead).checked_device()?, graph(lead).layout.len());
-        let indices = match range {
-            Some(range) => {
-                let extent = [count.max(range.end.unwrap_or(0).max(0) as usize)];
+        let (device, mut count) = (graph(lead).checked_device()?, shape(lead).iter().product());
+        let indices = match extent {
+            Extent::Whole => Layout::contiguous(shape(lead)),
+            Extent::Range(range) => {
+                let extent = [usize::max(count, range.end.unwrap_or(0).max(0) as usize)];
                 checked_size(&extent, 1)?;
                 Layout::contiguous(&extent).slice(&[range.into()])?
             }
-            None => Layout::contiguous(graph(lead).shape()),
+            Extent::First(size) => {
+                count = checked_size(&[size.unwrap_or(count)], 1)?;
+                Layout::contiguous(&[count])
+            }
         };
 
-        let needed = if range.is_some() { indices.extent().end as usize } else { count };
+        let is_partial = !matches!(extent, Extent::Whole);
+        let needed = if is_partial { indices.extent().end as usize } else { count };
         for (number, parameter) in parameters.iter().enumerate() {
             let (other, usage) = (&parameters[lead].name, parameter.usage);
-            let (own, len) = (graph(number).device.as_ref(), graph(number).layout.len());
+            let (own, len) =
+                (graph(number).device.as_ref(), shape(number).iter().product::<usize>());
             let reason = if let Some(own) = own.filter(|own| *own != device) {
                 format!(
                     "is on {own}, and `{other}` on another device, {device}; move one with `to_device`"
                 )
-            } else if range.is_some() && usage.plain && len < needed {
+            } else if is_partial && usage.plain && len < needed {
                 format!("has length {len}, so index {} of the range is out of bounds", needed - 1)
-            } else if range.is_none()
-                && usage.plain
-                && len != count
-                && (len < count || !usage.computed)
+            } else if !is_partial && usage.plain && len != count && (len < count || !usage.computed)
             {
                 format!("has length {len}, and `{other}` has length {count}")
             } else {
@@ -96,8 +118,19 @@ impl<'p> Binding<'p> {
             return Err(refusal(operation, parameter, &reason));
         }
         program.check_precision(device)?;
-        let (device, is_partial) = (device.clone(), range.is_some());
-        Ok(Binding { operation, program, device, indices, count, is_partial, values: smallvec![] })
+        let (device, values, staged, scanned) =
+            (device.clone(), smallvec![], smallvec![], Vec::new());
+        Ok(Binding {
+            operation,
+            program,
+            device,
+            indices,
+            count,
+            is_partial,
+            values,
+            staged,
+            scanned,
+        })
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -105,41 +138,80 @@ impl<'p> Binding<'p> {
     }
 
     /// Takes the sole use of what is written, and copies what the kernel cannot reach as it lies.
-    /// Gives the parameters whose arguments must [adopt](Self::finish) such a copy.
-    pub fn prepare(&mut self, args: &mut AllPassed<'_>) -> Result<SmallVec<[usize; 4]>> {
-        let (mut staged, main) = (SmallVec::new(), &self.program.routines(&self.device)[0]);
+    pub fn prepare(&mut self, args: &mut AllPassed<'_>) -> Result<()> {
+        let main = &self.program.routines(&self.device)[0];
         for (number, (parameter, arg)) in self.program.parameters.iter().zip(args).enumerate() {
-            let usage = parameter.usage;
+            let (usage, ty) = (parameter.usage, &parameter.ty);
+            let as_it_lies = |array: &Graph| {
+                Ok::<_, Error>(
+                    vectors::grouped(array, ty)?.filter(|array| self.reaches(array, usage)),
+                )
+            };
             let is_read = usage.computed || main.operands.contains(&Operand::Stream(number));
-            let is_overwritten = !(is_read || self.is_partial);
+            // The fourth number of a `float3` is the caller's too.
+            let is_overwritten = !(is_read || self.is_partial || matches!(ty, Type::Vector(_, 3)));
             let mut is_replaced = false;
             if let (Passed::Array(Access::Write(target)), true) = (&mut *arg, usage.written) {
                 is_replaced = is_overwritten && target.is_better_replaced();
                 // A claim can change the strides, so it comes before they are looked at.
-                if !is_replaced && self.reaches(target.current(), usage) {
+                if !is_replaced && as_it_lies(target.current())?.is_some() {
                     target.claim()?;
                 }
             }
             let now = arg.graph().expect("scalars have become nodes");
-            let fresh = match is_replaced {
-                true => Some(Node::allocate(&self.device, now.dtype, now.shape())?),
-                false if self.reaches(now, usage) => None,
-                false => Some(copy(&self.device, now.shape(), now)?),
+            let fresh = if is_replaced {
+                Node::allocate(&self.device, now.dtype, now.shape())?
+            } else if let Some(value) = as_it_lies(now)? {
+                self.values.push(value);
+                continue;
+            } else {
+                copy(&self.device, now.shape(), now)?
             };
-            staged.extend((usage.written && fresh.is_some()).then_some(number));
-            self.values.extend(fresh.or_else(|| arg.graph().cloned()));
+            self.values.push(vectors::grouped(&fresh, ty)?.expect("it is in C order"));
+            self.staged.extend(usage.written.then_some((number, fresh)));
         }
-        Ok(staged)
+        Ok(())
     }
 
-    /// Hands the copies that the kernel has written to their arguments.
-    pub fn finish(self, args: AllPassed<'_>, staged: &[usize]) -> Result<()> {
-        for (number, (arg, value)) in args.into_iter().zip(self.values).enumerate() {
-            if let (Passed::Array(Access::Write(target)), true) = (arg, staged.contains(&number)) {
-                target.adopt(self.operation, value)?;
+    /// Runs the first routine, which gives its value to `result` if it has one, and hands the copies
+    /// that it has written to their arguments.
+    pub fn run(mut self, args: AllPassed<'_>, limit: u64, result: Option<&Graph>) -> Result<()> {
+        {
+            let call = self.call(&self.program.routines(&self.device)[0], limit, true)?;
+            let usages =
+                self.program.parameters.iter().map(|parameter| parameter.usage).enumerate();
+            let written = usages.filter(|(_, usage)| usage.written && usage.is_stream());
+            let streams: SmallVec<[Graph; 4]> = written.map(|(at, _)| self.stream(at)).collect();
+            let outputs: SmallVec<[&Node; 4]> =
+                result.into_iter().chain(&streams).map(|output| &**output).collect();
+            run_once(&self.device, self.shape(), &call, &outputs)?;
+        }
+        self.values.clear();
+        let mut staged = self.staged.into_iter().peekable();
+        for (number, arg) in args.into_iter().enumerate() {
+            if let (Passed::Array(Access::Write(target)), Some((_, copy))) =
+                (arg, staged.next_if(|copy| copy.0 == number))
+            {
+                target.adopt(self.operation, copy)?;
             }
         }
         Ok(())
+    }
+
+    /// Whether a run would change any element.
+    pub fn writes(&self) -> bool {
+        !self.shape().contains(&0) && self.program.parameters.iter().any(|each| each.usage.written)
+    }
+
+    /// The neutral value of a reduction or a scan, and its way to combine two, for the engine.
+    pub fn functions(&self, limit: u64) -> Result<[Graph; 2]> {
+        let routines = self.program.routines(&self.device);
+        Ok([self.call(&routines[2], limit, false)?, self.call(&routines[1], limit, false)?])
+    }
+
+    /// What the first routine of a reduction or a scan gives at each index.
+    pub fn mapped(&self, limit: u64) -> Result<Graph> {
+        self.call(&self.program.routines(&self.device)[0], limit, true)
     }
 
     fn reaches(&self, array: &Graph, usage: Usage) -> bool {
@@ -165,7 +237,7 @@ impl<'p> Binding<'p> {
     }
 
     /// The elements `[i]` of a parameter's array, in the kernel's shape.
-    pub fn stream(&self, number: usize) -> Graph {
+    fn stream(&self, number: usize) -> Graph {
         let array = &self.values[number];
         if self.is_in_step(array) {
             return array.clone();
@@ -174,7 +246,7 @@ impl<'p> Binding<'p> {
     }
 
     /// The node that calls a routine at each index, or else that a fold calls.
-    pub fn call(&self, routine: &Routine, limit: u64, has_index: bool) -> Result<Graph> {
+    fn call(&self, routine: &Routine, limit: u64, has_index: bool) -> Result<Graph> {
         let mut operands: SmallVec<[Graph; 8]> = SmallVec::new();
         for &operand in &routine.operands {
             match operand {
@@ -200,6 +272,8 @@ impl<'p> Binding<'p> {
                     let layout = flat(&array.layout).expect("an array that is not flat is copied");
                     operands.extend(Indexer::operands(&array.view(layout), usage.written)?);
                 }
+                Operand::Items => operands.extend(Indexer::operands(&self.scanned[0], false)?),
+                Operand::Starts => operands.push(self.scanned[1].clone()),
                 Operand::Anchor => {
                     let shape = if has_index { dims(self.shape()) } else { Dims::new() };
                     operands.push(Node::constant(&self.device, shape, 0u32)?);

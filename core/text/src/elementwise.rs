@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use clarray_array::Arguments;
 use clarray_array::argument::AllPassed;
-use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::Result;
 use clarray_core::lower::fuel::DEFAULT_ITERATION_LIMIT;
 use ndarray::Slice;
-use smallvec::SmallVec;
 
-use crate::binding::Binding;
-use crate::program::{Preamble, Program, Texts};
+use crate::binding::{Binding, Extent};
+use crate::preamble::Preamble;
+use crate::program::{Program, Texts};
 
 /// A kernel in PyOpenCL's form: parameters, and statements that run for each `i` below `n`.
 ///
@@ -51,7 +50,7 @@ impl ElementwiseKernel {
         parameters: &str,
         body: &str,
     ) -> Result<ElementwiseKernel> {
-        let program = Program::parse(&preamble.into(), parameters, &Texts::Body(body))?;
+        let program = Program::parse(&preamble.into(), parameters, Texts::Body(body))?;
         Ok(ElementwiseKernel { program: Arc::new(program), limit: DEFAULT_ITERATION_LIMIT })
     }
 
@@ -73,7 +72,7 @@ impl ElementwiseKernel {
     /// the kernel writes an error.
     #[track_caller]
     pub fn run(&self, mut arguments: impl Arguments) -> Result<()> {
-        self.launch("run", arguments.pass_all(), None)
+        self.launch("run", arguments.pass_all(), Extent::Whole)
     }
 
     /// As [`run`](Self::run), for only the values of `i` in a range, or in a [`Slice`] with a
@@ -92,31 +91,21 @@ impl ElementwiseKernel {
     #[doc(alias = "range", alias = "slice")]
     #[track_caller]
     pub fn run_range(&self, range: impl Into<Slice>, mut arguments: impl Arguments) -> Result<()> {
-        self.launch("run_range", arguments.pass_all(), Some(range.into()))
+        self.launch("run_range", arguments.pass_all(), Extent::Range(range.into()))
     }
 
     fn launch(
         &self,
         operation: &'static str,
         mut args: AllPassed<'_>,
-        range: Option<Slice>,
+        extent: Extent,
     ) -> Result<()> {
-        let parameters = &self.program.parameters;
-        let mut binding = Binding::check(operation, &self.program, &mut args, range)?;
-        if binding.shape().contains(&0) || !parameters.iter().any(|p| p.usage.written) {
+        let mut binding = Binding::check(operation, &self.program, &mut args, extent)?;
+        if !binding.writes() {
             return Ok(());
         }
-        let staged = binding.prepare(&mut args)?;
-        {
-            let call =
-                binding.call(&self.program.routines(&binding.device)[0], self.limit, true)?;
-            let usages = parameters.iter().map(|parameter| parameter.usage).enumerate();
-            let written = usages.filter(|(_, usage)| usage.written && usage.is_stream());
-            let outputs: SmallVec<[Graph; 4]> = written.map(|(at, _)| binding.stream(at)).collect();
-            let outputs: SmallVec<[&Node; 4]> = outputs.iter().map(|output| &**output).collect();
-            engine::run_once(&binding.device, binding.shape(), &call, &outputs)?;
-        }
-        binding.finish(args, &staged)
+        binding.prepare(&mut args)?;
+        binding.run(args, self.limit, None)
     }
 }
 

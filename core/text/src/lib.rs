@@ -10,11 +10,15 @@ mod elementwise;
 pub mod loops;
 mod lower;
 mod mistake;
+mod preamble;
 mod program;
 mod reduction;
+mod scan;
 mod syntax;
 mod types;
+mod vectors;
 
 pub use elementwise::ElementwiseKernel;
-pub use program::Preamble;
+pub use preamble::Preamble;
 pub use reduction::ReductionKernel;
+pub use scan::ScanKernel;

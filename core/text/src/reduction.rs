@@ -7,18 +7,25 @@ use std::sync::Arc;
 use clarray_array::argument::AllPassed;
 use clarray_array::{Arguments, Array, Element, IntoAxes, external};
 use clarray_core::engine::reduce::Reduction;
+use clarray_core::engine::{Graph, Node};
 use clarray_core::error::Result;
 use clarray_core::lower::Fold;
 use clarray_core::lower::fuel::DEFAULT_ITERATION_LIMIT;
-use clarray_core::shape::Over;
+use clarray_core::shape::{Over, check_axes};
+use ndarray::Slice;
 
-use crate::binding::Binding;
-use crate::program::{Preamble, Program, Texts};
+use crate::binding::{Binding, Extent};
+use crate::preamble::Preamble;
+use crate::program::{self, Program, Texts};
+use crate::vectors;
 
 /// A reduction to `T` in PyOpenCL's form, with the schedules of [`sum`](Array::sum).
 ///
 /// Its text and its arguments follow the rules of an
-/// [`ElementwiseKernel`](super::ElementwiseKernel), except that it writes no array.
+/// [`ElementwiseKernel`](super::ElementwiseKernel). Only the map may write an array.
+///
+/// If the text reduces vectors, `T` is either an element of as many numbers, such as `Complex32` for
+/// `float2`, or the type of one component. The result then has a last axis for the components.
 ///
 /// ```
 /// use clarray::kernel::ReductionKernel;
@@ -56,8 +63,9 @@ impl<T: Element> ReductionKernel<T> {
         reduce: &str,
         neutral: &str,
     ) -> Result<Self> {
-        let texts = Texts::Reduction([map, reduce, neutral], T::DTYPE);
-        let program = Arc::new(Program::parse(&preamble.into(), parameters, &texts)?);
+        let texts =
+            Texts::Reduction(program::Fold { map, combine: reduce, neutral, dtype: T::DTYPE });
+        let program = Arc::new(Program::parse(&preamble.into(), parameters, texts)?);
         Ok(ReductionKernel { program, limit: DEFAULT_ITERATION_LIMIT, element: PhantomData })
     }
 
@@ -69,29 +77,58 @@ impl<T: Element> ReductionKernel<T> {
 
     /// Queues the reduction over every `i`, and gives an array of no axes.
     pub fn run(&self, mut arguments: impl Arguments) -> Result<Array<T>> {
-        self.launch("run", Over::ALL, arguments.pass_all())
+        self.launch("run", Over::ALL, Extent::Whole, arguments.pass_all())
     }
 
     /// Reduces along some axes of the array that gives `n`. See [`IntoAxes`].
     pub fn run_axis(&self, axes: impl IntoAxes, mut arguments: impl Arguments) -> Result<Array<T>> {
-        self.launch("run_axis", axes.over(), arguments.pass_all())
+        self.launch("run_axis", axes.over(), Extent::Whole, arguments.pass_all())
+    }
+
+    /// As [`run`](Self::run), for only the values of `i` in a range, or in a [`Slice`] with a
+    /// step. The arrays may have any lengths that cover it.
+    #[doc(alias = "range", alias = "slice")]
+    pub fn run_range(
+        &self,
+        range: impl Into<Slice>,
+        mut arguments: impl Arguments,
+    ) -> Result<Array<T>> {
+        self.launch("run_range", Over::ALL, Extent::Range(range.into()), arguments.pass_all())
     }
 
     fn launch(
         &self,
         operation: &'static str,
         over: Over,
-        mut args: AllPassed<'_>,
+        extent: Extent,
+        args: AllPassed<'_>,
     ) -> Result<Array<T>> {
-        let mut binding = Binding::check(operation, &self.program, &mut args, None)?;
-        binding.prepare(&mut args)?;
-        let routines = self.program.routines(&binding.device);
-        let call = |at: usize| binding.call(&routines[at], self.limit, at == 0);
-        let (mapped, functions) = (call(0)?.fields(0, T::DTYPE), [call(2)?, call(1)?]);
-        Reduction::new(operation, Fold::Custom)
-            .run_with(&mapped, over, &functions)
-            .map(external::array)
+        let result = reduce(operation, &self.program, self.limit, (over, extent), args)?;
+        Ok(external::array(vectors::ungrouped(result, T::DTYPE)))
     }
+}
+
+fn reduce(
+    operation: &'static str,
+    program: &Program,
+    limit: u64,
+    (over, extent): (Over, Extent),
+    mut args: AllPassed<'_>,
+) -> Result<Graph> {
+    let mut binding = Binding::check(operation, program, &mut args, extent)?;
+    check_axes(operation, over.axes.as_deref().unwrap_or_default(), binding.shape())?;
+    let writes = program.parameters.iter().any(|parameter| parameter.usage.written);
+    binding.prepare(&mut args)?;
+    let functions = binding.functions(limit)?;
+    // A reduction may compute an element more than once, so a map that writes runs by itself.
+    let mapped = if writes {
+        let values = Node::allocate(&binding.device, program.value, binding.shape())?;
+        binding.run(args, limit, Some(&values))?;
+        values
+    } else {
+        binding.mapped(limit)?.fields(0, program.value)
+    };
+    Reduction::new(operation, Fold::Custom).run_with(&mapped, over, &functions)
 }
 
 impl<T> Clone for ReductionKernel<T> {

@@ -85,7 +85,7 @@ fn weight(function: &Function, inst: &Inst) -> f64 {
         Op::Variable { .. } | Op::Get | Op::Set | Op::Open(_) | Op::End => return 0.0,
         Op::Load(_) | Op::Fetch(_) | Op::Store(_) => return 4.0 * STREAMED,
         Op::Group(GroupOp::Peek(_)) => return STREAMED,
-        Op::Atomic(..) => return ATOMIC,
+        op if op.is_atomic() => return ATOMIC,
         Op::Random(_) => return 128.0,
         Op::Unary(UnaryOp::Sqrt) | Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Powi => 32.0,
         Op::Unary(op) if op.max_ulp() > 0 => 64.0,

@@ -19,7 +19,6 @@ fn bad_text_is_pointed_at() {
     fails(LINE, "b[i] = 1\nout[i] = 2 * * a[i]", &["line 2", "column 14", "\n             ^"]);
     fails("{ [i]: 0<=i<n", "out[i] = 1", &["domain", "expected `}`"]);
     fails("{ [i,j]: 0<=i<n and 0<=j<i*n }", "out[i,j] = 1", &["not affine at `*`", "^"]);
-    fails("{ [i]: 0<=i<n/2 }", "out[i] = 1", &["not affine at `/`"]);
     fails("{ [i]: 0<=i<2.5 }", "out[i] = 1", &["not affine at `2.5`"]);
     fails("{ [i]: 0<=i }", "out[i] = 1", &["`i` has no upper bound"]);
     fails("{ [i]: i<0 or i>4 }", "out[i] = 1", &["cannot have `or`"]);
@@ -29,12 +28,13 @@ fn bad_text_is_pointed_at() {
     fails(LINE, "out[i] = sum(j, a[j]) + a[j]", &["`j` is reduced over"]);
     fails(LINE, "out[i] = a[i] + a[i,j]", &["`a` has 2 subscripts here, and 1 before"]);
     fails(LINE, "out[i] = 0 < i < 3", &["do not chain"]);
-    fails(LINE, "n = 3", &["`n` is a loop or a scalar"]);
+    fails(LINE, "j = 3", &["`j` is a loop or a scalar"]);
     fails(LINE, "<> t = t + 1", &["`t` is read before it has a value"]);
-    fails(LINE, "<> t = a[i]; b[j] = 0; out[i] = t", &["that `t` is declared in has ended"]);
+    let ragged = "{ [i,j]: 0<=i<len[0] and 0<=j<2 }";
+    fails(ragged, "<> t = a[i]; b[j] = 0; out[i] = t", &["that `t` is declared in has ended"]);
     fails(LINE, "<real> t = a[i]", &["unknown type `real`"]);
     fails(LINE, "for i\nout[i] = 1", &["has no `end`"]);
-    fails(LINE, "out[i] = 1 {dep=later}", &["no earlier instruction has the id `later`"]);
+    fails(LINE, "out[i] = 1 {dep=later}", &["no instruction has the id `later`"]);
     fails(LINE, "a[i] + 1", &["is an assignment"]);
     fails(LINE, " # nothing", &["needs an instruction"]);
     fails(LINE, "out[i] = sine(a[i])", &["unknown function `sine`"]);
@@ -74,7 +74,7 @@ fn a_parallel_tag_is_refused_unless_the_iterations_are_proved_independent() {
         refused("out[j] = a[i,j]", &["two iterations of `i` may write one element of `out`"]);
         refused("out[i+j] = 1", &["two iterations of `i` may write one element"]);
         refused("out[at[i]] = 1", &["two iterations of `i` may write one element"]);
-        refused("out[0] = sum(i, a[i])", &["`i` carries a dependence", "sum"]);
+        refused("out[j] = sum(i, a[i])", &["`i` carries a dependence", "sum"]);
         refused("<> t = 0; t = t + a[i]; out[i] = t", &["`i`", "dependence through `t`"]);
         for independent in
             ["a[2*i] = a[2*i+1]", "a[i] = a[i+8]", "a[i,j] = a[i,j-1]", "a[9*i+j] = b[at[i]]"]
@@ -139,9 +139,13 @@ fn arguments_that_do_not_fit_are_named_before_anything_runs() {
 
 #[apply(check)]
 fn damaged_text_is_a_kernel_or_an_error_and_never_a_panic() {
-    const DOMAIN: &str = "[n] -> { [i,j,k]: 0 <= j <= i < n and 0 <= k < 2 * j + 1 }";
+    const DOMAIN: &str = "[n] -> { [i,j,k]: 0 <= j <= i < n and 0 <= k < 2 * j + 1 } \
+        { [ p , q ] : 0 <= p < at [ q ] and 0 <= q < n / 2 and ( q mod 2 = 1 or q < 3 ) }";
     const CODE: &str = "for i \n <float32> t = max ( k , a [ i ] ** 2 // 3 ) { id = x } \n end \n \
-        out [ i , j ] += sum ( k , a [ k % n ] if k < 3 and not j else - 1.5 ) * a [ i ]";
+        out [ i , j ] += sum ( k , a [ k % n ] if k < 3 and not j else - 1.5 ) * a [ i ] \n \
+        r ( v ) := v * 2j \n if q > 1 \n u , w [ q ] = argmax ( p , a [ p ] , r ( p ) ) { dep = x } \n \
+        ... gbarrier \n else \n y [ q , : ] = f ( [ k ] : a [ k ] , 1 ) \n end";
+    LoopKernel::parse_with(&[("f", &doubling())], DOMAIN, CODE).unwrap();
     let pieces: Vec<&str> =
         DOMAIN.split(' ').chain(CODE.split(' ')).chain(["", "é", "281474976710656", "'"]).collect();
     let edits = || {
@@ -160,8 +164,9 @@ fn damaged_text_is_a_kernel_or_an_error_and_never_a_panic() {
         (edits(), edits(), any::<bool>()),
         |_, (first, second, is_whole)| {
             let domain = if *is_whole { DOMAIN.into() } else { damaged(DOMAIN, first) };
-            let source = LoopKernel::parse(&domain, &damaged(CODE, second))
-                .and_then(|kernel| kernel.split_iname("i", 3)?.target(&reference())?.source());
+            let source =
+                LoopKernel::parse_with(&[("f", &doubling())], &domain, &damaged(CODE, second))
+                    .and_then(|kernel| kernel.split_iname("i", 3)?.target(&reference())?.source());
             assert!(!matches!(source, Err(clarray::Error::Internal { .. })), "{source:?}");
             Ok(())
         },

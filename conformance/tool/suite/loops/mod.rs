@@ -1,18 +1,33 @@
 //! Loop kernels.
 
 mod bad_input;
+mod barriers;
+mod blocks;
 mod branches;
 mod calls;
+mod domains;
+mod functions;
 mod notation;
 pub mod numbers;
+pub mod ragged;
+mod reductions;
 mod sizes;
 pub mod transformed;
 
 use clarray::loops::LoopKernel;
 
+use crate::suite::api::{values, vector};
+
 #[track_caller]
 fn parse(domain: &str, instructions: &str) -> LoopKernel {
     LoopKernel::parse(domain, instructions).unwrap()
+}
+
+/// The output `out` of a kernel whose only input is `a`.
+#[track_caller]
+fn out_of(kernel: &LoopKernel, a: &[i64]) -> Vec<i64> {
+    let kernel = kernel.with_type::<i64>("out").unwrap();
+    values(kernel.bind("a", vector(a)).run().unwrap().get::<i64>("out").unwrap())
 }
 
 fn doubling() -> LoopKernel {

@@ -42,7 +42,7 @@ fn sum(terms: impl Iterator<Item = f32>) -> f32 {
 /// The subjects that have a thousand terms for each element.
 const LONG_SUMS: std::ops::Range<usize> = 9..12;
 
-static SUBJECTS: [Subject; 14] = [
+static SUBJECTS: [Subject; 16] = [
     Subject {
         loops: &["i", "j", "k"],
         domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<l }",
@@ -216,6 +216,39 @@ static SUBJECTS: [Subject; 14] = [
         instructions: "<> t[(j + 2) % n] = a[j] \n out[i] = t[i * i % n] * b[i]",
         shapes: |[n, ..]| [vec![n], vec![n], vec![n]],
         plain: |[n, ..], a, b, out| (0..n).for_each(|i| out[i] = a[(i * i + 2 * n - 2) % n] * b[i]),
+    },
+    // Branches around a loop, and a domain with holes.
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<l and (i + j) mod 3 != 1 and k != j }",
+        instructions: "if a[i,j] > 0 \n for k \n out[i,j] = out[i,j] * 0.5 + b[k] \n end \n \
+            elif j > 0 \n out[i,j] = sum(k, a[i,j-1] * b[k]) \n end",
+        shapes: |[n, m, l]| [vec![n, m], vec![l], vec![n, m]],
+        plain: |[n, m, l], a, b, out| {
+            for (i, j) in pairs(n, m).filter(|(i, j)| (i + j) % 3 != 1) {
+                let terms = (0..l).filter(|&k| k != j).map(|k| b[k]);
+                if a[[i, j]] > 0.0 {
+                    out[[i, j]] = terms.fold(out[[i, j]], |old, b| old * 0.5 + b);
+                } else if j > 0 {
+                    out[[i, j]] = sum(terms.map(|b| a[[i, j - 1]] * b));
+                }
+            }
+        },
+    },
+    // A loop whose length is data, which gives two values.
+    Subject {
+        loops: &["i", "j", "k"],
+        domain: "{ [i,j,k]: 0<=i<n and 0<=j<m and 0<=k<len }",
+        instructions: "<> len = (int) fabs(a[i,j]) \n <> top, <> at = argmax(k, b[j+k], k) \n out[i,j] = fmax(top, -9) + at",
+        shapes: |[n, m, _]| [vec![n, m], vec![m + 8], vec![n, m]],
+        plain: |[n, m, _], a, b, out| {
+            for (i, j) in pairs(n, m) {
+                let terms = (0..a[[i, j]].abs() as usize).map(|k| (b[j + k], k as f32));
+                let (top, at) =
+                    terms.fold((-9.0, -1.0), |best, own| if own.0 >= best.0 { own } else { best });
+                out[[i, j]] = top + at;
+            }
+        },
     },
 ];
 

@@ -11,6 +11,7 @@ use proptest::prelude::*;
 
 use super::generator::{Abilities, Generator};
 use super::is_host;
+use super::vector_generator::VectorGenerator;
 use crate::suite::samples;
 
 const PARAMETERS: &str = "short s, global const int *x, global const uint *y, \
@@ -78,6 +79,18 @@ pub fn sample(device: &Device) -> Verdict {
 
 #[apply(check)]
 fn generated_text_means_what_the_drivers_own_compiler_makes_of_it() {
+    compare(generate);
+}
+
+#[apply(check)]
+fn generated_vectors_mean_what_the_drivers_own_compiler_makes_of_them() {
+    compare(|_, dice| {
+        let body = |at: usize, out| VectorGenerator(dice[at].iter()).body(out);
+        (String::new(), body(0, "first") + &body(1, "second"))
+    });
+}
+
+fn compare(generate: fn(&Device, &[Vec<u16>; 3]) -> (String, String)) {
     let device = device();
     let outcome = runner(30, 4).run(&dice(), |dice| {
         let (preamble, body) = generate(&device, &dice);

@@ -20,7 +20,7 @@ fn values<T: Element + Default>(preamble: &str, setup: &str, expressions: &[&str
     out.to_vec().unwrap()
 }
 
-fn check_with<T: Element + Default + Debug>(
+pub(super) fn check_with<T: Element + Default + Debug>(
     (preamble, setup): (&str, &str),
     cases: &[(&str, T)],
     agrees: impl Fn(T, T) -> bool,
@@ -31,7 +31,7 @@ fn check_with<T: Element + Default + Debug>(
     assert!(wrong.is_empty(), "((text, wanted), found): {wrong:?}");
 }
 
-fn check(preamble: &str, setup: &str, cases: &[(&str, i64)]) {
+pub(super) fn check(preamble: &str, setup: &str, cases: &[(&str, i64)]) {
     check_with((preamble, setup), cases, |found, want| found == want);
 }
 
@@ -240,4 +240,10 @@ fn a_literal_that_float_cannot_hold_keeps_its_meaning() {
     } else {
         super::assert_says(compared.run(&mut x), &["f64", "a literal that `float` cannot hold"]);
     }
+}
+
+#[apply(check)]
+fn forms_that_drivers_have_miscompiled_are_right() {
+    let setup = "char small = 120 * one; long below = -7 * one; if (below < 0) below = -below;";
+    check("", setup, &[("clamp((float)small, -99.5f, 99.5f)", 99), ("below", 7)]);
 }

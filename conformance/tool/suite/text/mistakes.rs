@@ -65,10 +65,26 @@ fn each_mistake_is_pointed_at() {
         ("y[i] = 1 §/* open", "no `*/`"),
         ("y[i] = a §− 1", "U+2212"),
         ("#§if 1\ny[i] = 1", "no `#endif`"),
-        ("§float4 v", "clarray::opencl"),
+        ("§half4 v", "use `float`"),
+        ("float2 v; v.§z = 1", "picks no components that a `float2` has"),
+        ("float2 v; v.§xx = v", "names a component twice"),
+        ("float4 v = (§float4)(a, a)", "has 4 components, and is given 2"),
+        ("int2 k; float2 v = §k", "only through `convert_float2`"),
+        ("int2 k; k §* a", "cannot join a `int2` and a `float`"),
+        ("float2 v; if (v §> 0) return", "use `any` or `all`"),
+        ("float2 v; §convert_int4(v)", "another length"),
+        ("§as_uint2(a)", "cannot take the bits of a `float`"),
+        ("(§(uchar *)y)[i] = 1", "some bytes of a number"),
+        ("§atomic_cmpxchg((ulong *)y, 0, 1)", "update each number of the array by itself"),
+        ("§atomic_or(y, 1)", "cannot update a `float`"),
+        ("§atomic_fetch_add(y, 1)", "`atomic_add`"),
+        ("(§void *)y", "name the type"),
+        ("struct { int k; §union { int u; }; } s", "members without a name"),
+        ("struct { int §k : 3; } s", "shifts and masks"),
+        ("typedef float *§p", "write the `*` at each use"),
         ("§__local float t[4]", "clarray::opencl"),
         ("§barrier(CLK_LOCAL_MEM_FENCE)", "clarray::opencl"),
-        ("printf(§\"%f\", a)", "clarray::opencl"),
+        ("§printf(\"%f\", a)", "write the value to an array"),
         ("§goto end", "clarray::opencl"),
         ("y[§get_global_id(0)] = 1", "the index is `i`"),
         ("#§include <other.h>", "clarray::opencl"),
@@ -83,12 +99,12 @@ fn each_mistake_is_pointed_at() {
     assert_points(["", "§", ""], "expected a type");
     assert_points(["int f(int k) { return §f(k); }", PARAMETERS, "f(1)"], "calls itself");
     assert_points(["float f() { return §a; }", PARAMETERS, "f()"], "unknown name `a`");
-    assert_points(["§__kernel void f() {}", PARAMETERS, ""], "clarray::opencl");
+    assert_points(["__kernel void f(§__local float *t) {}", PARAMETERS, "f(y)"], "`__local`");
     assert_points(["void f(int *p) {}", PARAMETERS, "f(§y)"], "pointer to `int`");
 
     let reduction =
         |map, reduce, zero| ReductionKernel::<f32>::parse(PARAMETERS, map, reduce, zero);
-    assert_says(reduction("y[i] = 1", "a+b", "0"), &["map, line 1, column 1", "cannot write"]);
+    assert_says(reduction("x[i]", "y[0] = a", "0"), &["reduce, line 1, column 1", "cannot write"]);
     assert_says(reduction("x[i]", "a+x[i]", "0"), &["reduce, line 1, column 5", "`i`"]);
     assert_says(reduction("x[i]", "a+b", ""), &["neutral, line 1, column 1"]);
 }
@@ -177,6 +193,10 @@ fn text_cannot_grow_without_bound() {
         assert!(body(&format!("{};", "if (a) y[i] = 1; else ".repeat(10_000))).is_ok());
         assert_says(body(&format!("a{}", ".x".repeat(100_000))), &["nested"]);
         assert_says(body("int t[100][100]"), &["at most 256"]);
+        assert_says(body("union { uchar c; float16 v[8]; } u"), &["at most 256"]);
+        assert_says(body(&format!("float2 v; v{}", ".yx".repeat(100_000))), &["nested"]);
+        assert_says(body(&format!("{}y", "(int *)".repeat(300))), &["nested"]);
+        assert_says(body(&format!("int k = {}", "{ .x = ".repeat(300))), &["nested"]);
 
         let chain = |first: &str, next: &str, count: usize, body: &str| {
             let link =
@@ -189,6 +209,8 @@ fn text_cannot_grow_without_bound() {
         assert_says(chain("void f0() {}", "void f@() { f$(); }", 5000, "f@()"), &["nested"]);
         let deep = format!("int f@() {{ return {}f$(){}; }}", "abs(".repeat(200), ")".repeat(200));
         assert_says(chain("int f0() { return 1; }", &deep, 20, "f@()"), &["nested"]);
+        let doubled = "#define m@(x) m$(x##x)\n";
+        assert_says(chain("#define m0(x) x\n", doubled, 60, "m@(a)"), &["macros grow"]);
         assert_says(chain("#define m0\n", "#define m@ m$ m$\n", 60, "m@"), &["macros grow"]);
         assert_says(
             chain("typedef int t0;", "typedef struct { t$ a, b; } t@;", 60, ""),
@@ -201,7 +223,13 @@ fn text_cannot_grow_without_bound() {
     });
 }
 
-const SAMPLES: [[&str; 3]; 3] = [
+const SAMPLES: [[&str; 3]; 4] = [
+    [
+        "#define J(a, b) a##b\nenum { K = 2 }; typedef union { uint2 u; float v[K]; } s;",
+        PARAMETERS,
+        "s t = {.v = {a, 1}}; J(float, 4) v = (float4)(vload2(0, x), as_float2(t.u.yx)); v.lo += v.hi > a ? v.s31 : 0;\n\
+         atomic_cmpxchg((volatile uint *)y + i, 0, ((uint *)&v)[i]); *(float2 *)y = normalize(v.even);",
+    ],
     [
         "",
         PARAMETERS,
@@ -223,7 +251,8 @@ const SAMPLES: [[&str; 3]; 3] = [
 
 const PIECES: &str = "( ) [ ] { } , ; ? : * & - ! ~ = += << && . -> ++ # ## \\ \n \" ' /* // 0 1 -1 \
     0.5 1e 0x 4294967296 i n a x y z v t s f p é \u{0} void int ulong bool double cfloat_t const struct \
-    typedef sizeof if else for do case return break continue define defined min rotate as_int select";
+    typedef sizeof if else for do case return break continue define defined min rotate as_int select \
+    float2 uchar16 union enum lo dot vstore3 atomic_xchg ...";
 
 /// Splits a text where a word starts or ends, and between symbols.
 fn tokens(text: &str) -> Vec<String> {

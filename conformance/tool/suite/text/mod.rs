@@ -1,11 +1,17 @@
 //! Kernels as text.
 
 mod arguments;
+pub mod atomics;
+mod bits;
 pub mod differential;
 mod generator;
 mod language;
 mod mistakes;
+mod scans;
 mod structs;
+mod vector_generator;
+mod vectors;
+mod walks;
 
 use clarray::DeviceKind;
 use clarray::kernel::ElementwiseKernel;

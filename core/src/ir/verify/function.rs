@@ -124,6 +124,14 @@ impl Context<'_> {
                 Op::Atomic(BinaryOp::Add | BinaryOp::Min | BinaryOp::Max, at),
                 &[Prim::U64, value],
             ) => field(at, true).filter(|&field| field == value && field != Prim::Bool),
+            (Op::Atomic(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, at), &[Prim::U64, value]) => {
+                field(at, true).filter(|&field| field == value && field.is_integer())
+            }
+            (Op::CompareAndSwap(at), &[Prim::U64, old @ (Prim::U32 | Prim::U64), new]) => {
+                field(at, true)
+                    .filter(|field| field.size() == old.size() && old == new)
+                    .and(Some(old))
+            }
             (Op::Group(op), args) if self.in_group => self.type_of(op, op_of(0), args, inst.ty),
             (Op::Open(Scope::Range(_)), &[a, b, c]) if self.in_group && a == b && a == c => {
                 a.is_integer().then_some(a)

@@ -204,7 +204,7 @@ fn check_reducer(body: &Function, reducer: &Reducer, is_scan: bool) -> Check {
         && finish.args == [&accumulator[..], &more].concat();
     ensure(fits, "the functions disagree about the accumulator")?;
     // A backend calls each of them as often as it likes.
-    let writes = |op| matches!(op, Op::Store(_) | Op::Atomic(..));
+    let writes = |op: Op| matches!(op, Op::Store(_)) || op.is_atomic();
     let mut repeated = [body, neutral, combine].into_iter().chain((!is_scan).then_some(finish));
     let is_pure = repeated.all(|function| !function.has(writes));
     ensure(is_pure, "a reduction writes to a table")?;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, Symbol};
-use super::nest::{Assign, Conditions, Nest, Site, Subscript, Term, Update};
+use super::nest::{Assign, Conditions, Nest, Purpose, Site, Subscript, Term, Update};
 use super::polyhedron::{simplify, zero};
 use crate::syntax::ast::{Operator, Prefix};
 
@@ -52,7 +52,7 @@ impl<'n> Tests<'n> {
         if assign.declares {
             let unclear = set_of(loops.iter().map(|each| each.var));
             let iterations = [false, true].map(|wanted| match assign.update {
-                Update::To(test) if nest.arrays[array].is_test => {
+                Update::To(test) if nest.arrays[array].purpose == Purpose::Test => {
                     tests.iterations(&vec![(test, wanted)], known)
                 }
                 _ => Iterations { bounds: Vec::new(), unclear },

@@ -13,7 +13,7 @@ use clarray_core::error::{Error, Result, invalid};
 use super::affine::LARGEST;
 use super::kernel::LoopKernel;
 use super::launch::{Run, Signature, default_float};
-use super::nest::{Nest, Role, listed};
+use super::nest::{Nest, Purpose, Role, listed};
 use super::sizes;
 use crate::lower::fits_f32;
 
@@ -92,7 +92,11 @@ impl<'a> Call<'a> {
         for (array, (datum, passed)) in nest.arrays.iter().zip(&mut bound.arrays).enumerate() {
             let (dtype, shape) = (lowered.types.arrays[array], &checked[array][..]);
             arrays.push(match passed {
-                None if !lowered.is_in_memory(array) => None,
+                None if !lowered.is_in_memory(array)
+                    || matches!(datum.purpose, Purpose::Total(..)) =>
+                {
+                    None
+                }
                 None if !datum.is_read && footprints.is_filled(array, shape, &values) => {
                     Some(Node::allocate(device, dtype, shape)?)
                 }
@@ -109,7 +113,9 @@ impl<'a> Call<'a> {
                 }
                 Some(other) => match other.graph() {
                     Some(view) if !datum.is_written && matches!(view.kind, Kind::View(_)) => {
-                        Some(view.in_memory()?)
+                        let axis =
+                            scheduled.plan.reread_along(array).filter(|_| !signature.has_groups);
+                        Some(with_fastest(view.in_memory()?, axis)?)
                     }
                     graph => graph.map(|graph| engine::copy(device, shape, graph)).transpose()?,
                 },
@@ -174,7 +180,10 @@ impl<'a> Bound<'a> {
             _ if dtype.is_struct() => {
                 return refuse(format!("is given {dtype}, and a loop kernel takes numbers"));
             }
-            (Some((_, Role::Fixed)), _) => return refuse("has been fixed".into()),
+            (_, Passed::Scalar(_, fields)) if fields.len() != dtype.fields().len() => {
+                return refuse("is given a vector, and a loop kernel takes numbers".into());
+            }
+            (Some((_, Role::Fixed(_))), _) => return refuse("has been fixed".into()),
             (Some((symbol, Role::Scalar)), Passed::Scalar(_, fields)) => {
                 self.scalars[symbol].replace((dtype, fields.to_vec())).is_some()
             }
@@ -271,6 +280,22 @@ impl<'a> Bound<'a> {
             nodes,
         )
     }
+}
+
+/// The same values, in a copy if that is what puts neighbours along an axis side by side. The CPU
+/// backend can then read a run of them where it lies.
+fn with_fastest(view: Graph, axis: Option<usize>) -> Result<Graph> {
+    let layout = &view.layout;
+    let Some(axis) = axis.filter(|&axis| {
+        layout.shape[axis] > 1 && layout.strides[axis].abs() > 1 && !layout.is_broadcast()
+    }) else {
+        return Ok(view);
+    };
+    let swapped = |view: &Graph| {
+        view.layout.swapped_axes(axis, layout.shape.len() - 1).map(|layout| view.view(layout))
+    };
+    let turned = swapped(&view)?;
+    swapped(&engine::copy(view.checked_device()?, turned.shape(), &turned)?)
 }
 
 fn unknown(nest: &Nest, name: &str) -> Error {

@@ -79,7 +79,11 @@ impl<'n> Region<'n> {
     }
 
     fn twin(&self, symbol: Symbol) -> Symbol {
-        if self.vars.contains(&symbol) { symbol + self.nest.symbols.len() } else { symbol }
+        if self.vars.contains(&symbol) || self.nest.is_limit(symbol) {
+            symbol + self.nest.symbols.len()
+        } else {
+            symbol
+        }
     }
 
     /// By how much a loop is further on for the second of a pair.
@@ -136,6 +140,9 @@ impl<'n> Region<'n> {
     /// each with its own copies of the region's temporaries. Otherwise it says why not.
     pub fn check_parallel(&self, var: Symbol) -> Result<(), String> {
         let (nest, name) = (self.nest, self.nest.name(var));
+        if nest.is_ragged(var) {
+            return Err(format!("the bounds of `{name}` depend on data, so it runs in order"));
+        }
         for site in &self.sites {
             let (array, is_inside_var) = (site.0.target.array, is_inside(site, var));
             let written = &nest.arrays[array].name;

@@ -24,6 +24,8 @@ struct Footprint {
 struct Reach {
     extent: Extent,
     is_written: bool,
+    /// For an affine subscript that is written in a branch, its values in all iterations.
+    unguarded: Option<Range>,
 }
 
 /// The values of a subscript. The kernel checks all but those that are certain.
@@ -53,7 +55,9 @@ fn fills_box(access: &Access, loops: &[&Loop], nest: &Nest) -> bool {
                 .all(|s| s == each.var || nest.is_size(s))
             && each.bounds.iter().all(|bound| bound.has(each.var))
     };
-    loops.len() == access.subscripts.len() && loops.iter().all(is_own)
+    let is_certain =
+        access.conditions.is_empty() && !loops.iter().any(|each| each.has_filter(nest));
+    is_certain && loops.len() == access.subscripts.len() && loops.iter().all(is_own)
 }
 
 impl Footprints {
@@ -88,7 +92,10 @@ impl Footprints {
                             None => Extent::Unknown,
                         },
                     };
-                    axis.push(Reach { extent, is_written: number == 0 });
+                    let is_guarded = number == 0 && !access.conditions.is_empty();
+                    let unguarded =
+                        subscript.affine().filter(|_| is_guarded).map(|index| range(index, &[]));
+                    axis.push(Reach { extent, is_written: number == 0, unguarded });
                 }
             }
             if fills_box(&assign.target, &loops, nest) {
@@ -118,13 +125,15 @@ impl Footprints {
     pub fn shape(&self, nest: &Nest, array: usize, values: &Values) -> Result<Vec<usize>> {
         let datum = &nest.arrays[array];
         let len = |(axis, reaches): (usize, &Vec<Reach>)| {
-            let is_open = reaches
-                .iter()
-                .any(|reach| reach.is_written && matches!(reach.extent, Extent::Unknown));
+            let is_open = reaches.iter().any(|reach| {
+                reach.is_written
+                    && reach.unguarded.is_none()
+                    && matches!(reach.extent, Extent::Unknown)
+            });
             let ranges = reaches.iter().filter_map(|reach| match &reach.extent {
                 Extent::Certain(range) => Some(range),
                 Extent::Below(range) if reach.is_written || is_open => Some(range),
-                _ => None,
+                _ => reach.unguarded.as_ref(),
             });
             if is_open && (!datum.is_temporary || ranges.clone().next().is_none()) {
                 let remedy = match datum.is_temporary {

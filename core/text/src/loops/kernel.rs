@@ -12,9 +12,10 @@ use clarray_core::error::{Result, invalid, unsupported};
 
 use super::emit::{Routine, Types, emit};
 use super::footprint::Footprints;
-use super::launch::{Lowered, Run, Scheduled, Signature, default_float};
+use super::launch::{Lowered, Run, Scheduled, Signature, default_float, reduction};
 use super::nest::{Nest, Role};
 use super::read::read;
+use super::text::{Function, Text};
 use crate::mistake::Mistake;
 
 /// A loop nest in Loopy's notation, with a schedule that cannot change its answer.
@@ -50,6 +51,7 @@ pub(super) struct Parts {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Recipe {
+    text: Arc<Text>,
     /// The calls that made the kernel, as they would be written.
     calls: Vec<String>,
     target: Option<Device>,
@@ -59,13 +61,54 @@ impl LoopKernel {
     /// Reads a domain such as `{ [i,j]: 0<=j<=i<n }`, and instructions such as
     /// `out[i] = sum(j, a[i,j] * x[j])`, one to a line.
     pub fn parse(domain: &str, instructions: &str) -> Result<LoopKernel> {
-        let nest = read(domain, instructions).map_err(Mistake::into_error)?;
+        LoopKernel::parse_with(&[], domain, instructions)
+    }
+
+    /// As [`parse`](Self::parse), for instructions that call other kernels.
+    ///
+    /// Each has a name. Its inputs then come in alphabetical order, sizes included, and so do its
+    /// outputs, as in Loopy. In place of the name, `"y = scale(n, x)"` gives another order. A kernel
+    /// is written out at each call, without its schedule.
+    ///
+    /// ```
+    /// # use clarray::{loops::LoopKernel, prelude::*};
+    /// # let device = clarray::default_device()?;
+    /// let reverse = LoopKernel::parse("{ [k]: 0<=k<n }", "y[k] = x[n-1-k]")?;
+    /// let mirror = LoopKernel::parse_with(
+    ///     &[("reverse", &reverse)],
+    ///     "{ [i]: 0<=i<rows }",
+    ///     "out[i, :] = reverse(columns, a[i, :])",
+    /// )?;
+    /// let a = Array::from_slice(&device, &[1, 2, 3, 4, 5, 6])?.reshape([2, 3])?;
+    /// assert_eq!(mirror.bind("a", &a).run()?.get::<i32>("out")?.to_vec()?, [3, 2, 1, 6, 5, 4]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    #[doc(alias = "make_function", alias = "merge")]
+    pub fn parse_with(
+        functions: &[(&str, &LoopKernel)],
+        domain: &str,
+        instructions: &str,
+    ) -> Result<LoopKernel> {
+        let call = match functions {
+            [] => format!("LoopKernel::parse({domain:?}, {instructions:?})"),
+            _ => format!("LoopKernel::parse_with(&{functions:?}, {domain:?}, {instructions:?})"),
+        };
+        let function = |(name, kernel): &(&str, &LoopKernel)| {
+            Function::new(name, kernel.0.recipe.text.clone(), &kernel.0.plain.0.nest)
+        };
+        let functions = functions.iter().map(function).collect::<Result<_>>()?;
+        let text =
+            Arc::new(Text { domain: domain.into(), instructions: instructions.into(), functions });
+        let nest = read(&text).map_err(Mistake::into_error)?;
         // Unknown functions and wrong numbers of arguments are found now, whatever the types are.
         Types::check_calls(&nest).map_err(Mistake::into_error)?;
-        let calls = vec![format!("LoopKernel::parse({domain:?}, {instructions:?})")];
         let (plain, scheduled) =
             (Scheduled::plain("parse", nest.clone())?, Scheduled::new("parse", nest)?);
-        LoopKernel::checked(Recipe { calls, target: None }, plain, Arc::new(scheduled))
+        LoopKernel::checked(
+            Recipe { text, calls: vec![call], target: None },
+            plain,
+            Arc::new(scheduled),
+        )
     }
 
     fn checked(
@@ -282,7 +325,12 @@ impl LoopKernel {
         let sources =
             scheduled.plan.launches.iter().zip(&lowered.routines).map(|(launch, routine)| {
                 let (shape, call) = run.call(launch, routine, &vec![(0, 2); launch.axes.len()])?;
-                engine::source_of(device, &shape, &call)
+                match launch.root.total(&scheduled.nest) {
+                    Some((array, op, _)) => {
+                        reduction(op).source(&call.fields(0, lowered.types.arrays[array]))
+                    }
+                    None => engine::source_of(device, &shape, &call),
+                }
             });
         Ok(sources.collect::<Result<Vec<_>>>()?.join("\n"))
     }

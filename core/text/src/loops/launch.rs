@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use clarray_core::device::{Device, Status};
 use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::engine::reduce::Reduction;
 use clarray_core::engine::{self, Graph, Indexer, Node};
 use clarray_core::error::{Result, invalid, unsupported};
-use clarray_core::lower::Func;
-use clarray_core::shape::checked_size;
+use clarray_core::ir::BinaryOp;
+use clarray_core::lower::{Fold, Func};
+use clarray_core::shape::{Over, checked_size};
 
 use super::affine::Symbol;
-use super::emit::{Need, Routine, Types};
+use super::emit::{Need, Routine, Types, neutral};
 use super::footprint::Footprints;
 use super::nest::{Nest, listed};
 use super::plan::{Launch, Plan, Stage, plan};
@@ -112,6 +114,17 @@ pub(super) fn default_float(
     widest(arrays.iter().flatten().copied()).or(widest(scalars)).unwrap_or(Prim::F64)
 }
 
+/// The engine's reduction for one that stands in no loop.
+pub(super) fn reduction(op: BinaryOp) -> Reduction {
+    let fold = match op {
+        BinaryOp::Add => Fold::Sum,
+        BinaryOp::Mul => Fold::Product,
+        BinaryOp::Min => Fold::Min,
+        _ => Fold::Max,
+    };
+    Reduction::new("run", fold)
+}
+
 impl Run<'_> {
     fn known(&self, symbol: Symbol) -> i128 {
         self.values[symbol].expect("the plan asks only for what the host knows")
@@ -149,12 +162,39 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn launch(&self, number: usize) -> Result<()> {
-        let (launch, mut axes) = (&self.scheduled.plan.launches[number], Vec::new());
+    fn launch(&mut self, number: usize) -> Result<()> {
+        let launch = &self.scheduled.plan.launches[number];
+        let (axes, total) = (self.axes(launch)?, launch.root.total(&self.scheduled.nest));
+        let call = axes
+            .map(|axes| self.call(launch, &self.lowered.routines[number], &axes))
+            .transpose()?;
+        let Some((array, op, _)) = total else {
+            return call
+                .map_or(Ok(()), |(shape, call)| engine::run_once(self.device, &shape, &call, &[]));
+        };
+        let dtype = self.lowered.types.arrays[array];
+        self.arrays[array] = Some(match call {
+            // It is computed now, since a later launch may write what it reads.
+            Some((_, terms)) => {
+                engine::eval(&reduction(op).run(&terms.fields(0, dtype), Over::ALL)?)?
+                    .in_memory()?
+            }
+            None => engine::copy(
+                self.device,
+                &[],
+                &Node::from_literals(dtype, neutral(op, dtype).collect()),
+            )?,
+        });
+        Ok(())
+    }
+
+    /// The start and the length of each axis of a launch, unless one is empty.
+    fn axes(&self, launch: &Launch) -> Result<Option<Vec<(i128, usize)>>> {
+        let mut axes = Vec::new();
         for (var, ranges) in &launch.axes {
             let ranges = ranges.iter().filter_map(|range| range.at(|symbol| self.known(symbol)));
             let Some((low, high)) = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
-                return Ok(());
+                return Ok(None);
             };
             let too_long = |_| {
                 invalid(
@@ -164,8 +204,7 @@ impl Run<'_> {
             };
             axes.push((low, usize::try_from(high - low + 1).map_err(too_long)?));
         }
-        let (shape, call) = self.call(launch, &self.lowered.routines[number], &axes)?;
-        engine::run_once(self.device, &shape, &call, &[])
+        Ok(Some(axes))
     }
 
     /// The index space of a launch and its node, from the start and the length of each axis.

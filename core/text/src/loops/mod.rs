@@ -17,6 +17,7 @@ mod plan;
 mod polyhedron;
 mod read;
 mod sizes;
+mod text;
 mod tiles;
 mod transform;
 

@@ -7,13 +7,14 @@ use clarray_core::error::{Error, Result, invalid};
 use clarray_core::ir::BinaryOp;
 
 use super::affine::{Affine, Symbol};
+pub(super) use crate::syntax::Mark;
 use crate::syntax::ast::{Operator, Prefix};
 use crate::syntax::{Source, Span};
 
 #[derive(Clone, Default)]
 pub(super) struct Nest {
-    /// The instructions, for errors to point into.
-    pub text: Arc<str>,
+    /// The texts and what they are called, for errors to point into.
+    pub texts: Vec<(&'static str, Arc<str>)>,
     pub symbols: Vec<Name>,
     pub arrays: Vec<Datum>,
     pub body: Vec<Node>,
@@ -25,6 +26,14 @@ pub(super) struct Nest {
 pub(super) struct Name {
     pub text: String,
     pub role: Role,
+    /// Whether it is a loop whose bounds depend on data. Nothing is proved of such a loop.
+    pub is_ragged: bool,
+}
+
+impl Name {
+    pub fn new(text: String, role: Role) -> Name {
+        Name { text, role, is_ragged: false }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +43,9 @@ pub(super) enum Role {
     Split([Symbol; 2]),
     /// An integer that bounds or subscripts depend on.
     Size,
-    Fixed,
+    Fixed(usize),
+    /// A part of a ragged loop's bound, which this temporary holds.
+    Limit(usize),
     /// Any other number that the caller gives.
     Scalar,
 }
@@ -54,11 +65,27 @@ pub(super) struct Datum {
     pub name: String,
     pub rank: usize,
     pub is_temporary: bool,
-    /// Whether it is a temporary that holds the test of a branch, and so is written only once.
-    pub is_test: bool,
+    pub purpose: Purpose,
     pub is_read: bool,
     pub is_written: bool,
     pub dtype: Option<DType>,
+}
+
+/// What an array or a temporary is there for. The text can name only the first kind.
+#[derive(Clone, Default, PartialEq)]
+pub(super) enum Purpose {
+    #[default]
+    Named,
+    /// A value within one instruction.
+    Step,
+    /// The test of a branch, which is written only once.
+    Test,
+    Limit,
+    /// The test of a domain that no bound can make. It starts the body of a loop, and where it is
+    /// false the rest of that body does nothing.
+    Filter,
+    /// A reduction that stands in no loop. One launch computes the terms of these loops at once.
+    Total(BinaryOp, Vec<Symbol>),
 }
 
 #[derive(Clone)]
@@ -87,6 +114,8 @@ pub(super) struct Assign {
     pub terms: Vec<(Term, Mark)>,
     /// For the start and the step of a sum, how its terms are grouped if they are floats.
     pub blocks: Blocks,
+    /// The tests of the `if` blocks around it, and what each must be for it to matter.
+    pub guards: Vec<(usize, bool)>,
 }
 
 /// The terms of a float sum that are added one after another, before their total joins that of
@@ -118,13 +147,11 @@ pub(super) enum Update {
     Combined(BinaryOp, usize),
 }
 
-/// Where something starts and ends in the text of the instructions.
-pub(super) type Mark = (usize, usize);
-
 #[derive(Clone)]
 pub(super) enum Term {
     Literal(Literal),
     Unsuffixed(f64),
+    Imaginary(f64, bool),
     Index(Affine),
     Scalar(Symbol),
     Read(Access),
@@ -145,6 +172,8 @@ pub(super) struct Access {
     /// For the start of a reduction, they say whether its loops need to run.
     pub conditions: Conditions,
     pub mark: Mark,
+    /// Tells it from the others that a rule or a call makes of the same text.
+    pub number: usize,
 }
 
 #[derive(Clone)]
@@ -170,6 +199,13 @@ impl Datum {
     }
 }
 
+impl Access {
+    /// That of a scalar temporary, whatever the branches are.
+    pub fn scalar(array: usize, mark: Mark) -> Access {
+        Access { array, subscripts: Vec::new(), conditions: Vec::new(), mark, number: 0 }
+    }
+}
+
 impl Subscript {
     pub fn affine(&self) -> Option<&Affine> {
         if let Subscript::Affine(affine) = self { Some(affine) } else { None }
@@ -183,7 +219,11 @@ impl Term {
             conditions.iter_mut().map(|condition| &mut condition.0)
         }
         match self {
-            Term::Literal(_) | Term::Unsuffixed(_) | Term::Index(_) | Term::Scalar(_) => Vec::new(),
+            Term::Literal(_)
+            | Term::Unsuffixed(_)
+            | Term::Imaginary(..)
+            | Term::Index(_)
+            | Term::Scalar(_) => Vec::new(),
             Term::Unary(_, x) | Term::Cast(_, x) => vec![x],
             Term::Binary(_, operands) => operands.iter_mut().collect(),
             Term::Call(operands) => operands.iter_mut().collect(),
@@ -204,7 +244,7 @@ impl Term {
 
 impl Assign {
     pub fn new(target: Access, declares: bool, update: Update, terms: Vec<(Term, Mark)>) -> Assign {
-        Assign { target, declares, update, terms, blocks: Blocks::Single }
+        Assign { target, declares, update, terms, blocks: Blocks::Single, guards: Vec::new() }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = &Access> {
@@ -217,6 +257,14 @@ impl Assign {
     pub fn accesses(&self) -> impl Iterator<Item = &Access> {
         std::iter::once(&self.target).chain(self.reads())
     }
+
+    pub fn accesses_mut(&mut self) -> impl Iterator<Item = &mut Access> {
+        let reads = self
+            .terms
+            .iter_mut()
+            .filter_map(|term| if let Term::Read(a) = &mut term.0 { Some(a) } else { None });
+        std::iter::once(&mut self.target).chain(reads)
+    }
 }
 
 /// An instruction, and the loops around it from the outside in.
@@ -225,6 +273,13 @@ pub(super) type Site<'n> = (&'n Assign, Vec<&'n Loop>);
 /// The bounds of all of some loops.
 pub(super) fn bounds_of(loops: &[&Loop]) -> Vec<Affine> {
     loops.iter().flat_map(|each| &each.bounds).cloned().collect()
+}
+
+impl Loop {
+    /// Whether some of the iterations within its bounds are left out.
+    pub fn has_filter(&self, nest: &Nest) -> bool {
+        matches!(self.body.first(), Some(Node::Assign(first)) if nest.arrays[first.target.array].purpose == Purpose::Filter)
+    }
 }
 
 impl Node {
@@ -268,10 +323,24 @@ impl Node {
         sites
     }
 
-    /// Whether this is no more than an instruction, so that what it declares outlives it.
-    pub fn passes_on(&self, assign: &Assign) -> bool {
-        let last = if let Node::Block(body) = self { body.last() } else { Some(self) };
-        matches!(last, Some(Node::Assign(own)) if std::ptr::eq(own, assign))
+    /// Whether this is no more than an instruction that declares a temporary for later ones, which
+    /// so outlives it.
+    pub fn passes_on(&self, assign: &Assign, nest: &Nest) -> bool {
+        let own = if let Node::Block(body) = self { body } else { std::slice::from_ref(self) };
+        let is_it = |node: &Node| matches!(node, Node::Assign(own) if std::ptr::eq(own, assign));
+        match nest.arrays[assign.target.array].purpose {
+            Purpose::Named => own.iter().any(is_it),
+            Purpose::Test => own.last().is_some_and(is_it),
+            _ => false,
+        }
+    }
+
+    /// The temporary, the operation and the loops, if this is a reduction that stands in no loop.
+    pub fn total<'n>(&self, nest: &'n Nest) -> Option<(usize, BinaryOp, &'n [Symbol])> {
+        let Node::Block(body) = self else { return None };
+        let Node::Assign(Assign { target, .. }) = body.first()? else { return None };
+        let Purpose::Total(op, loops) = &nest.arrays[target.array].purpose else { return None };
+        Some((target.array, *op, loops))
     }
 
     /// The symbols of the loops inside, each once, from the outside in.
@@ -338,16 +407,34 @@ impl Nest {
         self.body.iter().flat_map(Node::sites)
     }
 
+    pub fn is_loop(&self, symbol: Symbol) -> bool {
+        matches!(self.symbols[symbol].role, Role::Loop(_))
+    }
+
+    pub fn is_limit(&self, symbol: Symbol) -> bool {
+        matches!(self.symbols[symbol].role, Role::Limit(_))
+    }
+
+    pub fn is_ragged(&self, symbol: Symbol) -> bool {
+        self.symbols[symbol].is_ragged
+    }
+
+    pub fn sources(&self) -> Vec<Source<'_>> {
+        let texts = self.texts.iter().enumerate();
+        texts.map(|(number, (name, text))| Source { number, ..Source::new(name, text) }).collect()
+    }
+
     /// An error with a caret under a mark. `reason` is given the text there.
     pub fn error_at(&self, mark: Mark, reason: impl FnOnce(Span<'_>) -> String) -> Error {
-        let source = Source::new("instructions", &self.text);
-        let span = source.span(mark.0, mark.1);
+        let sources = self.sources();
+        let span = mark.of(&sources);
         span.error(reason(span)).into_error()
     }
 
     /// The loop of this name. `operation` is who asks.
     pub fn iname(&self, operation: &'static str, name: &str) -> Result<Symbol> {
-        let is_loop = |symbol: &Name| matches!(symbol.role, Role::Loop(_));
+        let is_loop =
+            |symbol: &Name| matches!(symbol.role, Role::Loop(_)) && !symbol.text.is_empty();
         self.symbol(name).filter(|&symbol| is_loop(&self.symbols[symbol])).ok_or_else(|| {
             let loops = self.symbols.iter().filter(|symbol| is_loop(symbol));
             let loops = listed(loops.map(|symbol| symbol.text.as_str()));

@@ -50,6 +50,30 @@ impl Launch {
     }
 }
 
+impl Plan {
+    /// The axis of an array that neighbouring work-items go along, if loops read each element many times.
+    pub fn reread_along(&self, array: usize) -> Option<usize> {
+        self.launches.iter().find_map(|launch| {
+            let ((fastest, _), slower) = launch.axes.split_last()?;
+            let sites = launch.root.sites();
+            let in_loops = sites.iter().filter(|site| site.1.len() > launch.axes.len());
+            in_loops.flat_map(|site| site.0.reads()).filter(|read| read.array == array).find_map(
+                |read| {
+                    let axis_of = |var| {
+                        read.subscripts
+                            .iter()
+                            .position(|index| index.affine().is_none_or(|index| index.has(var)))
+                    };
+                    axis_of(*fastest).filter(|&axis| {
+                        read.subscripts[axis].affine().is_some()
+                            && slower.iter().any(|axis| axis_of(axis.0).is_none())
+                    })
+                },
+            )
+        })
+    }
+}
+
 /// The plan of a nest, or why its tags cannot be honoured.
 pub(super) fn plan(nest: &Nest) -> Result<Plan, String> {
     let mut plan = Plan::default();
@@ -92,6 +116,10 @@ fn has_free_loops(nest: &Nest, each: &Loop, outer: &[&Loop]) -> bool {
 
 impl Plan {
     fn place(&mut self, nest: &Nest, root: &Node, outer: &[&Loop]) -> Result<Vec<Stage>, String> {
+        if let Some((_, _, loops)) = root.total(nest) {
+            self.launches.push(launch(nest, root, outer, loops.to_vec(), None)?);
+            return Ok(vec![Stage::Launch(self.launches.len() - 1)]);
+        }
         let mut tagged = root.vars();
         tagged.retain(|&var| nest.tag(var).is_some_and(Tag::is_hardware));
         sort_numbers(&mut tagged, &|&a, &b| nest.tag(b).cmp(&nest.tag(a)));
@@ -101,6 +129,8 @@ impl Plan {
 
         if let Node::Loop(each) = root
             && !nest.tag(each.var).is_some_and(Tag::is_parallel)
+            && !nest.is_ragged(each.var)
+            && !each.has_filter(nest)
             && (verdict.is_err()
                 || (tagged.is_empty() && free.is_empty() && has_free_loops(nest, each, outer)))
         {
@@ -190,5 +220,14 @@ fn launch(
     let is_known = |symbol| nest.is_size(symbol) || outer.iter().any(|each| each.var == symbol);
     let axes = axes.into_iter().map(|var| (var, ranges(var, &is_known))).collect();
     let tiles = if local_loops.is_some() { tiles(nest, root, &fixed)? } else { Vec::new() };
+    // Work-items that share a loop, or instances that do, must agree on its iterations.
+    let is_shared =
+        !tiles.is_empty() || places.iter().any(|place| nest.tag(place.1.var) == Some(Tag::Ilp));
+    if let Some(ragged) = places.iter().find(|place| is_shared && nest.is_ragged(place.1.var)) {
+        let name = nest.name(ragged.1.var);
+        return Err(format!(
+            "the bounds of `{name}` depend on data, so its nest can have no `ilp` and no prefetch"
+        ));
+    }
     Ok(Launch { root: root.clone(), axes, local_loops, fixed, tiles })
 }

@@ -1,15 +1,15 @@
 //! The parts of arrays that a work-group copies into local memory, and when it does.
 
 use super::affine::{Affine, Symbol};
-use super::nest::{Access, Mark, Nest, Node, Tag};
+use super::nest::{Access, Nest, Node, Tag};
 
 /// A box in an array that holds whatever some reads can reach while its loops are swept.
 pub(super) struct Tile {
     pub array: usize,
     /// The tile is fetched at the start of each iteration of this loop, or else just once.
     pub anchor: Option<Symbol>,
-    /// The reads that it serves.
-    pub reads: Vec<Mark>,
+    /// The numbers of the reads that it serves.
+    pub reads: Vec<usize>,
     pub sides: Vec<Side>,
     /// Whether neighbouring work-items go down its columns, which a spare column puts in
     /// different banks.
@@ -75,7 +75,7 @@ pub(super) fn tiles(
                 let is_padded =
                     indices.iter().rev().skip(1).any(|index| index.symbols().any(is_first));
                 let tile =
-                    Tile { array: *array, anchor, reads: vec![access.mark], sides, is_padded };
+                    Tile { array: *array, anchor, reads: vec![access.number], sides, is_padded };
                 match tiles.iter_mut().find(|other| other.can_absorb(&tile)) {
                     Some(other) => other.absorb(tile),
                     None => tiles.push(tile),

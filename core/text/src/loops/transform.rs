@@ -76,6 +76,8 @@ impl Nest {
         let refuse = |reason: String| Err(invalid(NAME, reason));
         if !(1..=LARGEST).contains(&factor) {
             return refuse(format!("`{name}` cannot be split into tiles of {factor}"));
+        } else if self.is_ragged(var) {
+            return refuse(format!("the bounds of `{name}` depend on data, so it cannot be split"));
         } else if self.tag(var).is_some() {
             return refuse(format!("`{name}` has a tag; split it before it is tagged"));
         } else if let Some(taken) =
@@ -86,7 +88,7 @@ impl Nest {
             return refuse(format!("a kernel has at most {MAX_SYMBOLS} loops and scalars"));
         }
         self.symbols[var].role = Role::Split(parts);
-        self.symbols.extend(names.map(|text| Name { text, role: Role::Loop(None) }));
+        self.symbols.extend(names.map(|text| Name::new(text, Role::Loop(None))));
         self.substitute(NAME, var, &(Affine::of(parts[0]) * factor + Affine::of(parts[1])))?;
         self.body.iter_mut().for_each(|node| split(node, var, parts, factor));
         Ok(())
@@ -157,7 +159,15 @@ impl Nest {
         let mut moved = wanted.iter().filter(|var| old.contains(var));
         let place = |var| *if wanted.contains(var) { moved.next().unwrap_or(var) } else { var };
         let new: Vec<Symbol> = old.iter().map(place).collect();
-        if new != old {
+        if let Some(&ragged) = old.iter().find(|&&var| self.is_ragged(var)) {
+            if new != old {
+                return Err(format!("the bounds of `{}` depend on data", self.name(ragged)));
+            }
+            let around = |body, each: &&Loop| {
+                vec![Node::Loop(Loop { var: each.var, bounds: each.bounds.clone(), body })]
+            };
+            return Ok(loops.iter().rev().fold(body, around).remove(0));
+        } else if new != old {
             Region::new(self, outer, node).check_order(&old, &new)?;
         }
         Ok(chain(&new, super::nest::bounds_of(&loops), body))
@@ -182,7 +192,7 @@ impl Nest {
             }
         }
         self.body.iter_mut().for_each(|node| inline(node, symbol));
-        self.symbols[symbol].role = Role::Fixed;
+        self.symbols[symbol].role = Role::Fixed(value);
         self.substitute(NAME, symbol, &Affine::constant(value as i128))
     }
 

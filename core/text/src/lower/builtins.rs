@@ -11,7 +11,7 @@ use smallvec::smallvec;
 use super::Lowerer;
 use super::object::{Note, Object, whole};
 use crate::mistake::Result;
-use crate::syntax::{Span, primitive};
+use crate::syntax::{Span, numeric};
 
 /// The IR's function of one float that has this name in C.
 pub(super) fn unary(name: &str) -> Option<UnaryOp> {
@@ -51,10 +51,17 @@ fn binary(name: &str) -> Option<BinaryOp> {
     })
 }
 
-/// For a name such as `convert_int_sat_rte`: the type, whether it saturates, and its rounding.
-pub(super) fn conversion(name: &str) -> Option<(Prim, bool, Option<UnaryOp>)> {
+/// What a name such as `convert_int4_sat_rte` asks for.
+pub(super) struct Conversion {
+    to: Prim,
+    pub len: usize,
+    saturates: bool,
+    rounding: Option<UnaryOp>,
+}
+
+pub(super) fn conversion(name: &str) -> Option<Conversion> {
     let mut words = name.strip_prefix("convert_")?.split('_').peekable();
-    let prim = primitive(words.next()?).filter(|&prim| prim != Prim::Bool)?;
+    let (prim, len) = numeric(words.next()?).filter(|&(prim, _)| prim != Prim::Bool)?;
     let saturates = words.next_if(|word| *word == "sat" && prim.is_integer()).is_some();
     let rounding = match words.next() {
         None => None,
@@ -64,7 +71,7 @@ pub(super) fn conversion(name: &str) -> Option<(Prim, bool, Option<UnaryOp>)> {
         Some("rtn") if prim.is_integer() => Some(UnaryOp::Floor),
         Some(_) => return None,
     };
-    words.next().is_none().then_some((prim, saturates, rounding))
+    words.next().is_none().then_some(Conversion { to: prim, len, saturates, rounding })
 }
 
 /// The minimum or the maximum, of which a NaN is no part.
@@ -115,9 +122,20 @@ impl<'a> Lowerer<'a> {
         if let Some(result) = self.complex_builtin(name, args)? {
             return Ok(result);
         }
+        if let Some(result) = self.whole_vector_builtin(name, args)? {
+            return Ok(result);
+        }
+        self.check_conversion(name, args)?;
+        match args.iter().any(Object::is_vector) {
+            true => self.on_components(name, args),
+            false => self.real_builtin(name, args).map(Object::from),
+        }
+    }
+
+    pub(super) fn real_builtin(&self, name: Span<'a>, args: &[Object<'a>]) -> Result<Val<'a>> {
         for family in [Self::float_builtin, Self::generic_builtin, Self::integer_builtin] {
             if let Some(result) = family(self, name, args)? {
-                return Ok(result.into());
+                return Ok(result);
             }
         }
         Err(name.error(format!("unknown function `{name}`")))
@@ -192,22 +210,13 @@ impl<'a> Lowerer<'a> {
 
     fn generic_builtin(&self, name: Span<'a>, args: &[Object<'a>]) -> Result<Option<Val<'a>>> {
         let one = || self.reals(name, args).map(|[x]| x);
-        if let Some((to, saturates, rounding)) = conversion(name.text()) {
+        if let Some(Conversion { to, saturates, rounding, .. }) = conversion(name.text()) {
             let x = one()?;
             return Ok(Some(match rounding {
                 Some(op) if x.ty().is_float() && to.is_integer() => x.unary(op).cast(to),
                 _ if saturates && x.ty().is_integer() => saturate(x, to),
                 _ => args[0].to(to),
             }));
-        }
-        if let Some(to) = name.text().strip_prefix("as_").and_then(primitive) {
-            let x = one()?;
-            if to == Prim::Bool || to.size() != x.ty().size() {
-                return Err(
-                    name.error(format!("`{name}` cannot take the bits of a `{}`", args[0].ty))
-                );
-            }
-            return Ok(Some(x.bitcast(to)));
         }
         let result = match name.text() {
             "abs" => one()

@@ -49,7 +49,8 @@ impl<'a> Number<'a> {
 impl<'a> Calculator<'a> {
     /// It adds one argument to the builder's function, a `u64` that nothing reads.
     pub fn new(builder: &'a Builder, default_float: Prim) -> Calculator<'a> {
-        let unit = Unit { types: &[], preamble: &[], parameters: &[], default_float };
+        let unit =
+            Unit { types: &[], preamble: &[], parameters: &[], default_float, is_scan: false };
         Calculator(Lowerer::new(builder, unit, Role::Body(&[]), Survey::default()))
     }
 
@@ -59,6 +60,13 @@ impl<'a> Calculator<'a> {
 
     pub fn unsuffixed(&self, value: f64) -> Number<'a> {
         Number(self.0.unsuffixed(value))
+    }
+
+    /// `value` times the imaginary unit.
+    pub fn imaginary(&self, value: f64, is_single: bool) -> Number<'a> {
+        let part = self.0.unsuffixed(value);
+        let part = if is_single { part.to(Prim::F32) } else { part.fields[0] };
+        Number::new(DType::Complex(part.ty()), [part.constant(0.0), part].into())
     }
 
     /// The type that holds both: theirs if they have one, or else the one that they add in.

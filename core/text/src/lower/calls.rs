@@ -1,46 +1,19 @@
 //! Calls: of the preamble's functions, which are inlined, and of built-ins that take pointers.
 
-use clarray_core::dtype::{Literal, Prim};
-use clarray_core::ir::BinaryOp;
+use clarray_core::dtype::Literal;
 use clarray_core::lower::formulas::{EXPONENT, FRACT, MANTISSA};
 
+use super::builtins::conversion;
 use super::expressions::Term;
+use super::limits::unsupported_function;
 use super::names::Binding;
 use super::object::Object;
-use super::places::{Place, Root};
+use super::places::Place;
 use super::{Jumps, Lowerer};
 use crate::mistake::Result;
 use crate::syntax::ast::{Expr, Function, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, Span};
 use crate::types::Type;
-
-/// How the names start of OpenCL C's functions that lie outside the subset.
-const UNSUPPORTED: [&str; 24] = [
-    "get_",
-    "barrier",
-    "mem_fence",
-    "printf",
-    "atom",
-    "vload",
-    "vstore",
-    "read_",
-    "write_",
-    "async_",
-    "work_group_",
-    "sub_group_",
-    "shuffle",
-    "dot",
-    "cross",
-    "length",
-    "distance",
-    "normalize",
-    "fast_",
-    "convert_",
-    "remainder",
-    "remquo",
-    "rootn",
-    "lgamma_r",
-];
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, name: Span<'a>, args: &'a [Expr<'a>]) -> Result<Object<'a>> {
@@ -49,21 +22,16 @@ impl<'a> Lowerer<'a> {
             Some(_) => return Err(name.error(format!("`{name}` is not a function"))),
             None => {}
         }
-        let text = name.text();
-        match text.strip_prefix("atomic_").or_else(|| text.strip_prefix("atom_")) {
-            Some(kind @ ("add" | "sub" | "inc" | "dec" | "min" | "max")) => {
-                return self.atomic(kind, name, args);
-            }
-            _ if matches!(text, "sincos" | "frexp" | "modf" | "fract") => {
-                return self.with_second_result(name, args);
-            }
-            _ if UNSUPPORTED.iter().any(|start| text.starts_with(start))
-                && super::builtins::conversion(text).is_none() =>
-            {
-                let hint = if text == "get_global_id" { " (the index is `i`)" } else { "" };
-                return Err(name.unsupported(format!("`{name}`{hint}")));
-            }
-            _ => {}
+        if let Some(old) = self.atomic(name, args)? {
+            return Ok(old);
+        } else if let Some(vector) = self.vector_access(name, args)? {
+            return Ok(vector);
+        } else if matches!(name.text(), "sincos" | "frexp" | "modf" | "fract") {
+            return self.with_second_result(name, args);
+        } else if let Some(error) =
+            unsupported_function(name).filter(|_| conversion(name.text()).is_none())
+        {
+            return Err(error);
         }
         let args = args.iter().map(|arg| self.value(arg)).collect::<Result<Vec<_>>>()?;
         self.builtin(name, &args)
@@ -78,7 +46,10 @@ impl<'a> Lowerer<'a> {
         name.check_count(function.parameters.len(), args.len())?;
         let mut bindings = Vec::new();
         for (parameter, arg) in function.parameters.iter().zip(args) {
-            let ty = self.in_preamble(|this| this.object_type(&parameter.ty))?;
+            let ty = self.in_preamble(|this| match parameter.is_pointer {
+                true => this.pointee_type(&parameter.ty),
+                false => this.object_type(&parameter.ty),
+            })?;
             bindings.push(match parameter.is_pointer {
                 true => Term::Pointer(self.pointer_to(arg, &ty, parameter.ty.is_const)?),
                 false => Term::Object(self.initial(arg, &ty)?),
@@ -123,7 +94,7 @@ impl<'a> Lowerer<'a> {
 
     fn function_body(&mut self, function: &'a Function<'a>) -> Result<Object<'a>> {
         let ty = self.resolve(&function.returns, None)?;
-        let result = Place::new(Root::new(&self.zero(&ty).fields, true, None), ty.clone(), false);
+        let result = Place::variable(self.zero(&ty));
         self.escapable(|this, on_return| {
             let result = (ty != Type::Void).then(|| result.clone());
             this.jumps = Jumps { on_return, result, ..Jumps::default() };
@@ -139,47 +110,32 @@ impl<'a> Lowerer<'a> {
         Ok(self.load(&result))
     }
 
-    fn pointee(&mut self, arg: &'a Expr<'a>) -> Result<Place<'a>> {
+    pub(super) fn pointee(&mut self, arg: &'a Expr<'a>) -> Result<Place<'a>> {
         let pointer = self.pointer(arg)?;
         self.contents(pointer, arg.span)
     }
 
-    fn atomic(&mut self, kind: &str, name: Span<'a>, args: &'a [Expr<'a>]) -> Result<Object<'a>> {
-        name.check_count(if matches!(kind, "inc" | "dec") { 1 } else { 2 }, args.len())?;
-        let place = self.pointee(&args[0])?;
-        let prim = match place.ty {
-            Type::Prim(prim) if prim != Prim::Bool => prim,
-            ref ty => return Err(name.error(format!("`{name}` cannot update a `{ty}`"))),
-        };
-        let value = match args.get(1) {
-            Some(arg) => self.initial(arg, &place.ty)?.fields[0],
-            None => self.builder.literal(Literal::of(prim, 1.0)),
-        };
-        let (op, value) = match kind {
-            "min" => (BinaryOp::Min, value),
-            "max" => (BinaryOp::Max, value),
-            "sub" | "dec" => (BinaryOp::Add, -value),
-            _ => (BinaryOp::Add, value),
-        };
-        self.update(&place, op, value, name)
-    }
-
     fn with_second_result(&mut self, name: Span<'a>, args: &'a [Expr<'a>]) -> Result<Object<'a>> {
         name.check_count(2, args.len())?;
-        let x = self.value(&args[0])?;
-        let ([x], place) = (self.floats(name, &[x])?, self.pointee(&args[1])?);
-        let (first, second) = match name.text() {
-            "sincos" => (x.sin(), x.cos()),
-            "frexp" => (self.formula(&MANTISSA, &[x]), self.formula(&EXPONENT, &[x])),
-            "modf" => (self.formula(&FRACT, &[x]), x.trunc()),
-            _ => {
-                let below_one = x.with_bits(Literal::of(x.ty(), 1.0).bits() - 1);
-                let part = (x - x.floor()).min(below_one);
-                let is_edge = x.is_infinite() | x.eq(0.0);
-                (is_edge.select(x.constant(0.0).copysign(x), part), x.floor())
-            }
-        };
-        self.store(&place, second.into(), args[1].span)?;
-        Ok(first.into())
+        let (x, place) = (self.value(&args[0])?, self.pointee(&args[1])?);
+        let components =
+            if x.is_vector() { x.fields.iter().map(|&x| x.into()).collect() } else { vec![x] };
+        let results = components.into_iter().map(|x| {
+            let [x] = self.floats(name, &[x])?;
+            Ok(match name.text() {
+                "sincos" => (x.sin(), x.cos()),
+                "frexp" => (self.formula(&MANTISSA, &[x]), self.formula(&EXPONENT, &[x])),
+                "modf" => (self.formula(&FRACT, &[x]), x.trunc()),
+                _ => {
+                    let below_one = x.with_bits(Literal::of(x.ty(), 1.0).bits() - 1);
+                    let part = (x - x.floor()).min(below_one);
+                    let is_edge = x.is_infinite() | x.eq(0.0);
+                    (is_edge.select(x.constant(0.0).copysign(x), part), x.floor())
+                }
+            })
+        });
+        let (first, second) = results.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        self.store(&place, Object::vector(second), args[1].span)?;
+        Ok(Object::vector(first))
     }
 }

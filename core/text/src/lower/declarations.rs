@@ -3,13 +3,16 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
+use clarray_core::dtype::Prim;
 use clarray_core::lower::Fields;
 
 use super::Lowerer;
+use super::bits::{Piece, assemble};
+use super::limits::unsupported_word;
 use super::names::Binding;
-use super::object::{Note, Object};
+use super::object::{Note, Object, whole};
 use super::places::{Place, Pointer, Root};
-use crate::mistake::Result;
+use crate::mistake::{Mistake, Result};
 use crate::syntax::ast::{Base, Declaration, Declarator, Expr, ExprKind, Item, TypeName};
 use crate::syntax::{MAX_NESTING, Span, primitive};
 use crate::types::Type;
@@ -20,10 +23,23 @@ const MAX_WIDTH: usize = 256;
 impl<'a> Lowerer<'a> {
     pub(super) fn item(&mut self, item: &'a Item<'a>) -> Result<()> {
         match item {
+            // A file holds more than one kernel needs, so only a use of these is an error.
+            Item::Declaration(Declaration {
+                ty: TypeName { base: Base::Unsupported(word), .. },
+                declarators,
+                ..
+            }) => declarators
+                .iter()
+                .try_for_each(|each| self.names.declare(each.name, Binding::Unsupported(*word))),
             Item::Declaration(declaration) => self.declaration(declaration),
             Item::Function(function) => {
-                self.resolve(&function.returns, None)?;
-                function.parameters.iter().try_for_each(|p| self.object_type(&p.ty).map(drop))?;
+                let types = function.parameters.iter().map(|parameter| &parameter.ty);
+                for ty in types
+                    .chain([&function.returns])
+                    .filter(|ty| !matches!(ty.base, Base::Unsupported(_)))
+                {
+                    self.resolve(ty, None)?;
+                }
                 self.names.declare(function.name, Binding::Function(function))
             }
         }
@@ -39,19 +55,34 @@ impl<'a> Lowerer<'a> {
         };
         let named = |name: Span<'_>| match self.names.find(name.text()) {
             Some(Binding::Type(ty)) => Ok(ty.clone()),
+            Some(&Binding::Unsupported(word)) => Err(unsupported_word(word)),
             _ => Err(unknown(name)),
         };
         match ty.base {
             Base::Void => Ok(Type::Void),
             Base::Builtin(dtype) => Ok(Type::of(dtype)),
+            Base::Vector(prim, len) => Ok(Type::Vector(prim, len)),
             Base::Named => named(ty.span),
-            Base::Struct { tag, members: None } => {
+            Base::Unsupported(word) => Err(unsupported_word(word)),
+            Base::Enum(constants) => {
+                let mut next = 0;
+                for (name, value) in constants {
+                    next = value.as_ref().map_or(Ok(next), |value| self.known(value))?;
+                    let value =
+                        self.descend(*name, |this| Ok(this.literal(whole(Prim::I32, next))))?;
+                    self.names.bind(name.text(), Binding::Place(Place::constant(value)));
+                    next += 1;
+                }
+                Ok(Type::INT)
+            }
+            Base::Struct { tag, members: None, .. } => {
                 let tag = tag.unwrap_or(ty.span);
                 self.names.tags.get(tag.text()).cloned().map_or_else(|| named(tag), Ok)
             }
-            Base::Struct { tag, members: Some(members) } => {
-                let name = alias.or(tag.map(Span::text)).unwrap_or("struct");
-                let ty = self.descend(ty.span, |this| this.structure(name, members, ty.span))?;
+            Base::Struct { is_union, tag, members: Some(members) } => {
+                let name = alias.or(tag.map(Span::text)).unwrap_or(ty.span.text());
+                let members = self.descend(ty.span, |this| this.members(members))?;
+                let ty = checked(Type::structure(name, members, is_union), ty.span)?;
                 self.names.tags.extend(tag.map(|tag| (tag.text(), ty.clone())));
                 Ok(ty)
             }
@@ -63,26 +94,40 @@ impl<'a> Lowerer<'a> {
         checked(self.resolve(ty, None)?, ty.span)
     }
 
-    fn structure(&mut self, name: &str, all: &'a [Declaration<'a>], at: Span<'a>) -> Result<Type> {
+    /// A type that a pointer can point to.
+    pub(super) fn pointee_type(&mut self, ty: &'a TypeName<'a>) -> Result<Type> {
+        match ty.base {
+            Base::Void => Err(ty.span.unsupported("`void *`", "name the type that it points to")),
+            _ => self.object_type(ty),
+        }
+    }
+
+    fn members(&mut self, all: &'a [Declaration<'a>]) -> Result<Vec<(String, Type)>> {
         let mut members: Vec<(String, Type)> = Vec::new();
         for declaration in all {
             let base = self.object_type(&declaration.ty)?;
+            if declaration.declarators.is_empty() {
+                return Err(declaration
+                    .ty
+                    .span
+                    .unsupported("members without a name", "give it one"));
+            }
             for declarator @ Declarator { name, .. } in declaration.declarators {
                 if declarator.is_pointer {
-                    return Err(name.unsupported("pointers in structs"));
+                    return Err(name.unsupported("pointers in structs", "keep an index"));
                 } else if declarator.value.is_some() {
                     return Err(name.error("a member has no value of its own"));
                 } else if members.iter().any(|member| member.0 == name.text()) {
                     return Err(name.error(format!("`{name}` is declared twice")));
-                } else if members.len() > MAX_WIDTH {
-                    break;
+                } else if members.len() == MAX_WIDTH {
+                    return Err(too_wide(*name));
                 }
                 let ty = self.declared_type(&base, declarator)?;
                 self.steps += ty.width() + name.text().len();
                 members.push((name.text().into(), ty));
             }
         }
-        checked(Type::structure(name, members), at)
+        Ok(members)
     }
 
     /// `base` inside whatever arrays a declarator puts around it.
@@ -116,12 +161,23 @@ impl<'a> Lowerer<'a> {
             let ty = self.declared_type(&base, declarator)?;
             match &declarator.value {
                 Some(value) if is_typedef => return Err(value.span.error("a type has no value")),
+                _ if is_pointer && !declarator.lens.is_empty() => {
+                    return Err(name.unsupported("arrays of pointers", "keep indices"));
+                }
                 Some(value) if is_pointer => {
                     let pointer = self.pointer_to(value, &ty, is_const)?;
                     self.names.declare(name, Binding::Pointer(pointer))?;
                 }
+                None if is_pointer && is_typedef => {
+                    return Err(
+                        name.unsupported("a `typedef` of a pointer", "write the `*` at each use")
+                    );
+                }
                 None if is_pointer => {
-                    return Err(name.unsupported("a pointer that is not set where it is declared"));
+                    return Err(name.unsupported(
+                        "a pointer that is not set where it is declared",
+                        "declare it there",
+                    ));
                 }
                 None if is_typedef => {
                     if primitive(name.text()).is_some_and(|prim| ty != Type::Prim(prim)) {
@@ -152,7 +208,7 @@ impl<'a> Lowerer<'a> {
             Place::constant(value)
         } else {
             let fact = self.fact();
-            Place::new(Root::new(&value.fields, self.may_hold(fact), Some(fact)), value.ty, false)
+            Place::new(Root::new(&value, self.may_hold(fact), Some(fact)), value.ty, false)
         };
         self.names.declare(name, Binding::Place(place))
     }
@@ -164,13 +220,18 @@ impl<'a> Lowerer<'a> {
         ty: &Type,
         is_const: bool,
     ) -> Result<Pointer<'a>> {
-        let mut pointer = self.pointer(expr)?;
-        if pointer.ty != *ty {
+        let pointer = self.pointer(expr)?;
+        // Drivers let the sign of an integer differ, and `float2` stand for `cfloat_t`.
+        let alike = |ty: &Type| match *ty {
+            Type::Prim(prim) if prim.is_integer() => Type::Prim(prim.unsigned()),
+            Type::Complex(prim) => Type::Vector(prim, 2),
+            _ => ty.clone(),
+        };
+        if alike(&pointer.ty) != alike(ty) {
             let (wanted, found) = (ty.describe(), pointer.ty.describe());
             return Err(expr.span.error(format!("expected a pointer to {wanted}, not to {found}")));
         }
-        pointer.is_const |= is_const;
-        Ok(pointer)
+        Ok(Pointer { ty: ty.clone(), is_const: pointer.is_const || is_const, ..pointer })
     }
 
     /// An expression or a list in braces, as a value of type `ty`.
@@ -179,10 +240,27 @@ impl<'a> Lowerer<'a> {
             let value = self.value(expr)?;
             return self.convert(value, ty, expr.span);
         };
+        if items.iter().any(|item| matches!(item.kind, ExprKind::Designated(_))) {
+            return self.descend(expr.span, |this| this.designated(items, ty));
+        }
         let mut items = items.iter().peekable();
         let value = self.descend(expr.span, |this| this.fill(ty, &mut items))?;
         let extra = |item: &Expr<'_>| item.span.error(format!("`{ty}` has no room for this"));
         items.next().map_or(Ok(value), |item| Err(extra(item)))
+    }
+
+    /// A list such as `{ .x = 1, .y = 2 }`. What it leaves out is zero.
+    fn designated(&mut self, items: &'a [Expr<'a>], ty: &Type) -> Result<Object<'a>> {
+        let whole = Place::variable(self.zero(ty));
+        for item in items {
+            let ExprKind::Designated(value) = item.kind else {
+                return Err(item.span.error("name the member here too, as the other items do"));
+            };
+            let member = whole.clone().member(item.span)?;
+            let value = self.initial(value, &member.ty)?;
+            self.store(&member, value, item.span)?;
+        }
+        Ok(self.load(&whole))
     }
 
     /// Takes an item for each part of `ty`, and zero once they run out.
@@ -191,7 +269,9 @@ impl<'a> Lowerer<'a> {
         ty: &Type,
         items: &mut Peekable<impl Iterator<Item = &'a Expr<'a>>>,
     ) -> Result<Object<'a>> {
-        let parts = if let Type::Prim(_) = ty { vec![ty.clone()] } else { ty.parts() };
+        let mut parts = if let Type::Prim(_) = ty { vec![ty.clone()] } else { ty.parts() };
+        let is_union = matches!(ty, Type::Struct(record) if record.is_union);
+        parts.truncate(if is_union { 1 } else { parts.len() });
         let mut fields = Fields::new();
         for part in &parts {
             // C lets the inner braces be left out. A literal shows that they have been.
@@ -207,6 +287,12 @@ impl<'a> Lowerer<'a> {
             };
             fields.extend(value.fields);
         }
+        if is_union {
+            let pieces: Vec<Piece<'a>> =
+                parts[0].fields().iter().map(|field| field.offset).zip(fields).collect();
+            let words = ty.fields().into_iter().zip(self.zero(ty).fields);
+            fields = words.map(|(word, zero)| assemble(&pieces, word).unwrap_or(zero)).collect();
+        }
         Ok(Object::new(ty.clone(), fields))
     }
 }
@@ -215,10 +301,14 @@ impl<'a> Lowerer<'a> {
 fn checked(ty: Type, at: Span<'_>) -> Result<Type> {
     match ty.width() {
         0 => Err(at.error(format!("`{ty}` holds no value"))),
-        width if width > MAX_WIDTH => Err(at.error(format!(
-            "a variable holds at most {MAX_WIDTH} numbers; pass a larger table as an array"
-        ))),
+        width if width > MAX_WIDTH => Err(too_wide(at)),
         _ if ty.depth() > MAX_NESTING => Err(at.too_deep()),
         _ => Ok(ty),
     }
+}
+
+fn too_wide(at: Span<'_>) -> Mistake {
+    at.error(format!(
+        "a variable holds at most {MAX_WIDTH} numbers; pass a larger table as an array"
+    ))
 }

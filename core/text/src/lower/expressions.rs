@@ -4,10 +4,11 @@ use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::Val;
 
 use super::Lowerer;
+use super::limits::unsupported_word;
 use super::names::{Binding, constant};
 use super::object::{Note, Object};
 use super::places::{Place, Pointer};
-use crate::mistake::Result;
+use crate::mistake::{Mistake, Result};
 use crate::syntax::Span;
 use crate::syntax::ast::{Expr, ExprKind, Link, Operator, Prefix, TypeName};
 use crate::types::Type;
@@ -38,12 +39,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn pointer(&mut self, expr: &'a Expr<'a>) -> Result<Pointer<'a>> {
-        match decayed(self.term(expr)?) {
-            Term::Pointer(pointer) => Ok(pointer),
-            Term::Object(Object { ty, .. }) | Term::Place(Place { ty, .. }) => {
-                Err(expr.span.error(format!("expected an array or a pointer, not `{ty}`")))
-            }
-        }
+        as_pointer(self.term(expr)?, expr.span)
     }
 
     fn object(&mut self, term: Term<'a>, at: Span<'a>) -> Result<Object<'a>> {
@@ -51,20 +47,13 @@ impl<'a> Lowerer<'a> {
             Term::Object(object) => Ok(object),
             Term::Place(place) => Ok(self.load(&place)),
             Term::Pointer(_) => {
-                Err(at.error("expected a value, not an array or a pointer; add a subscript"))
+                Err(at.error("expected a value, not an array or a pointer; add a subscript. Pointers cannot be compared or chosen between, but indices can"))
             }
         }
     }
 
     fn place(&mut self, expr: &'a Expr<'a>) -> Result<Place<'a>> {
-        match decayed(self.term(expr)?) {
-            Term::Place(place) => Ok(place),
-            Term::Object(_) => Err(expr.span.error("expected a variable or an element here")),
-            Term::Pointer(_) => Err(expr.span.unsupported(format!(
-                "changing a pointer or taking its address (does `{}` lack a subscript?)",
-                expr.span
-            ))),
-        }
+        as_place(self.term(expr)?, expr.span)
     }
 
     fn evaluate(&mut self, kind: ExprKind<'a>, at: Span<'a>) -> Result<Term<'a>> {
@@ -92,12 +81,24 @@ impl<'a> Lowerer<'a> {
             }
             ExprKind::Conditional(operands) => self.conditional(operands, at)?,
             ExprKind::Assign(operator, operands) => self.assign(operator, operands, at)?,
+            ExprKind::Cast(ty, operand) if ty.is_pointer => {
+                let (pointer, to) = (self.pointer(operand)?, self.pointee_type(ty)?);
+                let is_const = pointer.is_const || ty.is_const;
+                return self.recast(Pointer { is_const, ..pointer }, to, at).map(Term::Pointer);
+            }
+            ExprKind::SizeOfType(ty) if ty.is_pointer => return Err(size_of_pointer(at)),
             ExprKind::Cast(ty, operand) => self.cast(ty, operand)?,
             ExprKind::SizeOfType(ty) => {
                 let ty = self.object_type(ty)?;
                 self.size_of(&ty)
             }
-            ExprKind::List(_) => return Err(at.error("a list in braces needs a type to fill")),
+            ExprKind::Text => return Err(at.unsupported("strings", "pass an array of `uchar`")),
+            ExprKind::List(_) | ExprKind::Designated(_) => {
+                return Err(at.error("a list in braces needs a type to fill"));
+            }
+            ExprKind::Imaginary(..) | ExprKind::Slice(_) | ExprKind::Swept(..) => {
+                unreachable!("only loop kernels have these")
+            }
         }))
     }
 
@@ -105,6 +106,7 @@ impl<'a> Lowerer<'a> {
         match (self.names.find(name.text()), constant(name.text())) {
             (Some(Binding::Place(place)), _) => Ok(Term::Place(place.clone())),
             (Some(Binding::Pointer(pointer)), _) => Ok(Term::Pointer(pointer.clone())),
+            (Some(&Binding::Unsupported(word)), _) => Err(unsupported_word(word)),
             (Some(_), _) => Err(name.error(format!("`{name}` is not a value"))),
             (None, Some(literal)) => self.evaluate(literal, name),
             (None, None) => Err(name.error(format!("unknown name `{name}`"))),
@@ -119,7 +121,12 @@ impl<'a> Lowerer<'a> {
     }
 
     fn subscript(&mut self, array: &'a Expr<'a>, indices: &'a [Expr<'a>]) -> Result<Pointer<'a>> {
-        let pointer = self.pointer(array)?;
+        let pointer = match self.term(array)? {
+            Term::Place(place @ Place { ty: Type::Vector(prim, _), components: None, .. }) => {
+                place.pointer(Type::Prim(prim))
+            }
+            other => as_pointer(other, array.span)?,
+        };
         let [index] = indices else {
             let at = indices.get(1).map_or(array.span, |second| second.span);
             return Err(at.error("a subscript is one index, which counts elements in C order"));
@@ -134,7 +141,13 @@ impl<'a> Lowerer<'a> {
                 Term::Pointer(self.subscript(array, indices)?)
             }
             (Prefix::Address, _) => {
-                let place = self.place(operand)?;
+                let place = match self.term(operand)? {
+                    Term::Place(place @ Place { ty: Type::Array(..), .. }) => place,
+                    other => as_place(other, operand.span)?,
+                };
+                if place.components.is_some() {
+                    return Err(at.error("several components of a vector have no address"));
+                }
                 Term::Pointer(place.clone().pointer(place.ty))
             }
             (Prefix::Contents, _) => {
@@ -146,7 +159,7 @@ impl<'a> Lowerer<'a> {
                 let ty = match self.term(operand)? {
                     Term::Object(Object { ty, .. }) if ty == Type::BOOL => Type::Prim(Prim::I32),
                     Term::Object(Object { ty, .. }) | Term::Place(Place { ty, .. }) => ty,
-                    Term::Pointer(_) => return Err(at.unsupported("the size of a pointer")),
+                    Term::Pointer(_) => return Err(size_of_pointer(at)),
                 };
                 self.builder.end();
                 Term::Object(self.size_of(&ty))
@@ -172,10 +185,15 @@ impl<'a> Lowerer<'a> {
             }
             (_, left) => self.object(left, span)?,
         };
-        if let Operator::And | Operator::Or = operator {
+        if matches!(operator, Operator::And | Operator::Or) && !left.is_vector() {
             return self.logical(left, link).map(Term::Object);
         }
-        let right = self.value(operand)?;
+        let right = match (operator, decayed(self.term(operand)?)) {
+            (Operator::Add, Term::Pointer(pointer)) => {
+                return self.advance(pointer, operator, left, span).map(Term::Pointer);
+            }
+            (_, right) => self.object(right, operand.span)?,
+        };
         self.binary(operator, [left, right], span).map(Term::Object)
     }
 
@@ -214,6 +232,10 @@ impl<'a> Lowerer<'a> {
 
     fn conditional(&mut self, [test, a, b]: &'a [Expr<'a>; 3], at: Span<'a>) -> Result<Object<'a>> {
         let (fact, test) = (self.fact(), self.value(test)?);
+        if test.is_vector() {
+            let branches = [self.value(a)?, self.value(b)?];
+            return self.vector_choice(&test, branches, at);
+        }
         let (condition, found) = (truth(&test, at)?, self.survey.facts[fact].clone());
         let (result, notes);
         if let (true, Some(ty)) = (found.holds, found.ty) {
@@ -271,9 +293,18 @@ impl<'a> Lowerer<'a> {
             {
                 self.fill(&ty, &mut [re, &im.operand].into_iter().peekable())
             }
+            (ty @ Type::Vector(..), _) if operand.items().len() > 1 => {
+                let items = operand.items().into_iter().map(|item| self.value(item));
+                let items = items.collect::<Result<_>>()?;
+                self.vector_literal(&ty, items, to.span)
+            }
             (ty, _) => self.initial(operand, &ty),
         }
     }
+}
+
+fn size_of_pointer(at: Span<'_>) -> Mistake {
+    at.unsupported("the size of a pointer", "pass the array's length")
 }
 
 /// An array becomes the pointer to its first element.
@@ -289,6 +320,29 @@ fn decayed(term: Term<'_>) -> Term<'_> {
 fn truth<'a>(value: &Object<'a>, at: Span<'_>) -> Result<Val<'a>> {
     match &value.ty {
         Type::Prim(_) => Ok(value.to(Prim::Bool)),
+        other @ Type::Vector(..) => {
+            Err(at.error(format!("a condition is one number, not a `{other}`; use `any` or `all`")))
+        }
         other => Err(at.error(format!("a condition is a real number, not `{other}`"))),
+    }
+}
+
+fn as_pointer<'a>(term: Term<'a>, at: Span<'_>) -> Result<Pointer<'a>> {
+    match decayed(term) {
+        Term::Pointer(pointer) => Ok(pointer),
+        Term::Object(Object { ty, .. }) | Term::Place(Place { ty, .. }) => {
+            Err(at.error(format!("expected an array or a pointer, not `{ty}`")))
+        }
+    }
+}
+
+fn as_place<'a>(term: Term<'a>, at: Span<'_>) -> Result<Place<'a>> {
+    match decayed(term) {
+        Term::Place(place) => Ok(place),
+        Term::Object(_) => Err(at.error("expected a variable or an element here")),
+        Term::Pointer(_) => Err(at.unsupported(
+            format!("changing a pointer or taking its address (does `{}` lack a subscript?)", at),
+            "change an index instead",
+        )),
     }
 }

@@ -46,7 +46,9 @@ impl<'a> Lowerer<'a> {
             "mad24" => self.integers(name, args).map(|[x, y, z]| x * y + z),
             "mad_hi" => self.integers(name, args).map(|[x, y, z]| high_product(x, y) + z),
             "mad_sat" => match self.integers(name, args)? {
-                [x, _, _] if x.ty().size() == 8 => Err(name.unsupported("`mad_sat` of 64 bits")),
+                [x, _, _] if x.ty().size() == 8 => {
+                    Err(name.unsupported("`mad_sat` of 64 bits", "test the product with `mul_hi`"))
+                }
                 [x, y, z] => Ok(saturate(widened(x) * widened(y) + widened(z), x.ty())),
             },
             "rotate" => uneven().map(|(x, count)| {

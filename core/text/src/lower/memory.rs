@@ -1,145 +1,106 @@
-//! Following pointers, and reading and writing the places that they lead to.
+//! Reading and writing places.
 
-use clarray_core::dtype::{Literal, Prim};
+use std::ops::Range;
+
+use clarray_core::dtype::{Field, Literal};
 use clarray_core::engine::Indexer;
-use clarray_core::ir::{BinaryOp, Fault, Op, Val};
+use clarray_core::ir::Val;
 
 use super::Lowerer;
-use super::object::{Note, Object};
-use super::places::{Place, Pointer, Root, Target};
+use super::bits::{Piece, assemble, reinterpret, uncovered};
+use super::object::Object;
+use super::places::{Place, Root, Store};
 use crate::mistake::Result;
 use crate::syntax::Span;
-use crate::syntax::ast::Operator;
-use crate::types::Type;
+use crate::types::word;
+
+impl<'a> Root<'a> {
+    /// The numbers of the cells that share a byte with a field.
+    pub fn cells_of(&self, field: Field) -> Range<usize> {
+        let first =
+            self.cells.partition_point(|cell| cell.offset + cell.prim.size() <= field.offset);
+        first..self.cells.partition_point(|cell| cell.offset < field.offset + field.prim.size())
+    }
+
+    /// For a cell of a table, the array, the position and the field. Unless `when` holds, the
+    /// position is past the end.
+    pub fn in_table(&self, cell: usize, when: Option<Val<'a>>) -> Option<(usize, Val<'a>, usize)> {
+        let Store::Table { array, positions } = &self.store else { return None };
+        let width = self.cells.len() / positions.len();
+        let position = positions[cell / width];
+        let position =
+            when.map_or(position, |when| when.select(position, position.with_bits(u64::MAX)));
+        Some((*array, position, cell % width))
+    }
+}
 
 impl<'a> Lowerer<'a> {
-    /// `pointer + distance`, or `pointer - distance`.
-    pub(super) fn advance(
-        &self,
-        pointer: Pointer<'a>,
-        operator: Operator,
-        distance: Object<'a>,
-        at: Span<'_>,
-    ) -> Result<Pointer<'a>> {
-        if !matches!(distance.ty, Type::Prim(prim) if !prim.is_float()) {
-            return Err(at.error(format!("an index is an integer, and this is `{}`", distance.ty)));
-        }
-        let distance = self.convert(distance, &Type::LONG, at)?;
-        let offset = match pointer.offset {
-            offset if distance.note == Note::Integer(0) => offset,
-            None if operator == Operator::Add => Some(distance),
-            offset => Some(self.binary(operator, [self.or_zero(offset), distance], at)?),
-        };
-        Ok(Pointer { offset, ..pointer })
-    }
-
-    fn or_zero(&self, offset: Option<Object<'a>>) -> Object<'a> {
-        offset.unwrap_or_else(|| self.literal(Literal::of(Prim::I64, 0.0)))
-    }
-
-    /// `*pointer`. The bounds are checked here.
-    pub(super) fn contents(&mut self, pointer: Pointer<'a>, at: Span<'_>) -> Result<Place<'a>> {
-        let (offset, ty) = (self.or_zero(pointer.offset), pointer.ty);
-        let array = match pointer.target {
-            Target::Array(array) => array,
-            Target::Local(whole) => {
-                let whole = Place { is_const: pointer.is_const, ..whole };
-                return self.local_element(whole, ty, &offset, at);
-            }
-        };
-        let (is_plain, index) = (offset.note == Note::Index, offset.fields[0]);
-        let usage = &mut self.survey.parameters[array].usage;
-        *(if is_plain { &mut usage.plain } else { &mut usage.computed }) = true;
-        self.effects += usize::from(!is_plain);
-        let root = match self.arrays[array].stream.clone() {
-            Some(stream) if is_plain => stream,
-            _ if is_plain => {
-                let position = self.table(array).position_inside(&[index.cast(Prim::U64)]);
-                Root::Table { array, position }
-            }
-            _ => Root::Table { array, position: self.table(array).position(&[index]) },
-        };
-        Ok(Place::new(root, ty, pointer.is_const))
-    }
-
-    fn local_element(
-        &mut self,
-        whole: Place<'a>,
-        ty: Type,
-        index: &Object<'a>,
-        at: Span<'_>,
-    ) -> Result<Place<'a>> {
-        let (width, len) = (ty.width(), whole.ty.width() / ty.width());
-        let choices: Vec<(usize, Option<Val<'a>>)> = match index.note {
-            Note::Integer(known) if (0..len as i128).contains(&known) => {
-                vec![(known as usize, None)]
-            }
-            Note::Integer(known) => {
-                return Err(at.error(format!("index {known} is out of bounds for length {len}")));
-            }
-            _ => {
-                let (index, word) = (index.fields[0], index.fields[0].cast(Prim::U64));
-                let limit = word.constant(len as f64);
-                self.builder.emit(
-                    Op::Fault(Fault::Index),
-                    &[limit.le(word), index, limit],
-                    Prim::Bool,
-                );
-                self.effects += 1;
-                (0..len).map(|k| (k, Some(index.cast(Prim::U32).eq(k as f64)))).collect()
-            }
-        };
-        let mut starts = Vec::new();
-        for &(start, outer) in whole.starts.iter() {
-            starts.extend(choices.iter().map(|&(k, inner)| {
-                (start + k * width, outer.into_iter().chain(inner).reduce(|a, b| a & b))
-            }));
-        }
-        self.steps += starts.len();
-        Ok(Place { ty, starts: starts.into(), ..whole })
-    }
-
-    fn table(&self, array: usize) -> &Indexer<'a> {
+    pub(super) fn table(&self, array: usize) -> &Indexer<'a> {
         self.arrays[array].table.as_ref().expect("the survey has seen this subscript")
     }
 
-    fn read(&self, root: &Root<'a>, field: usize, prim: Prim) -> Val<'a> {
-        match *root {
-            Root::Values(ref values) => values[field],
-            Root::Variables(ref variables, _) => variables[field].get(),
-            Root::Table { array, position } => self.table(array).load(position, field, prim),
+    fn read_cell(&self, root: &Root<'a>, cell: usize) -> Val<'a> {
+        let prim = root.cells[cell].prim;
+        match (&root.store, root.in_table(cell, None)) {
+            (Store::Values(values), _) => values[cell],
+            (Store::Variables(variables, _), _) => variables[cell].get(),
+            // A loop of swaps starts with a plain read, which must not race with the swaps of others.
+            (_, Some((array, position, field))) if self.usage(array).swapped == prim.size() => {
+                let zero = self.builder.literal(Literal::of(word(prim), 0.0));
+                reinterpret(self.table(array).swap(position, field, [zero; 2]), prim)
+            }
+            (_, place) => {
+                let (array, position, field) = place.expect("the rest are tables");
+                self.table(array).load(position, field, prim)
+            }
         }
+    }
+
+    /// Padding reads as 0.
+    fn read(&self, root: &Root<'a>, field: Field) -> Val<'a> {
+        let piece = |cell: usize| (root.cells[cell].offset, self.read_cell(root, cell));
+        let pieces: Vec<Piece<'a>> = root.cells_of(field).map(piece).collect();
+        assemble(&pieces, field)
+            .unwrap_or_else(|| self.builder.literal(Literal::of(field.prim, 0.0)))
     }
 
     pub(super) fn load(&mut self, place: &Place<'a>) -> Object<'a> {
         self.steps += place.ty.width() * place.starts.len();
-        let fields = place.ty.prims().into_iter().enumerate().map(|(field, prim)| {
-            let first = self.read(&place.root, place.starts[0].0 + field, prim);
-            place.starts[1..].iter().fold(first, |other, &(start, when)| {
-                let value = self.read(&place.root, start + field, prim);
-                when.map_or(value, |when| when.select(value, other))
+        let fields = place.fields(0).into_iter().map(|field| {
+            let at = |start: usize| {
+                self.read(&place.root, Field { offset: field.offset + start, ..field })
+            };
+            place.starts[1..].iter().fold(at(place.starts[0].0), |other, &(start, when)| {
+                when.map_or_else(|| at(start), |when| when.select(at(start), other))
             })
         });
         Object { note: place.note, ..Object::new(place.ty.clone(), fields.collect()) }
     }
 
     /// Checks that a place may be written, and records that it is.
-    fn note_write(&mut self, place: &Place<'a>, at: Span<'_>) -> Result<()> {
+    pub(super) fn note_write(&mut self, place: &Place<'a>, at: Span<'_>) -> Result<()> {
         self.effects += 1;
-        match place.root {
-            Root::Table { array, .. } => {
+        let components = place.components.as_deref().unwrap_or_default();
+        if (0..components.len()).any(|at| components[..at].contains(&components[at])) {
+            return Err(
+                at.error(format!("`{at}` names a component twice, and so cannot be assigned"))
+            );
+        }
+        match place.root.store {
+            Store::Table { array, .. } => {
                 let parameter = &mut self.survey.parameters[array];
                 let name = &parameter.name;
                 if !self.may_write {
-                    return Err(at.error(format!("a reduction cannot write to `{name}`")));
+                    return Err(at.error(format!("this expression cannot write to `{name}`")));
                 } else if place.is_const {
                     return Err(at.error(format!("cannot write to `{name}`, which is `const`")));
                 }
                 parameter.usage.written = true;
             }
-            _ if place.is_const => return Err(at.error("cannot assign to a constant")),
-            Root::Variables(_, Some(fact)) => self.survey.facts[fact].holds = true,
-            _ => {}
+            Store::Variables(_, fact) if !place.is_const => {
+                fact.into_iter().for_each(|fact| self.survey.facts[fact].holds = true);
+            }
+            _ => return Err(at.error("cannot assign to a constant")),
         }
         Ok(())
     }
@@ -152,37 +113,46 @@ impl<'a> Lowerer<'a> {
         at: Span<'_>,
     ) -> Result<Object<'a>> {
         self.note_write(place, at)?;
-        let Object { ty, fields, .. } = self.convert(value, &place.ty, at)?;
+        let Object { ty, fields: values, .. } = self.convert(value, &place.ty, at)?;
+        self.steps += values.len() * place.starts.len();
         for &(start, when) in place.starts.iter() {
-            for (field, &new) in (start..).zip(&fields) {
-                let old = || self.read(&place.root, field, new.ty());
-                let new = when.map_or(new, |when| when.select(new, old()));
-                match place.root {
-                    Root::Values(_) => unreachable!("the survey has seen this assignment"),
-                    Root::Variables(ref variables, _) => variables[field].set(new),
-                    Root::Table { array, position } => {
-                        self.table(array).store(position, field, new)
-                    }
-                }
-            }
+            let fields = place.fields(start);
+            let pieces: Vec<Piece<'a>> =
+                fields.iter().map(|field| field.offset).zip(values.clone()).collect();
+            let mut cells: Vec<usize> =
+                fields.iter().flat_map(|&field| place.root.cells_of(field)).collect();
+            cells.dedup();
+            cells
+                .into_iter()
+                .try_for_each(|cell| self.write_cell(&place.root, cell, &pieces, when, at))?;
         }
-        Ok(Object::new(ty, fields))
+        Ok(Object::new(ty, values))
     }
 
-    /// An atomic update by a value of the place's own type, which gives what was there.
-    pub(super) fn update(
-        &mut self,
-        place: &Place<'a>,
-        op: BinaryOp,
-        value: Val<'a>,
+    fn write_cell(
+        &self,
+        root: &Root<'a>,
+        cell: usize,
+        pieces: &[Piece<'a>],
+        when: Option<Val<'a>>,
         at: Span<'_>,
-    ) -> Result<Object<'a>> {
-        let (&Root::Table { array, position }, &[(field, None)]) = (&place.root, &*place.starts)
-        else {
-            return Err(at.error(format!("`{at}` needs an element of one of the kernel's arrays")));
-        };
-        self.note_write(place, at)?;
-        self.survey.parameters[array].usage.computed = true;
-        Ok(self.table(array).update(op, position, field, value).into())
+    ) -> Result<()> {
+        let field = root.cells[cell];
+        let (mut new, kept) =
+            (assemble(pieces, field).expect("they overlap"), uncovered(pieces, field));
+        if let Store::Variables(variables, _) = &root.store {
+            let old = || variables[cell].get();
+            if kept != 0 {
+                let [old, bits] = [old(), new].map(|value| reinterpret(value, word(field.prim)));
+                new = reinterpret((old & old.with_bits(kept)) | bits, field.prim);
+            }
+            variables[cell].set(when.map_or(new, |when| when.select(new, old())));
+        } else if kept != 0 {
+            let what = "writing some bytes of a number in an array";
+            return Err(at.unsupported(what, "change them in a variable and write that"));
+        } else if let Some((array, position, field)) = root.in_table(cell, when) {
+            self.table(array).store(position, field, new);
+        }
+        Ok(())
     }
 }

@@ -3,6 +3,8 @@
 //! The tree is walked twice. The first walk is a survey, whose code is thrown away: it finds how
 //! each array is used, and the [`Fact`]s that decide what to emit before the text shows them.
 
+mod atomics;
+mod bits;
 mod builtins;
 mod calculator;
 mod calls;
@@ -10,24 +12,28 @@ mod complex;
 mod declarations;
 mod expressions;
 mod integers;
+mod limits;
 mod memory;
 mod names;
 mod object;
 mod operands;
 mod places;
+mod pointers;
+mod routines;
 mod scaled;
 mod statements;
 mod values;
+mod vector_builtins;
+mod vectors;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use self::names::{Binding, Names};
-use self::object::{Note, Object};
-use self::places::{Place, Pointer, Root};
+use self::names::Names;
+use self::places::{Place, Root};
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::Indexer;
-use clarray_core::ir::{Builder, Label, Val};
+use clarray_core::ir::{Builder, Label};
 use clarray_core::lower::fuel::Fuel;
 use clarray_core::lower::{Fragment, MAX_INSTRUCTIONS};
 
@@ -42,11 +48,10 @@ pub(super) use self::object::whole;
 pub(super) use self::operands::Operand;
 pub(crate) use self::scaled::fits_f32;
 
-/// The most parameters, which is the longest tuple of arguments.
-const MAX_PARAMETERS: usize = 32;
-
 /// The most work that inlining the calls of a text may take.
 const MAX_STEPS: usize = 1 << 21;
+
+const TOO_LARGE: &str = "the kernel is too large, with each call of a helper written out";
 
 /// The deepest recursion of the walk, through any number of calls. Unoptimised, a level takes
 /// about 20 KiB of stack.
@@ -60,15 +65,22 @@ pub(super) struct Unit<'s> {
     pub parameters: &'s [ast::Parameter<'s>],
     /// The type of an unsuffixed float that meets no other float.
     pub default_float: Prim,
+    /// Whether the names of PyOpenCL's scans are there.
+    pub is_scan: bool,
 }
 
 /// A text that becomes one function.
 #[derive(Clone, Copy)]
 pub(super) enum Role<'s> {
     Body(Block<'s>),
-    Map(&'s Expr<'s>, DType),
-    Reduce(&'s Expr<'s>, DType),
-    Neutral(&'s Expr<'s>, DType),
+    /// It gives the value of a reduction for one element.
+    Map(&'s Expr<'s>, &'s Type),
+    /// The same for a scan, and then whether a segment starts there.
+    Input(&'s Expr<'s>, Option<&'s Expr<'s>>, &'s Type),
+    Reduce(&'s Expr<'s>, &'s Type),
+    Neutral(&'s Expr<'s>, &'s Type),
+    /// The statements after a scan, with its neutral value and whether it has segments.
+    Output(Block<'s>, &'s Expr<'s>, bool, &'s Type),
 }
 
 #[derive(Clone)]
@@ -88,6 +100,8 @@ pub(super) struct Usage {
     /// It has another subscript, or an atomic update.
     pub computed: bool,
     pub written: bool,
+    /// The size of the numbers that `atomic_cmpxchg` is used on, or 0.
+    pub swapped: usize,
 }
 
 impl Usage {
@@ -97,7 +111,7 @@ impl Usage {
     }
 }
 
-/// A function, whose results are its value or else the streams that it writes.
+/// A function, whose results are any value that it has, and then the streams that it writes.
 pub(super) struct Routine {
     pub fragment: Arc<Fragment>,
     pub operands: Vec<Operand>,
@@ -176,6 +190,13 @@ pub(super) fn lower(unit: Unit<'_>, role: Role<'_>) -> Result<(Routine, Vec<Para
     Ok((Routine { fragment: Fragment::new("text", function), operands }, second.survey.parameters))
 }
 
+/// The type that an expression has by itself, if it has one.
+pub(super) fn type_of(unit: Unit<'_>, expr: &Expr<'_>) -> Option<Type> {
+    let builder = Builder::default();
+    let mut lowerer = Lowerer::new(&builder, unit, Role::Body(&[]), Survey::default());
+    lowerer.begin(unit, true).and_then(|()| lowerer.value(expr)).ok().map(|value| value.ty)
+}
+
 impl<'a> Lowerer<'a> {
     fn new(builder: &'a Builder, unit: Unit<'a>, role: Role<'a>, survey: Survey) -> Lowerer<'a> {
         Lowerer {
@@ -183,7 +204,7 @@ impl<'a> Lowerer<'a> {
             survey,
             next_fact: 0,
             default_float: unit.default_float,
-            may_write: matches!(role, Role::Body(_)),
+            may_write: matches!(role, Role::Body(_) | Role::Map(..) | Role::Output(..)),
             operands: vec![(Operand::Limit, 0..1)],
             arrays: Vec::new(),
             fuel: Fuel::new(builder.arg(Prim::U64)),
@@ -196,98 +217,9 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn routine(&mut self, unit: Unit<'a>, role: Role<'a>) -> Result<Vec<Val<'a>>> {
-        for (name, dtype) in unit.types {
-            self.names.bind(name, Binding::Type(Type::of(*dtype)));
-        }
-        unit.preamble.iter().try_for_each(|item| self.item(item))?;
-
-        self.names.enter_function();
-        self.bind_long("n", Operand::Count, Note::None);
-        if let Role::Body(_) | Role::Map(..) = role {
-            self.bind_long("i", Operand::Index, Note::Index);
-        }
-        self.names.open();
-        unit.parameters.iter().try_for_each(|parameter| self.parameter(parameter))?;
-
-        match role {
-            Role::Body(body) => {
-                self.element(body)?;
-                let streams = self.arrays.iter().filter_map(|access| match &access.stream {
-                    Some(Root::Variables(variables, _)) => Some(variables),
-                    _ => None,
-                });
-                Ok(streams.flat_map(|fields| fields.iter().map(|field| field.get())).collect())
-            }
-            Role::Map(expr, dtype) | Role::Reduce(expr, dtype) | Role::Neutral(expr, dtype) => {
-                let ty = Type::of(dtype);
-                for name in ["a", "b"].into_iter().filter(|_| matches!(role, Role::Reduce(..))) {
-                    let value = self.operand_of(Operand::Accumulator, &ty);
-                    self.names.bind(name, Binding::Place(Place::constant(value)));
-                }
-                Ok(self.initial(expr, &ty)?.fields.to_vec())
-            }
-        }
-    }
-
-    fn bind_long(&mut self, name: &'a str, operand: Operand, note: Note) {
-        let word = self.operand_of(operand, &Type::Prim(Prim::U64)).fields[0];
-        let value = Object { note, ..Object::from(word.cast(Prim::I64)) };
-        self.names.bind(name, Binding::Place(Place::constant(value)));
-    }
-
-    fn note_operand(&mut self, operand: Operand, width: usize) {
-        let first = self.operands.last().map_or(0, |last| last.1.end);
-        self.operands.push((operand, first..first + width));
-    }
-
-    fn operand_of(&mut self, operand: Operand, ty: &Type) -> Object<'a> {
-        self.note_operand(operand, ty.width());
-        Object::new(ty.clone(), ty.prims().into_iter().map(|prim| self.builder.arg(prim)).collect())
-    }
-
-    fn parameter(&mut self, parameter: &'a ast::Parameter<'a>) -> Result<()> {
-        let ast::Parameter { name, is_pointer, .. } = *parameter;
-        let (ty, number) = (self.object_type(&parameter.ty)?, self.arrays.len());
-        match name.text() {
-            "" => return Err(name.error("this parameter has no name")),
-            "i" => return Err(name.error("`i` is the index of the element; use another name")),
-            _ if number == MAX_PARAMETERS => {
-                return Err(name.error(format!("a kernel has at most {number} parameters")));
-            }
-            _ if ty.width() > operands::MAX_WIDTH => {
-                return Err(name.error(format!("`{ty}` holds more values than an element can")));
-            }
-            _ => {}
-        }
-        if !self.survey.is_done {
-            let (name, ty, usage) = (name.text().into(), ty.clone(), Usage::default());
-            self.survey.parameters.push(Parameter { name, ty, is_array: is_pointer, usage });
-        }
-        if !is_pointer {
-            self.arrays.push(Access::default());
-            let value = self.operand_of(Operand::Scalar(number), &ty);
-            return self.declare_value(name, value, parameter.ty.is_const);
-        }
-
-        let (usage, mut access) = (self.usage(number), Access::default());
-        if usage.is_stream() {
-            let fields = self.operand_of(Operand::Stream(number), &ty).fields;
-            access.stream = Some(Root::new(&fields, usage.written, None));
-        }
-        if usage.computed {
-            let table = self.arrays.iter().filter(|other| other.table.is_some()).count();
-            access.table = Some(Indexer::declare(self.builder, table, 1, usage.written));
-            self.note_operand(Operand::Table(number), operands::TABLE_WIDTH);
-        }
-        self.arrays.push(access);
-        let pointer = Pointer::to_array(number, ty, parameter.ty.is_const);
-        self.names.declare(name, Binding::Pointer(pointer))
-    }
-
     /// The survey treats every array as a table that is written, which allows anything.
     fn usage(&self, array: usize) -> Usage {
-        let anything = Usage { plain: true, computed: true, written: true };
+        let anything = Usage { plain: true, computed: true, written: true, swapped: 0 };
         if self.survey.is_done { self.survey.parameters[array].usage } else { anything }
     }
 
@@ -311,7 +243,7 @@ impl<'a> Lowerer<'a> {
         }
         self.steps += 1;
         if self.steps > MAX_STEPS || self.builder.size() > MAX_INSTRUCTIONS {
-            return Err(at.error("the kernel is too large, with each call of a helper written out"));
+            return Err(at.error(TOO_LARGE));
         }
         self.depth += 1;
         let result = walk(self);

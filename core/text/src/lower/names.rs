@@ -17,6 +17,8 @@ pub(super) enum Binding<'a> {
     Pointer(Pointer<'a>),
     Type(Type),
     Function(&'a Function<'a>),
+    /// Something of the preamble's that is declared with a word outside the subset.
+    Unsupported(Span<'a>),
 }
 
 #[derive(Default)]

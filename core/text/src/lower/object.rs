@@ -1,7 +1,7 @@
 //! The value of an expression of C, and what is known of it before the kernel runs.
 
 use clarray_core::dtype::{Literal, Prim};
-use clarray_core::ir::Val;
+use clarray_core::ir::{BinaryOp, Val};
 use clarray_core::lower::Fields;
 use smallvec::smallvec;
 
@@ -121,5 +121,36 @@ pub(crate) fn whole(prim: Prim, value: i128) -> Literal {
         Prim::F32 => Literal::of(prim, (value as f32).into()),
         Prim::F64 => Literal::of(prim, value as f64),
         _ => Literal::from_bits(prim, value as u64),
+    }
+}
+
+impl Operator {
+    /// The IR's operation, which for `>` and `>=` takes the operands in the other order.
+    pub(super) fn instruction(self) -> BinaryOp {
+        match self {
+            Operator::Mul => BinaryOp::Mul,
+            Operator::Div => BinaryOp::Div,
+            Operator::Rem => BinaryOp::Rem,
+            Operator::Add => BinaryOp::Add,
+            Operator::Sub => BinaryOp::Sub,
+            Operator::Shl => BinaryOp::Shl,
+            Operator::Shr => BinaryOp::Shr,
+            Operator::Less | Operator::Greater => BinaryOp::Less,
+            Operator::LessEqual | Operator::GreaterEqual => BinaryOp::LessEqual,
+            Operator::Equal => BinaryOp::Equal,
+            Operator::NotEqual => BinaryOp::NotEqual,
+            Operator::BitAnd => BinaryOp::And,
+            Operator::BitXor => BinaryOp::Xor,
+            Operator::BitOr => BinaryOp::Or,
+            Operator::And | Operator::Or | Operator::Comma => {
+                unreachable!("these order their operands")
+            }
+        }
+    }
+
+    /// The result on two values of one type.
+    pub(super) fn apply<'a>(self, x: Val<'a>, y: Val<'a>) -> Val<'a> {
+        let is_swapped = matches!(self, Operator::Greater | Operator::GreaterEqual);
+        if is_swapped { y.binary(self.instruction(), x) } else { x.binary(self.instruction(), y) }
     }
 }

@@ -23,6 +23,9 @@ pub(crate) enum Operand {
     Scalar(usize),
     Stream(usize),
     Table(usize),
+    /// The results of a scan as a table, and the flags of where its segments start.
+    Items,
+    Starts,
     /// An unused `u32`, which gives the call its device and shape where nothing else would.
     Anchor,
 }
@@ -34,7 +37,8 @@ pub(super) fn trim(
 ) -> (Function, Vec<Operand>) {
     let mut kept: Vec<_> = operands.iter().collect();
     kept.retain(|(operand, args)| {
-        matches!(operand, Operand::Accumulator | Operand::Table(_)) || is_read(function, args)
+        matches!(operand, Operand::Accumulator | Operand::Table(_) | Operand::Items)
+            || is_read(function, args)
     });
     sort_by(&mut kept, |a, b| (a.0 != Operand::Accumulator).cmp(&(b.0 != Operand::Accumulator)));
 

@@ -53,6 +53,8 @@ impl<'a> Lowerer<'a> {
             (Type::Prim(_) | Type::Complex(_), Type::Prim(_) | Type::Complex(_)) => {
                 Some(Type::Complex(self.common(&[a, b])))
             }
+            (Type::Prim(_), vector @ Type::Vector(..))
+            | (vector @ Type::Vector(..), Type::Prim(_)) => Some(vector.clone()),
             _ => (a.ty == b.ty).then(|| a.ty.clone()),
         }
     }
@@ -70,10 +72,19 @@ impl<'a> Lowerer<'a> {
             (Type::Prim(_), &Type::Complex(prim)) => {
                 smallvec![value.to(prim), value.to(prim).constant(0.0)]
             }
-            (Type::Complex(_), &Type::Complex(prim)) => {
+            (Type::Prim(_), &Type::Vector(prim, len)) => smallvec![value.to(prim); len],
+            // Older PyOpenCL has complex numbers as vectors.
+            (&Type::Complex(from), &Type::Vector(to, 2)) if from == to => value.fields,
+            (Type::Complex(_) | Type::Vector(Prim::F32 | Prim::F64, 2), &Type::Complex(prim)) => {
                 value.fields.iter().map(|part| part.cast(prim)).collect()
             }
             (from, to) if from == to => value.fields,
+            (Type::Vector(_, from), Type::Vector(_, len)) if from == len => {
+                let from = &value.ty;
+                return Err(
+                    at.error(format!("a `{from}` becomes a `{to}` only through `convert_{to}`"))
+                );
+            }
             (from, to) => {
                 let (from, to) = (from.describe(), to.describe());
                 return Err(at.error(format!("cannot convert {from} to {to}")));
@@ -84,7 +95,9 @@ impl<'a> Lowerer<'a> {
 
     /// One of the prefixes that compute a number from a number.
     pub(super) fn unary(&self, op: Prefix, x: Object<'a>, at: Span<'_>) -> Result<Object<'a>> {
-        if let (Prefix::Plus | Prefix::Minus, Type::Complex(_)) = (op, &x.ty) {
+        if x.is_vector() {
+            return self.vector_unary(op, x, at);
+        } else if let (Prefix::Plus | Prefix::Minus, Type::Complex(_)) = (op, &x.ty) {
             let sign = |&part: &Val<'a>| if op == Prefix::Minus { -part } else { part };
             return Ok(Object::new(x.ty, x.fields.iter().map(sign).collect()));
         }
@@ -115,7 +128,10 @@ impl<'a> Lowerer<'a> {
         at: Span<'_>,
     ) -> Result<Object<'a>> {
         use Operator::*;
-        let (op, is_swapped) = instruction(operator);
+        if a.is_vector() || b.is_vector() {
+            return self.vector_binary(operator, [a, b], at);
+        }
+        let op = operator.instruction();
         if let Some(Type::Complex(prim)) = self.common_type(&a, &b)
             && matches!(operator, Add | Sub | Mul | Div | Equal | NotEqual)
         {
@@ -150,7 +166,7 @@ impl<'a> Lowerer<'a> {
             _ if is_shift => (a.to(prim), b.to(prim) & mask as f64),
             _ => (a.to(prim), b.to(prim)),
         };
-        Ok(if is_swapped { y.binary(op, x) } else { x.binary(op, y) }.into())
+        Ok(operator.apply(x, y).into())
     }
 
     /// A real operand stays real, as in an array expression, except in a comparison.
@@ -175,28 +191,4 @@ impl<'a> Lowerer<'a> {
         let kind = if fields.len() == 2 { Type::Complex } else { Type::Prim };
         Object::new(kind(fields[0].ty()), fields)
     }
-}
-
-/// The IR's operation, and whether it takes the operands in the other order.
-fn instruction(operator: Operator) -> (BinaryOp, bool) {
-    let op = match operator {
-        Operator::Mul => BinaryOp::Mul,
-        Operator::Div => BinaryOp::Div,
-        Operator::Rem => BinaryOp::Rem,
-        Operator::Add => BinaryOp::Add,
-        Operator::Sub => BinaryOp::Sub,
-        Operator::Shl => BinaryOp::Shl,
-        Operator::Shr => BinaryOp::Shr,
-        Operator::Less | Operator::Greater => BinaryOp::Less,
-        Operator::LessEqual | Operator::GreaterEqual => BinaryOp::LessEqual,
-        Operator::Equal => BinaryOp::Equal,
-        Operator::NotEqual => BinaryOp::NotEqual,
-        Operator::BitAnd => BinaryOp::And,
-        Operator::BitXor => BinaryOp::Xor,
-        Operator::BitOr => BinaryOp::Or,
-        Operator::And | Operator::Or | Operator::Comma => {
-            unreachable!("these order their operands")
-        }
-    };
-    (op, matches!(operator, Operator::Greater | Operator::GreaterEqual))
 }

@@ -1,7 +1,8 @@
 //! The syntax tree. It lives in an arena, so dropping it takes no recursion, and what can be
 //! chained without nesting is a list.
 
-use clarray_core::dtype::{DType, Literal};
+use bumpalo::Bump;
+use clarray_core::dtype::{DType, Literal, Prim};
 
 use super::Span;
 
@@ -39,6 +40,86 @@ pub(crate) enum ExprKind<'s> {
     SizeOfType(&'s TypeName<'s>),
     /// An initialiser in braces.
     List(&'s [Expr<'s>]),
+    /// `.member = value` in such a list. The member's name is the span.
+    Designated(&'s Expr<'s>),
+    /// A string, which is an error only where it is used.
+    Text,
+    /// Python's `2j`, and whether it has the suffix of a `float`.
+    Imaginary(f64, bool),
+    /// Python's `start:stop:step` as a subscript.
+    Slice(&'s [Option<Expr<'s>>; 3]),
+    /// Loopy's `[i, j]: a[i, j]`, the part of an array that some loops sweep.
+    Swept(&'s [Span<'s>], &'s Expr<'s>),
+}
+
+impl<'s> Expr<'s> {
+    pub fn integer(value: i64, span: Span<'s>) -> Expr<'s> {
+        Expr { kind: ExprKind::Literal(Literal::from_bits(Prim::I64, value as u64)), span }
+    }
+
+    /// This and another, with an operator between them.
+    pub fn join(
+        self,
+        arena: &'s Bump,
+        operator: Operator,
+        span: Span<'s>,
+        operand: Expr<'s>,
+    ) -> Expr<'s> {
+        Expr {
+            kind: ExprKind::Chain(
+                arena.alloc(self),
+                arena.alloc([Link { operator, span, operand }]),
+            ),
+            span,
+        }
+    }
+
+    /// The expressions that it is directly made of, in loop kernels.
+    pub fn parts(&self) -> Vec<&'s Expr<'s>> {
+        match self.kind {
+            ExprKind::Call(all) | ExprKind::List(all) => all.iter().collect(),
+            ExprKind::Subscript(array, indices) => [array].into_iter().chain(indices).collect(),
+            ExprKind::Prefix(_, x) | ExprKind::Cast(_, x) | ExprKind::Swept(_, x) => vec![x],
+            ExprKind::Chain(first, links) => {
+                [first].into_iter().chain(links.iter().map(|link| &link.operand)).collect()
+            }
+            ExprKind::Conditional(all) => all.iter().collect(),
+            ExprKind::Slice(ends) => ends.iter().flatten().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Each name in it, those of functions too.
+    pub fn names(&self) -> Vec<Span<'s>> {
+        let (mut names, mut pending) = (Vec::new(), vec![*self]);
+        while let Some(expr) = pending.pop() {
+            names.extend(
+                matches!(expr.kind, ExprKind::Name | ExprKind::Call(_)).then_some(expr.span),
+            );
+            pending.extend(expr.parts().into_iter().rev());
+        }
+        names
+    }
+
+    /// The array or the scalar that it is, or is a part of.
+    pub fn array(&self) -> Option<Span<'s>> {
+        match self.kind {
+            ExprKind::Name => Some(self.span),
+            ExprKind::Subscript(Expr { kind: ExprKind::Name, span }, _) => Some(*span),
+            ExprKind::Swept(_, element) => element.array(),
+            _ => None,
+        }
+    }
+
+    /// What stands between its commas, or else itself.
+    pub fn items(&self) -> Vec<&Expr<'s>> {
+        match self.kind {
+            ExprKind::Chain(first, links) if links[0].operator == Operator::Comma => {
+                std::iter::once(first).chain(links.iter().map(|link| &link.operand)).collect()
+            }
+            _ => vec![self],
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +196,8 @@ impl Operator {
 pub(crate) struct TypeName<'s> {
     pub base: Base<'s>,
     pub is_const: bool,
+    /// Whether a `*` follows it in a cast.
+    pub is_pointer: bool,
     pub span: Span<'s>,
 }
 
@@ -122,9 +205,15 @@ pub(crate) struct TypeName<'s> {
 pub(crate) enum Base<'s> {
     Void,
     Builtin(DType),
+    Vector(Prim, usize),
     /// The name is the span.
     Named,
+    /// A word that the subset lacks, which is an error only where it is used.
+    Unsupported(Span<'s>),
+    /// With the constants that it defines.
+    Enum(&'s [(Span<'s>, Option<Expr<'s>>)]),
     Struct {
+        is_union: bool,
         tag: Option<Span<'s>>,
         members: Option<&'s [Declaration<'s>]>,
     },

@@ -3,7 +3,7 @@
 use clarray_core::dtype::{DType, Prim};
 
 use super::ast::{Base, Declaration, Declarator, Function, Item, Parameter, TypeName};
-use super::lexer::Kind;
+use super::lexer::{Kind, Token};
 use super::{Parser, Span};
 use crate::mistake::Result;
 
@@ -17,8 +17,12 @@ enum Word {
     /// One of the words that combine to name an integer.
     Integer,
     Type(DType),
+    Vector(Prim, usize),
     Void,
     Struct,
+    Enum,
+    /// An address space or a kind of access that the subset lacks.
+    UnsupportedQualifier,
     Unsupported,
     Statement,
 }
@@ -41,29 +45,49 @@ pub(crate) fn primitive(name: &str) -> Option<Prim> {
     })
 }
 
+/// The type of the components, and their number, for a name such as `float` or `float4`.
+pub(crate) fn numeric(name: &str) -> Option<(Prim, usize)> {
+    let (stem, len) = with_length(name)?;
+    let prim = primitive(stem)?;
+    (len == 1 || prim != Prim::Bool && !stem.contains('_')).then_some((prim, len))
+}
+
+/// A name without the length of a vector at its end, and that length, or 1 if it has none.
+pub(crate) fn with_length(name: &str) -> Option<(&str, usize)> {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    match &name[stem.len()..] {
+        "" => Some((stem, 1)),
+        digits @ ("2" | "3" | "4" | "8" | "16") => Some((stem, digits.parse().ok()?)),
+        _ => None,
+    }
+}
+
 fn word(text: &str) -> Option<Word> {
-    let is_vector = || {
-        let scalar = ["2", "3", "4", "8", "16"].iter().find_map(|width| text.strip_suffix(width));
-        scalar.is_some_and(|scalar| scalar == "half" || primitive(scalar).is_some())
-    };
     Some(match text {
-        "global" | "__global" | "private" | "__private" | "restrict" | "__restrict"
-        | "__restrict__" | "volatile" | "static" | "inline" | "__inline" | "__inline__"
-        | "register" => Word::Ignored,
+        "global" | "__global" | "private" | "__private" | "__generic" | "restrict"
+        | "__restrict" | "__restrict__" | "volatile" | "__volatile__" | "static" | "extern"
+        | "inline" | "__inline" | "__inline__" | "__forceinline" | "register" | "kernel"
+        | "__kernel" => Word::Ignored,
         "const" | "constant" | "__constant" => Word::Const,
-        "__attribute__" => Word::Attribute,
+        "__attribute__" | "__attribute" => Word::Attribute,
         "signed" | "unsigned" | "char" | "short" | "int" | "long" => Word::Integer,
         "cfloat_t" => Word::Type(DType::Complex(Prim::F32)),
         "cdouble_t" => Word::Type(DType::Complex(Prim::F64)),
         "void" => Word::Void,
-        "struct" => Word::Struct,
-        "local" | "__local" | "kernel" | "__kernel" | "half" | "union" | "enum" | "extern"
-        | "image1d_t" | "image2d_t" | "image3d_t" | "sampler_t" | "event_t" | "read_only"
-        | "__read_only" | "write_only" | "__write_only" => Word::Unsupported,
+        "struct" | "union" => Word::Struct,
+        "enum" => Word::Enum,
+        "local" | "__local" | "read_only" | "__read_only" | "write_only" | "__write_only" => {
+            Word::UnsupportedQualifier
+        }
+        "image1d_t" | "image2d_t" | "image3d_t" | "sampler_t" | "event_t" | "atomic_int"
+        | "atomic_uint" | "atomic_float" => Word::Unsupported,
         "if" | "else" | "for" | "while" | "do" | "switch" | "case" | "default" | "break"
         | "continue" | "return" | "goto" | "sizeof" | "typedef" => Word::Statement,
-        _ if is_vector() => Word::Unsupported,
-        _ => Word::Type(DType::Prim(primitive(text)?)),
+        _ if matches!(with_length(text), Some(("half", _))) => Word::Unsupported,
+        _ => match numeric(text)? {
+            (prim, 1) => Word::Type(DType::Prim(prim)),
+            (prim, len) => Word::Vector(prim, len),
+        },
     })
 }
 
@@ -84,9 +108,21 @@ fn integer(words: &[&str]) -> Option<Prim> {
     }
 }
 
+#[derive(Default)]
+struct Qualifiers<'s> {
+    is_const: bool,
+    unsupported: Option<Span<'s>>,
+}
+
 impl<'s> Parser<'s> {
     pub(super) fn sees_name(&self) -> bool {
-        self.peek().kind == Kind::Name && word(self.peek().text()).is_none()
+        let Token { kind, span, .. } = self.peek();
+        let is_reserved = match self.is_loopy {
+            true if self.is_domain && span.text() == "mod" => true,
+            true => matches!(span.text(), "if" | "else" | "for" | "and" | "or" | "not"),
+            false => word(span.text()).is_some(),
+        };
+        kind == Kind::Name && !is_reserved
     }
 
     pub(super) fn name(&mut self) -> Result<Span<'s>> {
@@ -99,6 +135,7 @@ impl<'s> Parser<'s> {
         let (first, second) = (self.ahead(distance), self.ahead(distance + 1));
         first.kind == Kind::Name
             && match word(first.text()) {
+                Some(word) if self.is_loopy => matches!(word, Word::Integer | Word::Type(_)),
                 Some(word) => word != Word::Statement,
                 None => {
                     let is_pair = second.kind == Kind::Name && !second.starts_line;
@@ -107,29 +144,49 @@ impl<'s> Parser<'s> {
             }
     }
 
-    /// Passes any qualifiers, and says whether one of them forbids writing.
-    fn qualifiers(&mut self) -> Result<bool> {
-        let mut is_const = false;
+    /// Passes any qualifiers, and notes in a type what they mean for it.
+    fn qualifiers(&mut self, ty: &mut Qualifiers<'s>) -> Result<()> {
         loop {
             match word(self.peek().text()) {
-                Some(Word::Const) => is_const = true,
+                Some(Word::Const) => ty.is_const = true,
+                Some(Word::UnsupportedQualifier) => ty.unsupported = Some(self.peek().span),
                 Some(Word::Ignored) => {}
                 Some(Word::Attribute) => {
                     self.advance();
-                    self.in_brackets()?;
+                    self.pass_brackets()?;
                     continue;
                 }
-                _ => return Ok(is_const),
+                _ => return Ok(()),
             }
             self.advance();
         }
     }
 
+    fn pass_qualifiers(&mut self) -> Result<()> {
+        self.qualifiers(&mut Qualifiers::default())
+    }
+
+    /// Passes a pair of round brackets, and whatever is in them.
+    fn pass_brackets(&mut self) -> Result<()> {
+        self.expect("(")?;
+        let mut depth = 1;
+        while depth > 0 {
+            if self.is_done() {
+                return Err(self.expected("`)`"));
+            }
+            depth += i32::from(self.sees("(")) - i32::from(self.sees(")"));
+            self.advance();
+        }
+        Ok(())
+    }
+
     fn type_name(&mut self) -> Result<TypeName<'s>> {
-        let (mut is_const, span, mut words) = (self.qualifiers()?, self.peek().span, Vec::new());
+        let (mut qualifiers, mut words) = (Qualifiers::default(), Vec::new());
+        self.qualifiers(&mut qualifiers)?;
+        let span = self.peek().span;
         while word(self.peek().text()) == Some(Word::Integer) {
             words.push(self.advance().text());
-            is_const |= self.qualifiers()?;
+            self.qualifiers(&mut qualifiers)?;
         }
         let base = if words.is_empty() {
             self.base()?
@@ -137,25 +194,19 @@ impl<'s> Parser<'s> {
             let prim = integer(&words).ok_or_else(|| span.error("these words name no type"))?;
             Base::Builtin(DType::Prim(prim))
         };
-        is_const |= self.qualifiers()?;
-        self.refuse_unsupported()?;
-        Ok(TypeName { base, is_const, span })
-    }
-
-    fn refuse_unsupported(&self) -> Result<()> {
-        let span = self.peek().span;
-        match word(span.text()) {
-            Some(Word::Unsupported) => Err(span.unsupported(format!("`{span}`"))),
-            _ => Ok(()),
-        }
+        self.qualifiers(&mut qualifiers)?;
+        let base = qualifiers.unsupported.map_or(base, Base::Unsupported);
+        Ok(TypeName { base, is_const: qualifiers.is_const, is_pointer: false, span })
     }
 
     fn base(&mut self) -> Result<Base<'s>> {
-        self.refuse_unsupported()?;
         let base = match word(self.peek().text()) {
             Some(Word::Type(dtype)) => Base::Builtin(dtype),
+            Some(Word::Vector(prim, len)) => Base::Vector(prim, len),
             Some(Word::Void) => Base::Void,
+            Some(Word::Unsupported) => Base::Unsupported(self.peek().span),
             Some(Word::Struct) => return self.nested(Self::structure),
+            Some(Word::Enum) => return self.enumeration(),
             _ if self.sees_name() => Base::Named,
             _ => return Err(self.expected("a type")),
         };
@@ -163,35 +214,48 @@ impl<'s> Parser<'s> {
         Ok(base)
     }
 
-    fn structure(&mut self) -> Result<Base<'s>> {
+    /// The name that may follow `struct`, `union` or `enum`.
+    fn tag(&mut self) -> Result<Option<Span<'s>>> {
         self.advance();
-        self.qualifiers()?;
-        let tag = if self.sees("{") { None } else { Some(self.name()?) };
+        self.pass_qualifiers()?;
+        if self.sees("{") { Ok(None) } else { self.name().map(Some) }
+    }
+
+    fn structure(&mut self) -> Result<Base<'s>> {
+        let (is_union, tag) = (self.sees("union"), self.tag()?);
         if !self.eat("{") {
-            return Ok(Base::Struct { tag, members: None });
+            return Ok(Base::Struct { is_union, tag, members: None });
         }
         let mut members = Vec::new();
         while !self.eat("}") {
             let ty = self.type_name()?;
             members.push(self.declarators(ty, false)?);
         }
-        Ok(Base::Struct { tag, members: Some(self.arena.alloc_slice_copy(&members)) })
+        Ok(Base::Struct { is_union, tag, members: Some(self.arena.alloc_slice_copy(&members)) })
+    }
+
+    fn enumeration(&mut self) -> Result<Base<'s>> {
+        self.tag()?;
+        let constant = |parser: &mut Self| {
+            Ok((parser.name()?, parser.eat("=").then(|| parser.assignment()).transpose()?))
+        };
+        Ok(Base::Enum(if self.eat("{") { self.list("}", constant)? } else { &[] }))
     }
 
     pub(super) fn type_in_brackets(&mut self) -> Result<TypeName<'s>> {
         self.expect("(")?;
-        let ty = self.type_name()?;
-        if self.sees("*") {
-            return Err(self.peek().span.unsupported("casts of pointers"));
-        }
-        self.expect(")").map(|()| ty)
+        let (ty, is_pointer) = (self.type_name()?, self.star()?);
+        self.expect(")").map(|()| TypeName { is_pointer, ..ty })
     }
 
     fn star(&mut self) -> Result<bool> {
         let is_pointer = self.eat("*");
-        self.qualifiers()?;
+        self.pass_qualifiers()?;
         if self.sees("*") {
-            return Err(self.peek().span.unsupported("pointers to pointers"));
+            return Err(self
+                .peek()
+                .span
+                .unsupported("pointers to pointers", "pass a pointer and an offset"));
         }
         Ok(is_pointer)
     }
@@ -218,7 +282,10 @@ impl<'s> Parser<'s> {
             if self.sees("(") {
                 return Err(name.error("a function belongs at the top level of the preamble"));
             }
-            self.qualifiers()?;
+            self.pass_qualifiers()?;
+            if self.sees(":") {
+                return Err(name.unsupported("bit-fields", "use shifts and masks"));
+            }
             let value = if self.eat("=") { Some(self.initialiser()?) } else { None };
             self.type_names.extend(is_typedef.then_some(name.text()));
             let lens = self.arena.alloc_slice_copy(&lens);
@@ -259,7 +326,10 @@ impl<'s> Parser<'s> {
             } else if !self.eat(";") {
                 let ty = self.type_name()?;
                 if self.sees("*") && self.ahead(2).text() == "(" {
-                    return Err(self.peek().span.unsupported("functions that return pointers"));
+                    return Err(self
+                        .peek()
+                        .span
+                        .unsupported("functions that return pointers", "return an index"));
                 } else if self.ahead(1).text() == "(" {
                     items.extend(self.function(ty)?.map(Item::Function));
                 } else {
@@ -278,7 +348,7 @@ impl<'s> Parser<'s> {
             self.eat("void");
         }
         let parameters = self.list(")", Self::parameter)?;
-        self.qualifiers()?;
+        self.pass_qualifiers()?;
         if !self.sees("{") {
             return self.semicolon().map(|()| None);
         }

@@ -1,12 +1,14 @@
 //! The grammar of C's expressions.
 
-use super::ast::{Expr, ExprKind, Link, Operator, Prefix};
+use clarray_core::dtype::{Literal, Prim};
+
+use super::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
 use super::lexer::Kind;
 use super::{Parser, Span, numbers};
 use crate::mistake::Result;
 
 /// A binary operator, and how tightly it binds.
-fn operator(text: &str) -> Option<(Operator, u8)> {
+pub(super) fn operator(text: &str) -> Option<(Operator, u8)> {
     use Operator::*;
     Some(match text {
         "*" => (Mul, 10),
@@ -44,8 +46,15 @@ impl<'s> Parser<'s> {
     /// An expression with no comma at its top, or a list in braces.
     pub(super) fn initialiser(&mut self) -> Result<Expr<'s>> {
         let span = self.peek().span;
-        if self.sees(".") || self.sees("[") {
-            return Err(span.unsupported("designated initialisers"));
+        if self.sees("[") {
+            return Err(
+                span.unsupported("an index in an initialiser", "list the elements in order")
+            );
+        } else if self.eat(".") {
+            let span = self.name()?;
+            self.expect("=")?;
+            let value = self.nested(Self::initialiser)?;
+            return Ok(Expr { kind: ExprKind::Designated(self.arena.alloc(value)), span });
         }
         if self.eat("{") {
             return Ok(Expr { kind: ExprKind::List(self.list("}", Self::initialiser)?), span });
@@ -78,7 +87,7 @@ impl<'s> Parser<'s> {
 
     /// Operands joined by operators that bind more tightly than `floor`.
     pub(super) fn binary(&mut self, floor: u8) -> Result<Expr<'s>> {
-        let (first, mut links) = (self.unary()?, Vec::new());
+        let (first, mut links) = (self.factor()?, Vec::new());
         while let Some((operator, level)) = self.operator()
             && level > floor
         {
@@ -88,15 +97,31 @@ impl<'s> Parser<'s> {
         Ok(self.chain(first, &links))
     }
 
+    /// In a domain, a number times what follows it needs no `*`.
+    fn factor(&mut self) -> Result<Expr<'s>> {
+        let (first, span) = (self.unary()?, self.peek().span);
+        let is_number = first
+            .parts()
+            .first()
+            .map_or(first.span, |signed| signed.span)
+            .text()
+            .starts_with(char::is_numeric);
+        if self.is_domain && is_number && (self.sees_name() || self.sees("(")) {
+            return Ok(first.join(self.arena, Operator::Mul, span, self.unary()?));
+        }
+        Ok(first)
+    }
+
     fn operator(&self) -> Option<(Operator, u8)> {
         operator(match self.peek().text() {
             "and" if self.is_loopy => "&&",
             "or" if self.is_loopy => "||",
+            "mod" if self.is_domain => "%",
             text => text,
         })
     }
 
-    fn chain(&self, first: Expr<'s>, links: &[Link<'s>]) -> Expr<'s> {
+    pub(super) fn chain(&self, first: Expr<'s>, links: &[Link<'s>]) -> Expr<'s> {
         let Some(last) = links.last() else { return first };
         let kind = ExprKind::Chain(self.arena.alloc(first), self.arena.alloc_slice_copy(links));
         Expr { kind, span: last.span }
@@ -127,9 +152,15 @@ impl<'s> Parser<'s> {
             }
             "(" if self.starts_type(1) && (!self.is_loopy || self.ahead(2).text() == ")") => {
                 let ty = self.arena.alloc(self.type_in_brackets()?);
-                let rule = if self.sees("{") { Self::initialiser } else { Self::unary };
-                let operand = self.nested(rule)?;
-                return Ok(Expr { kind: ExprKind::Cast(ty, self.arena.alloc(operand)), span });
+                // A literal of a vector or of a struct is one operand, which a `.` may follow.
+                let is_vector = matches!(ty.base, Base::Vector(..)) && !ty.is_pointer;
+                let operand = self.nested(match self.peek().text() {
+                    "{" => Self::initialiser,
+                    "(" if is_vector && !self.starts_type(1) => Self::in_brackets,
+                    _ => Self::unary,
+                })?;
+                let kind = ExprKind::Cast(ty, self.arena.alloc(operand));
+                return self.postfix(Expr { kind, span });
             }
             _ => return self.power(),
         };
@@ -144,7 +175,8 @@ impl<'s> Parser<'s> {
 
     /// `**` is a call of a function of that name.
     fn power(&mut self) -> Result<Expr<'s>> {
-        let (base, span) = (self.postfix()?, self.peek().span);
+        let primary = self.primary()?;
+        let (base, span) = (self.postfix(primary)?, self.peek().span);
         if !self.eat("**") {
             return Ok(base);
         }
@@ -157,12 +189,15 @@ impl<'s> Parser<'s> {
         Expr { kind: ExprKind::Step { operator, place: self.arena.alloc(place), gives_old }, span }
     }
 
-    fn postfix(&mut self) -> Result<Expr<'s>> {
-        let mut expr = self.primary()?;
+    fn postfix(&mut self, mut expr: Expr<'s>) -> Result<Expr<'s>> {
         loop {
             let span = self.peek().span;
             expr = if self.eat("[") {
-                let indices = self.list("]", Self::assignment)?;
+                let indices = if self.is_loopy {
+                    self.subscripts()?
+                } else {
+                    self.list("]", Self::assignment)?
+                };
                 Expr { kind: ExprKind::Subscript(self.arena.alloc(expr), indices), ..expr }
             } else if self.eat(".") {
                 Expr { kind: ExprKind::Member(self.arena.alloc(expr)), span: self.name()? }
@@ -181,8 +216,25 @@ impl<'s> Parser<'s> {
     fn primary(&mut self) -> Result<Expr<'s>> {
         let span = self.peek().span;
         let kind = match self.peek().kind {
+            Kind::Number if self.is_loopy && span.text().contains(['j', 'J']) => {
+                numbers::imaginary(self.advance())?
+            }
+            Kind::Number
+                if self.is_loopy
+                    && let Some(Ok(whole)) =
+                        span.text().strip_suffix('f').map(str::parse::<u32>) =>
+            {
+                self.advance();
+                ExprKind::Literal(Literal::of(Prim::F32, whole.into()))
+            }
             Kind::Number => numbers::number(self.advance())?,
-            Kind::Quoted => numbers::character(self.advance())?,
+            Kind::Quoted => {
+                let kind = numbers::character(self.advance())?;
+                while matches!(kind, ExprKind::Text) && self.peek().kind == Kind::Quoted {
+                    self.advance();
+                }
+                kind
+            }
             _ if self.sees_name() => {
                 self.advance();
                 match self.eat("(") {
@@ -190,8 +242,12 @@ impl<'s> Parser<'s> {
                     false => ExprKind::Name,
                 }
             }
-            _ if self.is_loopy && self.eat("[") => {
-                ExprKind::List(self.list("]", Self::assignment)?)
+            _ if self.is_loopy && self.eat("[") => self.list_or_part()?,
+            _ if self.is_loopy && self.ahead(1).text() == "(" && self.eat("if") => {
+                self.advance();
+                let args = self.list(")", Self::assignment)?;
+                span.check_count(3, args.len())?;
+                ExprKind::Conditional(self.arena.alloc([args[0], args[1], args[2]]))
             }
             _ if self.sees("(") => return self.nested(Self::in_brackets),
             _ => return Err(self.expected("an expression")),

@@ -35,9 +35,9 @@ impl<'s> Token<'s> {
 }
 
 /// The operators of several characters, each before its prefixes.
-const OPERATORS: [&str; 22] = [
+const OPERATORS: [&str; 24] = [
     "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=",
-    "/=", "%=", "&=", "|=", "^=", "->", "##",
+    "/=", "%=", "&=", "|=", "^=", "->", "##", "...", ":=",
 ];
 
 /// The tokens of a source, without an `End`. Loopy's notation has Python's comments and operators.
@@ -66,7 +66,9 @@ pub(super) fn tokens<'s>(source: &'s Source<'s>, is_loopy: bool) -> Result<Vec<T
             let span = source.span(at, at + len);
             tokens.push(Token { kind, span, starts_line, is_final: false });
             starts_line = false;
-            len
+            // A tag, as in `a$left`, is there only for Loopy's transformations to pick a use by.
+            let tag = rest[len..].strip_prefix('$').filter(|_| is_loopy && kind == Kind::Name);
+            len + tag.map_or(0, |tag| 1 + tag.find(|c| !is_word(c)).unwrap_or(tag.len()))
         };
     }
     Ok(tokens)
@@ -91,9 +93,12 @@ fn line_comment(text: &str) -> usize {
     text.len()
 }
 
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 /// The kind and the length of the token that starts `text`.
 fn token(text: &str, first: char) -> (Kind, usize) {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let digits = text.strip_prefix('.').unwrap_or(text);
     if digits.starts_with(|c: char| c.is_ascii_digit()) {
         let mut last = ' ';

@@ -2,25 +2,29 @@
 
 use std::rc::Rc;
 
+use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ast::{Expr, ExprKind, Prefix};
-use super::lexer::{Kind, Token};
+use super::lexer::{self, Kind, Token};
 use super::{MAX_NESTING, Source, Span};
 use crate::mistake::Result;
 
 /// The most tokens that macros may take and give, all together.
 const MAX_TOKENS: usize = 1 << 19;
 
+/// What a macro's body calls the arguments of its `...`.
+const REST: &str = "__VA_ARGS__";
+
 /// What `defined` becomes.
-static ANSWERS: Source<'static> = Source { name: "preprocessor", text: "01" };
+static ANSWERS: Source<'static> = Source { name: "preprocessor", text: "01", number: 0 };
 
 /// Reads the condition of an `#if` from its tokens, of which the last has the given span.
 type Parse<'p, 's> = &'p dyn Fn(Vec<Token<'s>>, Span<'s>) -> Result<Expr<'s>>;
 
 /// The macros of one kernel, which last from one of its texts to the next.
-#[derive(Default)]
 pub(super) struct Macros<'s> {
+    arena: &'s Bump,
     defined: FxHashMap<&'s str, Rc<Macro<'s>>>,
     /// Those whose expansion is being read.
     active: FxHashSet<&'s str>,
@@ -47,6 +51,13 @@ struct Condition<'s> {
 }
 
 impl<'s> Macros<'s> {
+    pub fn new(arena: &'s Bump) -> Macros<'s> {
+        let pragma =
+            Macro { parameters: Some([("text", 0)].into_iter().collect()), body: Vec::new() };
+        let defined = [("_Pragma", Rc::new(pragma))].into_iter().collect();
+        Macros { arena, defined, active: FxHashSet::default(), spent: 0 }
+    }
+
     /// Obeys the directives among some tokens, and expands the rest.
     pub fn apply(
         &mut self,
@@ -96,7 +107,10 @@ impl<'s> Macros<'s> {
             "include" => {
                 let file: String = operands.iter().map(Token::text).collect();
                 if file.trim_matches(['<', '>', '"']) != "pyopencl-complex.h" {
-                    return Err(name.unsupported("any `#include` but <pyopencl-complex.h>"));
+                    return Err(name.unsupported(
+                        "any `#include` but <pyopencl-complex.h>",
+                        "put the file's text in the preamble",
+                    ));
                 }
             }
             "error" => return Err(name.error("the text stops itself here")),
@@ -116,9 +130,10 @@ impl<'s> Macros<'s> {
             let mut names = FxHashMap::default();
             for list in rest[..close].split(|token| token.text() == ",").filter(|_| close > 0) {
                 match list {
-                    [dots, ..] if dots.text() == "." => {
-                        return Err(dots.span.unsupported("macros with `...`"));
+                    _ if names.contains_key(REST) => {
+                        return Err(open.span.error("`...` must be the last parameter"));
                     }
+                    [dots] if dots.text() == "..." => drop(names.insert(REST, names.len())),
                     [one] if one.kind == Kind::Name && !names.contains_key(one.text()) => {
                         names.insert(one.text(), names.len());
                     }
@@ -179,23 +194,60 @@ impl<'s> Macros<'s> {
                 if depth == MAX_NESTING {
                     return Err(token.span.too_deep());
                 }
-                for arg in self.arguments(token.span, parameters.len(), &mut pending)? {
-                    args.push(self.expand(&arg, depth + 1)?);
+                for arg in self.arguments(token.span, parameters, &mut pending)? {
+                    args.push([self.expand(&arg, depth + 1)?, arg]);
                 }
             }
             self.active.insert(name);
             pending.push(Pending::EndOf(name));
-            for part in found.body.iter().rev() {
-                if let "#" | "##" = part.text() {
-                    return Err(part.span.unsupported(format!("`{}` in a macro", part.span)));
+            let body = self.substitute(token.span, &found, &args)?;
+            pending.extend(body.into_iter().rev().map(Pending::Token));
+        }
+        Ok(out)
+    }
+
+    /// The body of a macro with its arguments, each of which is given expanded and as written.
+    fn substitute(
+        &mut self,
+        name: Span<'s>,
+        called: &Macro<'s>,
+        args: &[[Vec<Token<'s>>; 2]],
+    ) -> Result<Vec<Token<'s>>> {
+        let (mut out, mut start) = (Vec::<Token<'s>>::new(), 0);
+        let is = |at: usize, text| called.body.get(at).is_some_and(|part| part.text() == text);
+        for (at, part) in called.body.iter().enumerate().filter(|(_, part)| part.text() != "##") {
+            let number = called.parameters.as_ref().and_then(|names| names.get(part.text()));
+            let is_joined = is(at.wrapping_sub(1), "##");
+            let tokens = match number {
+                // The string that `#` makes is of no use to a kernel, so the `#` stands for it.
+                Some(_) if is(at.wrapping_sub(1), "#") => {
+                    out.pop();
+                    &[self.token("\"\"", part.span)?]
                 }
-                let number = found.parameters.as_ref().and_then(|names| names.get(part.text()));
-                let tokens = number.map_or(std::slice::from_ref(part), |&number| &args[number]);
-                self.spend(token.span, 1 + tokens.len())?;
-                pending.extend(tokens.iter().rev().copied().map(Pending::Token));
+                Some(&number) => &args[number][usize::from(is_joined || is(at + 1, "##"))][..],
+                None => std::slice::from_ref(part),
+            };
+            self.spend(name, 1 + tokens.len())?;
+            start = if is_joined { start } else { out.len() };
+            match (out[start..].last_mut(), tokens) {
+                (Some(last), [first, rest @ ..]) if is_joined && last.text() != "," => {
+                    self.spend(name, last.text().len() + first.text().len())?;
+                    *last = self.token(&format!("{}{}", last.text(), first.text()), part.span)?;
+                    out.extend(rest);
+                }
+                _ => out.extend(tokens),
             }
         }
         Ok(out)
+    }
+
+    /// A token that stands in no text.
+    fn token(&self, text: &str, at: Span<'s>) -> Result<Token<'s>> {
+        let source = self.arena.alloc(Source::new("result of a macro", self.arena.alloc_str(text)));
+        match lexer::tokens(source, false)?[..] {
+            [only] => Ok(only),
+            _ => Err(at.error("`##` must join two pieces into one name, number or operator")),
+        }
     }
 
     fn next(&mut self, pending: &mut Vec<Pending<'s>>) -> Option<Token<'s>> {
@@ -211,16 +263,19 @@ impl<'s> Macros<'s> {
     fn arguments(
         &mut self,
         name: Span<'s>,
-        count: usize,
+        parameters: &FxHashMap<&str, usize>,
         pending: &mut Vec<Pending<'s>>,
     ) -> Result<Vec<Vec<Token<'s>>>> {
+        let (count, rest) = (parameters.len(), parameters.get(REST).copied());
         let (mut args, mut arg, mut depth) = (Vec::new(), Vec::new(), 0);
         loop {
             let token = self.next(pending).ok_or_else(|| name.error("this call has no `)`"))?;
             self.spend(name, 1)?;
             match token.text() {
                 ")" if depth == 0 => break,
-                "," if depth == 0 => args.push(std::mem::take(&mut arg)),
+                "," if depth == 0 && rest != Some(args.len()) => {
+                    args.push(std::mem::take(&mut arg))
+                }
                 text => {
                     depth += i32::from(text == "(") - i32::from(text == ")");
                     arg.push(token);
@@ -230,6 +285,7 @@ impl<'s> Macros<'s> {
         if count > 0 || !args.is_empty() || !arg.is_empty() {
             args.push(arg);
         }
+        args.extend((rest == Some(args.len())).then(Vec::new));
         name.check_count(count, args.len()).map(|()| args)
     }
 

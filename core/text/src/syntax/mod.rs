@@ -2,6 +2,7 @@
 
 pub(crate) mod ast;
 mod declarations;
+pub(crate) mod domains;
 mod expressions;
 mod lexer;
 pub(crate) mod loops;
@@ -11,6 +12,6 @@ mod parser;
 mod source;
 mod statements;
 
-pub(crate) use declarations::primitive;
+pub(crate) use declarations::{numeric, primitive, with_length};
 pub(crate) use parser::Parser;
-pub(crate) use source::{MAX_NESTING, Source, Span, on_deep_stack};
+pub(crate) use source::{MAX_NESTING, Mark, Source, Span, on_deep_stack};

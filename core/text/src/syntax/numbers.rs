@@ -66,10 +66,10 @@ fn hexadecimal(text: &str) -> Option<f64> {
     Some(mantissa as f64 * 2f64.powi(half) * 2f64.powi(half + exponent % 2))
 }
 
-/// A quoted character, which is an `int`.
+/// A quoted character, which is an `int`, or a string.
 pub(super) fn character(span: Span<'_>) -> Result<ExprKind<'_>> {
     let code = match *span.text().as_bytes() {
-        [b'"', ..] => return Err(span.unsupported("strings")),
+        [b'"', ..] => return Ok(ExprKind::Text),
         [_, b'\\', b'n', b'\''] => b'\n',
         [_, b'\\', b'r', b'\''] => b'\r',
         [_, b'\\', b't', b'\''] => b'\t',
@@ -79,4 +79,15 @@ pub(super) fn character(span: Span<'_>) -> Result<ExprKind<'_>> {
         _ => return Err(span.error("expected one ASCII character between single quotes")),
     };
     Ok(ExprKind::Literal(Literal::from_bits(Prim::I32, code.into())))
+}
+
+/// Python's `2.5j`, or Loopy's `2.5jf`, which is of `float`.
+pub(super) fn imaginary(span: Span<'_>) -> Result<ExprKind<'_>> {
+    let value = match span.text().split_once(['j', 'J']) {
+        Some((digits, suffix @ ("" | "f"))) => {
+            digits.parse().ok().map(|value| ExprKind::Imaginary(value, suffix == "f"))
+        }
+        _ => None,
+    };
+    value.ok_or_else(|| span.error(format!("`{span}` is not a number")))
 }

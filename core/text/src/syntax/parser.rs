@@ -14,6 +14,8 @@ pub(crate) struct Parser<'s> {
     pub(super) type_names: FxHashSet<&'s str>,
     /// Whether expressions may also be written in the ways of Python.
     pub(super) is_loopy: bool,
+    /// Whether they may be written in the ways of isl too, which reads Loopy's domains.
+    pub(super) is_domain: bool,
     macros: Macros<'s>,
     /// The last is an `End`, which is never passed.
     tokens: Vec<Token<'s>>,
@@ -28,7 +30,8 @@ impl<'s> Parser<'s> {
             arena,
             type_names,
             is_loopy: false,
-            macros: Macros::default(),
+            is_domain: false,
+            macros: Macros::new(arena),
             tokens: Vec::new(),
             at: 0,
             depth: 0,
@@ -52,6 +55,11 @@ impl<'s> Parser<'s> {
         })?;
         self.start(tokens, last);
         self.whole(rule)
+    }
+
+    /// Obeys a line that defines a macro.
+    pub fn define(&mut self, line: &str) -> Result<()> {
+        self.read("options", self.arena.alloc_str(line), |_| Ok(()))
     }
 
     pub(super) fn start(&mut self, tokens: Vec<Token<'s>>, last: Span<'s>) {

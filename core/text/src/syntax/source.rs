@@ -21,6 +21,8 @@ pub(crate) struct Source<'s> {
     /// What errors call it.
     pub name: &'static str,
     pub text: &'s str,
+    /// Which of a loop kernel's texts it is.
+    pub number: usize,
 }
 
 /// A range of bytes in a source. It prints as its text.
@@ -29,15 +31,32 @@ pub(crate) struct Span<'s> {
     source: &'s Source<'s>,
     start: usize,
     end: usize,
+    /// For a name in a loop kernel, the call that it belongs to, or 0 outside any.
+    pub scope: usize,
+}
+
+/// A span that outlives its source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Mark {
+    source: usize,
+    start: usize,
+    end: usize,
+}
+
+impl Mark {
+    /// The span again, in the sources by their numbers.
+    pub fn of<'s>(self, sources: &'s [Source<'s>]) -> Span<'s> {
+        sources[self.source].span(self.start, self.end)
+    }
 }
 
 impl<'s> Source<'s> {
     pub fn new(name: &'static str, text: &'s str) -> Source<'s> {
-        Source { name, text: text.trim_start_matches('\u{feff}') }
+        Source { name, text: text.trim_start_matches('\u{feff}'), number: 0 }
     }
 
     pub fn span(&'s self, start: usize, end: usize) -> Span<'s> {
-        Span { source: self, start, end }
+        Span { source: self, start, end, scope: 0 }
     }
 }
 
@@ -46,9 +65,30 @@ impl<'s> Span<'s> {
         &self.source.text[self.start..self.end]
     }
 
-    /// Where it starts and ends in its source.
-    pub fn bounds(self) -> (usize, usize) {
-        (self.start, self.end)
+    pub fn mark(self) -> Mark {
+        Mark { source: self.source.number, start: self.start, end: self.end }
+    }
+
+    /// The same name in another scope.
+    pub fn in_scope(self, scope: usize) -> Span<'s> {
+        Span { scope, ..self }
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub(super) fn to(self, last: Span<'s>) -> Span<'s> {
+        Span { end: last.end, ..self }
+    }
+
+    /// The part of it that a function picks of its text.
+    pub fn trimmed(self, pick: impl Fn(&str) -> &str) -> Span<'s> {
+        let part = pick(self.text());
+        let start = self.start + (part.as_ptr().addr() - self.text().as_ptr().addr());
+        Span { start, end: start + part.len(), ..self }
+    }
+
+    /// The first bytes, and the rest.
+    pub(super) fn split_at(self, len: usize) -> [Span<'s>; 2] {
+        [Span { end: self.start + len, ..self }, Span { start: self.start + len, ..self }]
     }
 
     /// The empty span at the end of this one.
@@ -84,9 +124,9 @@ impl<'s> Span<'s> {
     }
 
     /// The error for valid OpenCL C that lies outside the subset.
-    pub fn unsupported(self, what: impl fmt::Display) -> Mistake {
+    pub fn unsupported(self, what: impl fmt::Display, instead: &str) -> Mistake {
         self.error(format!(
-            "text kernels do not support {what}; for all of OpenCL C, use `clarray::opencl`"
+            "text kernels do not support {what}; {instead}, or use `clarray::opencl` for all of OpenCL C"
         ))
     }
 

@@ -32,10 +32,10 @@ impl<'s> Parser<'s> {
             "if" => self.branches()?,
             "for" | "while" | "do" => StatementKind::Loop(self.arena.alloc(self.repetition()?)),
             "switch" => self.switch()?,
-            "goto" => return Err(span.unsupported("`goto`")),
+            "goto" => return Err(span.unsupported("`goto`", "use `break` or `return`")),
             "break" | "continue" | "PYOPENCL_ELWISE_CONTINUE" | "return" => self.jump()?,
             _ if self.sees_name() && self.ahead(1).text() == ":" => {
-                return Err(span.unsupported("labels"));
+                return Err(span.unsupported("labels", "use `break` or `return`"));
             }
             _ => return self.simple(),
         };

@@ -27,6 +27,7 @@ impl<'a> Emitter<'a> {
         let Some(kept) = self.faults.iter_mut().find(|kept| kept.kind == (fault, operands[1].ty()))
         else {
             self.builder.emit(Op::Fault(fault), &operands, Prim::Bool);
+            self.ragged.first().inspect(|outermost| outermost.exit_if(operands[0]));
             return;
         };
         kept.is_used = true;

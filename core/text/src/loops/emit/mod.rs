@@ -8,6 +8,7 @@
 mod faults;
 mod index;
 mod prefetch;
+mod ragged;
 mod state;
 mod sums;
 mod terms;
@@ -22,14 +23,14 @@ use clarray_core::ir::{Builder, Fault, GroupOp, Op, Val, WorkGroup};
 use clarray_core::lower::Fragment;
 
 use super::affine::Affine;
-use super::nest::{Assign, Loop, Nest, Node, Tag, Update};
+use super::nest::{Access, Assign, Loop, Nest, Node, Purpose, Tag, Update};
 use super::plan::Launch;
 use crate::lower::Calculator;
 use crate::mistake::Result;
-use crate::syntax::Source;
 
 pub(super) use state::Need;
-use state::{Emitter, Instance, Int, both};
+use state::{Emitter, Instance, Int, Temporary, both};
+pub(super) use terms::neutral;
 pub(super) use types::Types;
 
 /// The most instructions that unrolling may make of a launch, and the most instances.
@@ -43,7 +44,7 @@ pub(super) struct Routine {
 
 /// `is_wide` says that a position in some array needs over 32 bits.
 pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -> Result<Routine> {
-    let (builder, source) = (&Builder::default(), &Source::new("instructions", &nest.text));
+    let (builder, sources) = (&Builder::default(), &nest.sources()[..]);
     let mut shared = Vec::new();
     let place = |tile: &super::tiles::Tile| {
         let first = shared.len();
@@ -54,7 +55,7 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
     let mut emitter = Emitter {
         builder,
         calculator: Calculator::new(builder, types.default_float),
-        source,
+        sources,
         nest,
         launch,
         types,
@@ -66,6 +67,7 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
         written: launch.root.sites().iter().map(|site| site.0.target.array).collect(),
         vars: launch.root.vars(),
         within_block: Vec::new(),
+        ragged: Vec::new(),
         faults: if launch.tiles.is_empty() { Vec::new() } else { faults::declare(builder) },
     };
     let mut instances = [emitter.first_instance()];
@@ -74,7 +76,10 @@ pub(super) fn emit(nest: &Nest, launch: &Launch, types: &Types, is_wide: bool) -
     emitter.report_kept_faults();
 
     let group = launch.group_size().map(|size| WorkGroup { size: size as usize, tiles: shared });
-    let fragment = Fragment::in_group("loops", builder.finish(&[]), group);
+    let total =
+        launch.root.total(nest).and_then(|total| instances[0].temporaries[total.0].as_ref());
+    let term = total.map(Temporary::value).unwrap_or_default();
+    let fragment = Fragment::in_group("loops", builder.finish(&term), group);
     Ok(Routine { fragment, needs: emitter.needs })
 }
 
@@ -185,8 +190,54 @@ impl<'a> Emitter<'a> {
             Node::Loop(each) if instances[0].values[each.var].is_some() => {
                 self.parallel(each, instances.to_vec())
             }
-            Node::Loop(each) => self.sequential(each, instances),
+            Node::Loop(each) => {
+                let branch = self.is_any_guarded_in(node, instances)?;
+                branch.inspect(|&is_wanted| self.builder.open_if(is_wanted));
+                let instances = self.with_limits(each, instances)?;
+                self.sequential(each, &instances)?;
+                branch.inspect(|_| self.builder.end());
+                Ok(())
+            }
         }
+    }
+
+    /// For a loop inside `if` blocks, whether their tests hold for any instance.
+    fn is_any_guarded_in(
+        &mut self,
+        node: &'a Node,
+        instances: &[Instance<'a>],
+    ) -> Result<Option<Val<'a>>> {
+        let of_domain = |assign: &&Assign| {
+            matches!(
+                self.nest.arrays[assign.target.array].purpose,
+                Purpose::Limit | Purpose::Filter
+            )
+        };
+        let inside: Vec<&Assign> = node
+            .sites()
+            .into_iter()
+            .map(|site| site.0)
+            .filter(|assign| !of_domain(assign))
+            .collect();
+        let Some(first) = inside.first().filter(|_| !self.has_barrier(std::slice::from_ref(node)))
+        else {
+            return Ok(None);
+        };
+        let (mark, mut any) = (first.target.mark, None::<Val<'a>>);
+        for instance in instances {
+            let mut all = None;
+            for guard in first
+                .guards
+                .iter()
+                .filter(|guard| inside.iter().all(|each| each.guards.contains(guard)))
+            {
+                let test =
+                    self.read(&Access::scalar(guard.0, mark), &[], instance)?[0].cast(Prim::Bool);
+                all = both(all, Some(if guard.1 { test } else { !test }));
+            }
+            any = any.into_iter().chain(all).reduce(|a, b| a | b);
+        }
+        Ok(any)
     }
 
     /// The body of a loop whose value each instance has.
@@ -269,7 +320,10 @@ impl<'a> Emitter<'a> {
             builder.literal(Literal::lowest(Prim::U64)),
         );
         builder.emit(Op::Fault(Fault::Index), &[never, zero, zero], Prim::Bool);
-        let all = self.ends(var, &shared, &instances[0]);
+        let mut all = self.ends(var, &shared, &instances[0]);
+        if self.nest.is_ragged(var) {
+            self.open_ragged(&mut all, &instances[0]);
+        }
         let blocks = ends.as_ref().filter(|ends| ends.by_blocks);
         let blocks = blocks.map(|ends| self.open_blocks(ends, each, all, instances));
         let (first, last) = blocks.map_or(all, |blocks| blocks.1);
@@ -281,6 +335,7 @@ impl<'a> Emitter<'a> {
         counter.set(at + 1.0);
         builder.end();
         blocks.inspect(|blocks| self.close_blocks(blocks.0));
+        self.ragged.pop_if(|_| self.nest.is_ragged(var)).inspect(|_| builder.end());
         if is_unrolled {
             builder.end();
         }

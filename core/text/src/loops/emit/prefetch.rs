@@ -15,7 +15,7 @@ const MAX_UNROLLED: i128 = 16;
 
 fn is_read_in(tile: &Tile, nodes: &[Node]) -> bool {
     let sites = nodes.iter().flat_map(Node::sites);
-    sites.into_iter().any(|site| site.0.reads().any(|access| tile.reads.contains(&access.mark)))
+    sites.into_iter().any(|site| site.0.reads().any(|access| tile.reads.contains(&access.number)))
 }
 
 impl<'a> Emitter<'a> {
@@ -106,7 +106,8 @@ impl<'a> Emitter<'a> {
         access: &Access,
         instance: &Instance<'a>,
     ) -> Option<Fields<'a>> {
-        let number = self.launch.tiles.iter().position(|tile| tile.reads.contains(&access.mark))?;
+        let number =
+            self.launch.tiles.iter().position(|tile| tile.reads.contains(&access.number))?;
         let (tile, (first, filled)) = (&self.launch.tiles[number], self.tiles[number]);
         let mut index = Affine::default();
         for ((subscript, side), stride) in

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use clarray_core::dtype::Prim;
 use clarray_core::engine::Indexer;
-use clarray_core::ir::{Builder, Fault, GroupOp, Op, Val, Var};
+use clarray_core::ir::{Builder, Fault, GroupOp, Label, Op, Val, Var};
 use rustc_hash::FxHashSet;
 
 use super::Types;
@@ -101,7 +101,7 @@ pub(super) struct Kept<'a> {
 pub(super) struct Emitter<'a> {
     pub builder: &'a Builder,
     pub calculator: Calculator<'a>,
-    pub source: &'a Source<'a>,
+    pub sources: &'a [Source<'a>],
     pub nest: &'a Nest,
     pub launch: &'a Launch,
     pub types: &'a Types,
@@ -117,6 +117,8 @@ pub(super) struct Emitter<'a> {
     pub vars: Vec<Symbol>,
     /// The sums whose blocks the open loops end, so that their terms need not.
     pub within_block: Vec<usize>,
+    /// The block around each ragged loop that is open. A fault leaves them all.
+    pub ragged: Vec<Label<'a>>,
     /// Empty unless faults wait for the end.
     pub faults: Vec<Kept<'a>>,
 }

@@ -9,11 +9,12 @@ use smallvec::smallvec;
 use super::state::{Emitter, Instance, Need, Temporary, both};
 use super::types::compute;
 use crate::loops::affine::Symbol;
-use crate::loops::nest::{Access, Assign, Conditions, Mark, Subscript, Term, Update};
+use crate::loops::nest::{Access, Assign, Conditions, Mark, Purpose, Subscript, Term, Update};
 use crate::lower::Number;
 use crate::mistake::Result;
 
-fn neutral(op: BinaryOp, dtype: DType) -> impl Iterator<Item = Literal> {
+/// What a reduction starts from.
+pub(in crate::loops) fn neutral(op: BinaryOp, dtype: DType) -> impl Iterator<Item = Literal> {
     let ty = dtype.part();
     let first = match op {
         BinaryOp::Min => Literal::highest(ty),
@@ -52,7 +53,7 @@ impl<'a> Emitter<'a> {
     ) -> Result<Vec<Number<'a>>> {
         let mut terms: Vec<Number<'a>> = Vec::with_capacity(assign.terms.len());
         for term in &assign.terms {
-            terms.push(match (compute(&self.calculator, self.source, term, &terms), &term.0) {
+            terms.push(match (compute(&self.calculator, self.sources, term, &terms), &term.0) {
                 (Some(number), _) => number?,
                 (None, Term::Index(index)) => {
                     Number::new(DType::Prim(Prim::I64), smallvec![self.long(index, instance)])
@@ -91,7 +92,7 @@ impl<'a> Emitter<'a> {
         mark: Mark,
     ) -> Result<Option<Val<'a>>> {
         conditions.iter().try_fold(None, |all, &(test, wanted)| {
-            let test = terms[test].truth(self.source.span(mark.0, mark.1))?;
+            let test = terms[test].truth(mark.of(self.sources))?;
             Ok(both(all, Some(if wanted { test } else { !test })))
         })
     }
@@ -110,8 +111,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn assign(&mut self, assign: &'a Assign, instance: &mut Instance<'a>) -> Result<()> {
         let terms = self.terms(assign, instance)?;
         let (target, builder) = (&assign.target, self.builder);
-        let (dtype, at) =
-            (self.types.arrays[target.array], self.source.span(target.mark.0, target.mark.1));
+        let (dtype, at) = (self.types.arrays[target.array], target.mark.of(self.sources));
         let stored = |emitter: &Self, term: usize| {
             emitter.calculator.convert(terms[term].clone(), dtype, at)
         };
@@ -127,17 +127,23 @@ impl<'a> Emitter<'a> {
             }
         };
 
+        let is_met = self.all_met(&target.conditions, &terms, target.mark)?;
         match &instance.temporaries[target.array] {
-            _ if assign.declares && !self.launch.root.passes_on(assign) => {
-                let parts = new.iter().map(|&part| builder.variable(part)).collect();
+            _ if self.nest.arrays[target.array].purpose == Purpose::Filter => {
+                instance.is_active = both(instance.is_active, Some(new[0].cast(Prim::Bool)));
+            }
+            _ if assign.declares && !self.launch.root.passes_on(assign, self.nest) => {
+                let is_met = is_met.filter(|_| matches!(assign.update, Update::To(_)));
+                let first =
+                    new.iter().map(|&part| is_met.map_or(part, |is_met| is_met.select(part, 0.0)));
+                let parts = first.map(|part| builder.variable(part)).collect();
                 instance.temporaries[target.array] =
                     Some(Temporary { parts, earlier: self.earlier(assign, &new) });
             }
             Some(temporary) => {
+                let takes = both(instance.is_active, is_met);
                 for (variable, &new) in temporary.parts.iter().zip(&new) {
-                    variable.set(
-                        instance.is_active.map_or(new, |takes| takes.select(new, variable.get())),
-                    );
+                    variable.set(takes.map_or(new, |takes| takes.select(new, variable.get())));
                 }
             }
             None => {
@@ -149,7 +155,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    fn read(
+    pub(super) fn read(
         &mut self,
         access: &Access,
         terms: &[Number<'a>],
@@ -174,7 +180,7 @@ impl<'a> Emitter<'a> {
         terms: &[Number<'a>],
         instance: &Instance<'a>,
     ) -> Result<Val<'a>> {
-        let at = self.source.span(access.mark.0, access.mark.1);
+        let at = access.mark.of(self.sources);
         let is_needed = self.is_needed(&access.conditions, terms, access.mark, instance)?;
         let lens: Vec<Val<'a>> = self.table(access.array).shape().collect();
         let mut may_touch = is_needed.filter(|_| self.written.contains(&access.array));

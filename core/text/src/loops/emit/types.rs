@@ -19,11 +19,11 @@ pub(crate) struct Types {
 impl Types {
     /// Tries each call on integers, which every function takes.
     pub(in crate::loops) fn check_calls(nest: &Nest) -> Result<()> {
-        let (builder, source) = (&Builder::default(), &Source::new("instructions", &nest.text));
+        let (builder, sources) = (&Builder::default(), &nest.sources()[..]);
         let calculator = Calculator::new(builder, Prim::F32);
         let one = calculator.literal(Literal::of(Prim::I32, 1.0));
         for (term, mark) in nest.sites().flat_map(|site| &site.0.terms) {
-            let name = source.span(mark.0, mark.1);
+            let name = mark.of(sources);
             // The functions that take bits depend on the size.
             if let (Term::Call(args), false) = (term, name.text().starts_with("as_")) {
                 calculator.call(name, vec![one.clone(); args.len()])?;
@@ -39,7 +39,7 @@ impl Types {
         scalars: Vec<DType>,
         default_float: Prim,
     ) -> Result<Types> {
-        let (builder, source) = (&Builder::default(), &Source::new("instructions", &nest.text));
+        let (builder, sources) = (&Builder::default(), &nest.sources()[..]);
         let calculator = Calculator::new(builder, default_float);
         let any = |dtype: DType| {
             Number::new(
@@ -54,7 +54,7 @@ impl Types {
             for (assign, _) in nest.sites() {
                 let mut terms = Vec::new();
                 for term in &assign.terms {
-                    terms.push(match (compute(&calculator, source, term, &terms), &term.0) {
+                    terms.push(match (compute(&calculator, sources, term, &terms), &term.0) {
                         (Some(number), _) => number?,
                         (None, &Term::Scalar(symbol)) => any(scalars[symbol]),
                         (None, Term::Read(access)) => {
@@ -68,7 +68,7 @@ impl Types {
                     Update::Neutral(_) => continue,
                     Update::To(term) => terms[term].dtype(),
                     Update::Combined(op, term) => {
-                        let at = source.span(mark.0, mark.1);
+                        let at = mark.of(sources);
                         accumulator(op, terms[term].dtype())
                             .ok_or_else(|| at.error("complex numbers have no order"))?
                     }
@@ -101,14 +101,15 @@ fn accumulator(op: BinaryOp, dtype: DType) -> Option<DType> {
 /// A term that takes only earlier ones, or `None` for one that names something.
 pub(super) fn compute<'a>(
     calculator: &Calculator<'a>,
-    source: &'a Source<'a>,
+    sources: &'a [Source<'a>],
     (term, mark): &(Term, Mark),
     earlier: &[Number<'a>],
 ) -> Option<Result<Number<'a>>> {
-    let (at, take) = (source.span(mark.0, mark.1), |number: usize| earlier[number].clone());
+    let (at, take) = (mark.of(sources), |number: usize| earlier[number].clone());
     Some(match *term {
         Term::Literal(literal) => Ok(calculator.literal(literal)),
         Term::Unsuffixed(value) => Ok(calculator.unsuffixed(value)),
+        Term::Imaginary(value, is_single) => Ok(calculator.imaginary(value, is_single)),
         Term::Unary(prefix, x) => calculator.unary(prefix, take(x), at),
         Term::Binary(operator, operands) => calculator.binary(operator, operands.map(take), at),
         Term::Call(ref args) => calculator.call(at, args.iter().copied().map(take).collect()),

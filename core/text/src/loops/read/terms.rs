@@ -1,118 +1,242 @@
-//! From the syntax of one instruction to its terms, with each reduction taken out as loops.
+//! From the syntax of one instruction to its terms.
 
-use clarray_core::ir::BinaryOp;
+use clarray_core::dtype::{Literal, Prim};
 
-use super::reader::{MAX_ACCESSES, Reader};
+use super::reader::Reader;
+use super::statements::Statement;
 use crate::loops::affine::{Affine, Symbol};
-use crate::loops::nest::{Access, Assign, Conditions, Mark, Role, Subscript, Term, Update};
+use crate::loops::nest::{
+    Access, Assign, Conditions, Datum, Mark, Purpose, Role, Subscript, Term, Update,
+};
 use crate::lower::constant;
-use crate::mistake::Result;
+use crate::mistake::{Mistake, Result};
 use crate::syntax::Span;
 use crate::syntax::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
+use crate::syntax::loops::{Assignment, Target};
 
-/// Something that an instruction has computed first, into a temporary.
+/// Something that an instruction has computed first, into temporaries.
 pub(super) enum Prelude {
-    /// The test of a branch that has a reduction in it.
-    Test(Assign),
-    /// `start` declares the temporary, and `step` updates it in each iteration of `loops`, after `inner`.
-    Reduction { start: Assign, loops: Vec<Symbol>, inner: Vec<Prelude>, step: Box<Assign> },
+    /// The test of a branch that has a reduction in it, or one of several values.
+    Value(Assign),
+    /// `starts` declare the temporaries, and `steps` update them in each iteration of `loops`, after `inner`.
+    Reduction { starts: Vec<Assign>, loops: Vec<Symbol>, inner: Vec<Prelude>, steps: Vec<Assign> },
+}
+
+impl Prelude {
+    pub fn each_assign(&mut self, visit: &mut dyn FnMut(&mut Assign)) {
+        match self {
+            Prelude::Value(assign) => visit(assign),
+            Prelude::Reduction { starts, inner, steps, .. } => {
+                inner.iter_mut().for_each(|prelude| prelude.each_assign(visit));
+                starts.iter_mut().chain(steps).for_each(visit);
+            }
+        }
+    }
 }
 
 /// What is converted of one assignment.
-#[derive(Default)]
-struct Draft {
-    terms: Vec<(Term, Mark)>,
-    preludes: Vec<Prelude>,
-    conditions: Conditions,
+#[derive(Clone, Default)]
+pub(super) struct Draft {
+    pub terms: Vec<(Term, Mark)>,
+    pub conditions: Conditions,
 }
 
 pub(super) struct Converter<'r, 's> {
-    reader: &'r mut Reader<'s>,
-    draft: Draft,
+    pub reader: &'r mut Reader<'s>,
+    pub draft: Draft,
+    pub preludes: Vec<Prelude>,
     /// The loops that the instruction runs in, those of the open reductions, and those of all.
-    loops: Vec<Symbol>,
-    reducing: Vec<Symbol>,
-    reduced: Vec<Symbol>,
-    /// A temporary that the instruction declares, and so cannot read.
-    unborn: Option<usize>,
+    pub loops: Vec<Symbol>,
+    pub reducing: Vec<Symbol>,
+    pub reduced: Vec<Symbol>,
+    /// The tests of the blocks around it, which each draft starts with.
+    guards: Draft,
+    /// The temporaries that the instruction declares, and so cannot read.
+    unborn: Vec<usize>,
 }
 
 impl<'r, 's> Converter<'r, 's> {
-    pub fn new(reader: &'r mut Reader<'s>, loops: Vec<Symbol>) -> Self {
-        let (reducing, reduced) = (Vec::new(), Vec::new());
-        Converter { reader, draft: Draft::default(), loops, reducing, reduced, unborn: None }
+    pub fn new(
+        reader: &'r mut Reader<'s>,
+        loops: Vec<Symbol>,
+        tests: &[(Access, bool)],
+        at: Span<'s>,
+    ) -> Result<Self> {
+        reader.spend(tests.len(), at)?;
+        let guards = Draft {
+            terms: tests.iter().map(|(test, _)| (Term::Read(test.clone()), test.mark)).collect(),
+            conditions: tests.iter().map(|test| test.1).enumerate().collect(),
+        };
+        let (preludes, reducing, reduced, unborn) = Default::default();
+        Ok(Converter {
+            reader,
+            draft: guards.clone(),
+            preludes,
+            loops,
+            reducing,
+            reduced,
+            guards,
+            unborn,
+        })
     }
 
-    /// The terms, the preludes that they take, and the loops that the instruction runs in.
-    #[expect(clippy::type_complexity, reason = "it is taken apart at once")]
-    pub fn finish(self, at: Span<'s>) -> Result<(Vec<(Term, Mark)>, Vec<Prelude>, Vec<Symbol>)> {
+    /// The loops of an expression of the domain, and its assignment to a temporary.
+    pub fn value_alone(
+        reader: &'r mut Reader<'s>,
+        held: Access,
+        expr: &Expr<'s>,
+    ) -> Result<(Vec<Symbol>, Assign)> {
+        let mut converter = Converter::new(reader, Vec::new(), &[], expr.span)?;
+        let assign = converter.value_for(held, expr)?;
+        if !converter.preludes.is_empty() {
+            return Err(expr.span.error("a domain cannot have a reduction; put it in a temporary"));
+        }
+        Ok((converter.loops, assign))
+    }
+
+    /// The assignment that declares a temporary.
+    pub fn value_for(&mut self, held: Access, expr: &Expr<'s>) -> Result<Assign> {
+        self.reader.count_access(expr.span)?;
+        let value = self.term(expr)?;
+        Ok(Assign::new(held, true, Update::To(value), self.take_draft().terms))
+    }
+
+    fn take_draft(&mut self) -> Draft {
+        std::mem::replace(&mut self.draft, self.guards.clone())
+    }
+
+    pub fn finish(self, assigns: Vec<Assign>, at: Span<'s>) -> Result<Statement> {
         if let Some(&var) = self.reduced.iter().find(|var| self.loops.contains(var)) {
             let name = self.reader.nest.name(var);
             return Err(at.error(format!("`{name}` is reduced over, and used outside that too")));
         }
-        Ok((self.draft.terms, self.draft.preludes, self.loops))
+        let tests =
+            Assign::new(Access::scalar(0, at.mark()), false, Update::To(0), self.guards.terms);
+        let guards: Vec<_> = tests
+            .reads()
+            .zip(&self.guards.conditions)
+            .map(|(test, is)| (test.array, is.1))
+            .collect();
+        let mut statement = Statement {
+            loops: self.loops,
+            preludes: self.preludes,
+            assigns,
+            ..Statement::default()
+        };
+        statement.each_assign(&mut |assign| assign.guards.clone_from(&guards));
+        Ok(statement)
     }
 
-    pub fn target(&mut self, left: &Expr<'s>, declares: bool) -> Result<Access> {
-        let (name, indices) = match left.kind {
-            ExprKind::Name => (left.span, &[][..]),
-            ExprKind::Subscript(Expr { kind: ExprKind::Name, span }, indices) => (*span, indices),
-            _ => return Err(left.span.error("only an element or a temporary can be assigned")),
+    /// One assignment for each target. All values are computed before any is assigned.
+    pub fn assignment(&mut self, assignment: &Assignment<'s>) -> Result<Vec<Assign>> {
+        let Assignment { ref targets, operator, at, ref value } = *assignment;
+        let mut places = Vec::new();
+        for target in targets {
+            places.push((self.target(target)?, self.take_draft()));
+        }
+        let held = if targets.len() == 1 && value.items().len() == 1 {
+            Vec::new()
+        } else {
+            self.values(value)?
         };
-        if declares {
-            if self.reader.nest.array(name.text()).is_some() {
+        if !held.is_empty() && held.len() != targets.len() {
+            return Err(at.error(format!(
+                "{} values are assigned to {} places",
+                held.len(),
+                targets.len()
+            )));
+        }
+        let mut assigns = Vec::new();
+        for (number, (place, draft)) in places.into_iter().enumerate() {
+            self.draft = draft;
+            let mut new = match held.get(number) {
+                Some(held) => self.read(held.clone(), at)?,
+                None => self.term(value)?,
+            };
+            if let Some(operator) = operator {
+                let old = self.read(place.clone(), at)?;
+                new = self.push(Term::Binary(operator, [old, new]), at);
+            }
+            let declares = targets[number].declares.is_some() && place.subscripts.is_empty();
+            assigns.push(Assign::new(place, declares, Update::To(new), self.take_draft().terms));
+        }
+        Ok(assigns)
+    }
+
+    /// The temporaries that hold the values of a tuple, or of a reduction.
+    fn values(&mut self, tuple: &Expr<'s>) -> Result<Vec<Access>> {
+        if let ExprKind::Call(args) = tuple.kind {
+            let unknown = || {
+                tuple.span.error(format!("`{}` does not give several values, as `argmax` and the kernels given to `parse_with` do", tuple.span))
+            };
+            return self.reduction(tuple.span, args)?.ok_or_else(unknown);
+        }
+        let mut all = Vec::new();
+        for item in tuple.items() {
+            let held = self.reader.add_temporary("tuple", Purpose::Step, item.span);
+            let assign = self.value_for(held.clone(), item)?;
+            self.preludes.push(Prelude::Value(assign));
+            all.push(held);
+        }
+        Ok(all)
+    }
+
+    fn target(&mut self, &Target { declares, place }: &Target<'s>) -> Result<Access> {
+        let (name, indices) = match place.kind {
+            ExprKind::Name => (place.span, &[][..]),
+            ExprKind::Subscript(Expr { kind: ExprKind::Name, span }, indices) => (*span, indices),
+            _ => {
+                return Err(out_of_place(&place, "only an element or a temporary can be assigned"));
+            }
+        };
+        if declares.is_some() {
+            if self.reader.array(name).is_some() {
                 return Err(name.error(format!("`{name}` is already in use; leave out the `<>`")));
             }
             let array = self.new_array(name, indices.len(), true)?;
-            self.unborn = indices.is_empty().then_some(array);
+            self.unborn.extend(indices.is_empty().then_some(array));
         }
         self.access(name, indices)
     }
 
-    /// The right of an assignment, after any operator that stands before the `=`.
-    pub fn value(
-        &mut self,
-        target: &Access,
-        operator: Option<(Operator, Span<'s>)>,
-        right: &Expr<'s>,
-    ) -> Result<usize> {
-        let value = self.term(right)?;
-        let Some((operator, at)) = operator else { return Ok(value) };
-        let old = self.read(target.clone(), at)?;
-        Ok(self.push(Term::Binary(operator, [old, value]), at))
-    }
-
-    fn push(&mut self, term: Term, at: Span<'s>) -> usize {
-        self.draft.terms.push((term, at.bounds()));
+    pub fn push(&mut self, term: Term, at: Span<'s>) -> usize {
+        self.draft.terms.push((term, at.mark()));
         self.draft.terms.len() - 1
     }
 
-    fn note_loops(&mut self, symbols: impl IntoIterator<Item = Symbol>) {
-        for var in symbols.into_iter().filter(|&symbol| symbol < self.reader.inames.len()) {
-            if !self.reducing.contains(&var) && !self.loops.contains(&var) {
+    /// Puts the instruction in those of some symbols that are loops, and in the loops that bound them.
+    pub fn note_loops(&mut self, symbols: impl IntoIterator<Item = Symbol>) -> Result<()> {
+        let mut pending: Vec<Symbol> = symbols.into_iter().collect();
+        pending.reverse();
+        while let Some(var) = pending.pop() {
+            if self.reader.nest.is_loop(var)
+                && !self.reducing.contains(&var)
+                && !self.loops.contains(&var)
+            {
                 self.loops.push(var);
+                pending.extend(self.reader.needs(var)?);
             }
-        }
-    }
-
-    fn new_array(&mut self, name: Span<'s>, rank: usize, is_temporary: bool) -> Result<usize> {
-        if self.reader.nest.symbol(name.text()).is_some() {
-            return Err(name.error(format!("`{name}` is a loop or a scalar that the caller gives")));
-        }
-        Ok(self.reader.add_array(name.text(), rank, is_temporary))
-    }
-
-    fn count_access(&mut self, at: Span<'s>) -> Result<()> {
-        self.reader.accesses += 1;
-        if self.reader.accesses > MAX_ACCESSES {
-            return Err(at.error(format!("a kernel has at most {MAX_ACCESSES} reads and writes")));
         }
         Ok(())
     }
 
+    fn new_array(&mut self, name: Span<'s>, rank: usize, is_declared: bool) -> Result<usize> {
+        let key = self.reader.key(name);
+        if self.reader.symbol(name).is_some() {
+            return Err(name.error(format!("`{name}` is a loop or a scalar that the caller gives")));
+        } else if !is_declared && self.reader.declared.contains(&key) {
+            return Err(name.error(format!("`{name}` is read before it has a value")));
+        }
+        // What a called kernel writes and does not give back is its own.
+        let is_temporary = is_declared || name.scope > 0;
+        Ok(self.reader.add_array(Datum { name: key, rank, is_temporary, ..Datum::default() }))
+    }
+
     fn access(&mut self, name: Span<'s>, indices: &[Expr<'s>]) -> Result<Access> {
-        let known = self.reader.nest.array(name.text());
-        let array = known.map_or_else(|| self.new_array(name, indices.len(), false), Ok)?;
+        let array = self
+            .reader
+            .array(name)
+            .map_or_else(|| self.new_array(name, indices.len(), false), Ok)?;
         let rank = self.reader.nest.arrays[array].rank;
         if rank != indices.len() {
             let given = indices.len();
@@ -120,15 +244,20 @@ impl<'r, 's> Converter<'r, 's> {
                 name.error(format!("`{name}` has {given} subscripts here, and {rank} before"))
             );
         }
-        self.count_access(name)?;
-        self.note_loops(self.reader.homes[array].clone().unwrap_or_default());
+        let number = self.reader.count_access(name)?;
+        self.note_loops(self.reader.homes[array].clone().unwrap_or_default())?;
         let mut subscripts = Vec::new();
         for index in indices {
             subscripts.push(match self.reader.affine(index) {
                 Ok(affine) => {
                     let affine = affine?;
-                    self.note_loops(affine.symbols());
-                    Subscript::Affine(affine)
+                    self.note_loops(affine.symbols())?;
+                    let is_ragged =
+                        affine.symbols().any(|symbol| self.reader.nest.is_ragged(symbol));
+                    match is_ragged {
+                        true => Subscript::Computed(self.push(Term::Index(affine), index.span)),
+                        false => Subscript::Affine(affine),
+                    }
                 }
                 Err(_) => Subscript::Computed(self.term(index)?),
             });
@@ -137,24 +266,26 @@ impl<'r, 's> Converter<'r, 's> {
             array,
             subscripts,
             conditions: self.draft.conditions.clone(),
-            mark: name.bounds(),
+            mark: name.mark(),
+            number,
         })
     }
 
-    fn read(&mut self, access: Access, at: Span<'s>) -> Result<usize> {
+    pub fn read(&mut self, access: Access, at: Span<'s>) -> Result<usize> {
         let datum = &mut self.reader.nest.arrays[access.array];
-        if self.unborn == Some(access.array) {
+        if self.unborn.contains(&access.array) {
             return Err(at.error(format!("`{}` is read before it has a value", datum.name)));
         }
         datum.is_read = true;
         Ok(self.push(Term::Read(access), at))
     }
 
-    fn term(&mut self, expr: &Expr<'s>) -> Result<usize> {
+    pub fn term(&mut self, expr: &Expr<'s>) -> Result<usize> {
         let at = expr.span;
         let term = match expr.kind {
             ExprKind::Literal(literal) => Term::Literal(literal),
             ExprKind::Unsuffixed(value) => Term::Unsuffixed(value),
+            ExprKind::Imaginary(value, is_single) => Term::Imaginary(value, is_single),
             ExprKind::Name => return self.name(at),
             ExprKind::Subscript(Expr { kind: ExprKind::Name, span }, indices) => {
                 let access = self.access(*span, indices)?;
@@ -164,7 +295,12 @@ impl<'r, 's> Converter<'r, 's> {
                 Term::Power([self.term(base)?, self.term(exponent)?], self.draft.conditions.clone())
             }
             ExprKind::Call(args) => match self.reduction(at, args)? {
-                Some(total) => return self.read(total, at),
+                Some(mut all) if all.len() == 1 => return self.read(all.remove(0), at),
+                Some(_) => {
+                    return Err(at.error(
+                        "this gives a value and its index, as in `v, k = argmax(i, a[i], i)`",
+                    ));
+                }
                 None => Term::Call(args.iter().map(|arg| self.term(arg)).collect::<Result<_>>()?),
             },
             ExprKind::Prefix(
@@ -180,27 +316,31 @@ impl<'r, 's> Converter<'r, 's> {
                 Term::Cast(dtype, self.term(operand)?)
             }
             _ => {
-                return Err(at.error(format!("a loop kernel's expression cannot have `{at}` here")));
+                return Err(out_of_place(
+                    expr,
+                    &format!("a loop kernel's expression cannot have `{at}` here"),
+                ));
             }
         };
         Ok(self.push(term, at))
     }
 
     fn name(&mut self, name: Span<'s>) -> Result<usize> {
-        let nest = &self.reader.nest;
-        let term = match (nest.array(name.text()), nest.symbol(name.text()), constant(name.text()))
-        {
-            (Some(_), ..) => {
+        let known = match name.text() {
+            text @ ("True" | "False") => {
+                Some(ExprKind::Literal(Literal::from_bits(Prim::Bool, (text == "True").into())))
+            }
+            text => constant(text),
+        };
+        let term = match (self.reader.is_data(name), self.reader.symbol(name), known) {
+            (true, ..) => {
                 return self.access(name, &[]).and_then(|access| self.read(access, name));
             }
-            (_, Some(symbol), _) => {
-                self.note_loops([symbol]);
-                if symbol < self.reader.inames.len() {
-                    Term::Index(Affine::of(symbol))
-                } else {
-                    Term::Scalar(symbol)
-                }
+            (_, Some(symbol), _) if self.reader.nest.is_loop(symbol) => {
+                self.note_loops([symbol])?;
+                Term::Index(Affine::of(symbol))
             }
+            (_, Some(symbol), _) => Term::Scalar(symbol),
             (.., Some(kind)) => return self.term(&Expr { kind, span: name }),
             _ => Term::Scalar(self.reader.add_symbol(name, Role::Scalar)?),
         };
@@ -226,7 +366,7 @@ impl<'r, 's> Converter<'r, 's> {
         links.iter().try_fold(self.term(first)?, |left, link| {
             let right = match link.operator {
                 Comma => {
-                    return Err(link.span.error("a tuple can only list the loops of a reduction"));
+                    return Err(link.span.error("a tuple can only list the loops of a reduction, or be assigned to as many places"));
                 }
                 And | Or => self.when(left, link.operator == And, &link.operand)?,
                 _ => self.term(&link.operand)?,
@@ -234,125 +374,16 @@ impl<'r, 's> Converter<'r, 's> {
             Ok(self.push(Term::Binary(link.operator, [left, right]), link.span))
         })
     }
-
-    /// The temporary that holds the result, if the call is a reduction.
-    fn reduction(&mut self, name: Span<'s>, args: &[Expr<'s>]) -> Result<Option<Access>> {
-        let op = match name.text() {
-            "sum" => BinaryOp::Add,
-            "product" => BinaryOp::Mul,
-            "min" => BinaryOp::Min,
-            "max" => BinaryOp::Max,
-            _ => return Ok(None),
-        };
-        name.check_count(2, args.len())?;
-        let names: Vec<&Expr<'s>> = match args[0].kind {
-            ExprKind::List(names) => names.iter().collect(),
-            ExprKind::Chain(first, links)
-                if links.iter().all(|link| link.operator == Operator::Comma) =>
-            {
-                std::iter::once(first).chain(links.iter().map(|link| &link.operand)).collect()
-            }
-            _ => vec![&args[0]],
-        };
-        let mut loops = Vec::new();
-        for expr in &names {
-            let var = match expr.kind {
-                ExprKind::Name => self.reader.iname(expr.span),
-                _ => Err(expr
-                    .span
-                    .error(format!("`{name}` takes a loop first, as in `{name}(k, a[k])`"))),
-            };
-            let is_taken = |var: &Symbol| {
-                [&self.loops, &self.reducing, &loops].iter().any(|all| all.contains(var))
-            };
-            match var {
-                Ok(var) if !is_taken(&var) => loops.push(var),
-                // `min` and `max` are functions of two numbers too.
-                _ if matches!(op, BinaryOp::Min | BinaryOp::Max) && names.len() == 1 => {
-                    return Ok(None);
-                }
-                Ok(_) => {
-                    return Err(expr
-                        .span
-                        .error(format!("`{}` is in use, and cannot be reduced over", expr.span)));
-                }
-                Err(error) => return Err(error),
-            }
-        }
-
-        let guard = self.guard(name)?;
-        let (tests, conditions) = (guard.terms.clone(), guard.conditions.clone());
-        let (outer, depth) = (std::mem::replace(&mut self.draft, guard), self.reducing.len());
-        self.reducing.extend(&loops);
-        self.reduced.extend(&loops);
-        let value = self.term(&args[1])?;
-        self.reducing.truncate(depth);
-        let Draft { terms, preludes: inner, .. } = std::mem::replace(&mut self.draft, outer);
-
-        let total = self.new_temporary(&format!("{name}()"), name);
-        let start =
-            Assign::new(Access { conditions, ..total.clone() }, true, Update::Neutral(op), tests);
-        let step = Box::new(Assign::new(total.clone(), false, Update::Combined(op, value), terms));
-        self.draft.preludes.push(Prelude::Reduction { start, loops, inner, step });
-        Ok(Some(total))
-    }
-
-    /// A scalar that the text cannot name.
-    fn new_temporary(&mut self, name: &str, at: Span<'s>) -> Access {
-        let array = self.reader.add_array(name, 0, true);
-        self.reader.nest.arrays[array].is_written = true;
-        Access { array, subscripts: Vec::new(), conditions: Vec::new(), mark: at.bounds() }
-    }
-
-    /// The draft that a reduction starts from, which is inside the branches that are open. Their
-    /// tests move to temporaries, for the reduction and the instruction to read.
-    fn guard(&mut self, at: Span<'s>) -> Result<Draft> {
-        let mut guard = Draft::default();
-        for (test, wanted) in self.draft.conditions.clone() {
-            let held = match &self.draft.terms[test].0 {
-                Term::Read(access)
-                    if self.reader.nest.arrays[access.array].is_scalar_temporary() =>
-                {
-                    Access { conditions: Vec::new(), ..access.clone() }
-                }
-                _ => {
-                    self.count_access(at)?;
-                    let (held, terms) = (self.new_temporary("if()", at), self.draft.extract(test));
-                    self.reader.nest.arrays[held.array].is_test = true;
-                    let update = Update::To(terms.len() - 1);
-                    let assign = Assign::new(held.clone(), true, update, terms);
-                    self.draft.preludes.push(Prelude::Test(assign));
-                    self.draft.terms[test].0 = Term::Read(held.clone());
-                    held
-                }
-            };
-            guard.conditions.push((guard.terms.len(), wanted));
-            guard.terms.push((Term::Read(held), at.bounds()));
-        }
-        Ok(guard)
-    }
 }
 
-impl Draft {
-    /// Copies of a term and of all that it takes, numbered from 0.
-    fn extract(&self, last: usize) -> Vec<(Term, Mark)> {
-        // A term takes only earlier ones, so one walk backwards finds them all.
-        let (mut numbers, mut terms) = (Vec::new(), Vec::new());
-        let mut is_taken = vec![false; last + 1];
-        is_taken[last] = true;
-        for number in (0..=last).rev() {
-            if is_taken[number] {
-                let mut copy = self.terms[number].clone();
-                copy.0.operands_mut().into_iter().for_each(|operand| is_taken[*operand] = true);
-                numbers.push(number);
-                terms.push(copy);
-            }
+/// The error for syntax that has no meaning where it stands.
+fn out_of_place(expr: &Expr<'_>, otherwise: &str) -> Mistake {
+    expr.span.error(match expr.kind {
+        ExprKind::Slice(_) | ExprKind::Swept(..) => {
+            "a part of an array can only be passed to a kernel that `parse_with` was given; use a loop"
         }
-        numbers.reverse();
-        terms.reverse();
-        for operand in terms.iter_mut().flat_map(|term| term.0.operands_mut()) {
-            *operand = numbers.partition_point(|number| number < operand);
-        }
-        terms
-    }
+        ExprKind::Member(_) => "a loop kernel has no structs or vectors; use an array for each member, or a further axis",
+        ExprKind::Text => "a loop kernel has no strings; write a cast as `(double) x`",
+        _ => otherwise,
+    })
 }

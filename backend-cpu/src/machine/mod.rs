@@ -1,8 +1,12 @@
 //! Runs a register program over one block of lanes at a time.
 
+mod even;
+mod evenly;
+
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
+use self::evenly::Content;
 use crate::compile::{Action, Flow, Routine, Step};
 use crate::masks::Active;
 use crate::ops::{Call, assign, count, splat};
@@ -15,6 +19,8 @@ pub struct Machine<'a> {
     registers: Registers,
     /// Where each value's lanes are: in its register, or in an array's own memory.
     slots: SmallVec<[*mut u8; 8]>,
+    /// For each register, if the routine walks tables.
+    contents: Vec<Content>,
 }
 
 impl<'a> Machine<'a> {
@@ -30,10 +36,15 @@ impl<'a> Machine<'a> {
         lanes: usize,
     ) -> Machine<'a> {
         let registers = file.take(routine.registers);
-        let mut machine = Machine { routine, launch, registers, slots: SmallVec::new() };
+        let mut machine =
+            Machine { routine, launch, registers, slots: SmallVec::new(), contents: Vec::new() };
         routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
         // SAFETY: the prologue uses no argument, and every slot is a register.
         unsafe { machine.execute(&routine.prologue, lanes) };
+        if routine.walks_tables {
+            // SAFETY: the prologue has run.
+            unsafe { machine.examine_prologue() };
+        }
         machine
     }
 
@@ -87,8 +98,10 @@ impl<'a> Machine<'a> {
     pub unsafe fn run(&mut self, n: usize) {
         // SAFETY: passed on to the caller.
         unsafe {
-            if self.routine.has_scopes {
-                self.execute_scopes(n)
+            if self.routine.walks_tables {
+                self.execute_evenly(n)
+            } else if self.routine.has_scopes {
+                self.execute_scopes::<false>(n)
             } else {
                 self.execute(&self.routine.steps, n)
             }
@@ -127,37 +140,58 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs the routine's steps. Each lane goes through every branch that any lane takes.
-    unsafe fn execute_scopes(&self, n: usize) {
+    unsafe fn execute_scopes<const EVENLY: bool>(&mut self, n: usize) {
         // The scopes around the current one, each with the step at which its branch ends.
         let mut outer: SmallVec<[(Active, usize); 8]> = SmallVec::new();
         let (mut active, mut branch_end, mut next) = (Active::all(n), usize::MAX, 0);
-        while let Some(step) = self.routine.steps.get(next) {
+        let steps = &self.routine.steps;
+        while let Some(step) = steps.get(next) {
             next += 1;
             let condition = self.slots[step.args[0]];
             // SAFETY: a scope's register is its own until it ends. A span only shrinks, and one
             // inside it is part of it, so whatever a step reads has been computed for its lanes.
             unsafe {
                 let Action::Flow(flow) = step.action else {
-                    self.step(step, active);
+                    if EVENLY {
+                        self.step_evenly(step, active, n)
+                    } else {
+                        self.step(step, active)
+                    }
                     continue;
+                };
+                let known = if EVENLY { self.truth(step) } else { None };
+                let branch = |around: Active, register, wanted| match known {
+                    None => around.branch(register, Some((condition, wanted))),
+                    Some(holds) if holds == wanted => around.branch(register, None),
+                    Some(_) => around.skipped(register),
                 };
                 match flow {
                     Flow::Open { is_if, end } => {
                         outer.push((active, branch_end));
-                        active = active
-                            .branch(self.slots[step.result], is_if.then_some((condition, true)));
+                        let register = self.slots[step.result];
+                        active = if is_if {
+                            branch(active, register, true)
+                        } else {
+                            active.branch(register, None)
+                        };
                         branch_end = end;
                     }
                     Flow::Else { end } => {
                         let (around, _) = outer.last().expect("a scope is open");
-                        active = around.branch(active.register(), Some((condition, false)));
+                        active = branch(*around, active.register(), false);
                         branch_end = end;
                     }
                     Flow::End { again: Some(again) } if active.len() > 0 => next = again,
                     Flow::End { .. } => {
                         (active, branch_end) = outer.pop().expect("a scope is open")
                     }
-                    Flow::Exit { depth, when } if active.any(condition, when) => {
+                    Flow::Exit { depth, when }
+                        if known
+                            .map_or_else(|| active.any(condition, when), |holds| holds == when) =>
+                    {
+                        if EVENLY {
+                            self.fill(step, 0, n);
+                        }
                         for (around, _) in &mut outer[depth + 1..] {
                             around.stop_with(active, condition, when);
                         }
@@ -192,6 +226,9 @@ impl<'a> Machine<'a> {
                 Action::Store(column) => tables::store(column, ty, launch, &call, active.mask()),
                 Action::Atomic(op, column) => {
                     tables::atomic(op, column, ty, launch, &call, active.mask())
+                }
+                Action::CompareAndSwap(column) => {
+                    tables::compare_and_swap(column, ty, launch, &call, active.mask())
                 }
                 Action::Fault(fault) => faults::report(fault, ty, launch, &call, active.mask()),
                 Action::Faulted => splat(faults::any(launch), call.result, call.n),
