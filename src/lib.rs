@@ -19,6 +19,8 @@
 //! | Write generic code | [`Float`], [`Number`], [`ArrayLike`] |
 //! | Multiply matrices, solve and factor them | [`Array::matmul`], [`linalg`] |
 //! | Take Fourier, cosine and sine transforms | [`Array::fft`], [`fft`] |
+//! | Filter, shift, zoom and rotate images | [`ndimage`] |
+//! | Multiply sparse matrices, and solve with them | [`sparse`] |
 //! | Draw random numbers | [`random`] |
 //! | Write kernels as closures, or as text in PyOpenCL's form | [`kernel`] |
 //! | Write and tile loop nests in Loopy's form | [`loops`] |
@@ -68,7 +70,7 @@ pub use clarray_derive::Element;
 pub use select::{default_device, describe_devices, device, devices};
 pub use {ndarray, num_complex};
 
-pub use clarray_array::{fft, linalg};
+pub use clarray_array::{fft, linalg, ndimage, sparse};
 
 /// Loop kernels: a loop nest is written once, and then transformed to suit a device.
 pub mod loops {

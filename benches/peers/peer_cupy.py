@@ -1,8 +1,10 @@
 """CuPy with its default memory pool, as operators and as kernels written for it."""
 
 import cupy
+from cupyx.scipy import ndimage, sparse
 
 import everyday
+import filters
 import formulas
 import inputs
 import linalg
@@ -60,6 +62,7 @@ def connect(address: Address) -> Peer:
         **programs.forms(Dialect(cupy), {}),
         **linalg.forms(Dialect(cupy), {}),
         **transforms.forms(Dialect(cupy), cupy.fft),
+        **filters.forms(cupy, ndimage, sparse),
         "sort_u32": cupy.sort,
         "uniform": lambda x: cupy.random.random(x.size, cupy.float32),
         "normal": lambda x: cupy.random.standard_normal(x.size, cupy.float32),

@@ -30,7 +30,7 @@ struct Arguments {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Comma-separated parts of the names of workloads, or of the groups core, latency, transfer,
-    /// cliffs, algorithms, everyday, programs, linalg, transforms, math, kernels and limits
+    /// cliffs, algorithms, everyday, programs, linalg, transforms, filters, math, kernels and limits
     filter: Option<String>,
 }
 

@@ -64,6 +64,11 @@ impl Size {
         if self.n >= GPU { 4096 } else { self.scaled(2048, 48) }
     }
 
+    /// The side of an image.
+    pub(crate) fn image(self) -> usize {
+        if self.n >= GPU { 8192 } else { self.side() }
+    }
+
     /// `n` elements as a matrix: 8192 rows at either standard size, and nearly square below them.
     pub(crate) fn matrix(self) -> [usize; 2] {
         let rows = 1 << self.n.ilog2().div_ceil(2).min(13);

@@ -35,6 +35,8 @@ pub enum Group {
     Linalg,
     /// Fourier transforms.
     Transforms,
+    /// Image filters, resampling and sparse products.
+    Filters,
     /// The CPU backend's math functions.
     Math,
     /// Closures, text and loop kernels.

@@ -1,7 +1,9 @@
 //! The one error type.
 
+use std::any::Any;
 use std::fmt;
-use std::panic::Location;
+use std::panic::{AssertUnwindSafe, Location};
+use std::sync::Arc;
 
 /// The result of anything in clarray that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -121,6 +123,23 @@ pub enum Error {
         count: u64,
     },
 
+    /// An iterative solver ran out of iterations, or broke down.
+    #[error(
+        "{operation} did not converge: after {iterations} iterations the relative residual is {residual:.2e}"
+    )]
+    #[non_exhaustive]
+    NotConverged {
+        /// The solver.
+        operation: &'static str,
+        /// The iterations that it made.
+        iterations: usize,
+        /// The norm of the residual over that of the right-hand side.
+        residual: f64,
+        /// The last iterate, which `sparse::Solution::from_error` gives.
+        #[doc(hidden)]
+        iterate: Kept,
+    },
+
     /// A write went to a view or a copy of this array, which was then dropped unread.
     #[error(
         "the write at {location} was lost: it changed only a view or a copy of this array, which \
@@ -148,8 +167,8 @@ pub enum Error {
     #[error("{part}, line {line}, column {column}: {reason}\n{excerpt}")]
     #[non_exhaustive]
     InvalidSource {
-        /// Which text: `parameters`, `body`, `preamble`, `map`, `reduce` or `neutral`, or a loop
-        /// kernel's `domain` or `instructions`.
+        /// Which text, such as `parameters`, `body`, `preamble` or `neutral`, or a loop kernel's `domain` or
+        /// `instructions`.
         part: &'static str,
         /// The line, counted from 1.
         line: usize,
@@ -267,6 +286,17 @@ pub enum Error {
     },
 }
 
+/// A value of any type that an error keeps.
+#[derive(Clone)]
+pub struct Kept(Arc<AssertUnwindSafe<Box<dyn Any + Send + Sync>>>);
+
+impl Kept {
+    /// The value, if it has this type.
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        self.0.0.downcast_ref()
+    }
+}
+
 fn limits(wanted: u64, in_use: u64, memory: Option<u64>, max_allocation: u64) -> String {
     let fits =
         wanted <= max_allocation && memory.is_none_or(|all| wanted <= all.saturating_sub(in_use));
@@ -327,6 +357,18 @@ pub fn invalid_source(
     excerpt: String,
 ) -> Error {
     Error::InvalidSource { part, line, column, reason, excerpt }
+}
+
+/// Makes an [`Error::NotConverged`].
+#[cold]
+pub fn not_converged(
+    operation: &'static str,
+    iterations: usize,
+    residual: f64,
+    iterate: impl Any + Send + Sync,
+) -> Error {
+    let iterate = Kept(Arc::new(AssertUnwindSafe(Box::new(iterate))));
+    Error::NotConverged { operation, iterations, residual, iterate }
 }
 
 /// Makes an [`Error::TooLarge`].

@@ -149,6 +149,21 @@ fn poisson_recovers_the_function_from_its_laplacian() {
 }
 
 #[test]
+fn align_recovers_the_shift_that_made_the_second_frame() {
+    let printed = succeeds(example("align").arg(if is_simulator() { "32" } else { "256" }));
+    for (name, want) in [("rows", 2.3), ("columns", -1.6)] {
+        assert!((printed.number(name) - want).abs() < 0.05, "{printed:?}");
+    }
+}
+
+#[test]
+fn conjugate_gradients_find_the_known_maximum() {
+    let (side, want) = if is_simulator() { ("3", 0.0703125) } else { ("63", 0.07365718549079237) };
+    let printed = succeeds(example("conjugate_gradients").arg(side));
+    assert_digits(printed.number("maximum"), want, if has_f64() { 10 } else { 4 });
+}
+
+#[test]
 fn turbulence_decays_by_the_known_factor_and_soon_builds_and_allocates_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let (path, side, steps) =

@@ -26,7 +26,7 @@ pub struct Routine {
     pub cost: usize,
     pub has_scopes: bool,
     pub has_loop: bool,
-    /// Whether it has a loop and reads a table, and so gains from values that need no lanes.
+    /// Whether it reads tables in a loop or several times, and so gains from values that need no lanes.
     pub walks_tables: bool,
 }
 
@@ -62,8 +62,12 @@ impl Routine {
             cost: 1,
             has_scopes: function.has(|op| op == Op::End),
             has_loop: function.has_loop(),
-            walks_tables: function.has_loop()
-                && function.has(|op| matches!(op, Op::Load(_) | Op::Fetch(_))),
+            walks_tables: function
+                .code
+                .iter()
+                .filter(|inst| matches!(inst.op, Op::Load(_) | Op::Fetch(_)))
+                .count()
+                >= if function.has_loop() { 1 } else { 3 },
         };
         for (i, result) in function.results.iter().enumerate() {
             let is_computed = steps[result.0].is_some() && !invariant[result.0];

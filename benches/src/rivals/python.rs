@@ -20,7 +20,8 @@ use super::{Address, is_host};
 use crate::expected::Probes;
 use crate::timing::Method;
 use crate::workload::Group::{
-    Algorithms, Cliffs, Core, Everyday, Latency, Linalg, Math, Programs, Transfer, Transforms,
+    Algorithms, Cliffs, Core, Everyday, Filters, Latency, Linalg, Math, Programs, Transfer,
+    Transforms,
 };
 use crate::workload::{Case, Group, Workload};
 
@@ -35,6 +36,7 @@ macro_rules! embed {
 }
 const FILES: &[(&str, &str)] = embed![
     "everyday.py",
+    "filters.py",
     "formulas.py",
     "harness.py",
     "inputs.py",
@@ -69,7 +71,7 @@ pub fn peers(device: &Device) -> Vec<Peer> {
                 "peer_numpy",
                 &[Core, Latency, Transfer, Cliffs, Algorithms, Everyday, Programs, Linalg, Math],
             ),
-            peer("SciPy", "peer_scipy", &[Math, Transforms]),
+            peer("SciPy", "peer_scipy", &[Math, Transforms, Filters]),
             peer("numexpr", "peer_numexpr", &[Core, Latency]),
             peer(
                 "PyTorch",
@@ -86,7 +88,9 @@ pub fn peers(device: &Device) -> Vec<Peer> {
     // On a GPU the cliffs are judged against the copy alone.
     let groups: &[Group] = match info.kind {
         DeviceKind::Cpu => &[Core, Latency, Transfer, Cliffs, Algorithms],
-        _ => &[Core, Latency, Transfer, Algorithms, Everyday, Programs, Linalg, Transforms],
+        _ => {
+            &[Core, Latency, Transfer, Algorithms, Everyday, Programs, Linalg, Transforms, Filters]
+        }
     };
     let mut peers = vec![peer("PyOpenCL", "peer_pyopencl", groups)];
     if matches!(info.kind, DeviceKind::Gpu) && info.platform.contains("NVIDIA") {

@@ -4,6 +4,7 @@ pub mod bandwidth;
 mod cliffs;
 mod counting;
 mod everyday;
+mod filters;
 pub mod kernels;
 pub mod latency;
 pub mod limits;
@@ -33,6 +34,7 @@ pub fn all() -> Vec<Workload> {
         programs::workloads(),
         linalg::workloads(),
         transforms::workloads(),
+        filters::workloads(),
         math::workloads(),
         kernels::workloads(),
         limits::workloads(),

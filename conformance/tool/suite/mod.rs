@@ -11,6 +11,7 @@ mod fusion;
 mod generators;
 mod histograms;
 mod huge;
+mod images;
 mod late_failures;
 mod launches;
 mod limits;
@@ -24,6 +25,7 @@ mod same_bits;
 mod scans;
 mod schedules;
 mod sorting;
+mod sparse;
 mod text;
 mod threads;
 mod watched;
@@ -35,4 +37,11 @@ use proptest::test_runner::TestRunner;
 fn samples<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
     let mut runner = TestRunner::deterministic();
     std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
+}
+
+/// Checks that a call is an error whose text has these words.
+#[track_caller]
+fn assert_names<T>(result: clarray::Result<T>, words: &[&str]) {
+    let error = result.err().expect("it is an error").to_string();
+    assert!(words.iter().all(|part| error.contains(part)), "{error}");
 }

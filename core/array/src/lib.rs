@@ -21,6 +21,10 @@ pub mod linalg;
 
 pub mod fft;
 
+pub mod ndimage;
+
+pub mod sparse;
+
 mod access;
 pub mod argument;
 mod axes;
@@ -29,6 +33,7 @@ pub mod external;
 mod number;
 mod operands;
 mod promote;
+mod routine;
 mod tensor;
 
 pub use algorithms::{

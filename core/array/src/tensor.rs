@@ -254,6 +254,15 @@ impl Tensor {
         Reduction::new(fold.name(), fold).run(&self.0, Over { axes, keep }).map(Tensor)
     }
 
+    /// The sum of all elements.
+    pub fn sum(&self) -> Result<Tensor> {
+        Reduction::new("sum", Fold::Sum).run(&self.0, Over::ALL).map(Tensor)
+    }
+
+    pub fn squared_norm(&self) -> Result<Tensor> {
+        Tensor::apply(Func::Formula(&formulas::NORM_SQR), self.real_type(), [self]).sum()
+    }
+
     /// Waits to see whether any element of a mask is set.
     pub fn any(&self) -> Result<bool> {
         Array::<bool>::new(Reduction::new("any", Fold::Max).run(&self.0, Over::ALL)?).item()

@@ -56,9 +56,12 @@ impl<'b> Indexer<'b> {
         any_outside.map_or(position, |any| any.select(position.with_bits(u64::MAX), position))
     }
 
-    /// The position of an element, from a `u64` for each axis that is known to be in bounds.
+    /// The position of an element, from a `u64` for each axis that is known to be in bounds. Indices of
+    /// `u32` give a position of that type.
     pub fn position_inside(&self, indices: &[Val<'b>]) -> Val<'b> {
-        indices.iter().zip(&self.axes).fold(self.offset, |sum, (&index, axis)| sum + index * axis.1)
+        let ty = indices.first().map_or(Prim::U64, |index| index.ty());
+        let steps = indices.iter().zip(&self.axes).map(|(&index, axis)| index * axis.1.cast(ty));
+        steps.fold(self.offset.cast(ty), |sum, step| sum + step)
     }
 
     /// A field, which has type `ty`, of the element at a position.

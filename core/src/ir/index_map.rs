@@ -76,7 +76,7 @@ impl Rule {
     }
 
     /// The element as code, in an unsigned type in which a negative coordinate has wrapped.
-    fn source<'b>(self, at: Val<'b>, len: Val<'b>) -> Val<'b> {
+    pub fn source<'b>(self, at: Val<'b>, len: Val<'b>) -> Val<'b> {
         let mirrored = |size: Val<'b>, gap: f64| size.min(len + len - gap - size);
         match self {
             Rule::Edge | Rule::Constant => at.lt(!at).select(at.min(len - 1.0), 0.0),

@@ -4,7 +4,7 @@ use crate::dtype::{Precision, Prim};
 use crate::ir::Val;
 
 /// The bits of a float type's fraction, and the bias of its exponent.
-pub(super) fn format(ty: Prim) -> (f64, f64) {
+pub fn format(ty: Prim) -> (f64, f64) {
     match ty.precision() {
         Precision::Single => (23.0, 127.0),
         Precision::Double => (52.0, 1023.0),

@@ -9,6 +9,7 @@ mod erf;
 mod exp;
 mod formula;
 mod gamma;
+pub mod host;
 mod hyperbolic;
 mod inverse_trig;
 mod log;

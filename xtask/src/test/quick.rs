@@ -74,6 +74,7 @@ pub const KNOWN: &[Run] = &[
             "elementwise::every_operation_on_floats",
             "histograms::counts_and_weighted_sums",
             "histograms::sums_of_floats",
+            "images::filters::each_schedule",
             "late_failures::",
             "launches::",
             "loops::transformed::every_accepted_schedule",

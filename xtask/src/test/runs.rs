@@ -112,6 +112,7 @@ const IN_GROUPS: Run = Run {
         "fourier::lengths::each_schedule::in_f32",
         "fusion::reductions",
         "histograms::",
+        "images::filters::each_schedule",
         "launches::",
         "linalg::factors::lu_solves_and_inverts::in_f32",
         "linalg::products::each_schedule_has_the_models_bits::in_f32",
@@ -129,7 +130,7 @@ const SIMULATED: Run = Run { driver: Some(&OCLGRIND), shards: 4, reports_faults:
 
 /// Checks that launch many kernels on a few elements each, and are not about work-groups. Oclgrind
 /// simulates idle work-items too, so in groups of 256 they would take up to 20 times as long.
-const ANY_GROUP_SIZE: &[&str] = &["api::", "memory::", "text::", "threads::"];
+const ANY_GROUP_SIZE: &[&str] = &["api::", "memory::", "sparse::", "text::", "threads::"];
 
 /// The runs on the drivers that `--install` installs.
 pub const KNOWN: &[Run] = &[
@@ -158,6 +159,7 @@ pub const KNOWN: &[Run] = &[
             "fourier::lengths::long_lines",
             "generators::",
             "huge::",
+            "images::",
             "linalg::bad_input",
             "linalg::collections",
             "linalg::contractions",
@@ -165,6 +167,7 @@ pub const KNOWN: &[Run] = &[
             "memory::",
             "same_bits::programs::functions",
             "scans::rules",
+            "sparse::",
             "text::",
             // Of the types in linear algebra and transforms, the others reach each schedule.
             "::in_complex_f32",

@@ -1,6 +1,6 @@
 //! Adding margins to an array.
 
-use clarray_core::dtype::literals;
+use clarray_core::dtype::{Literal, literals};
 use clarray_core::engine::rearrange::stretch;
 use clarray_core::engine::{self, Graph, Node, Stretch};
 use clarray_core::error::{Result, invalid};
@@ -25,6 +25,19 @@ pub enum Pad<T> {
     Reflect,
     /// The mirror image about the edge: `2 1 1 2 3 3 2`.
     Symmetric,
+}
+
+impl<T: Element> Pad<T> {
+    /// Its rule, and the fields of its constant.
+    pub(crate) fn rule(self) -> (Rule, SmallVec<[Literal; 2]>) {
+        match self {
+            Pad::Constant(value) => (Rule::Constant, literals(value)),
+            Pad::Edge => (Rule::Edge, SmallVec::new()),
+            Pad::Wrap => (Rule::Wrap, SmallVec::new()),
+            Pad::Reflect => (Rule::Reflect, SmallVec::new()),
+            Pad::Symmetric => (Rule::Symmetric, SmallVec::new()),
+        }
+    }
 }
 
 impl<T: Element> Array<T> {
@@ -81,13 +94,7 @@ impl<T: Element> Array<T> {
 
     /// The padded array as index maps, unless a margin is too wide for a rule.
     fn padded_by_rule(&self, widths: &[(usize, usize)], mode: Pad<T>) -> Result<Option<Graph>> {
-        let (rule, fill) = match mode {
-            Pad::Constant(value) => (Rule::Constant, literals(value)),
-            Pad::Edge => (Rule::Edge, SmallVec::new()),
-            Pad::Wrap => (Rule::Wrap, SmallVec::new()),
-            Pad::Reflect => (Rule::Reflect, SmallVec::new()),
-            Pad::Symmetric => (Rule::Symmetric, SmallVec::new()),
-        };
+        let (rule, fill) = mode.rule();
         let mut axes = Vec::new();
         for (axis, (&len, &(before, after))) in self.shape().iter().zip(widths).enumerate() {
             if before.max(after) >= len && !matches!(rule, Rule::Constant | Rule::Edge) {

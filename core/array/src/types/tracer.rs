@@ -10,7 +10,7 @@ use clarray_core::device::Device;
 use clarray_core::dtype::{DType, Literal, Prim, literals};
 use clarray_core::engine::{self, Graph, Indexer, Node};
 use clarray_core::error::{Error, invalid};
-use clarray_core::ir::{self, Builder, Label};
+use clarray_core::ir::{self, Builder, Label, WorkGroup};
 use clarray_core::layout::Layout;
 use clarray_core::lower::fuel::{DEFAULT_ITERATION_LIMIT, Fuel};
 use clarray_core::lower::{Fragment, Func, MAX_INSTRUCTIONS};
@@ -68,6 +68,18 @@ impl Site<'_> {
         args: &[DType],
         body: impl for<'k> FnOnce(Tracer<'k>, &[Parts<'k>]) -> Parts<'k>,
     ) -> Graph {
+        self.trace_as("closure", None, args, body)
+    }
+
+    /// The same under another name, and perhaps for each work-item of a work-group.
+    #[track_caller]
+    pub fn trace_as(
+        self,
+        name: &'static str,
+        group: Option<WorkGroup>,
+        args: &[DType],
+        body: impl for<'k> FnOnce(Tracer<'k>, &[Parts<'k>]) -> Parts<'k>,
+    ) -> Graph {
         let (builder, arena) = (&Builder::default(), &Bump::new());
         let declare = |dtype: &DType| &*arena.alloc_slice_fill_iter(arguments(builder, *dtype));
         let args: Vec<Parts<'_>> = args.iter().map(declare).collect();
@@ -100,7 +112,7 @@ impl Site<'_> {
             return Node::failed(DType::BOOL, error);
         }
         let func = if self.shape.is_some() { Func::Call } else { Func::Deferred };
-        let fragment = Fragment::new("closure", builder.finish(results));
+        let fragment = Fragment::in_group(name, builder.finish(results), group);
         let mut operands = state.operands.take();
         let excess = engine::excess_words(self.device, self.shape, &operands, results.len());
         for &(at, value) in state.scalars.borrow().iter().rev().take(excess) {

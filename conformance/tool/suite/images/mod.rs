@@ -1,0 +1,6 @@
+//! Filters and resampling.
+
+mod bad_input;
+mod filters;
+mod model;
+mod resampling;

@@ -1,0 +1,5 @@
+//! Sparse matrices and iterative solvers.
+
+mod matrices;
+mod solvers;
+mod triplets;

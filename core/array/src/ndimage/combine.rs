@@ -1,0 +1,191 @@
+//! The code that makes one result from the elements in a window, written out or as loops. Both give the same bits.
+
+use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::ir::{BinaryOp, Fault, Op, Val};
+use clarray_core::lower::Fields;
+use clarray_core::lower::floats::format;
+use clarray_core::shape::Dims;
+use smallvec::smallvec;
+
+use super::network;
+use super::window::{Combine, Pass};
+use crate::routine::{Memory, Variables, add_product, choose, repeat, word, zeros};
+use crate::types::Tracer;
+
+/// Loops of more iterations get a fault log, in which a driver's cutting them short is reported.
+const LONG: usize = 1 << 14;
+
+/// The element at an index of the window.
+pub type Element<'a, 'k> = &'a dyn Fn(&[Val<'k>]) -> Fields<'k>;
+
+/// A pass in a kernel.
+pub struct Combiner<'a, 'k> {
+    k: Tracer<'k>,
+    pass: &'a Pass,
+    dtype: DType,
+    /// A zero of the type of indices.
+    origin: Val<'k>,
+}
+
+impl<'a, 'k> Combiner<'a, 'k> {
+    pub fn new(k: Tracer<'k>, pass: &'a Pass, dtype: DType, index: Prim) -> Self {
+        Combiner { k, pass, dtype, origin: k.0.builder.literal(Literal::of(index, 0.0)) }
+    }
+
+    /// The result before [`Self::mended`], with a piece of code for each element.
+    pub fn unrolled(&self, element: &dyn Fn(&[usize]) -> Fields<'k>) -> Fields<'k> {
+        let (taps, zero) = (Vec::from_iter(self.pass.taps()), zeros(self.k, self.dtype));
+        let key_at = |tap: &Dims| key(element(tap)[0]);
+        match &self.pass.combine {
+            Combine::Weighted { weights, .. } => taps.iter().fold(zero, |sum, tap| {
+                let index = Vec::from_iter(tap.iter().map(|&at| self.origin.with_bits(at as u64)));
+                add_product(&sum, &Memory::read(self.k, weights).at(&index), &element(tap))
+            }),
+            Combine::Mean => {
+                self.mean(taps.iter().fold(zero, |sum, tap| plus(&sum, &element(tap))))
+            }
+            Combine::Extreme(op) => self.value(
+                taps.iter().map(key_at).reduce(|a, b| a.binary(*op, b)).expect("it is not empty"),
+            ),
+            Combine::Rank(rank) => {
+                let outer = self.pass.axes().last().copied().unwrap_or(0);
+                let rows = taps.chunk_by(|a, b| a[..outer] == b[..outer]);
+                let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(key_at))));
+                self.value(network::sorted(&rows, &|a: Val<'k>, b| [a.min(b), a.max(b)])[*rank])
+            }
+        }
+    }
+
+    /// The same from loops, which serve every size.
+    pub fn looped(&self, element: Element<'_, 'k>) -> Fields<'k> {
+        let (k, zero) = (self.k, zeros(self.k, self.dtype));
+        let key_type = key(zero[0]).ty();
+        let rounds =
+            if let Combine::Rank(_) = self.pass.combine { key_type.bits() as usize } else { 1 };
+        if rounds * self.pass.volume() > LONG {
+            let [never, nothing] =
+                [Prim::Bool, Prim::U64].map(|ty| k.0.builder.literal(Literal::of(ty, 0.0)));
+            k.0.builder.emit(Op::Fault(Fault::Iterations), &[never, nothing, nothing], Prim::Bool);
+        }
+        let [lowest, highest] =
+            [Literal::lowest, Literal::highest].map(|end| k.0.builder.literal(end(key_type)));
+        match &self.pass.combine {
+            Combine::Weighted { weights, .. } => self.fold(&zero, &|sum, tap| {
+                add_product(sum, &Memory::read(k, weights).at(tap), &element(tap))
+            }),
+            Combine::Mean => self.mean(self.fold(&zero, &|sum, tap| plus(sum, &element(tap)))),
+            &Combine::Extreme(op) => {
+                let first = if op == BinaryOp::Min { highest } else { lowest };
+                self.value(
+                    self.fold(&[first], &|best, tap| {
+                        smallvec![best[0].binary(op, key(element(tap)[0]))]
+                    })[0],
+                )
+            }
+            // It is the largest key that no more than `rank` are below, and is found bit by bit.
+            &Combine::Rank(rank) => {
+                let (found, rank) = (k.0.builder.variable(lowest), word(k, Prim::U32, rank));
+                repeat(lowest.constant(rounds as f64), |round| {
+                    let trial =
+                        found.get() + (lowest.constant(1.0) << ((rounds - 1) as f64 - round));
+                    let below = self.fold(&[rank.constant(0.0)], &|count, tap| {
+                        smallvec![count[0] + key(element(tap)[0]).lt(trial).cast(Prim::U32)]
+                    });
+                    found.set(below[0].le(rank).select(trial, found.get()));
+                });
+                self.value(found.get())
+            }
+        }
+    }
+
+    /// Sums again without the weights of zero where the result is NaN, so that other results pay nothing for it.
+    pub fn mended(&self, result: Fields<'k>, element: Element<'_, 'k>) -> Fields<'k> {
+        let Combine::Weighted { weights, skips_zeros: true } = &self.pass.combine else {
+            return result;
+        };
+        let mended = Variables::new(&result);
+        let is_nan =
+            result.iter().map(|part| part.is_nan()).reduce(|a, b| a | b).expect("it has a part");
+        self.k.0.builder.when(is_nan, || {
+            mended.set(&self.fold(&zeros(self.k, self.dtype), &|sum, tap| {
+                let weight = Memory::read(self.k, weights).at(tap);
+                choose(weight[0].eq(0.0), sum, &add_product(sum, &weight, &element(tap)))
+            }));
+        });
+        mended.get()
+    }
+
+    /// Passes a value through `step` with the index of each element that counts, in C order.
+    fn fold(
+        &self,
+        first: &[Val<'k>],
+        step: &dyn Fn(&[Val<'k>], &[Val<'k>]) -> Fields<'k>,
+    ) -> Fields<'k> {
+        let state = Variables::new(first);
+        self.nest(&mut Vec::new(), &|tap| {
+            let advance = || state.set(&step(&state.get(), tap));
+            match &self.pass.mask {
+                Some(mask) => {
+                    self.k.0.builder.when(Memory::read(self.k, &mask.1).at(tap)[0], advance)
+                }
+                None => advance(),
+            }
+        });
+        state.get()
+    }
+
+    fn nest(&self, tap: &mut Vec<Val<'k>>, body: &dyn Fn(&[Val<'k>])) {
+        let Some(&side) = self.pass.sides.get(tap.len()) else { return body(tap) };
+        let mut inner = |at| {
+            tap.push(at);
+            self.nest(tap, body);
+        };
+        if side == 1 {
+            inner(self.origin)
+        } else {
+            repeat(word(self.k, self.origin.ty(), side), inner)
+        }
+    }
+
+    fn mean(&self, sum: Fields<'k>) -> Fields<'k> {
+        let count = word(self.k, Prim::U32, self.pass.count()).cast(self.dtype.part());
+        sum.iter().map(|&part| part / count).collect()
+    }
+
+    /// The inverse of [`key`].
+    fn value(&self, key: Val<'k>) -> Fields<'k> {
+        let ty = self.dtype.part();
+        smallvec![if ty.is_float() {
+            unfolded(key + fractions(key)).bitcast(ty)
+        } else {
+            key.cast(ty)
+        }]
+    }
+}
+
+fn plus<'k>(a: &[Val<'k>], b: &[Val<'k>]) -> Fields<'k> {
+    a.iter().zip(b).map(|(&a, &b)| a + b).collect()
+}
+
+/// An integer in the order of the value. The NaNs of negative sign wrap round, so that every NaN is above infinity.
+fn key(value: Val<'_>) -> Val<'_> {
+    match value.ty() {
+        Prim::Bool => value.cast(Prim::U8),
+        ty if ty.is_float() => {
+            let bits = value.bitcast(ty.signed());
+            unfolded(bits) - fractions(bits)
+        }
+        _ => value,
+    }
+}
+
+/// Reverses the order of the negative floats. It is its own inverse.
+fn unfolded(bits: Val<'_>) -> Val<'_> {
+    let magnitude = bits.builder().literal(Literal::highest(bits.ty()));
+    bits ^ ((bits >> f64::from(bits.ty().bits() - 1)) & magnitude)
+}
+
+/// The number of NaNs of one sign.
+fn fractions(bits: Val<'_>) -> Val<'_> {
+    bits.with_bits((1 << format(bits.ty().float()).0 as u32) - 1)
+}

@@ -1,0 +1,348 @@
+//! Runs the passes of a filter.
+//!
+//! Any pass can run as one result for each index. In a work-group, an item makes a strip of results that share their
+//! loads, and two passes along lines share a tile of local memory.
+
+use clarray_core::device::DeviceKind;
+use clarray_core::dtype::Prim;
+use clarray_core::engine::{self, Graph, Node};
+use clarray_core::error::Result;
+use clarray_core::ir::{ArrayField, GroupOp, Op, Rule, Val, WorkGroup};
+use clarray_core::lower::Fields;
+use clarray_core::shape::Dims;
+
+use super::combine::Combiner;
+use super::image::{Image, Place, Reach, Reader, Source};
+use super::window::{Combine, Pass};
+use crate::routine::{self, Memory, choose, word};
+use crate::types::Tracer;
+
+/// A smaller image, or one with shorter rows, is not worth a kernel for its size of window.
+const LARGE: usize = 2048;
+const LONG_ROW: usize = 32;
+/// The most elements of a window whose code is written out.
+const MOST_UNROLLED: usize = 128;
+const GROUP: usize = 256;
+const TILE_BYTES: usize = 16 << 10;
+
+/// The image after each pass in turn. Memory is held for two results at a time.
+pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
+    if passes.is_empty() {
+        return engine::copy(image.device(), image.shape(), &image.graph);
+    }
+    // Passes along lines commute, unless each pads with a constant.
+    let is_nonzero =
+        image.rule == Rule::Constant && image.fill.iter().any(|part| part.to_f64() != 0.0);
+    if !is_nonzero {
+        passes.sort_by_key(Pass::axes);
+    }
+    let mut rest = &passes[..];
+    while let [pass, others @ ..] = rest {
+        let source = image.source()?;
+        let tile = others.first().and_then(|second| Tile::of(&image, &source, [pass, second]));
+        let (now, later) = rest.split_at(1 + usize::from(tile.is_some()));
+        let grown = |(axis, len): (usize, &usize)| {
+            len + now.iter().map(|pass| pass.growth[axis]).sum::<usize>()
+        };
+        let shape: Dims = image.shape().iter().enumerate().map(grown).collect();
+        let result = Node::allocate(image.device(), image.graph.dtype, &shape)?;
+        let job = Job { image: &image, source: &source, pass, result: &result };
+        match tile {
+            Some(tile) => job.in_tiles(&now[1], tile)?,
+            None if suits_groups(&image, &source, pass) => job.in_strips()?,
+            None => job.by_element()?,
+        }
+        (image.graph, rest) = (result, later);
+    }
+    Ok(image.graph)
+}
+
+fn is_large(image: &Image) -> bool {
+    image.graph.layout.len() >= LARGE && image.shape().last() >= Some(&LONG_ROW)
+}
+
+fn is_unrolled(image: &Image, pass: &Pass) -> bool {
+    is_large(image) && pass.count() <= MOST_UNROLLED
+}
+
+fn suits_groups(image: &Image, source: &Source, pass: &Pass) -> bool {
+    let grown = image.shape().iter().zip(&pass.growth).map(|(len, growth)| len + growth);
+    image.device().info().max_work_group_size > 0
+        && is_unrolled(image, pass)
+        && grown.fold(1, usize::saturating_mul) < 1 << 29
+        && source.is_narrow()
+        && pass.is_narrow()
+}
+
+/// What a work-group keeps of the first of two passes: a column of so many rows for each item.
+#[derive(Clone, Copy)]
+struct Tile {
+    items: usize,
+    rows: usize,
+}
+
+impl Tile {
+    fn of(image: &Image, source: &Source, passes: [&Pass; 2]) -> Option<Tile> {
+        let (&[down], &[across]) = (&passes[0].axes()[..], &passes[1].axes()[..]) else {
+            return None;
+        };
+        let (info, [high, wide]) = (image.device().info(), passes.map(Pass::volume));
+        let items = GROUP.min(info.max_work_group_size);
+        let rows =
+            TILE_BYTES.min(info.local_memory).checked_div(items * image.graph.dtype.size())?;
+        let fits =
+            down < across && across + 1 == image.shape().len() && 2 * wide <= items && rows > 0;
+        (fits && passes.iter().all(|pass| suits_groups(image, source, pass)))
+            .then(|| Tile { items, rows: rows.min(16).min(512 / high.max(wide)) })
+    }
+}
+
+struct Job<'a> {
+    image: &'a Image,
+    source: &'a Source,
+    pass: &'a Pass,
+    result: &'a Graph,
+}
+
+/// The window of one result in a kernel.
+struct View<'a, 'k> {
+    reader: &'a Reader<'k>,
+    reach: &'a [Reach],
+    /// The index in the image of a window's first element, and how far this one has moved on along each axis.
+    corner: &'a [Val<'k>],
+    moved: Dims,
+}
+
+impl<'k> View<'_, 'k> {
+    fn place(&self, axis: usize, at: Val<'k>) -> Place<'k> {
+        self.reader.place(axis, self.corner[axis] + at, self.reach[axis])
+    }
+
+    fn at_constant(&self, tap: &[usize]) -> Fields<'k> {
+        let place = |axis: usize| {
+            self.place(axis, self.corner[axis].with_bits((tap[axis] + self.moved[axis]) as u64))
+        };
+        self.reader.read(&Vec::from_iter((0..tap.len()).map(place)))
+    }
+
+    fn at(&self, tap: &[Val<'k>]) -> Fields<'k> {
+        let place = |axis: usize| self.place(axis, tap[axis] + self.moved[axis] as f64);
+        self.reader.read(&Vec::from_iter((0..tap.len()).map(place)))
+    }
+}
+
+impl Job<'_> {
+    fn reach(&self) -> Vec<Reach> {
+        (0..self.pass.sides.len()).map(|axis| self.pass.reach(self.image, axis)).collect()
+    }
+
+    fn corner<'k>(&self, k: Tracer<'k>, index: &[Val<'k>]) -> Vec<Val<'k>> {
+        index
+            .iter()
+            .zip(&self.pass.before)
+            .map(|(&at, &before)| at - word(k, at.ty(), before))
+            .collect()
+    }
+
+    /// The CPU backend takes the ends of the rows apart, so that in between it reads runs of memory.
+    fn by_element(&self) -> Result<()> {
+        let (image, pass, whole) = (self.image, self.pass, &self.result.layout);
+        let mut parts = vec![(whole.clone(), 0, self.reach())];
+        if image.device().info().kind == DeviceKind::Host && is_large(image) {
+            let last = whole.shape.len() - 1;
+            let (start, inner) =
+                (pass.before[last], image.shape()[last].saturating_sub(pass.sides[last] - 1));
+            if inner >= LONG_ROW {
+                let ranges = [start..start + inner, 0..start, start + inner..whole.shape[last]];
+                parts = ranges
+                    .map(|range| (whole.narrow(last, range.clone()), range.start, self.reach()))
+                    .into();
+                parts[0].2[last] = Reach::Inside;
+            }
+        }
+        for (part, start, reach) in parts.into_iter().filter(|part| !part.0.is_empty()) {
+            let output = self.result.view(part);
+            routine::run(
+                image.operation,
+                (image.device(), output.shape()),
+                None,
+                Some(&output),
+                &|k| {
+                    let mut index =
+                        Vec::from_iter((0..reach.len()).map(|axis| k.coordinate(axis).single()));
+                    index
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|last| *last = *last + word(k, Prim::U64, start));
+                    let (reader, corner) =
+                        (&Reader::new(k, image, self.source, Prim::U64), &self.corner(k, &index));
+                    let view =
+                        View { reader, reach: &reach, corner, moved: vec![0; reach.len()].into() };
+                    let combiner = Combiner::new(k, pass, image.graph.dtype, Prim::U64);
+                    let result = match is_unrolled(image, pass) {
+                        true => combiner.unrolled(&|tap| view.at_constant(tap)),
+                        false => combiner.looped(&|tap| view.at(tap)),
+                    };
+                    combiner.mended(result, &|tap| view.at(tap))
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The index of the first result of piece `number`, where the result is cut into pieces of some shape.
+    fn piece<'k>(&self, k: Tracer<'k>, mut number: Val<'k>, sides: &[usize]) -> Vec<Val<'k>> {
+        let mut index = vec![number; sides.len()];
+        for (axis, &side) in sides.iter().enumerate().rev() {
+            let count = word(k, Prim::U32, self.result.shape()[axis].div_ceil(side));
+            let rest = if axis == 0 { number.constant(0.0) } else { number / count };
+            (index[axis], number) = ((number - rest * count) * side as f64, rest);
+        }
+        index
+    }
+
+    fn pieces(&self, sides: &[usize]) -> usize {
+        self.result.shape().iter().zip(sides).map(|(len, &side)| len.div_ceil(side)).product()
+    }
+
+    /// The windows of `rows` results along an axis.
+    fn strip<'a, 'k>(first: &View<'a, 'k>, axis: usize, rows: usize) -> Vec<View<'a, 'k>> {
+        let view = |row| {
+            let mut moved = first.moved.clone();
+            moved[axis] = row;
+            View { moved, ..*first }
+        };
+        (0..rows).map(view).collect()
+    }
+
+    /// Stores what `value` gives for each row of a strip that lies in the result.
+    fn store<'k>(
+        &self,
+        k: Tracer<'k>,
+        first: &[Val<'k>],
+        (axis, rows): (usize, usize),
+        value: &dyn Fn(usize) -> Fields<'k>,
+    ) {
+        let (output, len) =
+            (Memory::written(k, self.result), word(k, Prim::U32, self.result.shape()[axis]));
+        for row in 0..rows {
+            let mut index = first.to_vec();
+            index[axis] = index[axis] + row as f64;
+            k.0.builder
+                .when(index[axis].lt(len), || output.store(output.position(&index), &value(row)));
+        }
+    }
+
+    fn in_strips(&self) -> Result<()> {
+        let (image, pass, rank) = (self.image, self.pass, self.pass.sides.len());
+        let axis =
+            pass.axes().into_iter().rfind(|axis| axis + 1 < rank).unwrap_or(rank.saturating_sub(2));
+        let work = pass.count() * if let Combine::Rank(_) = pass.combine { 4 } else { 1 };
+        let rows =
+            if rank == 1 || self.result.shape()[axis] < 8 { 1 } else { (400 / work).clamp(1, 8) };
+        let mut sides = vec![1; rank];
+        sides[axis] = rows;
+        let (size, count) =
+            (GROUP.min(image.device().info().max_work_group_size), self.pieces(&sides));
+        let group = Some(WorkGroup { size, tiles: Vec::new() });
+        routine::run(
+            image.operation,
+            (image.device(), &[count.div_ceil(size)]),
+            group,
+            None,
+            &|k| {
+                let [group, item] = group_and_item(k);
+                let number = group * size as f64 + item;
+                k.0.builder.when(number.lt(word(k, Prim::U32, count)), || {
+                    let index = self.piece(k, number, &sides);
+                    let (reader, corner) =
+                        (&Reader::new(k, image, self.source, Prim::U32), &self.corner(k, &index));
+                    let first =
+                        View { reader, reach: &self.reach(), corner, moved: vec![0; rank].into() };
+                    let (views, combiner) = (
+                        Job::strip(&first, axis, rows),
+                        Combiner::new(k, pass, image.graph.dtype, Prim::U32),
+                    );
+                    let results = Vec::from_iter(
+                        views.iter().map(|view| combiner.unrolled(&|tap| view.at_constant(tap))),
+                    );
+                    self.store(k, &index, (axis, rows), &|row| {
+                        combiner.mended(results[row].clone(), &|tap| views[row].at(tap))
+                    });
+                });
+                Fields::new()
+            },
+        )
+    }
+
+    fn in_tiles(&self, second: &Pass, Tile { items, rows }: Tile) -> Result<()> {
+        let (image, dtype, axis, last) =
+            (self.image, self.image.graph.dtype, self.pass.axes()[0], second.axes()[0]);
+        let mut sides = vec![1; last + 1];
+        (sides[axis], sides[last]) = (rows, items + 1 - second.volume());
+        let stored = if dtype.part() == Prim::Bool { Prim::U8 } else { dtype.part() };
+        let group = Some(WorkGroup {
+            size: items,
+            tiles: vec![(stored, rows * items); dtype.fields().len()],
+        });
+        routine::run(image.operation, (image.device(), &[self.pieces(&sides)]), group, None, &|k| {
+            let (builder, [group, item]) = (k.0.builder, group_and_item(k));
+            let mut index = self.piece(k, group, &sides);
+            index[last] = index[last] + item;
+            let (reader, mut corner, mut reach) = (
+                &Reader::new(k, image, self.source, Prim::U32),
+                self.corner(k, &index),
+                self.reach(),
+            );
+            let column = reader.place(
+                last,
+                index[last] - second.before[last] as f64,
+                second.reach(image, last),
+            );
+            (corner[last], reach[last]) = (column.index, Reach::Inside);
+            let first =
+                View { reader, reach: &reach, corner: &corner, moved: vec![0; last + 1].into() };
+            let [down, across] =
+                [self.pass, second].map(|pass| Combiner::new(k, pass, dtype, Prim::U32));
+            let slot = item.cast(Prim::I32);
+            for (row, view) in Job::strip(&first, axis, rows).iter().enumerate() {
+                let value = down.unrolled(&|tap| view.at_constant(tap));
+                let value = column
+                    .counts
+                    .map_or(value.clone(), |counts| choose(counts, &value, &reader.fill));
+                for (array, part) in (0..).zip(value) {
+                    let write = Op::Group(GroupOp::Write(ArrayField { array, field: 0 }));
+                    builder.emit(
+                        write,
+                        &[slot + (row * items) as f64, part.cast(stored)],
+                        Prim::Bool,
+                    );
+                }
+            }
+            let barrier = builder.emit(Op::Group(GroupOp::Barrier), &[], Prim::Bool);
+            let kept = |offset: usize| -> Fields<'_> {
+                let read = |array| Op::Group(GroupOp::ReadTile { array, offset: offset as i32 });
+                (0..)
+                    .zip(dtype.prims())
+                    .map(|(array, prim)| {
+                        builder.emit(read(array), &[barrier, slot], stored).cast(prim)
+                    })
+                    .collect()
+            };
+            let is_result = item.lt(sides[last] as f64)
+                & index[last].lt(word(k, Prim::U32, self.result.shape()[last]));
+            builder.when(is_result, || {
+                let results = Vec::from_iter(
+                    (0..rows).map(|row| across.unrolled(&|tap| kept(row * items + tap[last]))),
+                );
+                self.store(k, &index, (axis, rows), &|row| results[row].clone());
+            });
+            Fields::new()
+        })
+    }
+}
+
+fn group_and_item(k: Tracer<'_>) -> [Val<'_>; 2] {
+    let ids = [(GroupOp::Number, Prim::U64), (GroupOp::Item, Prim::I32)];
+    ids.map(|(op, ty)| k.0.builder.emit(Op::Group(op), &[], ty).cast(Prim::U32))
+}

@@ -1,0 +1,145 @@
+//! What the library's own kernels are written with. They are traced as closures are, but have types that are known
+//! only at run time, and indices that need no check.
+
+use clarray_core::device::Device;
+use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::engine::{self, Graph, Node};
+use clarray_core::error::Result;
+use clarray_core::ir::{Op, Val, Var, WorkGroup};
+use clarray_core::lower::Fields;
+
+use crate::types::{Site, Tracer};
+
+pub type Body<'a> = &'a dyn for<'k> Fn(Tracer<'k>) -> Fields<'k>;
+
+/// Runs `body` at each index of `shape`, or for each work-item of so many groups. What it gives goes to `output`.
+pub fn run(
+    operation: &'static str,
+    (device, shape): (&Device, &[usize]),
+    group: Option<WorkGroup>,
+    output: Option<&Node>,
+    body: Body<'_>,
+) -> Result<()> {
+    let site = Site { operation, device, shape: Some(shape) };
+    let call = site.trace_as(operation, group, &[], |k, _| k.keep(body(k).into_iter()));
+    engine::run_once(device, shape, &call, output.as_slice())
+}
+
+/// A new array of what `body` gives at each index.
+pub fn fill(
+    operation: &'static str,
+    device: &Device,
+    dtype: DType,
+    shape: &[usize],
+    body: Body<'_>,
+) -> Result<Graph> {
+    let result = Node::allocate(device, dtype, shape)?;
+    run(operation, (device, shape), None, Some(&result), body).map(|()| result)
+}
+
+/// An integer that is passed to the kernel.
+pub fn word(k: Tracer<'_>, ty: Prim, value: usize) -> Val<'_> {
+    k.scalar(&[Literal::from_bits(ty, value as u64)])[0]
+}
+
+/// A zero in each field of a type.
+pub fn zeros(k: Tracer<'_>, dtype: DType) -> Fields<'_> {
+    dtype.prims().map(|prim| k.0.builder.literal(Literal::of(prim, 0.0))).collect()
+}
+
+/// Repeats `body` for each integer below `count`.
+pub fn repeat<'k>(count: Val<'k>, body: impl FnOnce(Val<'k>)) {
+    let builder = count.builder();
+    let counter = builder.variable(count.constant(0.0));
+    let whole = builder.open_loop();
+    let now = counter.get();
+    whole.exit_if(count.le(now));
+    body(now);
+    counter.set(now + 1.0);
+    builder.end();
+}
+
+/// `sum + factor * x`, where floats are rounded once for each product. The factor may be real where the rest is complex.
+pub fn add_product<'k>(sum: &[Val<'k>], factor: &[Val<'k>], x: &[Val<'k>]) -> Fields<'k> {
+    let add = |sum: Val<'k>, a: Val<'k>, b: Val<'k>| match sum.ty().is_float() {
+        true => sum.builder().emit(Op::MulAdd, &[a, b, sum], sum.ty()),
+        false => sum + a * b,
+    };
+    let sum: Fields<'k> = sum.iter().zip(x).map(|(&sum, &x)| add(sum, factor[0], x)).collect();
+    match *factor {
+        [_, im] => [add(sum[0], -im, x[1]), add(sum[1], im, x[0])].into(),
+        _ => sum,
+    }
+}
+
+/// One element or the other.
+pub fn choose<'k>(condition: Val<'k>, a: &[Val<'k>], b: &[Val<'k>]) -> Fields<'k> {
+    a.iter().zip(b).map(|(&a, &b)| condition.select(a, b)).collect()
+}
+
+/// A variable for each of some values.
+pub struct Variables<'k>(Vec<Var<'k>>);
+
+impl<'k> Variables<'k> {
+    pub fn new(first: &[Val<'k>]) -> Self {
+        Variables(first.iter().map(|&value| value.builder().variable(value)).collect())
+    }
+
+    pub fn get(&self) -> Fields<'k> {
+        self.0.iter().map(|variable| variable.get()).collect()
+    }
+
+    pub fn set(&self, values: &[Val<'k>]) {
+        self.0.iter().zip(values).for_each(|(variable, &value)| variable.set(value));
+    }
+}
+
+/// An array as a table. Past the end of its buffer a load gives any value, and a store does nothing.
+#[derive(Clone, Copy)]
+pub struct Memory<'k> {
+    k: Tracer<'k>,
+    number: usize,
+    dtype: DType,
+}
+
+impl<'k> Memory<'k> {
+    pub fn read(k: Tracer<'k>, array: &Graph) -> Self {
+        Memory { k, number: k.add_table(array.clone(), false), dtype: array.dtype }
+    }
+
+    /// Nobody else may have seen the array.
+    pub fn written(k: Tracer<'k>, array: &Graph) -> Self {
+        Memory { k, number: k.add_table(array.clone(), true), dtype: array.dtype }
+    }
+
+    /// Whether an array can be indexed with `u32`, as a work-group does it.
+    pub fn is_narrow(array: &Node) -> bool {
+        array.layout.len() < 1 << 30
+            && array
+                .memory()
+                .is_some_and(|storage| storage.bytes / array.dtype.part().size() < 1 << 31)
+    }
+
+    pub fn position(self, index: &[Val<'k>]) -> Val<'k> {
+        self.k.indexer(self.number).position_inside(index)
+    }
+
+    pub fn at(self, index: &[Val<'k>]) -> Fields<'k> {
+        self.load(self.position(index))
+    }
+
+    pub fn load(self, position: Val<'k>) -> Fields<'k> {
+        let table = self.k.indexer(self.number);
+        let load = |(field, prim)| match position.ty() {
+            Prim::U32 => table.peek(position, field, prim),
+            _ => table.load(position, field, prim),
+        };
+        self.dtype.prims().enumerate().map(load).collect()
+    }
+
+    pub fn store(self, position: Val<'k>, value: &[Val<'k>]) {
+        for (field, &part) in value.iter().enumerate() {
+            self.k.indexer(self.number).store(position.cast(Prim::U64), field, part);
+        }
+    }
+}
