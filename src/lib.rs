@@ -30,12 +30,15 @@
 //! | `cpu` | yes | The CPU backend |
 //! | `opencl` | yes | OpenCL devices, and the module `opencl` for your own OpenCL C |
 //! | `mpi` | no | The module `mpi`, for several devices and machines |
+//! | `npy` | no | The module `npy`, for NumPy's files |
 //!
 //! The manual, with guides for users of NumPy and PyOpenCL, is the folder `docs/` of the source.
 
 pub mod kernel;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+#[cfg(feature = "npy")]
+pub mod npy;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 mod select;
@@ -43,12 +46,14 @@ mod select;
 pub use clarray_array::{
     Absorbs, Array, ArrayLike, ArrayLikeMut, ArrayViewMut, Ascending, Bins, Bits, CastTo,
     Descending, Element, EvalAll, Exclusive, Expr, FitsIn, Float, Inexact, Integer, IntoAxes,
-    IntoAxis, IntoDdof, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis, IntoShape, KeepDims,
-    Number, Operand, Ordered, Pad, Pair, Primitive, Promote, Real, Scalar, Segmented, Side,
-    concatenate, eval_all, meshgrid, stack,
+    IntoAxis, IntoDdof, IntoNewShape, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis,
+    IntoShape, KeepDims, Number, Operand, Ordered, Pad, Pair, Primitive, Promote, Real, Scalar,
+    Segmented, Side, Unique, WithInitial, broadcast_arrays, concatenate, eval_all, lexsort,
+    meshgrid, meshgrid_xy, stack,
 };
 pub use clarray_core::device::{Device, DeviceInfo, DeviceKind, KernelProfile, Profile, Stats};
 pub use clarray_core::error::{Error, Result};
+pub use clarray_core::layout::Ellipsis;
 /// ```
 /// use clarray::prelude::*;
 ///
@@ -79,7 +84,7 @@ pub mod loops {
 
 /// Random numbers, as lazy expressions that fuse with the rest.
 pub mod random {
-    pub use clarray_array::Philox;
+    pub use clarray_array::{Parameter, Philox};
 }
 
 /// What the code of `#[derive(Element)]` names. It is no part of the interface.
@@ -100,8 +105,8 @@ pub mod prelude {
     pub use crate::random::Philox;
     #[doc(no_inline)]
     pub use crate::{
-        Array, ArrayLike, Ascending, Descending, Device, Element, Exclusive, Expr, Float, Inexact,
-        Integer, KeepDims, Number, Pad, Real, Segmented, Side, eval_all,
+        Array, ArrayLike, Ascending, Descending, Device, Element, Ellipsis, Exclusive, Expr, Float,
+        Inexact, Integer, KeepDims, Number, Pad, Real, Segmented, Side, eval_all,
     };
 }
 

@@ -124,14 +124,21 @@ unsafe fn even_run<T>(
 
 /// As [`load`] from a table that nothing writes, where lanes in a row can be copied at once.
 pub unsafe fn load_unwritten(column: Column, ty: Prim, launch: &Launch<'_>, call: &Call) {
-    // SAFETY: see `load`. A run lies within the table.
+    // SAFETY: see `load`. A run lies within the table, and so does its last element.
     with_type!(ty, T in words => unsafe {
         if let Some(first) = even_run::<T>(column, launch, call, 1) {
             call.results::<T>().copy_from_slice(std::slice::from_raw_parts(first, call.n));
         } else if let Some(only) = even_run::<T>(column, launch, call, 0) {
             call.results::<T>().fill(only.read());
+        } else if let Some(last) = launch.tables[column.table].1.checked_sub(1) {
+            // With no branch, the misses of many lanes are under way together.
+            let first = address(launch.tables[column.table].0).add(column.offset);
+            for (result, &at) in call.results::<T>().iter_mut().zip(call.arg::<u64>(0)) {
+                let found = first.add(at.min(last as u64) as usize * column.element_size).cast::<T>().read();
+                *result = found & T::from(at <= last as u64).wrapping_neg();
+            }
         } else {
-            load(column, ty, launch, call);
+            call.results::<T>().fill(0);
         }
     })
 }

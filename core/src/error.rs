@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, Location};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The result of anything in clarray that can fail.
@@ -46,15 +47,17 @@ pub enum Error {
     },
 
     /// An axis does not exist.
-    #[error("{operation}: axis {axis} is out of range for shape {shape:?}")]
+    #[error("{operation}: axis {} is out of range for shape {shape:?}, at {location}", *axis as isize)]
     #[non_exhaustive]
     InvalidAxis {
         /// The operation that was given it.
         operation: &'static str,
-        /// The axis.
+        /// The axis. A negative one is `axis as isize`.
         axis: usize,
         /// The array's shape.
         shape: Vec<usize>,
+        /// Where the operation was written.
+        location: &'static Location<'static>,
     },
 
     /// A slice does not fit the array.
@@ -265,6 +268,16 @@ pub enum Error {
         text: String,
     },
 
+    /// A file cannot be read or written.
+    #[error("{path:?}: {reason}")]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
+    },
+
     /// Another MPI rank could not play its part in an operation, and so neither can this one.
     #[error("{operation} failed on rank {rank}: {reason}")]
     #[non_exhaustive]
@@ -340,12 +353,20 @@ pub fn invalid(operation: &'static str, reason: String) -> Error {
     Error::InvalidArgument { operation, reason }
 }
 
+/// Makes an [`Error::InvalidArgument`] that names the caller's location.
+#[track_caller]
+#[cold]
+pub fn invalid_here(operation: &'static str, reason: String) -> Error {
+    invalid(operation, format!("{reason}, at {}", Location::caller()))
+}
+
 // The variants are `non_exhaustive`, so the other crates of the workspace need these.
 
 /// Makes an [`Error::InvalidAxis`].
+#[track_caller]
 #[cold]
 pub fn invalid_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Error {
-    Error::InvalidAxis { operation, axis, shape: shape.to_vec() }
+    Error::InvalidAxis { operation, axis, shape: shape.to_vec(), location: Location::caller() }
 }
 
 /// Makes an [`Error::InvalidSource`].
@@ -405,6 +426,12 @@ pub fn build(
     text: String,
 ) -> Error {
     Error::Build { device, call, name, log, text }
+}
+
+/// Makes an [`Error::File`].
+#[cold]
+pub fn file(path: &Path, reason: String) -> Error {
+    Error::File { path: path.into(), reason }
 }
 
 /// Makes an [`Error::OtherRank`].

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::error::{Result, invalid, invalid_axis, too_large};
+use crate::error::{Result, invalid_axis, invalid_here, too_large};
 
 /// A length, or some other number, for each axis.
 pub type Dims = SmallVec<[usize; 4]>;
@@ -16,6 +16,15 @@ pub struct Over {
 
 impl Over {
     pub const ALL: Over = Over { axes: None, keep: false };
+
+    /// The axes of `shape` that it means.
+    #[track_caller]
+    pub fn checked(&self, operation: &'static str, shape: &[usize]) -> Result<Dims> {
+        match &self.axes {
+            Some(axes) => check_axes(operation, axes, shape),
+            None => Ok((0..shape.len()).collect()),
+        }
+    }
 }
 
 /// A copy of a shape, without the call to `memcpy` that would cost more than a few pushes.
@@ -26,20 +35,40 @@ pub fn dims(shape: &[usize]) -> Dims {
     dims
 }
 
-/// Checks that `shape` has this axis.
+/// The axis of `shape` that a user means. A negative one has wrapped, and counts from the end.
+#[track_caller]
 pub fn check_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Result<usize> {
-    if axis < shape.len() { Ok(axis) } else { Err(invalid_axis(operation, axis, shape)) }
+    among(operation, axis, shape, shape.len())
 }
 
-/// Checks that `shape` has these axes, and that none is named twice.
-pub fn check_axes(operation: &'static str, axes: &[usize], shape: &[usize]) -> Result<()> {
-    for (i, &axis) in axes.iter().enumerate() {
-        check_axis(operation, axis, shape)?;
-        if axes[..i].contains(&axis) {
-            return Err(invalid(operation, format!("axis {axis} appears twice in {axes:?}")));
+/// The same for where a new axis goes, which may be after the last.
+#[track_caller]
+pub fn check_new_axis(operation: &'static str, axis: usize, shape: &[usize]) -> Result<usize> {
+    among(operation, axis, shape, shape.len() + 1)
+}
+
+#[track_caller]
+fn among(operation: &'static str, axis: usize, shape: &[usize], count: usize) -> Result<usize> {
+    let from_start = axis.min(axis.wrapping_add(count));
+    if from_start < count { Ok(from_start) } else { Err(invalid_axis(operation, axis, shape)) }
+}
+
+/// The same for several axes, of which none may be named twice.
+#[track_caller]
+pub fn check_axes(operation: &'static str, axes: &[usize], shape: &[usize]) -> Result<Dims> {
+    let mut found = Dims::new();
+    for &given in axes {
+        let axis = check_axis(operation, given, shape)?;
+        if found.contains(&axis) {
+            let axes = Vec::from_iter(axes.iter().map(|&axis| axis as isize));
+            return Err(invalid_here(
+                operation,
+                format!("axis {axis} appears twice in {axes:?}, of shape {shape:?}"),
+            ));
         }
+        found.push(axis);
     }
-    Ok(())
+    Ok(found)
 }
 
 /// The size of `shape` in units of which an element takes `unit`.

@@ -162,7 +162,6 @@ fn no_advice_narrows_floats_to_integers_or_casts_to_a_parameter() {
 }
 
 #[test]
-fn a_negative_axis_or_length_is_explained() {
-    assert_rejected("never negative", &["let _ = f32s.sum_axis(-1isize)"]);
+fn a_negative_length_is_explained() {
     assert_rejected("has no -1", &["let _ = f32s.reshape([-1i32, 2])"]);
 }

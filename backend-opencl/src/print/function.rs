@@ -260,6 +260,7 @@ impl<'a> Printer<'a> {
             Scope::Block => emit!(self.out, "{{"),
             Scope::Range(unroll) => {
                 match unroll {
+                    _ if !self.operations.target.driver.takes_unroll_hints() => {}
                     Unroll::Auto => {}
                     Unroll::Fully => emit!(self.out, "#pragma unroll"),
                     Unroll::By(count) => emit!(self.out, "#pragma unroll {count}"),

@@ -41,10 +41,13 @@ impl Driver {
     pub fn silencer(self) -> (&'static str, &'static str) {
         match self {
             Driver::Nvidia => ("", "#pragma clang diagnostic ignored \"-Weverything\"\n"),
-            // Oclgrind 21.10 counts a loop that it could not unroll as a warning, in spite of `-w`.
-            Driver::Oclgrind => (" -w -Wno-pass-failed", ""),
             _ => (" -w", ""),
         }
+    }
+
+    /// Oclgrind 21.10 prints a count of the loops that it could not unroll, in spite of `-w`.
+    pub fn takes_unroll_hints(self) -> bool {
+        self != Driver::Oclgrind
     }
 
     /// rusticl's llvmpipe (Mesa 22.3) crashes in its compiler on some nested `?:` of 8-bit

@@ -10,7 +10,7 @@ use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, Fault, GroupOp, Op, Scope, TableField, UnaryOp};
 
 use super::watched::{Call, watched};
-use super::{closures, elementwise, linalg, loops, random, text};
+use super::{closures, distributions, elementwise, linalg, loops, random, text};
 
 const FIELD: TableField = TableField { table: 0, field: 0 };
 
@@ -47,7 +47,9 @@ fn every_kind() -> Vec<Op> {
     all.extend([BinaryOp::Add, BinaryOp::Min, BinaryOp::Max].map(|op| Op::Atomic(op, FIELD)));
     all.extend([BinaryOp::And, BinaryOp::Or, BinaryOp::Xor].map(|op| Op::Atomic(op, FIELD)));
     all.extend([Fault::Index, Fault::Iterations, Fault::Exponent].map(Op::Fault));
-    all.extend([Fault::Bounds, Fault::Singular, Fault::Indefinite].map(Op::Fault));
+    all.extend(
+        [Fault::Bounds, Fault::Parameter, Fault::Singular, Fault::Indefinite].map(Op::Fault),
+    );
     all.extend([false, true].map(|is_cold| Op::Variable { is_cold }));
     all.extend([Scope::If, Scope::Loop, Scope::Block].map(Op::Open));
     all.extend([Op::Faulted, Op::Get, Op::Set, Op::Else, Op::End, Op::Exit]);
@@ -73,6 +75,7 @@ fn every_operation_of_the_ir_is_generated() -> Verdict {
     let cpu = recorder(info.clone());
     elementwise::sample(&cpu)?;
     random::sample(&cpu)?;
+    distributions::sample(&cpu)?;
     linalg::sample(&cpu)?;
     closures::generated::sample(&cpu)?;
     text::differential::sample(&cpu)?;

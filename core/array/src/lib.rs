@@ -38,11 +38,11 @@ mod tensor;
 
 pub use algorithms::{
     Ascending, Bins, Descending, Exclusive, IntoOrder, IntoQuantiles, IntoRepeats, IntoScanAxis,
-    List, Philox, Segmented, Side, flat_map,
+    List, Parameter, Philox, Segmented, Side, Unique, WithInitial, flat_map, lexsort,
 };
 pub use argument::{Argument, Arguments};
-pub use array::{Pad, concatenate, meshgrid, stack};
-pub use axes::{IntoAxes, IntoAxis, IntoShape, KeepDims};
+pub use array::{Pad, broadcast_arrays, concatenate, meshgrid, meshgrid_xy, stack};
+pub use axes::{IntoAxes, IntoAxis, IntoNewShape, IntoShape, KeepDims};
 pub use element::Element;
 pub use expr::{ArrayLike, EvalAll, IntoDdof, Operand, Pair, eval_all};
 pub use number::{Bits, CastTo, Float, Inexact, Integer, Number, Ordered, Primitive, Real};

@@ -1,11 +1,9 @@
 //! The checks by which a typed call's operands become [`Tensor`]s.
 
-use std::panic::Location;
-
 use clarray_core::device::check_dtype;
 use clarray_core::dtype::DType;
 use clarray_core::engine::Graph;
-use clarray_core::error::{Error, Result, invalid};
+use clarray_core::error::Result;
 
 use crate::expr::ArrayLike;
 use crate::number::Number;
@@ -16,12 +14,6 @@ use crate::tensor::Tensor;
 pub type Common<A, B> = <<A as ArrayLike>::Elem as Promote<<B as ArrayLike>::Elem>>::Output;
 /// The type of the real part of an operand's elements.
 pub type RealOf<A> = <<A as ArrayLike>::Elem as Number>::Real;
-
-/// An error about one operand, with the caller's line.
-#[track_caller]
-pub fn refusal(operation: &'static str, reason: String) -> Error {
-    invalid(operation, format!("{reason}, at {}", Location::caller()))
-}
 
 /// An operand that holds no error, where its elements lie now.
 pub fn operand(graph: &Graph) -> Result<Tensor> {

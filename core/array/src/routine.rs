@@ -47,18 +47,6 @@ pub fn zeros(k: Tracer<'_>, dtype: DType) -> Fields<'_> {
     dtype.prims().map(|prim| k.0.builder.literal(Literal::of(prim, 0.0))).collect()
 }
 
-/// Repeats `body` for each integer below `count`.
-pub fn repeat<'k>(count: Val<'k>, body: impl FnOnce(Val<'k>)) {
-    let builder = count.builder();
-    let counter = builder.variable(count.constant(0.0));
-    let whole = builder.open_loop();
-    let now = counter.get();
-    whole.exit_if(count.le(now));
-    body(now);
-    counter.set(now + 1.0);
-    builder.end();
-}
-
 /// `sum + factor * x`, where floats are rounded once for each product. The factor may be real where the rest is complex.
 pub fn add_product<'k>(sum: &[Val<'k>], factor: &[Val<'k>], x: &[Val<'k>]) -> Fields<'k> {
     let add = |sum: Val<'k>, a: Val<'k>, b: Val<'k>| match sum.ty().is_float() {

@@ -178,6 +178,7 @@ impl FaultLog {
             Fault::Singular => 6,
             Fault::Indefinite => 7,
             Fault::Bounds => 8,
+            Fault::Parameter => 9,
         }
     }
 
@@ -204,6 +205,17 @@ impl FaultLog {
                     "an integer to the power {exponent} is no integer; make the base a float"
                 );
                 Err(invalid("**", reason))
+            }
+            9 => {
+                let (name, range) = if len == 1 {
+                    ("shape", "finite and above 0")
+                } else {
+                    ("rate", "from 0 to 2^62")
+                };
+                Err(invalid(
+                    "random",
+                    format!("a {name} is {:?}, and must be {range}", f32::from_bits(index as u32)),
+                ))
             }
             6 => Err(Error::Singular { matrix: index, count: len }),
             7 => Err(Error::NotPositiveDefinite { matrix: index, count: len }),

@@ -93,6 +93,22 @@ impl<'a> Target<'a> {
 
     #[track_caller]
     pub fn assign(&mut self, operation: &'static str, source: Graph) -> Result<()> {
+        let (shape, own) = (source.shape(), self.current().shape());
+        let extra = shape.len().saturating_sub(own.len());
+        if extra > 0
+            && shape[..extra].iter().all(|&len| len == 1)
+            && broadcasts_to(&shape[extra..], own)
+        {
+            let bare = source.frame()?.reshape(&shape[extra..], false)?;
+            drop(source);
+            return self.assign_exactly(operation, bare);
+        }
+        self.assign_exactly(operation, source)
+    }
+
+    /// The same for a source that has no extra axes of length 1 in front.
+    #[track_caller]
+    fn assign_exactly(&mut self, operation: &'static str, source: Graph) -> Result<()> {
         self.check_source(operation, self.current().shape(), &source)?;
         self.has_begun = true;
         self.write(source)?;
@@ -197,7 +213,7 @@ impl<'a> Target<'a> {
     /// A compound assignment, which has no way to return an error.
     #[track_caller]
     pub fn update(mut self, operation: &'static str, value: Graph) {
-        match self.assign(operation, value) {
+        match self.assign_exactly(operation, value) {
             Ok(()) => {}
             // Bad input must leave the array as it was, so it cannot wait for the next read.
             Err(

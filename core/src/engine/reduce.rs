@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::lower::{Fold, Form, Func};
 use crate::order::sort_numbers;
-use crate::shape::{Dims, Over, check_axes};
+use crate::shape::{Dims, Over};
 
 /// A fold, with what users need to know it by.
 #[derive(Clone, Copy)]
@@ -27,6 +27,7 @@ impl Reduction {
         Reduction { operation, fold, ddof: 0.0 }
     }
 
+    #[track_caller]
     pub fn run(self, input: &Graph, over: Over) -> Result<Graph> {
         self.run_with(input, over, &[])
     }
@@ -56,8 +57,7 @@ impl Reduction {
         let Reduction { operation, fold, ddof } = self;
         let (device, shape) = (input.checked_device()?, input.shape());
         functions.iter().try_for_each(|function| input.check_beside(operation, function))?;
-        let mut axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
-        check_axes(operation, &axes, shape)?;
+        let mut axes = over.checked(operation, shape)?;
         let count: usize = axes.iter().map(|&axis| shape[axis]).product();
         if count == 0 && !fold.takes_nothing() {
             let (shape, axes) = (shape.to_vec(), axes.to_vec());

@@ -123,6 +123,8 @@ pub enum Fault {
     Bounds,
     /// The negative exponent of an integer, and nothing.
     Exponent,
+    /// The bits of an `f32` that is no parameter of a distribution, and 1 if it must be above 0.
+    Parameter,
     /// The number of a matrix that is singular, and the number of matrices.
     Singular,
     /// The same for one that is not positive definite.

@@ -38,6 +38,7 @@ impl fmt::Display for Op {
             Op::Fault(Fault::Bounds) => f.write_str("long_loop"),
             Op::Fault(Fault::Exponent) => f.write_str("negative_exponent"),
             Op::Fault(Fault::Iterations) => f.write_str("overrun"),
+            Op::Fault(Fault::Parameter) => f.write_str("bad_parameter"),
             Op::Fault(Fault::Singular) => f.write_str("singular"),
             Op::Fault(Fault::Indefinite) => f.write_str("indefinite"),
             Op::Faulted => f.write_str("faulted"),

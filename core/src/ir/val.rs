@@ -121,6 +121,17 @@ impl<'b> Val<'b> {
         if to == self.ty { self } else { self.builder.emit(Op::Bitcast(to), &[self], to) }
     }
 
+    /// Repeats `body` for each integer below this one.
+    pub fn times(self, body: impl FnOnce(Self)) {
+        let counter = self.builder.variable(self.constant(0.0));
+        let whole = self.builder.open_loop();
+        let now = counter.get();
+        whole.exit_if(self.le(now));
+        body(now);
+        counter.set(now + 1.0);
+        self.builder.end();
+    }
+
     /// Whether this is NaN.
     pub fn is_nan(self) -> Self {
         self.ne(self)

@@ -4,6 +4,8 @@ mod compose;
 mod overlap;
 mod views;
 
+pub use views::Ellipsis;
+
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};

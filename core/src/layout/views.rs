@@ -2,11 +2,19 @@
 
 use std::panic::Location;
 
-use ndarray::SliceInfoElem;
+use ndarray::{Slice, SliceInfoElem};
 
 use super::Layout;
-use crate::error::{Error, Result, invalid, shape_mismatch};
-use crate::shape::{broadcasts_to, check_axes, check_axis, checked_size};
+use crate::error::{Error, Result, invalid_here, shape_mismatch};
+use crate::shape::{Dims, broadcasts_to, check_axes, check_axis, check_new_axis, checked_size};
+
+/// Stands in `s![..]` for as many whole axes as the other entries leave, as NumPy's `...` does.
+#[allow(non_upper_case_globals, reason = "it is written beside `NewAxis`")]
+pub const Ellipsis: Slice = Slice { start: isize::MIN, end: None, step: isize::MIN };
+
+fn is_ellipsis(part: &SliceInfoElem) -> bool {
+    *part == Ellipsis.into()
+}
 
 impl Layout {
     /// The elements that `s![..]` picks, with ndarray's meaning.
@@ -14,15 +22,22 @@ impl Layout {
     pub fn slice(&self, slice: &[SliceInfoElem]) -> Result<Layout> {
         let location = Location::caller();
         self.try_slice(slice).map_err(|reason| {
-            let parts: Vec<String> = slice.iter().map(ToString::to_string).collect();
+            let parts: Vec<String> = slice
+                .iter()
+                .map(|part| if is_ellipsis(part) { "Ellipsis".into() } else { part.to_string() })
+                .collect();
             let slice = format!("s![{}]", parts.join(", "));
             Error::InvalidSlice { slice, shape: self.shape.to_vec(), reason, location }
         })
     }
 
     fn try_slice(&self, slice: &[SliceInfoElem]) -> Result<Layout, String> {
-        let (named, rank) = (slice.iter().filter(|s| !s.is_new_axis()).count(), self.shape.len());
-        if named > rank {
+        let ellipses = slice.iter().filter(|part| is_ellipsis(part)).count();
+        let (named, rank) =
+            (slice.iter().filter(|s| !s.is_new_axis()).count() - ellipses, self.shape.len());
+        if ellipses > 1 {
+            return Err("it has more than one ellipsis".into());
+        } else if named > rank {
             return Err(format!("it has entries for {named} axes, and the array has {rank}"));
         }
         let mut view = Layout { offset: self.offset, ..Layout::contiguous(&[]) };
@@ -37,6 +52,13 @@ impl Layout {
                 )
             };
             match *part {
+                _ if is_ellipsis(part) => {
+                    let whole = axis..axis + rank - named;
+                    view.shape.extend_from_slice(&self.shape[whole.clone()]);
+                    view.strides.extend_from_slice(&self.strides[whole.clone()]);
+                    axis = whole.end;
+                    continue;
+                }
                 SliceInfoElem::NewAxis => {
                     view.shape.push(1);
                     view.strides.push(0);
@@ -80,25 +102,35 @@ impl Layout {
         self.select_axes((0..self.shape.len()).filter(|&axis| self.shape[axis] != 1))
     }
 
-    /// Checks that `shape` has as many elements.
-    pub fn check_reshape(&self, shape: &[usize]) -> Result<()> {
-        let (from, own, len) = (&self.shape, self.len(), checked_size(shape, 1)?);
-        if len != own {
-            let reason = format!("shape {from:?} has {own} elements, and {shape:?} has {len}");
-            return Err(invalid("reshape", reason));
-        }
-        Ok(())
+    /// A shape that has as many elements. The length of axis `open` is given as 1, and is found here.
+    #[track_caller]
+    pub fn check_reshape(&self, (mut shape, open): (Dims, Option<usize>)) -> Result<Dims> {
+        let (from, own, len) = (&self.shape, self.len(), checked_size(&shape, 1)?);
+        let reason = match open {
+            None if len == own => return Ok(shape),
+            None => format!("shape {from:?} has {own} elements, and {shape:?} has {len}"),
+            Some(axis) if own.checked_rem(len) == Some(0) => {
+                shape[axis] = own / len;
+                return Ok(shape);
+            }
+            Some(_) => format!(
+                "shape {from:?} has {own} elements, and no one length times {len} makes that"
+            ),
+        };
+        Err(invalid_here("reshape", reason))
     }
 
+    #[track_caller]
     pub fn permuted_axes(&self, axes: &[usize]) -> Result<Layout> {
-        check_axes("permuted_axes", axes, &self.shape)?;
+        let axes = check_axes("permuted_axes", axes, &self.shape)?;
         if axes.len() != self.shape.len() {
             let reason = format!("{axes:?} does not name each axis of shape {:?}", self.shape);
-            return Err(invalid("permuted_axes", reason));
+            return Err(invalid_here("permuted_axes", reason));
         }
         Ok(self.select_axes(axes.iter().copied()))
     }
 
+    #[track_caller]
     pub fn swapped_axes(&self, a: usize, b: usize) -> Result<Layout> {
         let a = check_axis("swapped_axes", a, &self.shape)?;
         let b = check_axis("swapped_axes", b, &self.shape)?;
@@ -108,25 +140,25 @@ impl Layout {
         Ok(layout)
     }
 
+    #[track_caller]
     pub fn insert_axis(&self, axis: usize) -> Result<Layout> {
-        if axis != self.shape.len() {
-            check_axis("insert_axis", axis, &self.shape)?;
-        }
-        Ok(self.with_axis(axis, 1))
+        Ok(self.with_axis(check_new_axis("insert_axis", axis, &self.shape)?, 1))
     }
 
+    #[track_caller]
     pub fn remove_axis(&self, axis: usize) -> Result<Layout> {
-        if self.shape[check_axis("remove_axis", axis, &self.shape)?] != 1 {
+        let axis = check_axis("remove_axis", axis, &self.shape)?;
+        if self.shape[axis] != 1 {
             let reason = format!("axis {axis} of shape {:?} is not of length 1", self.shape);
-            return Err(invalid("remove_axis", reason));
+            return Err(invalid_here("remove_axis", reason));
         }
         Ok(self.select_axes((0..self.shape.len()).filter(|&other| other != axis)))
     }
 
+    #[track_caller]
     pub fn flip(&self, axes: &[usize]) -> Result<Layout> {
-        check_axes("flip", axes, &self.shape)?;
         let mut layout = self.clone();
-        for &axis in axes {
+        for axis in check_axes("flip", axes, &self.shape)? {
             layout.offset += layout.shape[axis].saturating_sub(1) as isize * layout.strides[axis];
             layout.strides[axis] *= -1;
         }
@@ -143,10 +175,11 @@ impl Layout {
     }
 
     /// Diagonal `k` of the last two axes.
+    #[track_caller]
     pub fn diagonal(&self, k: isize) -> Result<Layout> {
         let Some(row) = self.shape.len().checked_sub(2) else {
             let reason = format!("shape {:?} has fewer than 2 axes", self.shape);
-            return Err(invalid("diagonal", reason));
+            return Err(invalid_here("diagonal", reason));
         };
         let shifted = row + usize::from(k > 0);
         let len = self.shape[shifted];

@@ -9,6 +9,7 @@ mod folds;
 mod steps;
 #[macro_use]
 pub mod formulas;
+pub mod distributions;
 mod fragment;
 pub mod fuel;
 mod kernel;
@@ -20,6 +21,7 @@ pub mod random;
 mod reducers;
 mod rows;
 mod scans;
+pub mod special;
 pub mod transforms;
 
 pub use apply::apply;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Fold, Formula, Fragment, formulas, random};
+use super::{distributions, special};
 use crate::dtype::{DType, Literal, Prim};
 use crate::geometry::LayoutClass;
 use crate::ir::{BinaryOp, Dense, IndexMap, Line, UnaryOp, WorkGroup};
@@ -180,6 +181,11 @@ impl Func {
             Func::Binary(op) if op.max_ulp() > 0 => 2 * MATH_COST,
             Func::Gather => 2 * MATH_COST,
             Func::Formula(formula) if random::ALL.contains(formula) => 2 * MATH_COST,
+            Func::Formula(formula)
+                if special::ALL.contains(formula) || distributions::ALL.contains(formula) =>
+            {
+                16 * MATH_COST
+            }
             Func::Call(fragment) => fragment.cost,
             _ => 0,
         };

@@ -38,7 +38,7 @@ pub(super) static ALL: [&Formula; 7] =
     [&BITS_32, &BITS_64, &UNIFORM_32, &UNIFORM_64, &NORMAL_32, &NORMAL_64, &BELOW];
 
 #[derive(Clone, Copy)]
-struct Source<'b>([Val<'b>; 3]);
+pub(super) struct Source<'b>(pub [Val<'b>; 3]);
 
 impl<'b> Source<'b> {
     fn short(self) -> Val<'b> {
@@ -53,7 +53,14 @@ impl<'b> Source<'b> {
         at.builder().emit(Op::Random(Prim::U64), &[pair, stream, key], Prim::U64)
     }
 
-    fn long(self, number: u64) -> Val<'b> {
+    /// Word `number` of as many as a position needs. They come from the upper half of the second stream,
+    /// which no position reaches, from a place that the position's own bits choose.
+    pub fn further(self, number: Val<'b>) -> Val<'b> {
+        let at = (self.long(0) + number) | number.with_bits(1 << 63);
+        Source([at, self.0[1], self.0[2]]).long(0)
+    }
+
+    pub fn long(self, number: u64) -> Val<'b> {
         let [at, stream, key] = self.0;
         let stream = stream | stream.with_bits((1 + number) << STREAM_BITS);
         at.builder().emit(Op::Random(Prim::U64), &[at, stream, key], Prim::U64)
@@ -69,7 +76,7 @@ fn fraction(bits: Val<'_>) -> Val<'_> {
 }
 
 /// A fraction in (0, 1]. It takes all the bits, for the sake of a normal distribution's far tails.
-fn above_zero(bits: Val<'_>) -> Val<'_> {
+pub(super) fn above_zero(bits: Val<'_>) -> Val<'_> {
     let ty = bits.ty().float();
     (bits.cast(ty) + 0.5) * 0.5f64.powi(ty.bits() as i32)
 }

@@ -1,7 +1,9 @@
 //! The array interface as a user meets it, checked against `ndarray` and plain loops.
 
+mod axes;
 mod bad_input;
 mod creation;
+mod files;
 mod generate;
 mod indexing;
 mod large_graphs;
@@ -9,6 +11,7 @@ mod lost_writes;
 mod pitfalls;
 mod printing;
 mod rearranging;
+mod standard;
 mod transfers;
 mod views;
 mod writing;

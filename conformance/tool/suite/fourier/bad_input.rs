@@ -18,8 +18,8 @@ fn a_mistake_is_named_with_the_shape_and_the_callers_line() -> Result<()> {
     let [x, empty, row] =
         [[3, 4], [3, 0], [1, 6]].map(|shape| Expr::full(&device(), shape, 1.0f32));
     let lengths = |lengths: &[usize]| Options::new().lengths(lengths);
-    assert_refused(x.fft(2), ["[3, 4]", "no axis 2"]);
-    assert_refused(x.fftshift(2), ["[3, 4]", "no axis 2"]);
+    assert_refused(x.fft(2), ["[3, 4]", "axis 2 is out of range"]);
+    assert_refused(x.fftshift(2), ["[3, 4]", "axis 2 is out of range"]);
     assert_refused(x.ifft([1, 1]), ["[3, 4]", "twice"]);
     assert_refused(x.rfft([0usize; 0]), ["[3, 4]", "no axis"]);
     assert_refused(empty.fft(1), ["[3, 0]", "no points"]);

@@ -88,6 +88,7 @@ fn shifts_zooms_and_rotations_have_scipys_conventions() -> Result<()> {
         [0.0, 2.0, 4.0, 8.0, 12.0]
     );
     assert_eq!(ndimage::shift(&x, 2.5, 0, Pad::Reflect)?.to_vec()?, [12.0, 12.0, 4.0]);
+    assert_eq!(ndimage::shift(&x, -0.5, 0, Pad::Reflect)?.to_vec()?, [4.0, 12.0, 4.0]);
     assert_eq!(ndimage::shift(&x, 1e30, 1, Pad::Edge)?.to_vec()?, [0.0; 3]);
     Ok(())
 }

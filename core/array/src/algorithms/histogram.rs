@@ -5,7 +5,7 @@ use clarray_core::engine::assign::Target;
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::lower::{Func, formulas};
-use clarray_core::shape::broadcasts_to;
+use clarray_core::shape::{broadcasts_to, checked_size};
 
 use super::Bins;
 use super::scatter::scatter_add;
@@ -31,6 +31,21 @@ fn sum_into_bins<S: Number>(
     let mut sums = Array::<S>::zeros(device, count)?;
     scatter_add(sums.target(), |_| Ok(positions.clone()), weights.cast(S::DTYPE))?;
     Ok(sums)
+}
+
+#[track_caller]
+fn sum_into_cells<T: Real, S: Number>(
+    operation: &'static str,
+    [x, y]: [Expr<T>; 2],
+    bins: [&Bins<T>; 2],
+    weights: Graph,
+) -> Result<Array<S>> {
+    let (shape, row, column) = (bins.map(Bins::count), bins[0].locate(x)?, bins[1].locate(y)?);
+    let (count, width) = (checked_size(&shape, 1)?, shape[1] as u64);
+    // A row that is out of range leads past the last cell by itself.
+    let cells =
+        column.less(width).select(row * width + &column, count as u64).minimum(count as u64);
+    sum_into_bins(operation, cells.graph, count, weights)?.reshape(shape)
 }
 
 #[track_caller]
@@ -122,6 +137,33 @@ on_both!(
         ) -> Result<Array<<W::Elem as Primitive>::Sum>> {
             let positions = bins.locate(self.into())?.graph;
             sum_into_bins("histogram_weighted", positions, bins.count(), weights.into_graph())
+        }
+
+        /// The number of pairs of this array and `y` in each cell, with a row for each of the first bins.
+        #[doc(alias = "histogram2d")]
+        #[track_caller]
+        pub fn histogram_2d(
+            &self,
+            y: impl ArrayLike<Elem = T>,
+            bins: [&Bins<T>; 2],
+        ) -> Result<Array<u64>> {
+            sum_into_cells("histogram_2d", [self.into(), y.into_expr()], bins, one())
+        }
+
+        /// As [`histogram_2d`](Self::histogram_2d), with the sum of the weights in each cell.
+        #[track_caller]
+        pub fn histogram_2d_weighted<W: ArrayLike<Elem: Primitive>>(
+            &self,
+            y: impl ArrayLike<Elem = T>,
+            bins: [&Bins<T>; 2],
+            weights: W,
+        ) -> Result<Array<<W::Elem as Primitive>::Sum>> {
+            sum_into_cells(
+                "histogram_2d_weighted",
+                [self.into(), y.into_expr()],
+                bins,
+                weights.into_graph(),
+            )
         }
     }
 );

@@ -2,6 +2,7 @@
 
 mod bins;
 mod compact;
+mod distributions;
 mod histogram;
 mod lists;
 mod put;
@@ -16,10 +17,12 @@ mod sort;
 mod unique;
 
 pub use bins::Bins;
+pub use distributions::Parameter;
 pub use lists::{List, flat_map};
 pub use quantile::IntoQuantiles;
 pub use random::Philox;
 pub use repeat::IntoRepeats;
-pub use scan::{Exclusive, IntoScanAxis, Segmented};
+pub use scan::{Exclusive, IntoScanAxis, Segmented, WithInitial};
 pub use search::Side;
-pub use sort::{Ascending, Descending, IntoOrder};
+pub use sort::{Ascending, Descending, IntoOrder, lexsort};
+pub use unique::Unique;

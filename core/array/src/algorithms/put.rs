@@ -39,6 +39,17 @@ on_writable!(
             put(self.target(), "put", lookup, values.into_operand())
         }
 
+        /// [`put`](Self::put) to the elements that [`take_at`](crate::Array::take_at) would read.
+        #[track_caller]
+        pub fn put_at<I: ArrayLike<Elem: Integer>, const N: usize>(
+            &mut self,
+            indices: [I; N],
+            values: impl Operand<T, Output: FitsIn<T>>,
+        ) -> Result<()> {
+            let lookup = Lookup::at("put_at", &self.graph, &indices.map(I::into_graph))?;
+            put(self.target(), "put_at", lookup, values.into_operand())
+        }
+
         /// [`put`](Self::put) to the elements that [`take_axis`](crate::Array::take_axis) would
         /// read.
         #[track_caller]

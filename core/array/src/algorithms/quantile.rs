@@ -6,7 +6,7 @@ use clarray_core::error::{Result, invalid};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Func;
 use clarray_core::order::sort_numbers;
-use clarray_core::shape::{Dims, Over, check_axes, checked_size};
+use clarray_core::shape::{Dims, Over, checked_size};
 
 use crate::axes::IntoAxes;
 use crate::element::Element;
@@ -59,6 +59,7 @@ fn average<T: Float>(a: &Expr<T>, b: &Expr<T>, _: &Expr<T>) -> Expr<T> {
     (a + b) * T::of(0.5)
 }
 
+#[track_caller]
 fn quantiles<T: Float, Q: Fractions>(
     operation: &'static str,
     x: &Graph,
@@ -67,8 +68,7 @@ fn quantiles<T: Float, Q: Fractions>(
     between: Between<T>,
 ) -> Result<Array<T>> {
     let (device, shape, q) = (x.checked_device()?, x.shape(), q.fractions());
-    let mut axes = over.axes.unwrap_or_else(|| (0..shape.len()).collect());
-    check_axes(operation, &axes, shape)?;
+    let mut axes = over.checked(operation, shape)?;
     if let Some(q) = q.iter().find(|q| !(0.0..=1.0).contains(*q)) {
         return Err(invalid(operation, format!("quantile {q} is not between 0 and 1")));
     }
@@ -125,6 +125,7 @@ on_both!(
         }
 
         /// [`median`](Self::median) along one axis or several. See [`IntoAxes`].
+        #[track_caller]
         pub fn median_axis(&self, axes: impl IntoAxes) -> Result<Array<T>>
         where
             T: Float,
@@ -155,6 +156,7 @@ on_both!(
         }
 
         /// [`quantile`](Self::quantile) along one axis or several. See [`IntoAxes`].
+        #[track_caller]
         pub fn quantile_axis(&self, axes: impl IntoAxes, q: impl IntoQuantiles) -> Result<Array<T>>
         where
             T: Float,

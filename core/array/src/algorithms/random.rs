@@ -78,21 +78,21 @@ impl Philox {
     #[doc(alias = "rand", alias = "random")]
     pub fn uniform<T: Float>(&mut self, device: &Device, shape: impl IntoShape) -> Expr<T> {
         let formula = [&random::UNIFORM_32, &random::UNIFORM_64][is_long::<T>()];
-        Expr::or_failed(self.draw(formula, T::DTYPE, device, &shape.dims(), None))
+        Expr::or_failed(self.draw(formula, T::DTYPE, device, &shape.dims(), &[]))
     }
 
     /// Floats from the normal distribution of mean 0 and standard deviation 1.
     #[doc(alias = "randn", alias = "standard_normal")]
     pub fn normal<T: Float>(&mut self, device: &Device, shape: impl IntoShape) -> Expr<T> {
         let formula = [&random::NORMAL_32, &random::NORMAL_64][is_long::<T>()];
-        Expr::or_failed(self.draw(formula, T::DTYPE, device, &shape.dims(), None))
+        Expr::or_failed(self.draw(formula, T::DTYPE, device, &shape.dims(), &[]))
     }
 
     /// Integers whose every bit is random. As `u32` they are Philox's own words.
     pub fn bits<T: Integer>(&mut self, device: &Device, shape: impl IntoShape) -> Expr<T> {
         let (formula, word) =
             [(&random::BITS_32, Prim::U32), (&random::BITS_64, Prim::U64)][is_long::<T>()];
-        let words = self.draw(formula, DType::Prim(word), device, &shape.dims(), None);
+        let words = self.draw(formula, DType::Prim(word), device, &shape.dims(), &[]);
         Expr::or_failed(words.map(|words| words.cast(T::DTYPE)))
     }
 
@@ -127,29 +127,29 @@ impl Philox {
             let reason = format!("the range {low}..{} is empty", high + 1);
             return Expr::or_failed(Err(invalid("integers", reason)));
         }
-        let span = Some(Node::scalar((high - low + 1) as u64));
-        let steps = self.draw(&random::BELOW, DType::INDEX, device, &shape.dims(), span);
+        let span = [Node::scalar((high - low + 1) as u64)];
+        let steps = self.draw(&random::BELOW, DType::INDEX, device, &shape.dims(), &span);
         Expr::or_failed(steps.map(|steps| {
             Expr::<u64>::binary(BinaryOp::Add, steps, Node::scalar(low as u64)).graph.cast(T::DTYPE)
         }))
     }
 
-    /// The integers from 0 to `n - 1` in a random order. To shuffle an array, `take` them from it.
+    /// The integers from 0 to `n - 1` in a random order.
     ///
     /// It is the order of `n` draws of 64 bits, so it takes the time and memory of that `argsort`.
-    #[doc(alias = "shuffle", alias = "randperm")]
+    #[doc(alias = "randperm")]
     pub fn permutation(&mut self, device: &Device, n: usize) -> Result<Array<u64>> {
         self.bits::<u64>(device, n).argsort()
     }
 
     /// Takes the next positions, unless there is an error.
-    fn draw(
+    pub(super) fn draw(
         &mut self,
         formula: &'static Formula,
         dtype: DType,
         device: &Device,
         shape: &[usize],
-        parameter: Option<Graph>,
+        parameters: &[Graph],
     ) -> Result<Graph> {
         let (count, first) = (checked_size(shape, 1)? as u64, self.position);
         self.position =
@@ -161,7 +161,7 @@ impl Philox {
         let positions = Layout { offset: first as isize, ..Layout::contiguous(shape) };
         let args =
             [Node::ramp(device, positions), Node::scalar(self.stream), Node::scalar(self.key)];
-        let args = args.into_iter().chain(parameter);
+        let args = args.into_iter().chain(parameters.iter().cloned());
         Ok(Node::apply(formula.name, Func::Formula(formula), dtype, args))
     }
 }

@@ -1,15 +1,17 @@
 //! Running sums, products and extremes, and scans with a user's operator.
 
+use clarray_core::dtype::Literal;
 use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::lower::{Fold, Scan};
-use clarray_core::shape::{broadcasts_to, check_axis};
+use clarray_core::shape::{Dims, broadcasts_to, check_axis};
 
 use crate::axes::IntoAxis;
 use crate::closure::monoid;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::{Integer, Ordered, Primitive};
+use crate::tensor::Tensor;
 use crate::types::{Array, Expr, Val};
 
 mod private {
@@ -18,6 +20,7 @@ mod private {
     pub struct Course {
         pub axis: usize,
         pub exclusive: bool,
+        pub has_initial: bool,
         /// Masks of where segments start.
         pub starts: Vec<Graph>,
     }
@@ -28,7 +31,7 @@ mod private {
 }
 use private::{Course, Courses};
 
-/// The axis of a scan: `1` or `Axis(1)`, alone or in [`Exclusive`], in [`Segmented`] or in both.
+/// The axis of a scan: `1` or `Axis(1)`, alone or in [`Exclusive`], in [`Segmented`] or in both, or in [`WithInitial`].
 pub trait IntoScanAxis: Courses {}
 impl<A: Courses> IntoScanAxis for A {}
 
@@ -45,6 +48,19 @@ impl<A: Courses> IntoScanAxis for A {}
 #[doc(alias = "ExclusiveScanKernel")]
 #[derive(Clone, Copy, Debug)]
 pub struct Exclusive<A>(pub A);
+
+/// Makes a scan give the neutral value first and then all its results, so that the axis grows by one.
+///
+/// ```
+/// # use clarray::{WithInitial, prelude::*};
+/// # let device = clarray::default_device()?;
+/// let lengths = Array::from_slice(&device, &[3u32, 1, 4])?;
+/// assert_eq!(lengths.cumsum(WithInitial(0))?.to_vec()?, [0, 3, 4, 8]);
+/// # Ok::<(), clarray::Error>(())
+/// ```
+#[doc(alias = "include_initial")]
+#[derive(Clone, Copy, Debug)]
+pub struct WithInitial<A>(pub A);
 
 /// Makes a scan start afresh at each element where a mask is true. The mask broadcasts to the
 /// shape of what is scanned.
@@ -64,7 +80,13 @@ pub struct Segmented<A, M>(pub A, pub M);
 
 impl<A: IntoAxis> Courses for A {
     fn course(self) -> Course {
-        Course { axis: self.axis(), exclusive: false, starts: Vec::new() }
+        Course { axis: self.axis(), exclusive: false, has_initial: false, starts: Vec::new() }
+    }
+}
+
+impl<A: IntoAxis> Courses for WithInitial<A> {
+    fn course(self) -> Course {
+        Course { exclusive: true, has_initial: true, ..self.0.course() }
     }
 }
 
@@ -88,11 +110,26 @@ fn running(
     operation: &'static str,
     fold: Fold,
     input: &Graph,
-    Course { axis, exclusive, starts }: Course,
+    Course { axis, exclusive, has_initial, starts }: Course,
     functions: &[Graph],
 ) -> Result<Graph> {
     let (device, shape) = (input.checked_device()?, input.shape());
-    check_axis(operation, axis, shape)?;
+    let axis = check_axis(operation, axis, shape)?;
+    if has_initial {
+        // An exclusive scan never looks at its last element.
+        let mut slab = Dims::from_slice(shape);
+        slab[axis] = 1;
+        let zeros = input.dtype.prims().map(|prim| Literal::of(prim, 0.0)).collect();
+        let last = engine::copy(device, &slab, &Node::from_literals(input.dtype, zeros))?;
+        let longer = Tensor::join(shape.len() - axis, &[&Tensor(input.clone()), &Tensor(last)])?;
+        return running(
+            operation,
+            fold,
+            &longer.0,
+            Course { axis, exclusive, has_initial: false, starts },
+            functions,
+        );
+    }
     for operand in starts.iter().chain(functions) {
         input.check_beside(operation, operand)?;
         if !broadcasts_to(operand.shape(), shape) {

@@ -40,7 +40,7 @@ fn bisection(element: Prim, value: Prim) -> Function {
 }
 
 #[track_caller]
-fn search(sorted: &Graph, values: Graph, side: Side) -> Result<Graph> {
+pub(super) fn search(sorted: &Graph, values: Graph, side: Side) -> Result<Graph> {
     const OPERATION: &str = "searchsorted";
     sorted.check()?;
     sorted.check_beside(OPERATION, &values)?;

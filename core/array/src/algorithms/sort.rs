@@ -78,17 +78,22 @@ impl<A: IntoAxis> AsOrder for Descending<A> {
 
 impl Order {
     /// The axis of `x` that is meant. Only an array of no axes has none.
+    #[track_caller]
     fn axis_of(self, operation: &'static str, x: &Graph) -> Result<Option<usize>> {
         x.check()?;
-        let named = self.axis.map(|axis| check_axis(operation, axis, x.shape())).transpose()?;
-        Ok(named.or(x.shape().len().checked_sub(1)))
+        match self.axis {
+            Some(axis) => check_axis(operation, axis, x.shape()).map(Some),
+            None => Ok(x.shape().len().checked_sub(1)),
+        }
     }
 
     /// The result of the sort, which is not in C order unless the axis is the last.
+    #[track_caller]
     fn sort(self, operation: &'static str, x: &Graph, gives: Gives) -> Result<Graph> {
         sort(x, self.axis_of(operation, x)?.as_slice(), self.descending == Some(true), gives)
     }
 
+    #[track_caller]
     fn run<T: Element>(self, operation: &'static str, x: &Graph, gives: Gives) -> Result<Array<T>> {
         engine::eval(&self.sort(operation, x, gives)?).map(Array::new)
     }
@@ -121,6 +126,7 @@ impl Order {
         }
     }
 
+    #[track_caller]
     fn top<T: Element>(
         self,
         operation: &'static str,
@@ -142,6 +148,24 @@ impl Order {
         let positions = first.swapped_axes(axis, last)?.to_owned()?;
         Ok((Array::<T>::new(x).take_along_axis(axis, &positions)?.eval()?, positions))
     }
+}
+
+/// The order along the last axis by several keys of one shape. As in NumPy the last key comes first, and the others
+/// break its ties.
+#[track_caller]
+pub fn lexsort<A: ArrayLike<Elem: Ordered>>(
+    keys: impl IntoIterator<Item = A>,
+) -> Result<Array<u64>> {
+    let mut keys = keys.into_iter().map(A::into_expr);
+    let mut order =
+        keys.next().ok_or_else(|| invalid("lexsort", "no keys were given".into()))?.argsort()?;
+    for key in keys {
+        if key.shape()? != order.shape() {
+            return Err(shape_mismatch("lexsort", order.shape(), key.shape()?));
+        }
+        order = order.sorted_by_key(key.take_along_axis(-1, &order)?)?;
+    }
+    Ok(order)
 }
 
 on_both!(
@@ -169,6 +193,7 @@ on_both!(
         }
 
         /// [`sorted`](Self::sorted) along any axis, in either direction. See [`IntoOrder`].
+        #[track_caller]
         pub fn sorted_axis(&self, order: impl IntoOrder) -> Result<Array<T>>
         where
             T: Ordered,
@@ -194,6 +219,7 @@ on_both!(
         }
 
         /// [`argsort`](Self::argsort) along any axis, in either direction. See [`IntoOrder`].
+        #[track_caller]
         pub fn argsort_axis(&self, order: impl IntoOrder) -> Result<Array<u64>>
         where
             T: Ordered,
@@ -259,6 +285,7 @@ on_both!(
         }
 
         /// [`top_k`](Self::top_k) along any axis. With [`Ascending`] it takes the smallest.
+        #[track_caller]
         pub fn top_k_axis(&self, order: impl IntoOrder, k: usize) -> Result<(Array<T>, Array<u64>)>
         where
             T: Ordered,

@@ -1,5 +1,7 @@
 //! The distinct elements of an array, found as the runs of its sorted elements.
 
+use std::fmt;
+
 use clarray_core::engine::sort::{Gives, key, sort};
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::Result;
@@ -8,7 +10,10 @@ use clarray_core::layout::Layout;
 use clarray_core::lower::{Func, Keys};
 use clarray_core::shape::Dims;
 
+use super::scan::Exclusive;
+use super::search::{Side, search};
 use crate::element::Element;
+use crate::expr::ArrayLike;
 use crate::number::Ordered;
 use crate::types::{Array, Expr};
 
@@ -30,6 +35,29 @@ fn runs<T: Element>(x: &Graph) -> Result<(Array<T>, Expr<bool>)> {
     Ok((Array::new(sorted), differs | index.equal(0)))
 }
 
+/// What [`unique_all`](Array::unique_all) finds.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Unique<T> {
+    /// The distinct elements, in ascending order.
+    pub values: Array<T>,
+    /// Where each first occurs, counted in C order.
+    pub indices: Array<u64>,
+    /// For each element, its place among the values.
+    pub inverse: Array<u64>,
+    /// The number of times that each occurs.
+    pub counts: Array<u64>,
+}
+
+impl<T: Ordered> fmt::Debug for Unique<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unique")
+            .field("values", &self.values)
+            .field("counts", &self.counts)
+            .finish_non_exhaustive()
+    }
+}
+
 on_both!(
     impl<T: Element> Both<T> {
         /// The distinct elements, as a 1-d array in ascending order.
@@ -44,8 +72,7 @@ on_both!(
         /// let distinct = x.unique()?;
         /// assert_eq!(distinct.to_vec()?, [10, 20, 30]);
         /// assert_eq!(x.unique_counts()?.1.to_vec()?, [1, 1, 3]);
-        /// // NumPy's `return_inverse`.
-        /// assert_eq!(distinct.searchsorted(&x, Side::Left)?.to_vec()?, [2, 0, 2, 1, 2]);
+        /// assert_eq!(x.unique_inverse()?.1.to_vec()?, [2, 0, 2, 1, 2]);
         /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "unique_values", alias = "dedup")]
@@ -70,6 +97,44 @@ on_both!(
                 Expr::<u64>::apply(Func::Gather, [starts.graph.table(false)?, next.graph.clone()]);
             let end = next.equal(starts.len() as u64).select(sorted.len() as u64, end);
             Ok((sorted.take(&starts)?, (end - &starts).eval()?))
+        }
+
+        /// As [`unique`](Self::unique), with the place of each element among those, in this array's shape.
+        pub fn unique_inverse(&self) -> Result<(Array<T>, Array<u64>)>
+        where
+            T: Ordered,
+        {
+            let values = self.unique()?;
+            let inverse = search(&values.graph, self.graph.clone(), Side::Left)?;
+            Ok((values, Array::new(inverse)))
+        }
+
+        /// As [`unique`](Self::unique), with the first index, the inverse and the counts.
+        pub fn unique_all(&self) -> Result<Unique<T>>
+        where
+            T: Ordered,
+        {
+            let (values, counts) = self.unique_counts()?;
+            let inverse = Array::new(search(&values.graph, self.graph.clone(), Side::Left)?);
+            let indices = self.flatten()?.argsort()?.take(counts.cumsum(Exclusive(0))?)?;
+            Ok(Unique { values, indices, inverse, counts })
+        }
+
+        /// Whether each element equals one of `set`, which it sorts. NaN equals nothing.
+        #[doc(alias = "in1d")]
+        #[track_caller]
+        pub fn isin(&self, set: impl ArrayLike<Elem = T>) -> Result<Array<bool>>
+        where
+            T: Ordered,
+        {
+            self.graph.check_beside("isin", set.graph())?;
+            let sorted = set.into_expr().flatten()?.sorted()?;
+            let Some(last) = sorted.len().checked_sub(1) else {
+                return Array::full(self.graph.checked_device()?, self.graph.shape(), false);
+            };
+            let places = Array::<u64>::new(search(&sorted.graph, self.graph.clone(), Side::Left)?);
+            let found = sorted.take(places.minimum(last as u64))?;
+            Expr::apply(Func::Binary(BinaryOp::Equal), [found.graph, self.graph.clone()]).eval()
         }
     }
 );

@@ -2,13 +2,14 @@
 
 use clarray_core::engine::rearrange::join;
 use clarray_core::engine::{self, Graph};
-use clarray_core::error::{Result, invalid, invalid_axis, shape_mismatch};
+use clarray_core::error::{Result, invalid, shape_mismatch};
 use clarray_core::layout::Layout;
-use clarray_core::shape::{Dims, check_axis, checked_size};
+use clarray_core::shape::{Dims, check_axis, check_new_axis, checked_size};
 
 use crate::axes::IntoAxis;
 use crate::expr::ArrayLike;
-use crate::types::Array;
+use crate::tensor::Tensor;
+use crate::types::{Array, Expr};
 
 /// The graphs of some arrays, which are at least one, hold no error and share a device.
 #[track_caller]
@@ -72,16 +73,35 @@ pub fn stack<A: ArrayLike>(
     arrays: impl IntoIterator<Item = A>,
 ) -> Result<Array<A::Elem>> {
     let parts = gather("stack", arrays)?;
-    let (axis, first) = (axis.axis(), parts[0].shape());
-    if axis > first.len() {
-        return Err(invalid_axis("stack", axis, first));
-    }
+    let first = parts[0].shape();
+    let axis = check_new_axis("stack", axis.axis(), first)?;
     if let Some(other) = parts.iter().find(|part| part.shape() != first) {
         return Err(shape_mismatch("stack", first, other.shape()));
     }
     let mut shape = Dims::from_slice(first);
     shape.insert(axis, parts.len());
     join(&parts, axis, &shape).map(Array::new)
+}
+
+/// Each array stretched to the shape that all broadcast to. Nothing is copied.
+#[track_caller]
+pub fn broadcast_arrays<A: ArrayLike, const N: usize>(
+    arrays: [A; N],
+) -> Result<[Expr<A::Elem>; N]> {
+    let graphs = gather("broadcast_arrays", arrays)?;
+    let shape = engine::common("broadcast_arrays", &graphs)?.1;
+    Ok(std::array::from_fn(|at| Expr::new(Tensor(graphs[at].clone()).broadcast(&shape).0)))
+}
+
+/// As [`meshgrid`], in NumPy's default order: the first array runs along the second axis, and the second along the first.
+#[track_caller]
+pub fn meshgrid_xy<A: ArrayLike, const N: usize>(axes: [A; N]) -> Result<[Array<A::Elem>; N]> {
+    let grids = meshgrid(axes)?;
+    Ok(if N < 2 {
+        grids
+    } else {
+        grids.map(|grid| grid.swapped_axes(0, 1).expect("it has two axes"))
+    })
 }
 
 /// From 1-d arrays of coordinates, a grid for each that varies along its own axis.

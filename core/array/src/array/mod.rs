@@ -10,5 +10,5 @@ mod rearrange;
 mod views;
 mod write;
 
-pub use join::{concatenate, meshgrid, stack};
+pub use join::{broadcast_arrays, concatenate, meshgrid, meshgrid_xy, stack};
 pub use pad::Pad;

@@ -2,12 +2,12 @@
 
 use clarray_core::engine::Stretch;
 use clarray_core::engine::rearrange::stretch;
-use clarray_core::error::Result;
+use clarray_core::error::{Result, invalid_here};
 use clarray_core::ir::Rule;
 use clarray_core::layout::Layout;
-use clarray_core::shape::{Dims, check_axis, checked_size};
+use clarray_core::shape::{Dims, check_axes, check_axis, checked_size};
 
-use crate::axes::{IntoAxis, IntoShape};
+use crate::axes::{IntoAxes, IntoAxis, IntoShape};
 use crate::element::Element;
 use crate::number::Number;
 use crate::types::{Array, Expr};
@@ -29,6 +29,7 @@ impl<T: Element> Array<T> {
     /// assert_eq!(x.tile(2)?.to_vec()?, [1, 2, 3, 1, 2, 3]);
     /// # Ok::<(), clarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
         let axis = check_axis("roll", axis.axis(), self.shape())?;
         let len = self.shape()[axis];
@@ -43,6 +44,22 @@ impl<T: Element> Array<T> {
                 super::concatenate(axis, [back, front])
             }
         }
+    }
+
+    /// [`roll`](Self::roll) along several axes, each by its own shift.
+    #[track_caller]
+    pub fn roll_axes(&self, axes: impl IntoAxes, shifts: impl AsRef<[isize]>) -> Result<Array<T>> {
+        let (axes, shifts) =
+            (check_axes("roll_axes", &axes.axes(), self.shape())?, shifts.as_ref());
+        if axes.len() != shifts.len() {
+            return Err(invalid_here(
+                "roll_axes",
+                format!("the shifts {shifts:?} do not fit the axes {axes:?}"),
+            ));
+        }
+        axes.iter()
+            .zip(shifts)
+            .try_fold(self.clone(), |array, (&axis, &shift)| array.roll(axis, shift))
     }
 
     pub(crate) fn repeat_evenly(&self, axis: usize, count: usize) -> Result<Array<T>> {
@@ -110,6 +127,7 @@ impl<T: Number> Array<T> {
     /// assert_eq!(squares.diff(0, 2).eval()?.to_vec()?, [2, 2]);
     /// # Ok::<(), clarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
         let differences = check_axis("diff", axis.axis(), self.shape()).and_then(|axis| {
             let (mut array, mut left) = (self.clone(), n);

@@ -3,12 +3,12 @@
 
 use clarray_core::device::{check_dtype, host_buffer};
 use clarray_core::engine::{self, Frame, Graph, rearrange};
-use clarray_core::error::{Result, invalid};
+use clarray_core::error::{Result, invalid, invalid_here};
 use clarray_core::layout::Layout;
 use clarray_core::shape::{check_axis, checked_size};
 use ndarray::SliceInfoElem;
 
-use crate::axes::{IntoAxes, IntoAxis, IntoShape};
+use crate::axes::{IntoAxes, IntoAxis, IntoNewShape, IntoShape};
 use crate::element::Element;
 use crate::number::{Number, Primitive};
 use crate::types::{Array, Expr};
@@ -78,7 +78,7 @@ on_both!(
         }
 
         /// The same elements in C order under another shape. An array is copied only if no strides
-        /// can describe the result.
+        /// can describe the result. One length of a tuple may be `..`, which takes what the others leave.
         ///
         /// ```
         /// # use clarray::prelude::*;
@@ -87,9 +87,10 @@ on_both!(
         /// assert_eq!(a.t().reshape([2, 3])?.to_vec()?, [0, 3, 1, 4, 2, 5]);
         /// # Ok::<(), clarray::Error>(())
         /// ```
-        pub fn reshape(&self, shape: impl IntoShape) -> Result<Self> {
-            let (shape, frame) = (shape.dims(), self.graph.frame()?);
-            frame.layout().check_reshape(&shape)?;
+        #[track_caller]
+        pub fn reshape(&self, shape: impl IntoNewShape) -> Result<Self> {
+            let frame = self.graph.frame()?;
+            let shape = frame.layout().check_reshape(shape.lengths())?;
             frame.reshape(&shape, Self::IS_ARRAY).map(Self::new)
         }
 
@@ -131,16 +132,32 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "permute", alias = "permute_dims")]
-        pub fn permuted_axes(&self, axes: impl IntoShape) -> Result<Self> {
+        #[track_caller]
+        pub fn permuted_axes(&self, axes: impl IntoAxes) -> Result<Self> {
             let frame = self.graph.frame()?;
-            Ok(Self::new(frame.view(frame.layout().permuted_axes(&axes.dims())?)))
+            Ok(Self::new(frame.view(frame.layout().permuted_axes(&axes.axes())?)))
         }
 
         /// The array with two axes exchanged.
         #[doc(alias = "swap_axes", alias = "swapaxes")]
+        #[track_caller]
         pub fn swapped_axes(&self, a: impl IntoAxis, b: impl IntoAxis) -> Result<Self> {
             let frame = self.graph.frame()?;
             Ok(Self::new(frame.view(frame.layout().swapped_axes(a.axis(), b.axis())?)))
+        }
+
+        /// The array with one axis moved to another place, and the others in their order.
+        #[doc(alias = "moveaxis")]
+        #[track_caller]
+        pub fn moved_axis(&self, from: impl IntoAxis, to: impl IntoAxis) -> Result<Self> {
+            let (frame, shape) = (self.graph.frame()?, self.graph.shape());
+            let (from, to) = (
+                check_axis("moved_axis", from.axis(), shape)?,
+                check_axis("moved_axis", to.axis(), shape)?,
+            );
+            let mut axes = Vec::from_iter((0..shape.len()).filter(|&axis| axis != from));
+            axes.insert(to, from);
+            Ok(Self::new(frame.view(frame.layout().select_axes(axes.into_iter()))))
         }
 
         /// The array with a new axis of length 1 before `axis`, or last if `axis` is `ndim()`.
@@ -153,12 +170,14 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "expand_dims", alias = "unsqueeze")]
+        #[track_caller]
         pub fn insert_axis(&self, axis: impl IntoAxis) -> Result<Self> {
             let frame = self.graph.frame()?;
             Ok(Self::new(frame.view(frame.layout().insert_axis(axis.axis())?)))
         }
 
         /// The array without `axis`, which must have length 1.
+        #[track_caller]
         pub fn remove_axis(&self, axis: impl IntoAxis) -> Result<Self> {
             let frame = self.graph.frame()?;
             Ok(Self::new(frame.view(frame.layout().remove_axis(axis.axis())?)))
@@ -179,6 +198,7 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "invert_axis")]
+        #[track_caller]
         pub fn flip(&self, axes: impl IntoAxes) -> Result<Self> {
             let frame = self.graph.frame()?;
             Ok(Self::new(frame.view(frame.layout().flip(&axes.axes())?)))
@@ -212,19 +232,21 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         #[doc(alias = "diag")]
+        #[track_caller]
         pub fn diagonal(&self, k: isize) -> Result<Self> {
             let frame = self.graph.frame()?;
             Ok(Self::new(frame.view(frame.layout().diagonal(k)?)))
         }
 
         /// The parts of the array before and from `index` along `axis`.
+        #[track_caller]
         pub fn split_at(&self, axis: impl IntoAxis, index: usize) -> Result<(Self, Self)> {
             let (frame, shape) = (self.graph.frame()?, self.graph.shape());
             let axis = check_axis("split_at", axis.axis(), shape)?;
             let len = shape[axis];
             if index > len {
                 let reason = format!("{index} is out of bounds for axis {axis} of length {len}");
-                return Err(invalid("split_at", reason));
+                return Err(invalid_here("split_at", reason));
             }
             let part = |range| Self::new(frame.view(frame.layout().narrow(axis, range)));
             Ok((part(0..index), part(index..len)))
@@ -240,20 +262,34 @@ on_both!(
         /// assert_eq!(a.split_at(1, 1)?.1.shape(), [2, 2]);
         /// # Ok::<(), clarray::Error>(())
         /// ```
-        #[doc(alias = "unstack")]
+        #[track_caller]
         pub fn split(&self, axis: impl IntoAxis, parts: usize) -> Result<Vec<Self>> {
             let (frame, shape) = (self.graph.frame()?, self.graph.shape());
             let axis = check_axis("split", axis.axis(), shape)?;
             let len = shape[axis];
             if len.checked_rem(parts) != Some(0) {
                 let reason = format!("axis {axis} of length {len} has no {parts} equal parts");
-                return Err(invalid("split", reason));
+                return Err(invalid_here("split", reason));
             }
             let (each, mut views) = (len / parts, host_buffer(parts)?);
             let part = |i: usize| {
                 Self::new(frame.view(frame.layout().narrow(axis, i * each..(i + 1) * each)))
             };
             views.extend((0..parts).map(part));
+            Ok(views)
+        }
+
+        /// The slice at each index of `axis`, without that axis. It undoes [`stack`](crate::stack).
+        #[track_caller]
+        pub fn unstack(&self, axis: impl IntoAxis) -> Result<Vec<Self>> {
+            let (frame, shape) = (self.graph.frame()?, self.graph.shape());
+            let axis = check_axis("unstack", axis.axis(), shape)?;
+            let (mut views, others) =
+                (host_buffer(shape[axis])?, || (0..shape.len()).filter(|&other| other != axis));
+            let slice = |at| {
+                Self::new(frame.view(frame.layout().narrow(axis, at..at + 1).select_axes(others())))
+            };
+            views.extend((0..shape[axis]).map(slice));
             Ok(views)
         }
     }

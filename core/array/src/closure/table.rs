@@ -127,9 +127,9 @@ impl<'k, T: Element> Table<'k, T> {
     /// The length of an axis.
     pub fn len_of(self, axis: impl IntoAxis) -> Val<'k, u64> {
         let (axis, table) = (axis.axis(), self.tracer.indexer(self.number));
-        let len = table.shape().nth(axis).unwrap_or_else(|| {
-            let rank = table.shape().len();
-            self.tracer.refuse(&format!("a table of {rank} axes has no axis {axis}"));
+        let rank = table.shape().len();
+        let len = table.shape().nth(axis.min(axis.wrapping_add(rank))).unwrap_or_else(|| {
+            self.tracer.refuse(&format!("a table of {rank} axes has no axis {}", axis as isize));
             self.tracer.0.builder.literal(Literal::of(Prim::U64, 0.0))
         });
         Val::new(self.tracer, self.tracer.keep([len].into_iter()))

@@ -1,8 +1,8 @@
 //! Reading an array at indices that another array holds.
 
 use clarray_core::engine::rearrange::pending;
-use clarray_core::engine::{Graph, Node};
-use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::engine::{self, Graph, Node};
+use clarray_core::error::{Result, invalid_here, shape_mismatch};
 use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
 use clarray_core::lower::{Func, formulas};
@@ -41,7 +41,7 @@ impl Lookup {
         mut indices: Graph,
     ) -> Result<Lookup> {
         array.check_beside(operation, &indices)?;
-        check_axis(operation, axis, array.shape())?;
+        let axis = check_axis(operation, axis, array.shape())?;
         let (before, after) = (&array.shape()[..axis], &array.shape()[axis + 1..]);
         let shape: Dims = [before, indices.shape(), after].concat().into();
         checked_size(&shape, 1)?;
@@ -61,8 +61,9 @@ impl Lookup {
         indices: Graph,
     ) -> Result<Lookup> {
         array.check_beside(operation, &indices)?;
-        let mut rows = Dims::from_slice(array.shape());
-        rows[check_axis(operation, axis, array.shape())?] = 1;
+        let (mut rows, axis) =
+            (Dims::from_slice(array.shape()), check_axis(operation, axis, array.shape())?);
+        rows[axis] = 1;
         match broadcast(&rows, indices.shape()) {
             Some(shape) if indices.shape().len() == rows.len() => {
                 checked_size(&shape, 1)?;
@@ -70,6 +71,36 @@ impl Lookup {
             }
             _ => Err(shape_mismatch(operation, array.shape(), indices.shape())),
         }
+    }
+
+    /// An array of indices for each of the first axes. They broadcast together, and take the place of those axes.
+    #[track_caller]
+    pub fn at(operation: &'static str, array: &Node, indices: &[Graph]) -> Result<Lookup> {
+        let (device, shape) = (array.checked_device()?, array.shape());
+        if !(1..=shape.len()).contains(&indices.len()) {
+            return Err(invalid_here(
+                operation,
+                format!("{} arrays of indices do not fit shape {shape:?}", indices.len()),
+            ));
+        }
+        array.check_beside(operation, &indices[0])?;
+        let (rest, strides) = (&shape[indices.len()..], Layout::contiguous(shape).strides);
+        let result: Dims = [&engine::common(operation, indices)?.1, rest].concat().into();
+        checked_size(&result, 1)?;
+        let mut flat = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(rest)));
+        let mut is_bad = Expr::full(device, [], false);
+        for ((index, &len), stride) in indices.iter().zip(shape).zip(strides) {
+            let index =
+                index.frame()?.reshape(&[index.shape(), &vec![1; rest.len()]].concat(), false)?;
+            let step = Lookup { shape: Dims::new(), indices: index, axis: None }.checked(
+                len,
+                Node::scalar(0u64),
+                stride,
+            );
+            let step = Expr::<u64>::new(step);
+            (flat, is_bad) = (flat + &step, is_bad | step.equal(u64::MAX));
+        }
+        Ok(Lookup { shape: result, indices: is_bad.select(u64::MAX, flat).graph, axis: None })
     }
 
     /// For each index of the result, a position in the buffer of `array`, which is a view.
@@ -142,6 +173,19 @@ on_both!(
         pub fn take(&self, indices: impl ArrayLike<Elem: Integer>) -> Result<Array<T>> {
             self.graph.check()?;
             Lookup::flat("take", &self.graph, indices.into_graph())?
+                .take(&self.graph)
+                .map(Array::new)
+        }
+
+        /// NumPy's `a[i, j]`: the elements at an array of indices for each of the first axes.
+        ///
+        /// Those broadcast together, and are treated as in [`take`](Self::take).
+        #[track_caller]
+        pub fn take_at<I: ArrayLike<Elem: Integer>, const N: usize>(
+            &self,
+            indices: [I; N],
+        ) -> Result<Array<T>> {
+            Lookup::at("take_at", &self.graph, &indices.map(I::into_graph))?
                 .take(&self.graph)
                 .map(Array::new)
         }

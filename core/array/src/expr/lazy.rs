@@ -38,6 +38,7 @@ impl Expr<u64> {
     /// # Ok::<(), clarray::Error>(())
     /// ```
     #[doc(alias = "iota")]
+    #[track_caller]
     pub fn indices(device: &Device, shape: impl IntoShape, axis: impl IntoAxis) -> Expr<u64> {
         let (shape, axis) = (shape.dims(), axis.axis());
         let checked = checked_size(&shape, 1).and(check_axis("indices", axis, &shape));
@@ -50,6 +51,12 @@ impl<T: Primitive> Expr<T> {
     #[doc(alias = "identity")]
     pub fn eye(device: &Device, n: usize) -> Expr<T> {
         let on_diagonal = Expr::indices(device, [n, n], 0).equal(Expr::indices(device, [n, n], 1));
+        Expr::new(on_diagonal.graph.cast(T::DTYPE))
+    }
+
+    /// A matrix of zeros with ones on diagonal `k`. A positive `k` lies above the main one.
+    pub fn eye_with(device: &Device, shape: [usize; 2], k: isize) -> Expr<T> {
+        let on_diagonal = diagonals("eye", &Expr::full(device, shape, false).graph).equal(k as i64);
         Expr::new(on_diagonal.graph.cast(T::DTYPE))
     }
 }
@@ -140,6 +147,12 @@ impl<T: Float> Expr<T> {
             ramp(start, end)
         };
         index.equal(steps as u64).select(end, values)
+    }
+
+    /// `n` evenly spaced values from `start`, of which the next would be `end`.
+    #[doc(alias = "endpoint")]
+    pub fn linspace_exclusive(device: &Device, start: T, end: T, n: usize) -> Expr<T> {
+        Expr::linspace(device, start, end, n.saturating_add(1)).at(ndarray::s![..-1])
     }
 }
 

@@ -11,6 +11,7 @@ mod number;
 mod operand;
 pub(crate) mod operators;
 mod reductions;
+mod special;
 mod statistics;
 
 pub use eval::{EvalAll, eval_all};

@@ -31,6 +31,7 @@ macro_rules! reductions {
 
             #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ")")]
             /// along one axis or several. See [`IntoAxes`].
+            #[track_caller]
             pub fn $along(&self, axes: impl IntoAxes) -> Result<Array<$output>>
             where
                 T: $bound,

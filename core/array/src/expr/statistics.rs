@@ -7,10 +7,10 @@ use clarray_core::lower::Fold;
 use clarray_core::shape::Over;
 
 use super::reductions::reductions;
-use crate::axes::IntoAxes;
+use crate::axes::{IntoAxes, KeepDims};
 use crate::element::Element;
 use crate::number::{Float, Inexact, Real};
-use crate::types::Array;
+use crate::types::{Array, Expr};
 
 mod private {
     pub trait Correction {
@@ -42,6 +42,9 @@ reductions! {
     /// The sum of the elements that are not NaN.
     #[doc(alias = "nansum")]
     nan_sum, nan_sum_axis -> T, Sum of |x| x.is_nan().select(T::of(0.0), x);
+    /// The product of the elements that are not NaN.
+    #[doc(alias = "nanprod")]
+    nan_product, nan_product_axis -> T, Product of |x| x.is_nan().select(T::of(1.0), x);
     /// The mean of the elements that are not NaN, or NaN if there are none.
     #[doc(alias = "nanmean")]
     nan_mean, nan_mean_axis -> T, NanMean of |x| x;
@@ -72,6 +75,7 @@ reductions! {
     nan_max, nan_max_axis -> T, NanMax of |x| x;
 }
 
+#[track_caller]
 fn spread<T: Real>(
     operation: &'static str,
     fold: Fold,
@@ -103,6 +107,7 @@ on_both!(
         }
 
         /// [`var`](Self::var) along one axis or several. See [`IntoAxes`].
+        #[track_caller]
         pub fn var_axis(&self, axes: impl IntoAxes, ddof: impl IntoDdof) -> Result<Array<T::Real>>
         where
             T: Inexact,
@@ -119,11 +124,55 @@ on_both!(
         }
 
         /// [`std`](Self::std) along one axis or several. See [`IntoAxes`].
+        #[track_caller]
         pub fn std_axis(&self, axes: impl IntoAxes, ddof: impl IntoDdof) -> Result<Array<T::Real>>
         where
             T: Inexact,
         {
             spread("std_axis", Fold::Std, &self.graph, axes.over(), ddof)
+        }
+    }
+);
+
+#[track_caller]
+fn spread_of_numbers<T: Float>(x: Expr<T>, over: Over, ddof: f64) -> Result<Expr<T>> {
+    let axes = over.checked("nan_var", x.shape()?)?;
+    let sum = |terms: Graph| {
+        Reduction::new("nan_var", Fold::Sum)
+            .run(&terms, Over { axes: Some(axes.clone()), keep: over.keep })
+    };
+    let deviations = x.is_nan().select(T::of(0.0), &x - x.nan_mean_axis(KeepDims(&axes[..]))?);
+    let count =
+        Array::<u64>::new(sum((!x.is_nan()).cast::<u64>().graph)?).cast::<T>() - T::of(ddof);
+    Ok(count
+        .greater(0)
+        .select(Array::<T>::new(sum(deviations.square().graph)?) / &count, T::of(f64::NAN)))
+}
+
+on_both!(
+    impl<T: Float> Both<T> {
+        /// [`var`](Self::var) of the elements that are not NaN. It is NaN unless they are more than `ddof`.
+        #[doc(alias = "nanvar")]
+        pub fn nan_var(&self, ddof: impl IntoDdof) -> Result<Array<T>> {
+            spread_of_numbers(self.into(), Over::ALL, ddof.value())?.eval()
+        }
+
+        /// [`nan_var`](Self::nan_var) along one axis or several.
+        #[track_caller]
+        pub fn nan_var_axis(&self, axes: impl IntoAxes, ddof: impl IntoDdof) -> Result<Array<T>> {
+            spread_of_numbers(self.into(), axes.over(), ddof.value())?.eval()
+        }
+
+        /// The root of [`nan_var`](Self::nan_var).
+        #[doc(alias = "nanstd")]
+        pub fn nan_std(&self, ddof: impl IntoDdof) -> Result<Array<T>> {
+            spread_of_numbers(self.into(), Over::ALL, ddof.value())?.sqrt().eval()
+        }
+
+        /// [`nan_std`](Self::nan_std) along one axis or several.
+        #[track_caller]
+        pub fn nan_std_axis(&self, axes: impl IntoAxes, ddof: impl IntoDdof) -> Result<Array<T>> {
+            spread_of_numbers(self.into(), axes.over(), ddof.value())?.sqrt().eval()
         }
     }
 );

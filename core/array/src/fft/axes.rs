@@ -5,14 +5,14 @@
 
 use clarray_core::dtype::DType;
 use clarray_core::engine::{Graph, Node};
-use clarray_core::error::Result;
+use clarray_core::error::{Result, invalid_here};
 use clarray_core::order::sort_by;
-use clarray_core::shape::{Dims, checked_size};
+use clarray_core::shape::{Dims, check_axes, checked_size};
 
 use super::cosine::{Kind, cosine, sine};
 use super::options::Options;
 use super::{complex, real};
-use crate::operands::{operand, refusal};
+use crate::operands::operand;
 use crate::tensor::Tensor;
 
 /// What becomes of the axis that is named last. In a Fourier transform the others are complex.
@@ -35,27 +35,10 @@ pub struct Call {
     pub is_inverse: bool,
 }
 
-/// Checks that a shape has some axes, and that none is named twice.
-#[track_caller]
-pub fn check_axes(name: &'static str, axes: &[usize], shape: &[usize]) -> Result<()> {
-    for (at, axis) in axes.iter().enumerate() {
-        if *axis >= shape.len() {
-            return Err(refusal(name, format!("shape {shape:?} has no axis {axis}")));
-        } else if axes[..at].contains(axis) {
-            return Err(refusal(
-                name,
-                format!("axis {axis} of shape {shape:?} appears twice in {axes:?}"),
-            ));
-        }
-    }
-    Ok(())
-}
-
 impl Call {
     /// The length that each axis is cut or padded to, and the shape of the result.
     #[track_caller]
     fn check(self, shape: &[usize], axes: &[usize], options: &Options) -> Result<[Dims; 2]> {
-        check_axes(self.name, axes, shape)?;
         let lengths = options
             .lengths
             .clone()
@@ -90,7 +73,7 @@ impl Call {
                 return Ok([lengths, result]);
             }
         };
-        Err(refusal(self.name, reason))
+        Err(invalid_here(self.name, reason))
     }
 
     /// The result, which has elements of `dtype`.
@@ -103,6 +86,7 @@ impl Call {
         dtype: DType,
     ) -> Result<Graph> {
         let mut x = operand(graph)?;
+        let axes = &check_axes(self.name, axes, x.shape())?;
         let [lengths, shape] = self.check(x.shape(), axes, options)?;
         if x.0.layout.is_empty() {
             return Ok(Tensor(Node::constant(x.device(), shape, 0u8)?.cast(dtype)).copy()?.0);

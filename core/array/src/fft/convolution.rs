@@ -1,7 +1,7 @@
 //! Convolution by transforms.
 
 use clarray_core::engine::Graph;
-use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::error::{Result, invalid_here, shape_mismatch};
 use clarray_core::shape::Dims;
 
 use super::axes::{Call, Family};
@@ -10,7 +10,7 @@ use super::options::Options;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
-use crate::operands::{Common, pair, refusal};
+use crate::operands::{Common, pair};
 use crate::promote::Promote;
 use crate::tensor::Tensor;
 use crate::types::Array;
@@ -39,7 +39,7 @@ fn convolution(name: &'static str, [a, b]: [Tensor; 2], mode: Mode) -> Result<Gr
     if rank != b.shape().len() || mode == Mode::Valid && !holds(&a, &b) && !holds(&b, &a) {
         return Err(shape_mismatch(name, a.shape(), b.shape()));
     } else if a.0.layout.is_empty() || b.0.layout.is_empty() {
-        return Err(refusal(
+        return Err(invalid_here(
             name,
             format!("one of shapes {:?} and {:?} has no points", a.shape(), b.shape()),
         ));

@@ -3,13 +3,12 @@
 use clarray_core::device::Device;
 use clarray_core::dtype::DType;
 use clarray_core::engine::{Graph, Node};
-use clarray_core::error::Result;
+use clarray_core::error::{Result, invalid_here};
 use clarray_core::ir::BinaryOp;
 use clarray_core::shape::checked_size;
 
 use crate::element::Element;
 use crate::number::Float;
-use crate::operands::refusal;
 use crate::tensor::Tensor;
 use crate::types::Expr;
 
@@ -22,7 +21,7 @@ fn frequencies(
     spacing: f64,
 ) -> Result<Graph> {
     if n == 0 || spacing == 0.0 || !spacing.is_finite() {
-        return Err(refusal(
+        return Err(invalid_here(
             name,
             format!("{n} points that are {spacing} apart have no frequencies"),
         ));

@@ -4,8 +4,9 @@ use clarray_core::engine::rearrange::pending;
 use clarray_core::engine::transform::rolled;
 use clarray_core::engine::{Graph, Kind};
 use clarray_core::error::Result;
+use clarray_core::shape::check_axes;
 
-use super::axes::{Call, Family, check_axes};
+use super::axes::{Call, Family};
 use super::options::Options;
 use crate::axes::IntoAxes;
 use crate::element::Element;
@@ -124,7 +125,7 @@ fn shifted<T: Element>(
     is_inverse: bool,
 ) -> Result<Array<T>> {
     graph.check()?;
-    check_axes(name, axes, graph.shape())?;
+    let axes = check_axes(name, axes, graph.shape())?;
     let array = |graph: Graph| {
         Ok(Array::<T>::new(if let Kind::View(_) = graph.kind {
             graph

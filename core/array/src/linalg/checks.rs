@@ -3,14 +3,14 @@
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::reduce::Reduction;
 use clarray_core::engine::{self, Graph, Node};
-use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::error::{Result, invalid_here, shape_mismatch};
 use clarray_core::ir::{Builder, Fault, Op, UnaryOp};
 use clarray_core::layout::Layout;
 use clarray_core::lower::{Fold, Fragment, Func};
 use clarray_core::shape::{Over, broadcast, checked_size};
 
 use crate::element::Element;
-use crate::operands::{operand, refusal};
+use crate::operands::operand;
 use crate::tensor::Tensor;
 use crate::types::Array;
 
@@ -18,7 +18,10 @@ use crate::types::Array;
 pub fn matrices(operation: &'static str, a: &Graph) -> Result<Tensor> {
     let a = operand(a)?;
     if a.shape().len() < 2 {
-        return Err(refusal(operation, format!("shape {:?} has fewer than 2 axes", a.shape())));
+        return Err(invalid_here(
+            operation,
+            format!("shape {:?} has fewer than 2 axes", a.shape()),
+        ));
     }
     Ok(a)
 }
@@ -27,7 +30,7 @@ pub fn matrices(operation: &'static str, a: &Graph) -> Result<Tensor> {
 pub fn square(operation: &'static str, a: &Graph) -> Result<Tensor> {
     let a = matrices(operation, a)?;
     if a.sides()[0] != a.sides()[1] {
-        return Err(refusal(
+        return Err(invalid_here(
             operation,
             format!("the matrices of shape {:?} are not square", a.shape()),
         ));

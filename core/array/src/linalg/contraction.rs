@@ -23,6 +23,7 @@ impl Labelled {
     }
 
     /// The view whose axes have these labels, with length 1 for those that it lacks.
+    #[track_caller]
     fn aligned(&self, labels: &[usize]) -> Tensor {
         let axes = labels.iter().map(|&label| self.axis_of(label).unwrap_or(self.labels.len()));
         self.tensor.view(|all| all.with_axis(self.labels.len(), 1).select_axes(axes))

@@ -1,13 +1,13 @@
 //! Einstein's notation for sums of products.
 
 use clarray_core::engine::Graph;
-use clarray_core::error::{Result, shape_mismatch};
+use clarray_core::error::{Result, invalid_here, shape_mismatch};
 use clarray_core::layout::Layout;
 
 use super::contraction::{Labelled, contract};
 use crate::expr::{ArrayLike, AsGraph};
 use crate::number::Number;
-use crate::operands::{operand, refusal};
+use crate::operands::operand;
 use crate::tensor::Tensor;
 use crate::types::Array;
 
@@ -116,7 +116,7 @@ fn evaluate(subscripts: &str, graphs: &[Graph]) -> Result<Tensor> {
     let shapes = Vec::from_iter(tensors.iter().map(Tensor::shape));
     let (labels, result) = match parse(subscripts, &shapes) {
         Ok(parsed) => parsed,
-        Err(reason) => return Err(refusal("einsum", format!("in {subscripts:?}, {reason}"))),
+        Err(reason) => return Err(invalid_here("einsum", format!("in {subscripts:?}, {reason}"))),
     };
     // For each label its length, and the operand that has set it.
     let mut lens = vec![(1, 0); labels.iter().flatten().max().map_or(0, |last| last + 1)];

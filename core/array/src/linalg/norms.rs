@@ -1,16 +1,16 @@
 //! Norms of vectors and of matrices.
 
-use clarray_core::error::Result;
+use clarray_core::error::{Result, invalid_here};
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
-use clarray_core::shape::{Over, check_axes};
+use clarray_core::shape::Over;
 
 use super::checks::matrices;
 use super::spectral::singular;
 use crate::axes::IntoAxes;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
-use crate::operands::{RealOf, operand, refusal};
+use crate::operands::{RealOf, operand};
 use crate::tensor::Tensor;
 use crate::types::Array;
 
@@ -71,8 +71,7 @@ pub fn matrix_norm<A: ArrayLike<Elem: Inexact>>(
 
 #[track_caller]
 fn of_vectors(x: &Tensor, over: Over, p: f64) -> Result<Tensor> {
-    let axes = over.axes.unwrap_or_else(|| (0..x.shape().len()).collect());
-    check_axes("vector_norm", &axes, x.shape())?;
+    let axes = over.checked("vector_norm", x.shape())?;
     let (backs, sizes) = (Vec::from_iter(axes.iter().map(|axis| x.shape().len() - axis)), x.abs());
     let extreme = if p > 0.0 { Fold::Peak } else { Fold::Min };
     match p {
@@ -84,7 +83,7 @@ fn of_vectors(x: &Tensor, over: Over, p: f64) -> Result<Tensor> {
         1.0 => sizes.reduce(Fold::Sum, &backs, over.keep),
         2.0 => x.reduce(Fold::Norm, &backs, over.keep),
         _ if p.is_infinite() => sizes.reduce(extreme, &backs, over.keep),
-        _ if p.is_nan() => Err(refusal("vector_norm", "the order is NaN".into())),
+        _ if p.is_nan() => Err(invalid_here("vector_norm", "the order is NaN".into())),
         _ => {
             // The largest term is made 1, so that no power overflows.
             let unit = sizes.reduce(extreme, &backs, true)?;

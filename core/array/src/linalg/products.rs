@@ -1,7 +1,7 @@
 //! The other products of the Array API and of NumPy.
 
 use clarray_core::engine::rearrange::join;
-use clarray_core::error::{Result, shape_mismatch, too_large};
+use clarray_core::error::{Result, invalid_here, shape_mismatch, too_large};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Fold;
 use clarray_core::shape::{broadcast, check_axes};
@@ -13,14 +13,15 @@ use crate::axes::IntoAxes;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::{Inexact, Number, Primitive};
-use crate::operands::{Common, operand, pair, refusal};
+use crate::operands::{Common, operand, pair};
 use crate::promote::Promote;
 use crate::tensor::Tensor;
 use crate::types::Array;
 
 #[track_caller]
 fn contracted([a, b]: [Tensor; 2], [own, theirs]: [&[usize]; 2]) -> Result<Tensor> {
-    check_axes("tensordot", own, a.shape()).and(check_axes("tensordot", theirs, b.shape()))?;
+    let (own, theirs) =
+        (check_axes("tensordot", own, a.shape())?, check_axes("tensordot", theirs, b.shape())?);
     if !own.iter().map(|&axis| a.shape()[axis]).eq(theirs.iter().map(|&axis| b.shape()[axis])) {
         return Err(shape_mismatch("tensordot", a.shape(), b.shape()));
     }
@@ -214,7 +215,7 @@ pub fn trace<A: ArrayLike<Elem: Number>>(a: A) -> Result<Array<<A::Elem as Primi
 #[track_caller]
 fn power(a: Tensor, exponent: i64) -> Result<Tensor> {
     if exponent < 0 && !a.0.dtype.part().is_float() {
-        return Err(refusal(
+        return Err(invalid_here(
             "matrix_power",
             format!("integers have no power {exponent}; `cast` them to floats"),
         ));
@@ -244,7 +245,7 @@ pub fn matrix_power<A: ArrayLike<Elem: Number>>(a: A, exponent: i64) -> Result<A
 #[track_caller]
 fn covariance(x: Tensor, ddof: f64) -> Result<Tensor> {
     let Some(&count) = x.shape().last() else {
-        return Err(refusal("cov", "shape [] has no axis of observations".into()));
+        return Err(invalid_here("cov", "shape [] has no axis of observations".into()));
     };
     let rows = if x.shape().len() == 1 { x.with_axis(2) } else { x.clone() };
     let centred = (&rows - &rows.reduce(Fold::Mean, &[1], true)?).eval()?;

@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::DType;
 use clarray_core::engine::sort::{Gives, sort};
-use clarray_core::error::Result;
+use clarray_core::error::{Result, invalid_here};
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::{Fold, formulas};
 
@@ -11,7 +11,7 @@ use super::jacobi::{Goal, rotate};
 use super::qr;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
-use crate::operands::{RealOf, refusal};
+use crate::operands::RealOf;
 use crate::tensor::Tensor;
 use crate::types::Array;
 
@@ -153,7 +153,7 @@ pub fn svdvals<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Array<RealOf<A>>> {
 fn share_for(operation: &'static str, a: &Tensor, rtol: Option<f64>) -> Result<f64> {
     match rtol.unwrap_or(a.sides()[0].max(a.sides()[1]) as f64 * a.epsilon()) {
         share if share >= 0.0 => Ok(share),
-        share => Err(refusal(operation, format!("the tolerance {share} is not zero or more"))),
+        share => Err(invalid_here(operation, format!("the tolerance {share} is not zero or more"))),
     }
 }
 

@@ -146,7 +146,7 @@ fn graph_of(array: impl ArrayLike) -> Graph {
 #[track_caller]
 pub(super) fn chosen(operation: &'static str, axes: Option<Dims>, shape: &[usize]) -> Result<Dims> {
     let axes = axes.unwrap_or_else(|| (0..shape.len()).collect());
-    check_axes(operation, &axes, shape).map(|()| axes)
+    check_axes(operation, &axes, shape)
 }
 
 impl<V: Copy + std::fmt::Debug> Numbers<V> {

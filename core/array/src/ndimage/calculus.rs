@@ -51,7 +51,7 @@ fn interpolated(x: &Graph, xp: &Graph, fp: &Graph) -> Result<Graph> {
             (word(k, Prim::U64, len - 1), word(k, Prim::U64, len.ilog2() as usize + 1));
         // The last point that is not after `x`, or else the first, is found bit by bit.
         let found = k.0.builder.variable(last.constant(0.0));
-        routine::repeat(rounds, |round| {
+        rounds.times(|round| {
             let trial = (found.get() + (last.constant(1.0) << (rounds - 1.0 - round))).min(last);
             found.set(xp.at(&[trial])[0].le(x).select(trial, found.get()));
         });

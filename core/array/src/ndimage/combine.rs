@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::network;
 use super::window::{Combine, Pass};
-use crate::routine::{Memory, Variables, add_product, choose, repeat, word, zeros};
+use crate::routine::{Memory, Variables, add_product, choose, word, zeros};
 use crate::types::Tracer;
 
 /// Loops of more iterations get a fault log, in which a driver's cutting them short is reported.
@@ -85,7 +85,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
             // It is the largest key that no more than `rank` are below, and is found bit by bit.
             &Combine::Rank(rank) => {
                 let (found, rank) = (k.0.builder.variable(lowest), word(k, Prim::U32, rank));
-                repeat(lowest.constant(rounds as f64), |round| {
+                lowest.constant(rounds as f64).times(|round| {
                     let trial =
                         found.get() + (lowest.constant(1.0) << ((rounds - 1) as f64 - round));
                     let below = self.fold(&[rank.constant(0.0)], &|count, tap| {
@@ -143,7 +143,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
         if side == 1 {
             inner(self.origin)
         } else {
-            repeat(word(self.k, self.origin.ty(), side), inner)
+            word(self.k, self.origin.ty(), side).times(inner)
         }
     }
 

@@ -136,10 +136,13 @@ impl<'k> Sampler<'_, 'k> {
             if !matches!(self.image.rule, Rule::Reflect | Rule::Symmetric) {
                 return (self.places(axis, &[step(fraction.ge(0.5))]), Vec::new());
             }
-            // SciPy mirrors before it rounds, so a tie goes to the later element of the image.
+            // SciPy mirrors before it rounds, so a tie goes to the later element of the image. But it rounds one that
+            // is just after the last element first.
             let both = self.places(axis, &[step(fraction.gt(0.5)), step(fraction.ge(0.5))]);
+            let (below, above) = (both[0].index, both[1].index);
+            let is_after_last = (below + 1.0).eq(self.reader.lens[axis]) & floor.lt(!floor);
             return (
-                vec![Place { index: both[0].index.max(both[1].index), counts: None }],
+                vec![Place { index: is_after_last.select(above, below.max(above)), counts: None }],
                 Vec::new(),
             );
         }

@@ -87,7 +87,9 @@ impl Tile {
             return None;
         };
         let (info, [high, wide]) = (image.device().info(), passes.map(Pass::volume));
-        let items = GROUP.min(info.max_work_group_size);
+        // A CPU's local memory is only more of its cache, and PoCL 3.1 crashes as it builds a large tile.
+        let items =
+            if info.kind == DeviceKind::Cpu { 0 } else { GROUP.min(info.max_work_group_size) };
         let rows =
             TILE_BYTES.min(info.local_memory).checked_div(items * image.graph.dtype.size())?;
         let fits =

@@ -87,9 +87,7 @@ impl Sum<'_> {
             Variables::new(&zero),
             (end - start + f64::from(UNROLLED - 1)) >> f64::from(UNROLLED.ilog2()),
         );
-        routine::repeat(count, |round| {
-            sum.set(&run(sum.get(), start + round * f64::from(UNROLLED)))
-        });
+        count.times(|round| sum.set(&run(sum.get(), start + round * f64::from(UNROLLED))));
         sum.get()
     }
 }

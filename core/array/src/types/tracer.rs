@@ -145,6 +145,7 @@ impl<'k> Tracer<'k> {
     }
 
     /// This element's coordinate along an axis of the inputs' common shape.
+    #[track_caller]
     pub fn coordinate(self, axis: impl IntoAxis) -> Val<'k, u64> {
         self.ramp(Some(axis.axis()))
     }
@@ -155,6 +156,7 @@ impl<'k> Tracer<'k> {
         self.0.operands.borrow_mut()[0] = Node::scalar(limit);
     }
 
+    #[track_caller]
     fn ramp(self, axis: Option<usize>) -> Val<'k, u64> {
         if let Some(&(_, parts)) = self.0.ramps.borrow().iter().find(|ramp| ramp.0 == axis) {
             return Val::new(self, parts);
@@ -165,9 +167,8 @@ impl<'k> Tracer<'k> {
                 Err(invalid(operation, "the values that are combined have no index".into()))
             }
             (Some(shape), None) => Ok(Node::ramp(device, Layout::contiguous(shape))),
-            (Some(shape), Some(axis)) => {
-                check_axis("coordinate", axis, shape).map(|_| Node::coordinate(device, shape, axis))
-            }
+            (Some(shape), Some(axis)) => check_axis("coordinate", axis, shape)
+                .map(|axis| Node::coordinate(device, shape, axis)),
         };
         let parts = self.operand(ramp.unwrap_or_else(|error| Node::failed(DType::INDEX, error)));
         self.0.ramps.borrow_mut().push((axis, parts));

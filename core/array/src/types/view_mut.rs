@@ -10,7 +10,7 @@ use clarray_core::layout::Layout;
 use ndarray::SliceInfoElem;
 
 use super::Array;
-use crate::axes::{IntoAxes, IntoAxis, IntoShape};
+use crate::axes::{IntoAxes, IntoAxis, IntoNewShape};
 use crate::element::Element;
 
 /// A part of an array that can be written, from [`Array::slice_mut`].
@@ -93,9 +93,9 @@ impl<T: Element> ArrayViewMut<'_, T> {
     /// assert_eq!(a.to_vec()?, [0, 2, 1, 2, 1]);
     /// # Ok::<(), clarray::Error>(())
     /// ```
-    pub fn reshape(mut self, shape: impl IntoShape) -> Result<Self> {
-        let shape = shape.dims();
-        self.in_copy.check_reshape(&shape)?;
+    #[track_caller]
+    pub fn reshape(mut self, shape: impl IntoNewShape) -> Result<Self> {
+        let shape = self.in_copy.check_reshape(shape.lengths())?;
         if self.in_copy.reshape(&shape).is_none() {
             let reason = format!(
                 "no strides give this part from `slice_mut` the shape {shape:?}, and a copy would \
@@ -127,33 +127,45 @@ impl<T: Element> ArrayViewMut<'_, T> {
         self.viewed(|part| Ok(part.squeezed())).expect("it has nothing to check")
     }
 
+    // Each of these first tries its view outside a closure, where an error can name the caller.
+
     /// [`Array::permuted_axes`], for writing.
-    pub fn permuted_axes(self, axes: impl IntoShape) -> Result<Self> {
-        let axes = axes.dims();
+    #[track_caller]
+    pub fn permuted_axes(self, axes: impl IntoAxes) -> Result<Self> {
+        let axes = axes.axes();
+        self.view.graph.layout.permuted_axes(&axes[..])?;
         self.viewed(|part| part.permuted_axes(&axes[..]))
     }
 
     /// [`Array::swapped_axes`], for writing.
+    #[track_caller]
     pub fn swapped_axes(self, a: impl IntoAxis, b: impl IntoAxis) -> Result<Self> {
         let (a, b) = (a.axis(), b.axis());
+        self.view.graph.layout.swapped_axes(a, b)?;
         self.viewed(|part| part.swapped_axes(a, b))
     }
 
     /// [`Array::insert_axis`], for writing.
+    #[track_caller]
     pub fn insert_axis(self, axis: impl IntoAxis) -> Result<Self> {
         let axis = axis.axis();
+        self.view.graph.layout.insert_axis(axis)?;
         self.viewed(|part| part.insert_axis(axis))
     }
 
     /// [`Array::remove_axis`], for writing.
+    #[track_caller]
     pub fn remove_axis(self, axis: impl IntoAxis) -> Result<Self> {
         let axis = axis.axis();
+        self.view.graph.layout.remove_axis(axis)?;
         self.viewed(|part| part.remove_axis(axis))
     }
 
     /// [`Array::flip`], for writing.
+    #[track_caller]
     pub fn flip(self, axes: impl IntoAxes) -> Result<Self> {
         let axes = axes.axes();
+        self.view.graph.layout.flip(&axes[..])?;
         self.viewed(|part| part.flip(&axes[..]))
     }
 

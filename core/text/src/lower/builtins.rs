@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use clarray_core::dtype::{Literal, Precision, Prim};
 use clarray_core::ir::{BinaryOp, Op, UnaryOp, Val};
 use clarray_core::lower::formulas::{ILOGB, LDEXP, LOGB, NEXTAFTER};
-use clarray_core::lower::{Fields, Formula};
+use clarray_core::lower::{Fields, Formula, special};
 use smallvec::smallvec;
 
 use super::Lowerer;
@@ -192,6 +192,14 @@ impl<'a> Lowerer<'a> {
                 let ([x], _) = (self.floats(name, &args[..1])?, args[1].integer(name)?);
                 Ok(self.formula(&LDEXP, &[x, args[1].to(Prim::I32)]))
             }
+            (kind @ ("bessel_jn" | "bessel_jv" | "bessel_yn"), _) => {
+                name.check_count(2, args.len())?;
+                let (_, [x]) = (args[0].integer(name)?, self.floats(name, &args[1..])?);
+                let formula =
+                    if kind == "bessel_yn" { &special::BESSEL_Y } else { &special::BESSEL_J };
+                Ok(self.formula(formula, &[args[0].to(Prim::I32), x]))
+            }
+            ("erfinv" | "erf_inv", _) => one().map(|x| self.formula(&special::ERF_INV, &[x])),
             ("fma", _) => three().map(|all| self.builder.emit(Op::MulAdd, &all, all[0].ty())),
             ("mad", _) => three().map(|[a, b, c]| a * b + c),
             ("mix", _) => three().map(|[x, y, share]| x + (y - x) * share),

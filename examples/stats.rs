@@ -1,20 +1,16 @@
 //! Prints the count, mean, sample standard deviation, minimum and maximum of a `.npy` file,
 //! computed on the default device.
 
-#[path = "../common/mod.rs"]
 mod common;
-mod npy;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use clarray::npy::{Reader, Stored};
 use clarray::prelude::*;
 use clarray::{CastTo, Ordered};
-use ndarray_npy::ReadableElement;
-
-use npy::Npy;
 
 fn main() -> ExitCode {
     common::exit(stats())
@@ -25,27 +21,34 @@ fn stats() -> Result<()> {
     let [path] = &arguments[..] else { bail!("one file is needed; usage: stats FILE.npy") };
     let path = Path::new(path);
     let device = clarray::default_device()?;
-    // Quoted, so that the error stays on one line whatever the name holds.
-    common::print(&report(&device, path).with_context(|| format!("{path:?}"))?)
+    let file = Reader::open(path)?;
+    ensure!(
+        !file.shape().contains(&0),
+        "{path:?}: the array is empty, with shape {:?}",
+        file.shape()
+    );
+    ensure!(
+        !file.holds::<Complex32>() && !file.holds::<Complex64>(),
+        "{path:?}: complex numbers have no minimum"
+    );
+    let (describe, fits): (Describe, _) = match &file {
+        file if file.holds::<bool>() => (describe::<bool>, Fits::F32),
+        file if file.holds::<i8>() => (describe::<i8>, Fits::F32),
+        file if file.holds::<u8>() => (describe::<u8>, Fits::F32),
+        file if file.holds::<i16>() => (describe::<i16>, Fits::F32),
+        file if file.holds::<u16>() => (describe::<u16>, Fits::F32),
+        file if file.holds::<i32>() => (describe::<i32>, Fits::F32IfSmall),
+        file if file.holds::<u32>() => (describe::<u32>, Fits::F32IfSmall),
+        file if file.holds::<i64>() => (describe::<i64>, Fits::F32IfSmall),
+        file if file.holds::<u64>() => (describe::<u64>, Fits::F32IfSmall),
+        file if file.holds::<f64>() => (describe::<f64>, Fits::F64),
+        // Loading says what else it is.
+        _ => (describe::<f32>, Fits::F32),
+    };
+    common::print(&describe(&device, (path, file), fits)?)
 }
 
-fn report(device: &Device, path: &Path) -> Result<String> {
-    let file = Npy::open(path)?;
-    match file.type_code() {
-        Some("b1") => describe::<bool>(device, file, Fits::F32),
-        Some("i1") => describe::<i8>(device, file, Fits::F32),
-        Some("u1") => describe::<u8>(device, file, Fits::F32),
-        Some("i2") => describe::<i16>(device, file, Fits::F32),
-        Some("u2") => describe::<u16>(device, file, Fits::F32),
-        Some("f4") => describe::<f32>(device, file, Fits::F32),
-        Some("i4") => describe::<i32>(device, file, Fits::F32IfSmall),
-        Some("u4") => describe::<u32>(device, file, Fits::F32IfSmall),
-        Some("i8") => describe::<i64>(device, file, Fits::F32IfSmall),
-        Some("u8") => describe::<u64>(device, file, Fits::F32IfSmall),
-        Some("f8") => describe::<f64>(device, file, Fits::F64),
-        _ => Err(file.unsupported()),
-    }
-}
+type Describe = fn(&Device, (&Path, Reader), Fits) -> Result<String>;
 
 /// The narrowest float that holds a type's values exactly.
 #[derive(PartialEq)]
@@ -56,14 +59,15 @@ enum Fits {
     F64,
 }
 
-fn describe<T>(device: &Device, file: Npy, fits: Fits) -> Result<String>
+fn describe<T>(device: &Device, (path, file): (&Path, Reader), fits: Fits) -> Result<String>
 where
-    T: Ordered + ReadableElement + CastTo<f32> + CastTo<f64>,
+    T: Ordered + Stored + CastTo<f32> + CastTo<f64>,
 {
     let has_f64 = device.supports::<f64>();
-    let no_f64 = |data| format!("{device} has no f64, which {data} need; try CLARRAY_DEVICE=cpu");
+    let no_f64 =
+        |data| format!("{path:?}: {device} has no f64, which {data} need; try CLARRAY_DEVICE=cpu");
     ensure!(has_f64 || fits != Fits::F64, no_f64("float64 elements"));
-    let x = Array::from_slice(device, &file.read::<T>()?)?;
+    let x = file.load::<T>(device)?;
 
     let (mean, std) = if has_f64 {
         moments(&x.cast::<f64>())?
