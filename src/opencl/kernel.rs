@@ -80,7 +80,7 @@ impl Kernel {
         };
         Ok(Kernel {
             program: program.clone(),
-            name: signature.name.clone(),
+            name: signature.written_name().into(),
             parameters: (0..context.named(handle.arity(id))?).map(parameter).collect(),
             groups,
             local_bytes: handle.ask(id, CL_KERNEL_LOCAL_MEM_SIZE).map_or(0, |n| limit(Ok(n))),

@@ -31,7 +31,7 @@ impl Program {
     /// The names of its kernels, sorted.
     #[doc(alias = "all_kernels")]
     pub fn kernel_names(&self) -> Vec<&str> {
-        self.built.kernels.iter().map(|kernel| &*kernel.name).collect()
+        self.built.kernel_names()
     }
 
     /// The driver's binary, for [`from_binary`](Self::from_binary).

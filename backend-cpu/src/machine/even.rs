@@ -18,6 +18,17 @@ pub struct Even {
     pub step: u64,
 }
 
+/// What a register holds.
+#[derive(Clone, Copy, Default)]
+pub struct Content {
+    pub even: Even,
+    pub is_even: bool,
+    /// Whether the lanes have yet to be written.
+    pub is_pending: bool,
+    /// For a variable, how many lanes ran where it was declared.
+    pub owners: usize,
+}
+
 /// The low bits of a word, as a number of a type that is signed or not.
 #[inline(always)]
 fn extended(bits: u64, ty: Prim, is_signed: bool) -> i128 {

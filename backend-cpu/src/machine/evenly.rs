@@ -6,22 +6,11 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, Op};
 
 use super::Machine;
-use super::even::Even;
+use super::even::{Content, Even};
 use crate::compile::{Action, Step};
 use crate::faults;
 use crate::masks::Active;
 use crate::tables::{Column, Run};
-
-/// What a register holds.
-#[derive(Clone, Copy, Default)]
-pub struct Content {
-    even: Even,
-    is_even: bool,
-    /// Whether the lanes have yet to be written.
-    is_pending: bool,
-    /// For a variable, how many lanes ran where it was declared.
-    owners: usize,
-}
 
 impl Machine<'_> {
     /// Notes the values of the prologue, and a zero for the operands that a step does not have.

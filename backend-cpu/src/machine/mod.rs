@@ -6,7 +6,7 @@ mod evenly;
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
-use self::evenly::Content;
+use self::even::Content;
 use crate::compile::{Action, Flow, Routine, Step};
 use crate::masks::Active;
 use crate::ops::{Call, assign, count, splat};

@@ -11,6 +11,7 @@ use super::query::{number, text};
 
 #[derive(Clone)]
 pub struct Signature {
+    /// What the driver calls it.
     pub name: String,
     /// `None` if the driver does not describe them.
     pub parameters: Option<Vec<Parameter>>,
@@ -23,6 +24,13 @@ pub struct Parameter {
     pub space: u32,
     pub access: u32,
     pub qualifiers: u64,
+}
+
+impl Signature {
+    /// What the source calls it. PoCL's headers add a prefix to each name of a built-in function, such as `step`.
+    pub fn written_name(&self) -> &str {
+        self.name.strip_prefix("_cl_").unwrap_or(&self.name)
+    }
 }
 
 impl Program {

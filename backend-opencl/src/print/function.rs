@@ -256,7 +256,9 @@ impl<'a> Printer<'a> {
         let (inst, counter) = (&self.function.code[at.0], self.declare(at));
         match scope {
             Scope::If => emit!(self.out, "if ({}) {{", args[0]),
-            Scope::Loop => emit!(self.out, "for (;;) {{"),
+            Scope::Loop => {
+                emit!(self.out, "for (;;) {{{}", self.operations.target.driver.loop_opening())
+            }
             Scope::Block => emit!(self.out, "{{"),
             Scope::Range(unroll) => {
                 match unroll {

@@ -62,6 +62,12 @@ impl Driver {
         (self == Driver::Llvmpipe).then_some(65_535)
     }
 
+    /// What a loop with no counter starts with. If there is only one way out, rusticl's llvmpipe (Mesa 22.3) lets a
+    /// lane that has left go on writing the variables that no iteration reads. A second way, never taken, stops that.
+    pub fn loop_opening(self) -> &'static str {
+        if self == Driver::Llvmpipe { "\nif (get_group_id(2)) break;" } else { "" }
+    }
+
     /// Oclgrind 21.10 does not say that it has `fma` of `f32`, and yet runs it as one exact step.
     pub fn hides_its_fma(self) -> bool {
         self == Driver::Oclgrind

@@ -1,6 +1,7 @@
 //! Builds programs, or takes them from the binary cache.
 
 use clarray_core::error::{self, Error, Result, invalid};
+use clarray_core::order;
 
 use super::binary_cache::{Entry, FORMAT, Slot};
 use super::digest::{Digest, Fields};
@@ -19,11 +20,18 @@ pub struct Built {
 }
 
 impl Built {
+    /// Sorted.
+    pub fn kernel_names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.kernels.iter().map(Signature::written_name).collect();
+        order::sort_by(&mut names, Ord::cmp);
+        names
+    }
+
     /// The kernel of this name. Some drivers throw an exception or print a banner when they are
     /// asked for one that does not exist, so they never are.
     pub fn signature(&self, name: &str) -> Result<&Signature> {
-        self.kernels.iter().find(|kernel| kernel.name == name).ok_or_else(|| {
-            let names: Vec<&str> = self.kernels.iter().map(|kernel| &*kernel.name).collect();
+        self.kernels.iter().find(|kernel| kernel.written_name() == name).ok_or_else(|| {
+            let names = self.kernel_names();
             let wanted = name.to_lowercase();
             let distance = |other: &&&str| strsim::osa_distance(&wanted, &other.to_lowercase());
             let known = names.iter().min_by_key(distance).map_or("it has none".into(), |nearest| {

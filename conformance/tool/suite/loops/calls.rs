@@ -6,16 +6,8 @@ use clarray::loops::LoopKernel;
 use clarray::prelude::*;
 use clarray_conformance::subject::{device, isolated};
 
-use super::{doubling, parse, product};
+use super::{doubling, group, parse, product};
 use crate::suite::api::{assert_fails, counting, values, vector};
-
-/// A work-group that the device allows. The CPU backend has none, and takes any.
-fn group() -> usize {
-    match device().info().max_work_group_size {
-        0 => 8,
-        limit => limit.min(8),
-    }
-}
 
 fn doubling_in_groups() -> LoopKernel {
     doubling().split_iname("i", group()).unwrap().tag_inames("i_outer:g.0, i_inner:l.0").unwrap()

@@ -16,7 +16,17 @@ pub mod transformed;
 
 use clarray::loops::LoopKernel;
 
+use clarray_conformance::subject::device;
+
 use crate::suite::api::{values, vector};
+
+/// A work-group that the device allows. The CPU backend has none, and takes any.
+fn group() -> usize {
+    match device().info().max_work_group_size {
+        0 => 8,
+        limit => limit.min(8),
+    }
+}
 
 #[track_caller]
 fn parse(domain: &str, instructions: &str) -> LoopKernel {

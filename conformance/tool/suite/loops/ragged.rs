@@ -5,7 +5,7 @@ use clarray::prelude::*;
 use clarray_conformance::differential::Verdict;
 use clarray_conformance::subject::device;
 
-use super::parse;
+use super::{group, parse};
 use crate::suite::api::{assert_fails, values, vector};
 
 fn row_sums() -> LoopKernel {
@@ -31,7 +31,7 @@ fn bounds_come_from_arrays_or_from_temporaries() -> clarray::Result<()> {
              out[i] = out[i] + v[j]
          end",
     );
-    let grouped = row_sums().split_iname("i", 2)?.tag_inames("i_outer:g.0, i_inner:l.0")?;
+    let grouped = row_sums().split_iname("i", group().min(2))?.tag_inames("i_outer:g.0, i_inner:l.0")?;
     for kernel in [row_sums(), through_temporaries, grouped] {
         assert_eq!(run(&kernel, &device(), &[0, 1, 3])?, [1, 5]);
         assert_eq!(run(&kernel, &device(), &[2, 2, 0, 3])?, [0, 0, 6]);

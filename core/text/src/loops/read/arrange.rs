@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::reader::{MAX_SYMBOLS, Reader};
-use super::statements::Statement;
-use super::terms::Prelude;
+use super::statement::{Prelude, Statement};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{
     Assign, BLOCK, Blocks, Loop, Mark, Name, Node, Purpose, Role, Subscript, Update,

@@ -6,7 +6,7 @@
 use clarray_core::order::sort_by;
 
 use super::reader::Reader;
-use super::statements::Statement;
+use super::statement::Statement;
 use crate::loops::affine::Symbol;
 use crate::loops::dependence::Region;
 use crate::loops::nest::{Access, Assign, Loop, Mark, Node, Subscript, Term};

@@ -10,6 +10,8 @@ use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Assign, Datum, Name, Nest, Purpose, Role};
 use crate::mistake::Result;
 use crate::syntax::ast::{Expr, ExprKind, Operator, Prefix};
+use crate::syntax::domains::Domain;
+use crate::syntax::loops::{Item, Rule};
 use crate::syntax::{Source, Span};
 
 /// The most loops and sizes, and the most reads and writes. The proofs take time for each pair.
@@ -31,6 +33,13 @@ pub(super) struct Iname<'s> {
     pub is_being_opened: bool,
 }
 
+/// The syntax of one kernel.
+pub(super) struct Parsed<'s> {
+    pub domains: Vec<Domain<'s>>,
+    pub items: Vec<Item<'s>>,
+    pub rules: FxHashMap<&'s str, Rule<'s>>,
+}
+
 pub(super) struct Reader<'s> {
     pub arena: &'s Bump,
     pub nest: Nest,
@@ -50,7 +59,7 @@ pub(super) struct Reader<'s> {
     /// The work of writing out rules and calls.
     pub steps: usize,
     /// The text of each kernel that has been called, by its address.
-    pub parsed: FxHashMap<usize, Rc<super::Parsed<'s>>>,
+    pub parsed: FxHashMap<usize, Rc<Parsed<'s>>>,
 }
 
 impl<'s> Reader<'s> {

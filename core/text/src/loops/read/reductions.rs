@@ -3,7 +3,8 @@
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::ir::BinaryOp;
 
-use super::terms::{Converter, Draft, Prelude};
+use super::statement::Prelude;
+use super::terms::{Converter, Draft};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{Access, Assign, Mark, Purpose, Term, Update};
 use crate::mistake::Result;

@@ -1,42 +1,23 @@
 //! From blocks, instructions and calls to a list of statements, each with the loops that it runs in.
 
+use std::rc::Rc;
+
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::order::sort_numbers;
 use rustc_hash::FxHashMap;
 
 use super::expand::Scope;
-use super::reader::Reader;
-use super::terms::{Converter, Prelude};
+use super::order;
+use super::reader::{Parsed, Reader};
+use super::statement::Statement;
+use super::terms::Converter;
 use crate::loops::affine::Symbol;
-use crate::loops::nest::{Access, Assign, Mark, Purpose};
+use crate::loops::nest::{Access, Purpose};
 use crate::loops::text::{Function, Text};
 use crate::mistake::Result;
 use crate::syntax::ast::{Expr, ExprKind};
-use crate::syntax::loops::{Action, Assignment, Item, Setting, Target};
-use crate::syntax::{MAX_NESTING, Span, primitive};
-
-/// An instruction that has no place in the nest yet.
-#[derive(Default)]
-pub(super) struct Statement {
-    /// The outermost of its loops, in order. One of a `for` block has a number, and is shared only
-    /// with statements that have the same.
-    pub outer: Vec<(Symbol, Option<usize>)>,
-    /// All the loops that it runs in, and those that it shares with no neighbour.
-    pub loops: Vec<Symbol>,
-    pub unshared: Vec<Symbol>,
-    pub preludes: Vec<Prelude>,
-    pub assigns: Vec<Assign>,
-    /// Present if it is a barrier, which has no assignment.
-    pub barrier: Option<Mark>,
-}
-
-impl Statement {
-    /// Visits each assignment, those of its preludes too.
-    pub fn each_assign(&mut self, visit: &mut dyn FnMut(&mut Assign)) {
-        self.preludes.iter_mut().for_each(|prelude| prelude.each_assign(visit));
-        self.assigns.iter_mut().for_each(visit);
-    }
-}
+use crate::syntax::loops::{Action, Assignment, Item, Rule, Setting, Target};
+use crate::syntax::{MAX_NESTING, Parser, Span, primitive};
 
 /// The blocks and the calls around an instruction.
 #[derive(Clone, Default)]
@@ -72,6 +53,31 @@ fn targets_of<'i, 's>(items: &'i [Item<'s>], all: &mut Vec<&'i Target<'s>>) {
 }
 
 impl<'s> Reader<'s> {
+    fn parse(&mut self, text: &'s Text) -> Result<Rc<Parsed<'s>>> {
+        let address = std::ptr::from_ref(text).addr();
+        if let Some(parsed) = self.parsed.get(&address) {
+            return Ok(parsed.clone());
+        }
+        let names = match self.nest.texts.is_empty() {
+            true => ["domain", "instructions"],
+            false => ["domain of a called kernel", "instructions of a called kernel"],
+        };
+        let domain = self.add_source(names[0], text.domain.clone());
+        let instructions = self.add_source(names[1], text.instructions.clone());
+        let mut parser = Parser::new(self.arena, []);
+        let (domains, mut code) = (parser.domains(domain)?, parser.instructions(instructions)?);
+        let mut rules = FxHashMap::default();
+        for rule @ Rule { name, .. } in code.rules {
+            if rules.insert(name.text(), rule).is_some() {
+                return Err(name.error(format!("the rule `{name}` is defined twice")));
+            }
+        }
+        order::sort(&mut code.items, &rules)?;
+        let parsed = Rc::new(Parsed { domains, items: code.items, rules });
+        self.parsed.insert(address, parsed.clone());
+        Ok(parsed)
+    }
+
     /// Adds the statements of a kernel, whose names are in the scope of this number.
     pub fn kernel(
         &mut self,

@@ -3,7 +3,7 @@
 use clarray_core::dtype::{Literal, Prim};
 
 use super::reader::Reader;
-use super::statements::Statement;
+use super::statement::{Prelude, Statement};
 use crate::loops::affine::{Affine, Symbol};
 use crate::loops::nest::{
     Access, Assign, Conditions, Datum, Mark, Purpose, Role, Subscript, Term, Update,
@@ -13,26 +13,6 @@ use crate::mistake::{Mistake, Result};
 use crate::syntax::Span;
 use crate::syntax::ast::{Base, Expr, ExprKind, Link, Operator, Prefix};
 use crate::syntax::loops::{Assignment, Target};
-
-/// Something that an instruction has computed first, into temporaries.
-pub(super) enum Prelude {
-    /// The test of a branch that has a reduction in it, or one of several values.
-    Value(Assign),
-    /// `starts` declare the temporaries, and `steps` update them in each iteration of `loops`, after `inner`.
-    Reduction { starts: Vec<Assign>, loops: Vec<Symbol>, inner: Vec<Prelude>, steps: Vec<Assign> },
-}
-
-impl Prelude {
-    pub fn each_assign(&mut self, visit: &mut dyn FnMut(&mut Assign)) {
-        match self {
-            Prelude::Value(assign) => visit(assign),
-            Prelude::Reduction { starts, inner, steps, .. } => {
-                inner.iter_mut().for_each(|prelude| prelude.each_assign(visit));
-                starts.iter_mut().chain(steps).for_each(visit);
-            }
-        }
-    }
-}
 
 /// What is converted of one assignment.
 #[derive(Clone, Default)]
