@@ -19,6 +19,7 @@ use crate::rows::Rows;
 use crate::scan::Scan;
 use crate::scatter_add::ScatterAdd;
 use crate::sort::Sort;
+use crate::sparse::Sparse;
 use crate::tasks::for_each_mut;
 
 /// The host's own cores. Every command has finished when its call returns.
@@ -112,6 +113,7 @@ impl Backend for Cpu {
                 Pattern::Product(Box::new(Product::new(kernel, product)))
             }
             ir::Pattern::Dense(dense) => Pattern::Dense(Dense::new(kernel, dense.step)),
+            ir::Pattern::Sparse => Pattern::Sparse(Sparse::new(kernel)),
             ir::Pattern::Transforms(all) => {
                 Pattern::Transforms(Box::new(Transforms::new(kernel, all)))
             }
@@ -139,6 +141,7 @@ enum Pattern {
     Scan(Box<Scan>),
     Product(Box<Product>),
     Dense(Dense),
+    Sparse(Sparse),
     Transforms(Box<Transforms>),
 }
 
@@ -156,6 +159,7 @@ impl Program for Compiled {
             Pattern::Rows(rows) => (&**rows, rows.scratch(geometry)),
             Pattern::Product(product) => (&**product, product.scratch(geometry)),
             Pattern::Dense(dense) => (dense, 0),
+            Pattern::Sparse(sparse) => (sparse, 0),
             Pattern::Transforms(all) => (&**all, all.scratch(geometry)),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };

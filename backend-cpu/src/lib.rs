@@ -29,6 +29,7 @@ mod scan;
 mod scatter_add;
 mod simd;
 mod sort;
+mod sparse;
 mod streams;
 mod tables;
 mod tasks;

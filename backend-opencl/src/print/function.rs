@@ -404,7 +404,10 @@ impl<'a> Printer<'a> {
     /// Reports a driver that has begun to cut loops short, by a loop that should run twice.
     fn check_iterations(&mut self) {
         let Some(limit) = self.operations.target.driver.iteration_limit() else { return };
-        emit!(self.out, "uint iterations = 0;\nwhile (iterations <= get_work_dim()) ++iterations;");
+        emit!(
+            self.out,
+            "uint iterations = 0;\nwhile (iterations <= get_group_id(2) + 1) ++iterations;"
+        );
 
         self.fault(FaultLog::CUT_SHORT, &["iterations < 2".into(), "0".into(), limit.to_string()]);
     }

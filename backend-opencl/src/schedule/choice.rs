@@ -45,6 +45,7 @@ pub fn choose(
         Pattern::Rows(_) => Box::new(Rows::new(kernel, class, tuning, target)),
         Pattern::Product(it) => Box::new(Product::new(kernel, it, class, tuning, target)),
         &Pattern::Dense(dense) => Box::new(Dense::new(kernel, dense, class, tuning)),
+        Pattern::Sparse => unreachable!("only the host is given one"),
         Pattern::Transforms(all) => match InRegisters::new(kernel, all, class, tuning, target) {
             Some(schedule) => Box::new(schedule),
             None => Box::new(InScratch::new(kernel, all, class, tuning)),

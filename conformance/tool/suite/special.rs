@@ -97,6 +97,42 @@ fn both_sides_of_each_switch_agree_with_libm() -> Verdict {
     Ok(())
 }
 
+/// Checks the real axis against libm, and the plane by the Wronskian of the two kinds.
+fn assert_hankel<T: Field + Inexact<Real: Float<Complex = T>>>(bound: f64) -> Verdict {
+    let circle =
+        |radius: f64| (-11..12).map(move |k| Complex64::from_polar(radius, f64::from(k) * 0.28));
+    let points = [1e-5, 0.7, 1.99, 2.01, 3.0, 9.0].into_iter().flat_map(circle);
+    let points = Vec::from_iter(points.chain([Complex64::new(5e3, 1.0)]).map(T::narrow));
+    let [z, h0, h1, g0, g1] = everywhere::<T, 5>("hankel_01", |device| {
+        let z = Array::from_slice(device, &points)?;
+        let ([h0, h1], [g0, g1]) = (z.hankel_01(), z.conj().hankel_01());
+        let [h0, h1, g0, g1] = [h0, h1, g0.conj(), g1.conj()].map(|it| read(&it.eval()?));
+        Ok([read(&z)?, h0?, h1?, g0?, g1?])
+    })?;
+    for (at, &z) in z.iter().enumerate() {
+        let (left, right) = (h0[at] * g1[at], h1[at] * g0[at]);
+        let miss = left - right - Complex64::I * 2.0 * FRAC_2_PI / z;
+        assert!(
+            miss.norm() <= bound * (left.norm() + right.norm()),
+            "the Wronskian at {z} is off by {miss}"
+        );
+        for (order, got) in [(0, h0[at]), (1, h1[at])].into_iter().filter(|_| z.im == 0.0) {
+            let want = Complex64::new(libm::jn(order, z.re), libm::yn(order, z.re));
+            assert!(
+                (got - want).norm() <= bound * want.norm(),
+                "order {order} at {z} is {got}, not {want}"
+            );
+        }
+    }
+    Ok(())
+}
+
+#[apply(check)]
+fn hankel_functions_hold_in_the_whole_plane() -> Verdict {
+    assert_hankel::<Complex32>(1e-5)?;
+    if device().supports::<f64>() { assert_hankel::<Complex64>(1e-13) } else { Ok(()) }
+}
+
 #[apply(check)]
 fn special_arguments_have_cs_values() -> Result<()> {
     let x = Array::from_slice(&device(), &[0.0f32, -0.0, f32::INFINITY, f32::NAN])?;

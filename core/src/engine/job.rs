@@ -126,7 +126,9 @@ impl<'a> Job<'a> {
             form => form,
         };
         let geometry = &mut match trace.key.plan.form {
-            Form::Map | Form::Dense(_) => Geometry::map(self.shape, &layouts, trace.streams.len()),
+            Form::Map | Form::Dense(_) | Form::Sparse => {
+                Geometry::map(self.shape, &layouts, trace.streams.len())
+            }
             Form::Product => self.product_geometry(trace, &layouts),
             Form::Transforms => self.transform_geometry(trace, &layouts),
             Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),

@@ -23,6 +23,7 @@ pub mod reduce;
 mod reindex;
 pub mod scan;
 pub mod sort;
+pub mod sparse;
 mod split;
 mod stages;
 mod submit;

@@ -192,6 +192,9 @@ impl Product {
     }
 }
 
+/// The most terms of a sparse row that are summed in one chain. The sums of such pieces are summed in the same way.
+pub const SPARSE_PIECE: u32 = 32;
+
 /// What a backend does with the results of the body.
 #[derive(Clone, Debug)]
 pub enum Pattern {
@@ -217,6 +220,9 @@ pub enum Pattern {
     Product(Box<Product>),
     /// There are none. A step of a factorisation runs once for each index.
     Dense(Dense),
+    /// There are none. The streams start whole lists: the pointers, columns and values of a sparse matrix, a vector,
+    /// and their product. The uniforms are its shape. Only the host is given one: elsewhere it is a map with a loop.
+    Sparse,
     /// Stores them in the one output, once the body has been given an element of a transform.
     Transforms(Box<Transforms>),
 }

@@ -31,7 +31,8 @@ pub use function::{Fault, Function, Inst, Op, Scope, Unroll, Value};
 pub use group::{GroupOp, Intrinsic, WorkGroup};
 pub use index_map::{IndexMap, Piece, Rule};
 pub use kernel::{
-    KernelIr, Part, Pattern, Product, Reducer, Rows, Shortcut, Sorter, Stage, Statistic, Stream,
+    KernelIr, Part, Pattern, Product, Reducer, Rows, SPARSE_PIECE, Shortcut, Sorter, Stage,
+    Statistic, Stream,
 };
 pub use memory::{Array, ArrayField, Space};
 pub use module::{Module, Resource};

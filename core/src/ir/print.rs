@@ -94,6 +94,7 @@ impl fmt::Display for KernelIr {
         match &self.pattern {
             Pattern::Product(it) => write!(f, "left{}right{}", it.factors[0], it.factors[1]),
             Pattern::Transforms(it) => it.inputs.iter().try_for_each(|it| write!(f, "input{it}")),
+            Pattern::Sparse => writeln!(f, "sparse product"),
             Pattern::Dense(dense) => writeln!(f, "{:?}", dense.step),
             _ => Ok(()),
         }

@@ -29,6 +29,7 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
             (body, Pattern::Transforms(Box::new(transforms)))
         }
         Form::Dense(dense) => (steps.function(&[]).0, Pattern::Dense(dense)),
+        Form::Sparse => (steps.function(&[]).0, Pattern::Sparse),
         Form::Scan(scan) => {
             let (body, reducer) = scan.lower(&steps);
             (body, Pattern::Scan(Box::new(reducer)))
@@ -50,7 +51,7 @@ pub(crate) fn lower(plan: &Plan) -> Result<Verified> {
         }
         Form::Dense(dense) => dense.step.operands()[1],
         Form::ScatterAdd(_) => 0,
-        Form::Sort(_) => 1,
+        Form::Sort(_) | Form::Sparse => 1,
         Form::Scan(scan) => scan.has_output().into(),
     };
     let Steps { mut streams, mut twins, uniforms, tables, .. } = steps;

@@ -42,6 +42,8 @@ pub(crate) enum Form {
     Product,
     /// The roots are the inputs and the uniforms, and then a constant of the matrices' type.
     Dense(Dense),
+    /// As for that.
+    Sparse,
     /// A map with steps that are [`Func::Fourier`], of which each but the first is computed from the one before.
     Transforms,
 }
@@ -208,7 +210,7 @@ impl Plan {
         let root = |root: usize| self.steps[self.roots[root] as usize].dtype;
         match self.form {
             Form::Sort(Some(_)) => DType::INDEX,
-            Form::Dense(_) => root(self.roots.len() - 1),
+            Form::Dense(_) | Form::Sparse => root(self.roots.len() - 1),
             _ => root(output),
         }
     }
@@ -238,6 +240,7 @@ impl Plan {
             | Form::Rows(_)
             | Form::Product
             | Form::Transforms => None,
+            Form::Sparse => return "sparse_product".into(),
             Form::Dense(dense) => return dense.step.name().into(),
             Form::Scan(scan) => Some(scan.name()),
             Form::Sort(positions) => Some(positions.map_or("sort", |_| "argsort").into()),

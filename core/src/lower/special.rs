@@ -1,6 +1,6 @@
 //! Bessel functions of whole order and the inverse of the error function, from recurrences and iterations.
 
-use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, LN_2, PI};
+use std::f64::consts::{EULER_GAMMA, FRAC_2_PI, FRAC_2_SQRT_PI, LN_2, PI};
 
 use smallvec::smallvec;
 
@@ -11,15 +11,14 @@ use crate::ir::{UnaryOp, Val};
 /// The time grows with the order. Above this one the result is NaN.
 pub const MOST_ORDER: u32 = 10_000;
 
-const EULER: f64 = 0.577_215_664_901_532_9;
-
 formulas! {
     BESSEL_J "bessel_j" |order, x| smallvec![first_kind(order[0], x[0])];
     BESSEL_Y "bessel_y" |order, x| smallvec![second_kind(order[0], x[0])];
+    HANKEL "hankel" |is_first, z| super::complex::hankel(is_first[0], z);
     ERF_INV "erf_inv" |y| smallvec![erf_inv(y[0])];
 }
 
-pub(super) static ALL: [&Formula; 3] = [&BESSEL_J, &BESSEL_Y, &ERF_INV];
+pub(super) static ALL: [&Formula; 4] = [&BESSEL_J, &BESSEL_Y, &HANKEL, &ERF_INV];
 
 fn pick<T>(x: Val<'_>, single: T, double: T) -> T {
     match x.ty().precision() {
@@ -141,7 +140,7 @@ fn neumann(x: Val<'_>) -> [Val<'_>; 2] {
         for_1.set(ratio * is_odd(k).select(for_1.get() + share, for_1.get()));
         last.set(ratio);
     });
-    let (scale, log) = (FRAC_2_PI / (evens.get() + 1.0), x.ln() + (EULER - LN_2));
+    let (scale, log) = (FRAC_2_PI / (evens.get() + 1.0), x.ln() + (EULER_GAMMA - LN_2));
     [(log - for_0.get()) * scale, (log * last.get() - for_1.get()) * scale - scale / x]
 }
 

@@ -80,6 +80,10 @@ fn statistics_skip_nan_and_count_pairs() -> Result<()> {
     let x = list(&[1.0f32, f32::NAN, 5.0, f32::NAN, f32::NAN, 3.0]).reshape([2, 3])?;
     assert_eq!((x.nan_product()?.item()?, x.nan_std(1)?.item()?), (15.0, 2.0));
     assert_eq!(format!("{:?}", x.nan_var_axis(1, 1)?.to_vec()?), "[8.0, NaN]");
+    assert_eq!((x.nan_argmax()?.item()?, x.nan_argmin_axis(1)?.to_vec()?), (2, vec![0, 2]));
+    assert_eq!(x.nan_median()?.item()?, 3.0);
+    assert_eq!(format!("{:?}", x.nan_median_axis(0)?.to_vec()?), "[1.0, NaN, 4.0]");
+    assert_eq!(x.nan_quantile_axis(-1, [0.25, 1.0])?.to_vec()?, [2.0, 3.0, 5.0, 3.0]);
     let (x, y) =
         (list(&[0.5f32, 0.5, 2.0, 1.5, 9.0, 0.5]), list(&[0.0f32, 2.5, 3.0, 3.5, 1.0, 0.1]));
     let bins = [&Bins::even(2, 0.0..=2.0)?, &Bins::even(3, 0.0..=3.0)?];

@@ -161,6 +161,28 @@ fn a_loop_makes_every_iteration_once_across_the_renewals_of_its_allowance() {
 }
 
 #[apply(check)]
+fn what_a_loop_sets_last_survives_the_iterations_of_other_elements() {
+    let seeds = Vec::from_iter(1..=200u32);
+    let found = kernel::map(vector(&seeds), |k, seed| {
+        let (state, last) = (k.var(seed), k.var(0u32));
+        let draw = || {
+            state.update(|state| state * 1_664_525 + 1_013_904_223);
+            last.set(state.get() >> 8);
+            (last.get() & 3).not_equal(0)
+        };
+        k.while_loop(draw, || {});
+        k.while_loop(draw, || {});
+        last.get()
+    });
+    let want = |&seed: &u32| {
+        let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+        let draws = std::iter::successors(Some(seed), next).skip(1).map(|state| state >> 8);
+        draws.filter(|draw| draw & 3 == 0).nth(1).unwrap()
+    };
+    assert_eq!(values(found), Vec::from_iter(seeds.iter().map(want)));
+}
+
+#[apply(check)]
 fn an_assignment_from_a_closure_that_reads_the_array_elsewhere_sees_the_old_values() {
     let mut x = counting(&[600]);
     x.assign(kernel::map(&x, |k, here| here + k.table(&x).at(599 - k.index()))).unwrap();

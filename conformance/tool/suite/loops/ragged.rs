@@ -31,7 +31,8 @@ fn bounds_come_from_arrays_or_from_temporaries() -> clarray::Result<()> {
              out[i] = out[i] + v[j]
          end",
     );
-    let grouped = row_sums().split_iname("i", group().min(2))?.tag_inames("i_outer:g.0, i_inner:l.0")?;
+    let grouped =
+        row_sums().split_iname("i", group().min(2))?.tag_inames("i_outer:g.0, i_inner:l.0")?;
     for kernel in [row_sums(), through_temporaries, grouped] {
         assert_eq!(run(&kernel, &device(), &[0, 1, 3])?, [1, 5]);
         assert_eq!(run(&kernel, &device(), &[2, 2, 0, 3])?, [0, 0, 6]);

@@ -60,10 +60,9 @@ fn rows_may_be_empty_or_very_long() -> Verdict {
     let row = |(i, len): (usize, usize)| (0..len).map(move |j| (i, (j * 7 + i) % longest));
     let entries =
         lengths.into_iter().enumerate().flat_map(row).map(|(i, j)| (i, j, values[[0, j]]));
-    assert_product::<Complex32>(
-        &Triplets { shape: [lengths.len(), longest], entries: entries.collect() },
-        2,
-    )
+    let matrix = Triplets { shape: [lengths.len(), longest], entries: entries.collect() };
+    assert_product::<Complex32>(&matrix, 1)?;
+    assert_product::<Complex32>(&matrix, 2)
 }
 
 #[apply(check)]
@@ -112,6 +111,18 @@ fn three_arrays_may_be_unordered_and_scale_by_rows_and_columns() -> Result<()> {
         );
         assert_eq!(none.transpose()?.to_dense()?.shape(), [shape[1], shape[0]]);
     }
+    Ok(())
+}
+
+#[apply(check)]
+fn operands_may_be_views_of_one_array() -> Result<()> {
+    let (indices, x) = (list(&[0u32, 1, 2, 3]), list(&[2.0f32, 3.0, 5.0, 7.0]));
+    let first = x.slice(s![..3])?;
+    let a = Csr::from_parts([3, 3], &indices, indices.slice(s![..3])?, &first)?;
+    assert_eq!(a.matmul(&first)?.to_vec()?, [4.0, 9.0, 25.0]);
+    assert_eq!(a.matmul(x.slice(s![1..])?)?.to_vec()?, [6.0, 15.0, 35.0]);
+    assert_eq!(a.matmul(x.slice(s![1..;-1])?)?.to_vec()?, [14.0, 15.0, 15.0]);
+    assert_eq!(a.matmul(x.slice(s![3])?.broadcast_to(3)?)?.to_vec()?, [14.0, 21.0, 35.0]);
     Ok(())
 }
 

@@ -1,10 +1,11 @@
 //! Medians and quantiles, read from the sorted rows.
 
+use clarray_core::engine::reduce::Reduction;
 use clarray_core::engine::sort::{Gives, sort};
 use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::{Result, invalid};
 use clarray_core::layout::Layout;
-use clarray_core::lower::Func;
+use clarray_core::lower::{Fold, Func};
 use clarray_core::order::sort_numbers;
 use clarray_core::shape::{Dims, Over, checked_size};
 
@@ -59,9 +60,24 @@ fn average<T: Float>(a: &Expr<T>, b: &Expr<T>, _: &Expr<T>) -> Expr<T> {
     (a + b) * T::of(0.5)
 }
 
+#[derive(PartialEq)]
+enum Nans {
+    Spread,
+    Skipped,
+}
+
+/// The whole part of `q * last` and the rest. What a float cannot hold of `last` is multiplied apart.
+fn rank<T: Float>(q: Expr<T>, last: Expr<i64>) -> (Expr<u64>, Expr<T>) {
+    let rounded = last.cast::<T>();
+    let (large, small) = (&q * &rounded, q * (&last - rounded.cast::<i64>()).cast::<T>());
+    let rest = &large - large.floor() + small;
+    let whole = large.cast::<i64>() + rest.floor().cast::<i64>();
+    (whole.minimum(&last).cast::<u64>(), whole.less(&last).select(&rest - rest.floor(), T::zero()))
+}
+
 #[track_caller]
 fn quantiles<T: Float, Q: Fractions>(
-    operation: &'static str,
+    (operation, nans): (&'static str, Nans),
     x: &Graph,
     over: Over,
     q: Q,
@@ -83,23 +99,36 @@ fn quantiles<T: Float, Q: Fractions>(
         return Array::full(device, &result_shape[..], T::nan());
     }
 
-    let ranks = q.iter().map(|q| q * (len - 1) as f64);
-    let (below, t): (Vec<u64>, Vec<T>) =
-        ranks.map(|rank| (rank as u64, T::of(rank.fract()))).unzip();
     let column: Dims = list.into_iter().chain(rows.iter().map(|_| 1)).collect();
-    let below = Expr::<u64>::new(Node::upload(device, &column, &below)?);
-    let t = Expr::<T>::new(Node::upload(device, &column, &t)?);
+    let (below, t) = if nans == Nans::Skipped {
+        let is_number = (!Expr::<T>::new(x.clone()).is_nan()).cast::<i64>();
+        let count =
+            Array::<i64>::new(Reduction::new(operation, Fold::Sum).run(&is_number.graph, over)?);
+        let q = Node::upload(device, &column, &Vec::from_iter(q.iter().map(|&q| T::of(q))))?;
+        rank(Expr::<T>::new(q), (count - 1).maximum(0))
+    } else {
+        let ranks = q.iter().map(|q| q * (len - 1) as f64);
+        let (below, t): (Vec<u64>, Vec<T>) =
+            ranks.map(|rank| (rank as u64, T::of(rank.fract()))).unzip();
+        (
+            Expr::new(Node::upload(device, &column, &below)?),
+            Expr::new(Node::upload(device, &column, &t)?),
+        )
+    };
 
     let table = sort(x, &axes, false, Gives::Elements)?.table(false)?;
     let starts = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(&rows))) * len as u64;
     let at = |position: Expr<u64>| Expr::<T>::apply(Func::Gather, [table.clone(), position.graph]);
     let a = at(&starts + &below);
     let b = at(&starts + &below + t.greater(T::zero()).cast::<u64>());
-    let last = at(&starts + (len - 1) as u64);
     // Beside an infinity, or where a sum or a difference overflows, only a weighted sum is right.
     let plain = between(&a, &b, &t);
     let value = plain.is_finite().select(&plain, &b * &t - &a * (&t - T::one()));
-    let value = last.is_nan().select(&last, a.equal(&b).select(&a, value));
+    let mut value = a.equal(&b).select(&a, value);
+    if nans == Nans::Spread {
+        let last = at(&starts + (len - 1) as u64);
+        value = last.is_nan().select(&last, value);
+    }
     engine::copy(device, &result_shape, &value.graph).map(Array::new)
 }
 
@@ -121,7 +150,7 @@ on_both!(
         where
             T: Float,
         {
-            quantiles("median", &self.graph, Over::ALL, 0.5, average)
+            quantiles(("median", Nans::Spread), &self.graph, Over::ALL, 0.5, average)
         }
 
         /// [`median`](Self::median) along one axis or several. See [`IntoAxes`].
@@ -130,7 +159,7 @@ on_both!(
         where
             T: Float,
         {
-            quantiles("median_axis", &self.graph, axes.over(), 0.5, average)
+            quantiles(("median_axis", Nans::Spread), &self.graph, axes.over(), 0.5, average)
         }
 
         /// The value at index `q * (n - 1)` of the `n` elements in sorted order, interpolated
@@ -152,7 +181,7 @@ on_both!(
         where
             T: Float,
         {
-            quantiles("quantile", &self.graph, Over::ALL, q, interpolate)
+            quantiles(("quantile", Nans::Spread), &self.graph, Over::ALL, q, interpolate)
         }
 
         /// [`quantile`](Self::quantile) along one axis or several. See [`IntoAxes`].
@@ -161,7 +190,45 @@ on_both!(
         where
             T: Float,
         {
-            quantiles("quantile_axis", &self.graph, axes.over(), q, interpolate)
+            quantiles(("quantile_axis", Nans::Spread), &self.graph, axes.over(), q, interpolate)
+        }
+    }
+);
+
+on_both!(
+    impl<T: Float> Both<T> {
+        /// [`median`](Self::median) of the elements that are not NaN.
+        #[doc(alias = "nanmedian")]
+        pub fn nan_median(&self) -> Result<Array<T>> {
+            quantiles(("nan_median", Nans::Skipped), &self.graph, Over::ALL, 0.5, average)
+        }
+
+        /// [`nan_median`](Self::nan_median) along one axis or several.
+        #[track_caller]
+        pub fn nan_median_axis(&self, axes: impl IntoAxes) -> Result<Array<T>> {
+            quantiles(("nan_median_axis", Nans::Skipped), &self.graph, axes.over(), 0.5, average)
+        }
+
+        /// [`quantile`](Self::quantile) of the elements that are not NaN. `q` is first rounded to their type.
+        #[doc(alias = "nanquantile", alias = "nanpercentile")]
+        pub fn nan_quantile(&self, q: impl IntoQuantiles) -> Result<Array<T>> {
+            quantiles(("nan_quantile", Nans::Skipped), &self.graph, Over::ALL, q, interpolate)
+        }
+
+        /// [`nan_quantile`](Self::nan_quantile) along one axis or several.
+        #[track_caller]
+        pub fn nan_quantile_axis(
+            &self,
+            axes: impl IntoAxes,
+            q: impl IntoQuantiles,
+        ) -> Result<Array<T>> {
+            quantiles(
+                ("nan_quantile_axis", Nans::Skipped),
+                &self.graph,
+                axes.over(),
+                q,
+                interpolate,
+            )
         }
     }
 );

@@ -6,7 +6,7 @@ use clarray_core::ir::BinaryOp;
 use clarray_core::lower::special::{self, MOST_ORDER};
 use clarray_core::lower::{Formula, Func, formulas};
 
-use crate::number::{Float, Number};
+use crate::number::{Float, Inexact, Number};
 use crate::types::Expr;
 
 fn bessel<T: Float>(formula: &'static Formula, x: &Graph, order: i32) -> Expr<T> {
@@ -64,7 +64,7 @@ on_both!(
         }
 
         /// The Hankel function of the first kind, J + iY.
-        #[doc(alias = "hankel1", alias = "hankel_01")]
+        #[doc(alias = "hankel1")]
         pub fn hankel(&self, order: i32) -> Expr<T::Complex> {
             Expr::apply(
                 Func::Formula(&formulas::FROM_PARTS),
@@ -76,6 +76,24 @@ on_both!(
         #[doc(alias = "erfinv")]
         pub fn erf_inv(&self) -> Expr<T> {
             Expr::formula(&special::ERF_INV, &self.graph)
+        }
+    }
+);
+
+on_both!(
+    impl<T: Inexact> Both<T> {
+        /// The Hankel functions of the first kind of orders 0 and 1, also of complex numbers. Their cut lies along the
+        /// negative real axis, and at 0 they are NaN.
+        pub fn hankel_01(&self) -> [Expr<<T::Real as Float>::Complex>; 2]
+        where
+            T::Real: Float,
+        {
+            [false, true].map(|is_first| {
+                Expr::apply(
+                    Func::Formula(&special::HANKEL),
+                    [Node::scalar(is_first), self.graph.clone()],
+                )
+            })
         }
     }
 );

@@ -73,6 +73,12 @@ reductions! {
     /// The largest element that is not NaN, or NaN if all are.
     #[doc(alias = "nanmax")]
     nan_max, nan_max_axis -> T, NanMax of |x| x;
+    /// As [`argmin`](Self::argmin), where NaN counts as infinity.
+    #[doc(alias = "nanargmin")]
+    nan_argmin, nan_argmin_axis -> u64, ArgMin of |x| x.is_nan().select(T::infinity(), x);
+    /// As [`argmax`](Self::argmax), where NaN counts as minus infinity.
+    #[doc(alias = "nanargmax")]
+    nan_argmax, nan_argmax_axis -> u64, ArgMax of |x| x.is_nan().select(T::neg_infinity(), x);
 }
 
 #[track_caller]

@@ -1,14 +1,12 @@
 //! Where the entries of a matrix lie, and how its rows are cut so that each work-item has about as much to do.
 
 use clarray_core::error::Result;
+use clarray_core::ir::SPARSE_PIECE as PIECE;
 use ndarray::s;
 
 use crate::algorithms::{Exclusive, Side};
 use crate::array::concatenate;
 use crate::types::{Array, Expr};
-
-/// The most terms that are summed in one chain.
-const PIECE: u32 = 32;
 
 pub struct Pattern {
     pub shape: [usize; 2],

@@ -1,7 +1,8 @@
 //! A sparse matrix times a dense one.
 
+use clarray_core::device::DeviceKind;
 use clarray_core::dtype::Prim;
-use clarray_core::engine::{Graph, Node};
+use clarray_core::engine::{Graph, Node, sparse};
 use clarray_core::error::Result;
 use clarray_core::ir::Val;
 use clarray_core::lower::Fields;
@@ -17,6 +18,11 @@ const UNROLLED: u32 = 8;
 /// `x` has two axes, and a row for each column of the pattern.
 pub fn product(pattern: &Pattern, values: &Graph, x: &Graph) -> Result<Graph> {
     let (device, dtype, width) = (pattern.pointers.device(), values.dtype, x.shape()[1]);
+    let is_native = device.info().kind == DeviceKind::Host && dtype.part().is_float();
+    if is_native && width == 1 && !values.layout.is_empty() {
+        let lists = [&pattern.pointers.graph, &pattern.columns.graph, values, x];
+        return Ok(Tensor(sparse::times_vector(lists)?).with_axis(1).0);
+    }
     let (result, mut terms) =
         (Node::allocate(device, dtype, &[pattern.shape[0], width])?, x.in_memory()?);
     for (number, level) in pattern.levels.iter().enumerate() {

@@ -40,6 +40,7 @@ fn check_kernel(kernel: &KernelIr) -> Check {
             return check_transforms(kernel, it, [fields(false), fields(true)]);
         }
         Pattern::Dense(dense) => return check_dense(kernel, dense.step),
+        Pattern::Sparse => return check_sparse(kernel),
         _ => {}
     }
     ensure(kernel.body.args == fields(false), "the body does not take the input streams")?;
@@ -48,6 +49,7 @@ fn check_kernel(kernel: &KernelIr) -> Check {
         | Pattern::Rows(_)
         | Pattern::Product(_)
         | Pattern::Dense(_)
+        | Pattern::Sparse
         | Pattern::Transforms(_) => &kernel.body,
         Pattern::Groups(_) => {
             ensure(kernel.streams.is_empty(), "a work-group has streams")?;
@@ -160,6 +162,16 @@ fn check_dense(kernel: &KernelIr, step: DenseStep) -> Check {
         && !dtype.is_struct()
         && dtype.part().is_float();
     ensure(fits, "a step of a factorisation has other operands")
+}
+
+fn check_sparse(kernel: &KernelIr) -> Check {
+    let dtype = kernel.streams.last().ok_or("a product has no result")?.dtype();
+    let (index, number) = (Stream::Input(DType::Prim(Prim::U32)), Stream::Input(dtype));
+    let fits = kernel.streams == [index, index, number, number, Stream::Output(dtype)]
+        && kernel.uniforms == [Prim::U64; 2]
+        && !dtype.is_struct()
+        && dtype.part().is_float();
+    ensure(fits, "a sparse product has other operands")
 }
 
 fn check_scatter_add(kernel: &KernelIr, op: BinaryOp) -> Check {

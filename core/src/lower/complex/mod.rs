@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod exponential;
+mod hankel;
 mod inverse;
 mod logarithm;
 mod number;
@@ -16,7 +17,7 @@ use number::Z;
 use smallvec::smallvec;
 
 use super::Fields;
-use crate::ir::{BinaryOp, UnaryOp};
+use crate::ir::{BinaryOp, UnaryOp, Val};
 
 pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
     use UnaryOp::*;
@@ -66,4 +67,8 @@ pub(super) fn binary<'b>(op: BinaryOp, left: &Fields<'b>, right: &Fields<'b>) ->
 
 pub(super) fn sign<'b>(z: &Fields<'b>) -> Fields<'b> {
     arithmetic::sign(Z::widened(z)).fields()
+}
+
+pub(super) fn hankel<'b>(is_first: Val<'b>, z: &Fields<'b>) -> Fields<'b> {
+    hankel::hankel(is_first, Z::widened(z)).fields()
 }
