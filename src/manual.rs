@@ -20,10 +20,12 @@ pages! {
     FromNumpy: "docs/from-numpy",
     FromPyOpenCl: "docs/from-pyopencl",
     Fusion: "docs/fusion",
+    Images: "docs/images",
     Kernels: "docs/kernels",
     Linalg: "docs/linalg",
     Loops: "docs/loops",
     #[cfg(feature = "opencl")]
     OpenCl: "docs/opencl",
     Setup: "docs/setup",
+    Sparse: "docs/sparse",
 }

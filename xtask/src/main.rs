@@ -1,5 +1,6 @@
 //! `cargo xtask`: the commands that test, benchmark, bundle and package clarray.
 
+mod arm;
 mod bundle;
 mod cargo;
 mod first_build;
@@ -33,6 +34,12 @@ enum Task {
         /// The arguments of clarray-conformance, such as --device TEXT, --seed N and --minutes M
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
+    },
+    /// Build the conformance suite for aarch64 Linux, and check the CPU backend's hashes under qemu-user
+    Arm {
+        /// Parts of the names of the checks to run
+        #[arg(default_value = "same_bits::")]
+        filters: Vec<OsString>,
     },
     /// List the devices, and say which is the default and why
     Devices {
@@ -73,6 +80,7 @@ fn main() -> ExitCode {
         Task::Conform { arguments } => {
             cargo::run(&["--release", "--package", cargo::CONFORMANCE], &arguments)
         }
+        Task::Arm { filters } => arm::run(&filters).map(|()| ExitCode::SUCCESS),
         Task::Devices { verbose } => {
             let arguments = Vec::from_iter(verbose.then(|| "--verbose".into()));
             cargo::run(&["--package", "clarray-examples", "--example", "devices"], &arguments)

@@ -9,7 +9,8 @@ use crate::suite::api::{assert_fails, values};
 #[apply(check)]
 fn each_spelling_has_the_points_that_isl_gives_it() -> clarray::Result<()> {
     const N: i64 = 13;
-    let cases: [(&str, fn(i64) -> bool); 9] = [
+    type Holds = fn(i64) -> bool;
+    let cases: [(&str, Holds); 9] = [
         ("0 <= 2i < n & true", |i| 2 * i < N),
         ("0 <= i < n/4", |i| 4 * (i + 1) <= N),
         ("n/4 <= i <= n // 2", |i| N <= 4 * i && i <= N / 2),

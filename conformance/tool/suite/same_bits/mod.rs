@@ -1,4 +1,5 @@
 //! A result depends on the program and its inputs alone.
 
+mod libraries;
 mod programs;
 mod reductions;

@@ -12,7 +12,7 @@ use clarray_conformance::subject::{device, max_elements, reference};
 use crate::suite::accuracy::Precision;
 
 /// The FNV-1a hash of some values as `f64`, none of which may be NaN.
-fn hash<T: Precision>(arrays: Vec<Array<T>>) -> Result<u64> {
+pub fn hash<T: Precision>(arrays: Vec<Array<T>>) -> Result<u64> {
     let mut hash = 0xcbf2_9ce4_8422_2325u64;
     for array in arrays {
         for value in array.to_vec()?.into_iter().map(T::wide) {

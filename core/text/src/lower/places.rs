@@ -59,7 +59,7 @@ pub(super) struct Pointer<'a> {
     /// A `long` that counts values of `ty`, unless it is zero.
     pub offset: Option<Object<'a>>,
     /// Present if it has been cast to a type of another size.
-    pub recast: Option<Recast<'a>>,
+    pub recast: Option<Box<Recast<'a>>>,
 }
 
 /// Where a pointer stood when the size of its type changed.

@@ -66,7 +66,7 @@ impl<'a> Lowerer<'a> {
     /// Where a pointer stands now, in the target's elements and bytes.
     fn standing(&self, pointer: &Pointer<'a>, at: Span<'_>) -> Result<Recast<'a>> {
         let (offset, size) = (self.or_zero(pointer.offset.clone()), pointer.ty.size());
-        let Some(earlier) = pointer.recast.clone() else {
+        let Some(earlier) = pointer.recast.as_deref().cloned() else {
             return Ok(Recast { size, element: offset, bytes: self.long(0), grain: size });
         };
         let bytes = self.binary(Operator::Add, [earlier.bytes, self.scaled(&offset, size)], at)?;
@@ -87,7 +87,12 @@ impl<'a> Lowerer<'a> {
         if ty.size() == pointer.ty.size() {
             return Ok(Pointer { ty, ..pointer });
         }
-        Ok(Pointer { recast: Some(self.standing(&pointer, at)?), offset: None, ty, ..pointer })
+        Ok(Pointer {
+            recast: Some(self.standing(&pointer, at)?.into()),
+            offset: None,
+            ty,
+            ..pointer
+        })
     }
 
     /// `*pointer`.

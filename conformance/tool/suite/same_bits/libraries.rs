@@ -1,0 +1,56 @@
+//! The hashes of linear algebra, transforms, filters and special functions on the CPU backend. Other checks compare each
+//! device with that backend, and these compare it from processor to processor.
+
+use clarray::prelude::*;
+use clarray::sparse::{self, Csr};
+use clarray::{Result, linalg, ndimage};
+use clarray_conformance::subject::reference;
+
+use super::programs::hash;
+
+macro_rules! hashes {
+    ($($name:ident $hashes:expr, |$a:ident| $arrays:expr;)*) => {$(
+        #[apply(check)]
+        fn $name() -> Result<()> {
+            let noise = || Philox::new(7);
+            let single = { let $a = noise().uniform::<f32>(&reference(), [150, 150]).eval()?; hash($arrays)? };
+            let double = { let $a = noise().uniform::<f64>(&reference(), [150, 150]).eval()?; hash($arrays)? };
+            assert!([single, double] == $hashes, "the hashes are {:#x?}", [single, double]);
+            Ok(())
+        }
+    )*};
+}
+
+hashes! {
+    products_and_factorisations [0x3118_d769_161a_f44c, 0xf78a_cca7_ff19_8447], |a| {
+        let (gram, corner) = (a.matmul(a.t())?, a.slice(s![..40, ..20])?);
+        let (spd, complex) = (&gram + (&a + 1).triu(0).tril(0), a.with_im(a.t()));
+        vec![
+            linalg::solve(&a, &gram)?, linalg::cholesky(spd)?, linalg::qr(&a)?.0, linalg::svd(&corner)?.0,
+            linalg::eigh(corner.t().matmul(&corner)?)?.1, complex.matmul(&complex)?.im().eval()?, gram,
+        ]
+    };
+    transforms [0x25b5_2d6e_a834_8985, 0x8cb9_71b9_941e_d8c1], |a| {
+        let (line, prime) = (a.flatten()?, a.slice(s![.., ..149])?);
+        let spectra = [a.fft([0, 1])?, line.ifft(0)?, prime.fft(1)?, line.slice(s![..4096])?.rfft(0)?];
+        let parts = spectra.iter().map(|z| z.re().eval());
+        parts.chain([a.dct(0, 2), a.dst(1, 4)]).collect::<Result<_>>()?
+    };
+    filters_and_sparse_products [0x9a64_9b66_a8ac_f71d, 0x7978_f37e_a61c_bc78], |a| {
+        let matrix = Csr::from_dense(a.greater(0.7).select(&a, 0))?;
+        let shifted = |x: &Array<_>| (matrix.matmul(x)? + x * 60).eval();
+        vec![
+            ndimage::gaussian_filter_with(&a, 1.7, [0, 1], 4.0, Pad::Symmetric)?,
+            ndimage::correlate(&a, a.at(s![..5, ..4]), Pad::Wrap)?,
+            ndimage::rotate(&a, 31.0, 3, Pad::Edge)?,
+            sparse::bicgstab(shifted, a.at(s![0]))?.x,
+        ]
+    };
+    special_functions_and_distributions [0x63c7_d98f_52da_c170, 0xc84d_9cfd_a1bb_da2f], |a| {
+        let (x, device, mut rng) = (a.at(s![..20]) * 40, a.device(), Philox::new(8));
+        let [_, hankel] = x.with_im(a.at(s![20..40]) - 0.5).hankel_01();
+        let counts = rng.poisson(device, [20, 150], &x) + rng.binomial(device, [20, 150], 100, 0.3);
+        let all = [x.bessel_j(3), x.bessel_y(1), hankel.im(), a.erf_inv(), rng.beta(device, [20, 150], &x, 0.5), counts.cast()];
+        all.iter().map(Expr::eval).collect::<Result<_>>()?
+    };
+}
