@@ -106,7 +106,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Array, ArrayLike, Ascending, Descending, Device, Element, Ellipsis, Exclusive, Expr, Float,
-        Inexact, Integer, KeepDims, Number, Pad, Real, Segmented, Side, eval_all,
+        Inexact, Integer, KeepDims, Number, Pad, Real, Segmented, Side, WithInitial, eval_all,
     };
 }
 

@@ -7,3 +7,4 @@
 #![allow(clippy::mutable_key_type, reason = "a device hashes as its identity, which is fixed")]
 
 mod v0_1;
+mod v0_2;

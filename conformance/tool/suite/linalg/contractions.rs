@@ -174,7 +174,7 @@ fn each_norm_is_its_definition() -> Result<()> {
     {
         assert!(is_near(linalg::vector_norm(&a * 1e30, p), want), "{p}");
     }
-    let rows = linalg::vector_norm_axis(KeepDims(1), &a, -1.0)?;
+    let rows = linalg::vector_norm_axis(&a, KeepDims(1), -1.0)?;
     assert!(
         rows.shape() == [2, 1]
             && rows.at(s![0]).item()? == 0.0

@@ -107,7 +107,7 @@ fn of_vectors(x: &Tensor, over: Over, p: f64) -> Result<Tensor> {
 /// # let device = clarray::default_device()?;
 /// let x = Array::from_shape_slice(&device, [2, 2], &[3.0f32, -4.0, 0.0, 1.0])?;
 /// assert_eq!(linalg::vector_norm(&x, 1.0)?.item()?, 8.0);
-/// assert_eq!(linalg::vector_norm_axis(1, &x, 2.0)?.to_vec()?, [5.0, 1.0]);
+/// assert_eq!(linalg::vector_norm_axis(&x, 1, 2.0)?.to_vec()?, [5.0, 1.0]);
 /// # Ok::<(), clarray::Error>(())
 /// ```
 #[track_caller]
@@ -118,8 +118,8 @@ pub fn vector_norm<A: ArrayLike<Elem: Inexact>>(x: A, p: f64) -> Result<Array<Re
 /// [`vector_norm`] along one axis or several. See [`IntoAxes`].
 #[track_caller]
 pub fn vector_norm_axis<A: ArrayLike<Elem: Inexact>>(
-    axes: impl IntoAxes,
     x: A,
+    axes: impl IntoAxes,
     p: f64,
 ) -> Result<Array<RealOf<A>>> {
     of_vectors(&operand(x.graph())?, axes.over(), p)?.into_array()

@@ -11,7 +11,7 @@ use super::contraction::{Labelled, contract};
 use super::lu::inverse;
 use crate::axes::IntoAxes;
 use crate::element::Element;
-use crate::expr::ArrayLike;
+use crate::expr::{ArrayLike, IntoDdof};
 use crate::number::{Inexact, Number, Primitive};
 use crate::operands::{Common, operand, pair};
 use crate::promote::Promote;
@@ -272,6 +272,6 @@ pub fn cov<A: ArrayLike<Elem: Inexact>>(x: A) -> Result<Array<A::Elem>> {
 
 /// [`cov`] with another number to take from the count before it divides.
 #[track_caller]
-pub fn cov_with<A: ArrayLike<Elem: Inexact>>(x: A, ddof: f64) -> Result<Array<A::Elem>> {
-    covariance(operand(x.graph())?, ddof)?.into_array()
+pub fn cov_with<A: ArrayLike<Elem: Inexact>>(x: A, ddof: impl IntoDdof) -> Result<Array<A::Elem>> {
+    covariance(operand(x.graph())?, ddof.value())?.into_array()
 }
