@@ -86,7 +86,7 @@ pub fn checked_size(shape: &[usize], unit: usize) -> Result<usize> {
 /// The shape that both broadcast to, by NumPy's rule.
 pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Dims::from_slice(long);
+    let mut shape = dims(long);
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *len == 1 {
             *len = other;

@@ -5,14 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering::Acquire, fence};
 
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::beside::write_beside;
 use super::compute::planned;
 use super::job::Job;
 use super::pending::{release, tidy};
-use super::walk::nodes;
+use super::walk::{Notes, nodes};
 use super::{Graph, Kind, Node, copy, store};
 use crate::device::{Report, Status};
 use crate::dtype::Described;
@@ -274,15 +273,19 @@ impl<'a> Target<'a> {
         let Some(storage) = self.array.memory().filter(|storage| !storage.is_pending()) else {
             return false;
         };
-        let mut pending: SmallVec<[&Graph; 8]> = smallvec![&*self.array];
-        pending.extend(self.windows.iter().map(|window| &*window.view));
-        pending.extend(source);
+        let mut pending = SmallVec::<[&Graph; 16]>::new();
+        pending.push(self.array);
+        self.windows.iter().for_each(|window| pending.push(window.view));
+        source.inspect(|source| pending.push(source));
         // A node is ours once every reference to it has come from us or from a node of ours.
-        let mut references: FxHashMap<*const Node, usize> = FxHashMap::default();
+        let mut references = Notes::<usize>::new();
         let mut views = 0;
         while let Some(node) = pending.pop() {
             if Arc::strong_count(node) > 1 {
-                let ours = references.entry(Arc::as_ptr(node)).or_default();
+                let Some(ours) = references.get(node) else {
+                    references.add(node, 1);
+                    continue;
+                };
                 *ours += 1;
                 if *ours != Arc::strong_count(node) {
                     continue;
@@ -291,7 +294,7 @@ impl<'a> Target<'a> {
                 *ours = usize::MAX / 2;
             }
             views += usize::from(node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)));
-            pending.extend(node.args());
+            node.args().iter().for_each(|arg| pending.push(arg));
         }
         let sole = views == Arc::strong_count(storage) && !self.array.layout.is_broadcast();
         // Orders our writes after the reads of a thread that has just let go of the memory.

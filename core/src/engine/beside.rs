@@ -48,31 +48,27 @@ pub(super) fn write_beside(array: &Graph, part: &Layout, source: &Graph) -> Resu
     Ok(Some(fresh))
 }
 
-/// The graph of the whole new array, if the part is a block and that fits one kernel.
+/// The graph of the whole new array, if the part is cut along one axis alone and that fits one kernel. For more axes the
+/// graph would take the host longer than the launch that it saves.
 fn framed(array: &Graph, part: &Layout, source: &Graph) -> Option<Graph> {
-    let (device, all) = (array.device.as_ref()?, Layout::contiguous(array.shape()));
-    (part.strides == all.strides && part.shape.iter().all(|&len| len > 1)).then_some(())?;
-    let (mut inner, mut shape, mut is_inside) = (source.clone(), part.shape.clone(), None);
-    let test = |op, args: [Graph; 2]| Node::apply("assign", Func::Binary(op), DType::BOOL, args);
-    for (axis, (&count, &len)) in
-        all.shape.iter().zip(&part.shape).enumerate().filter(|(_, pair)| pair.0 != pair.1)
-    {
-        let first = -(part.offset / all.strides[axis] % count as isize);
-        (len <= count - first.unsigned_abs()).then_some(())?;
-        inner = Stretch::new(axis, Rule::Edge, len, count, first).apply(&inner, &shape)?;
-        shape[axis] = count;
-        let mut along: Dims = smallvec![1; shape.len()];
-        along[axis] = count;
-        // A ramp is never negative, so the start is subtracted.
-        let from_start = [Node::coordinate(device, &along, axis), Node::scalar(first as u64)];
-        let from_start =
-            Node::apply("assign", Func::Binary(BinaryOp::Add), DType::INDEX, from_start);
-        let own = test(BinaryOp::Less, [from_start, Node::scalar(len as u64)]);
-        is_inside =
-            Some(is_inside.map_or(own.clone(), |earlier| test(BinaryOp::And, [earlier, own])));
-    }
+    let (device, shape) = (array.device.as_ref()?, array.shape());
+    (part.strides == Layout::contiguous(shape).strides && part.shape.iter().all(|&len| len > 1))
+        .then_some(())?;
+    let mut cut = (0..shape.len()).filter(|&axis| shape[axis] != part.shape[axis]);
+    let (axis, None) = (cut.next()?, cut.next()) else { return None };
+    let (count, len, first) = (shape[axis], part.shape[axis], -(part.offset / part.strides[axis]));
+    (part.offset % part.strides[axis] == 0 && len + first.unsigned_abs() <= count).then_some(())?;
+    let inner = Stretch::new(axis, Rule::Edge, len, count, first).apply(source, &part.shape)?;
+
+    let mut along: Dims = smallvec![1; shape.len()];
+    along[axis] = count;
+    let apply = |op, dtype, args: [Graph; 2]| Node::apply("assign", Func::Binary(op), dtype, args);
+    // A ramp is never negative, so the start is subtracted.
+    let from_start = [Node::coordinate(device, &along, axis), Node::scalar(first as u64)];
+    let from_start = apply(BinaryOp::Add, DType::INDEX, from_start);
+    let is_inside = apply(BinaryOp::Less, DType::BOOL, [from_start, Node::scalar(len as u64)]);
     let whole =
-        [Node::apply("assign", Func::Select, array.dtype, [is_inside?, inner, array.clone()])];
+        [Node::apply("assign", Func::Select, array.dtype, [is_inside, inner, array.clone()])];
     let budget = Budget::new(device, shape.len().max(2), 1);
     budget.covers(budget.measure(&whole)).then(|| whole[0].clone())
 }

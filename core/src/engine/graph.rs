@@ -12,7 +12,7 @@ use crate::fourier::Radices;
 use crate::ir::{Line, Rule};
 use crate::layout::Layout;
 use crate::lower::Func;
-use crate::shape::{Dims, broadcast, checked_size, dims};
+use crate::shape::{Dims, broadcast, broadcasts_to, checked_size, dims};
 
 /// A node, and through it everything that it is computed from.
 pub type Graph = Arc<Node>;
@@ -144,7 +144,10 @@ impl Node {
     /// shorter along an axis where they do not change, and then so may the result.
     pub(super) fn with_args(&self, args: Args) -> Graph {
         let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
-        let both = |all: Dims, arg: &Graph| broadcast(&all, arg.shape()).expect("they fit");
+        let both = |all: Dims, arg: &Graph| match broadcasts_to(arg.shape(), &all) {
+            true => all,
+            false => broadcast(&all, arg.shape()).expect("they fit"),
+        };
         let layout = match func {
             Func::Fold(_) | Func::Product | Func::Fourier(_) => self.layout.clone(),
             _ => shape_only(args.iter().fold(Dims::new(), both)),
@@ -426,7 +429,7 @@ pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>
         arg.check()?;
         same_device(operation, device, arg.device.as_ref())?;
         device = device.or(arg.device.as_ref());
-        if !shape.iter().eq(arg.shape()) {
+        if !broadcasts_to(arg.shape(), &shape) {
             let Some(both) = broadcast(&shape, arg.shape()) else {
                 return Err(shape_mismatch(operation, &shape, arg.shape()));
             };

@@ -116,7 +116,7 @@ impl<'a> Job<'a> {
         visit: impl FnOnce(&Trace<'a>, &Geometry) -> R,
     ) -> Option<R> {
         trace.add(self.roots).then_some(())?;
-        let mut layouts: SmallVec<[&Layout; 8]> = SmallVec::new();
+        let mut layouts: SmallVec<[&Layout; 16]> = SmallVec::new();
         trace.streams.iter().for_each(|&node| layouts.push(&node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
         trace.key.plan.form = match self.form {

@@ -20,7 +20,11 @@ impl Node {
     /// The arrays that this is a view of, as far as they still exist.
     fn originals(&self) -> Originals {
         let Kind::View(view) = &self.kind else { return Originals::new() };
-        view.originals.iter().filter(|original| original.strong_count() > 0).cloned().collect()
+        let mut alive = Originals::new();
+        for original in view.originals.iter().filter(|original| original.strong_count() > 0) {
+            alive.push(original.clone());
+        }
+        alive
     }
 
     /// The originals of a view or a copy of this array.

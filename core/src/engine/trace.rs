@@ -21,7 +21,7 @@ const MAX_STEPS: usize = 4 * MAX_WORK;
 pub(super) struct Trace<'g> {
     pub key: Key,
     /// The views and ramps, the scalars' fields and the tables, each in the order of the steps.
-    pub streams: SmallVec<[&'g Node; 8]>,
+    pub streams: SmallVec<[&'g Node; 16]>,
     pub uniforms: SmallVec<[Literal; 8]>,
     pub tables: SmallVec<[&'g Node; 2]>,
     pub work: usize,
@@ -34,7 +34,7 @@ pub(super) struct Trace<'g> {
     /// The Fourier transforms, in the order that they run.
     pub transforms: Vec<Fourier>,
     /// The step of each stream.
-    stream_steps: SmallVec<[u16; 8]>,
+    stream_steps: SmallVec<[u16; 16]>,
 }
 
 /// Whether two streams differ at most in where they start, and in their maps.
@@ -59,10 +59,10 @@ impl<'g> Trace<'g> {
     /// for one kernel, so its time is bounded however large the graph is.
     pub fn add(&mut self, roots: &[&'g Graph]) -> bool {
         // Only a node with several owners can be met twice.
-        let mut shared: SmallVec<[(*const Node, u16); 8]> = SmallVec::new();
+        let mut shared: SmallVec<[(*const Node, u16); 16]> = SmallVec::new();
         // The operations above the current one, each with the number of its operands that are
         // done. The steps of those operands wait in `ready`.
-        let mut path: SmallVec<[(&'g Graph, usize); 8]> = SmallVec::new();
+        let mut path: SmallVec<[(&'g Graph, usize); 16]> = SmallVec::new();
         let mut ready: SmallVec<[u16; 16]> = SmallVec::new();
         for &root in roots {
             let (mut node, mut done) = (root, 0);

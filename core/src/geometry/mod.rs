@@ -33,8 +33,8 @@ pub struct Geometry {
     /// The length of a transform, which no axis need have.
     points: usize,
     /// One entry for each stream, axis after axis.
-    strides: SmallVec<[isize; 8]>,
-    offsets: SmallVec<[isize; 4]>,
+    strides: SmallVec<[isize; 16]>,
+    offsets: SmallVec<[isize; 8]>,
 }
 
 /// How a stream moves along the fast axis.

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use ndarray::{Slice, SliceInfoElem};
 
-use super::Layout;
+use super::{Layout, Strides};
 use crate::error::{Error, Result, invalid_here, shape_mismatch};
 use crate::shape::{Dims, broadcasts_to, check_axes, check_axis, check_new_axis, checked_size};
 
@@ -40,7 +40,7 @@ impl Layout {
         } else if named > rank {
             return Err(format!("it has entries for {named} axes, and the array has {rank}"));
         }
-        let mut view = Layout { offset: self.offset, ..Layout::contiguous(&[]) };
+        let mut view = Layout { shape: Dims::new(), strides: Strides::new(), offset: self.offset };
         let mut axis = 0;
         for part in slice {
             // Indices below `limit` are in bounds, and negative ones count from the end.
@@ -74,7 +74,8 @@ impl Layout {
                     let (len, stride) = (self.shape[axis], self.strides[axis]);
                     let start = resolve(start, len + 1)?;
                     let end = resolve(end.unwrap_or(len as isize), len + 1)?.max(start);
-                    let count = ((end - start) as usize).div_ceil(step.unsigned_abs());
+                    let span = (end - start) as usize;
+                    let count = if step == 1 { span } else { span.div_ceil(step.unsigned_abs()) };
                     if count > 0 {
                         view.offset += if step > 0 { start } else { end - 1 } * stride;
                     }
@@ -84,8 +85,10 @@ impl Layout {
             }
             axis += 1;
         }
-        view.shape.extend_from_slice(&self.shape[axis..]);
-        view.strides.extend_from_slice(&self.strides[axis..]);
+        for (len, stride) in self.axes().skip(axis) {
+            view.shape.push(len);
+            view.strides.push(stride);
+        }
         Ok(view)
     }
 

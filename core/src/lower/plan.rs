@@ -15,9 +15,9 @@ use crate::ir::{BinaryOp, Dense, IndexMap, Line, UnaryOp, WorkGroup};
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Plan {
     /// The nodes, each after its operands.
-    pub steps: SmallVec<[Step; 8]>,
+    pub steps: SmallVec<[Step; 24]>,
     /// The steps that each step takes, one step's after another's.
-    pub operands: SmallVec<[u16; 16]>,
+    pub operands: SmallVec<[u16; 48]>,
     /// The steps that the form takes.
     pub roots: SmallVec<[u16; 8]>,
     pub maps: Vec<IndexMap>,
