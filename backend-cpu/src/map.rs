@@ -76,7 +76,11 @@ impl Kernel for Map {
             unsafe { self.run(launch, &blocks, 0..1) };
             return Ok(Progress::Done);
         }
-        let least = if self.body.has_loop { 1 } else { 4 };
+        let least = match (self.body.has_loop, self.body.walks_tables) {
+            (true, _) => 1,
+            (_, true) => 16,
+            _ => 4,
+        };
         let share = (TASK_COST / (blocks.lanes() * self.body.cost)).max(least);
         run_tasks(blocks.count.div_ceil(share), &|task| {
             // SAFETY: passed on to the caller. Each task has blocks of its own.

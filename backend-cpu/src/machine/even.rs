@@ -25,8 +25,24 @@ pub struct Content {
     pub is_even: bool,
     /// Whether the lanes have yet to be written.
     pub is_pending: bool,
+    /// For a value of the prologue, the lanes of the longest block, since it is written once for them all.
+    pub least: usize,
     /// For a variable, how many lanes ran where it was declared.
     pub owners: usize,
+}
+
+impl Content {
+    /// Writes the lanes of a block of `n`, if that is still to do.
+    ///
+    /// # Safety
+    /// They must be its own, and have room for the longest block.
+    #[inline(always)]
+    pub unsafe fn fill(&mut self, lanes: *mut u8, size: u8, n: usize) {
+        if std::mem::take(&mut self.is_pending) {
+            // SAFETY: passed on to the caller.
+            unsafe { self.even.fill(lanes, size, n.max(self.least)) }
+        }
+    }
 }
 
 /// The low bits of a word, as a number of a type that is signed or not.
@@ -65,7 +81,7 @@ impl Even {
     ///
     /// # Safety
     /// There must be room for them.
-    pub unsafe fn fill(self, lanes: *mut u8, size: u8, n: usize) {
+    unsafe fn fill(self, lanes: *mut u8, size: u8, n: usize) {
         let ty = [Prim::U8, Prim::U16, Prim::U32, Prim::U64][size.ilog2() as usize];
         if self.step == 0 {
             // SAFETY: passed on to the caller.

@@ -13,15 +13,16 @@ use crate::masks::Active;
 use crate::tables::{Column, Run};
 
 impl Machine<'_> {
-    /// Notes the values of the prologue, and a zero for the operands that a step does not have.
-    pub(super) unsafe fn examine_prologue(&mut self) {
+    /// Notes the values of the prologue, which has run in one lane, and a zero for the operands that a step does not have.
+    pub(super) unsafe fn examine_prologue(&mut self, lanes: usize) {
         self.contents.resize(self.routine.registers, Content::default());
         self.contents.push(Content { is_even: true, ..Content::default() });
-        // SAFETY: passed on to the caller.
-        self.routine
-            .prologue
-            .iter()
-            .for_each(|step| unsafe { self.examine(step.result, step.ty, 1) });
+        for step in &self.routine.prologue {
+            // SAFETY: passed on to the caller.
+            unsafe { self.examine(step.result, step.ty, 1) };
+            let content = &mut self.contents[self.routine.homes[step.result]];
+            (content.is_pending, content.least) = (true, lanes);
+        }
     }
 
     /// Notes whether the lanes of a slot are even.
@@ -43,12 +44,8 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) unsafe fn fill(&mut self, step: &Step, operand: usize, n: usize) {
         let content = &mut self.contents[step.registers[operand + 1]];
-        if std::mem::take(&mut content.is_pending) {
-            // SAFETY: only a step's result is pending, and it has room for the block.
-            unsafe {
-                content.even.fill(self.slots[step.args[operand]], step.sizes[operand + 1], n)
-            };
-        }
+        // SAFETY: only a step's result is pending, and it has room for the block.
+        unsafe { content.fill(self.slots[step.args[operand]], step.sizes[operand + 1], n) }
     }
 
     pub(super) unsafe fn execute_evenly(&mut self, n: usize) {
@@ -61,9 +58,7 @@ impl Machine<'_> {
             self.execute_scopes::<true>(n);
             for result in &routine.results {
                 let content = &mut self.contents[routine.homes[result.slot]];
-                if std::mem::take(&mut content.is_pending) {
-                    content.even.fill(self.slots[result.slot], result.size as u8, n);
-                }
+                content.fill(self.slots[result.slot], result.size as u8, n);
             }
         }
     }

@@ -40,10 +40,10 @@ impl<'a> Machine<'a> {
             Machine { routine, launch, registers, slots: SmallVec::new(), contents: Vec::new() };
         routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
         // SAFETY: the prologue uses no argument, and every slot is a register.
-        unsafe { machine.execute(&routine.prologue, lanes) };
+        unsafe { machine.execute(&routine.prologue, if routine.walks_tables { 1 } else { lanes }) };
         if routine.walks_tables {
             // SAFETY: the prologue has run.
-            unsafe { machine.examine_prologue() };
+            unsafe { machine.examine_prologue(lanes) };
         }
         machine
     }

@@ -12,8 +12,15 @@ pub fn cast(from: Prim, to: Prim) -> Loop {
         (_, Prim::F32 | Prim::F64) => {
             with_type!(from, A in numbers => with_type!(to, R in floats => lanes!(|a: A| a as R)))
         }
+        // It is `a as R`, which the compiler does not vectorise.
         (true, _) => {
-            with_type!(from, A in floats => with_type!(to, R in integers => lanes!(|a: A| a as R)))
+            with_type!(from, A in floats => with_type!(to, R in integers => lanes!(|a: A| {
+                let (low, high) = (R::MIN as A, R::MAX as A);
+                let inside = if a > low && a < high { a } else { 0.0 };
+                // This is safe, since it lies within the type's range.
+                let whole = inside.to_int_unchecked::<R>();
+                if a >= high { R::MAX } else if a <= low { R::MIN } else { whole }
+            })))
         }
         // Only a wider type depends on the sign.
         (false, _) => {
