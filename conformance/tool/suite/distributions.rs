@@ -71,7 +71,9 @@ fn floats_follow_their_distributions<T: Field + Float>() -> Verdict {
     let beta = |a: f64, b: f64| draws::<T>("beta", move |rng, device, n| rng.beta(device, n, a, b));
     assert_follows("beta", beta(0.5, 0.5)?, |x| x.sqrt().asin() / std::f64::consts::FRAC_PI_2);
     assert_follows("beta", beta(3.0, 1.0)?, |x| x.powi(3));
-    assert_follows("beta", beta(1e-20, 3e-20)?, |x| if x == 0.0 { 0.75 } else { 1.0 });
+    for tiny in [1e-20, T::min_positive_value().into()] {
+        assert_follows("beta", beta(tiny, 3.0 * tiny)?, |x| if x == 0.0 { 0.75 } else { 1.0 });
+    }
     Ok(())
 }
 

@@ -19,14 +19,16 @@ const MANY: f64 = 10.0;
 formulas! {
     EXPONENTIAL "exponential" |at, stream, key, like| smallvec![exponential(Source([at[0], stream[0], key[0]]).long(0), like[0].ty())];
     GAMMA "gamma" |at, stream, key, shape| {
-        let [value, boost] = gamma(&Words::new([at, stream, key]), shape[0]);
-        smallvec![value * boost.exp()]
+        let [value, wait, shape] = gamma(&Words::new([at, stream, key]), shape[0]);
+        smallvec![value * (-wait / shape).exp()]
     };
     BETA "beta" |at, stream, key, a, b| {
         let words = Words::new([at, stream, key]);
-        let ([x, x_boost], [y, y_boost]) = (gamma(&words, a[0]), gamma(&words, b[0]));
-        let lead = x_boost.max(y_boost);
-        let (x, y) = (x * (x_boost - lead).exp(), y * (y_boost - lead).exp());
+        let ([x, x_wait, a], [y, y_wait, b]) = (gamma(&words, a[0]), gamma(&words, b[0]));
+        // The logarithm of the ratio of the two factors, each of whose own may overflow.
+        let least = a.min(b);
+        let gap = (y_wait * (least / b) - x_wait * (least / a)) / least;
+        let (x, y) = (x * gap.min(0.0).exp(), y * (-gap).min(0.0).exp());
         smallvec![x * 0.5 / (x * 0.5 + y * 0.5)]
     };
     POISSON "poisson" |at, stream, key, whole, fraction| smallvec![poisson(&Words::new([at, stream, key]), Mean([whole[0], fraction[0]]))];
@@ -96,8 +98,8 @@ fn exponential(bits: Val<'_>, ty: Prim) -> Val<'_> {
     -(bits & 1.0).eq(0.0).select(half.ln(), (-half).ln_1p())
 }
 
-/// Marsaglia and Tsang's method. A shape below 1 also needs a factor, whose logarithm is the second value.
-fn gamma<'b>(words: &Words<'b>, shape: Val<'b>) -> [Val<'b>; 2] {
+/// Marsaglia and Tsang's method. Of its three values, the draw is the first times `exp(-second / third)`.
+fn gamma<'b>(words: &Words<'b>, shape: Val<'b>) -> [Val<'b>; 3] {
     let (shape, ty) = (checked(shape, shape.gt(0.0) & shape.is_finite(), true), shape.ty());
     let d = shape.lt(1.0).select(shape + 1.0, shape) - 1.0 / 3.0;
     let value = words.until(d, || {
@@ -115,8 +117,7 @@ fn gamma<'b>(words: &Words<'b>, shape: Val<'b>) -> [Val<'b>; 2] {
                 .select(d + d * (t * ((t + 3.0) * t + 3.0)), d * (t + 1.0) * (t + 1.0) * (t + 1.0)),
         ]
     });
-    let boost = (-exponential(words.next(), ty) / shape).max(-f64::from(f32::MAX));
-    [value, shape.lt(1.0).select(boost, 0.0)]
+    [value, shape.lt(1.0).select(exponential(words.next(), ty), 0.0), shape]
 }
 
 #[derive(Clone, Copy)]

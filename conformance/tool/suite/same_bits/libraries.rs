@@ -46,7 +46,7 @@ hashes! {
             sparse::bicgstab(shifted, a.at(s![0]))?.x,
         ]
     };
-    special_functions_and_distributions [0x63c7_d98f_52da_c170, 0xc84d_9cfd_a1bb_da2f], |a| {
+    special_functions_and_distributions [0x4d38_00fd_4e15_2958, 0x1b44_fb13_82fa_7d60], |a| {
         let (x, device, mut rng) = (a.at(s![..20]) * 40, a.device(), Philox::new(8));
         let [_, hankel] = x.with_im(a.at(s![20..40]) - 0.5).hankel_01();
         let counts = rng.poisson(device, [20, 150], &x) + rng.binomial(device, [20, 150], 100, 0.3);

@@ -221,7 +221,10 @@ impl Philox {
         if weights.ndim() != 1 || weights.is_empty() {
             return Err(invalid(
                 "choice",
-                format!("the weights need one axis, and have shape {:?}", weights.shape()),
+                format!(
+                    "the weights must be a list of at least one, and have shape {:?}",
+                    weights.shape()
+                ),
             ));
         }
         let (least, most) = (weights.min()?, weights.max()?);

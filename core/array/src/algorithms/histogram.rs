@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::assign::Target;
-use clarray_core::engine::{Graph, Node};
+use clarray_core::engine::{Graph, Node, common};
 use clarray_core::error::{Result, shape_mismatch};
 use clarray_core::lower::{Func, formulas};
 use clarray_core::shape::{broadcasts_to, checked_size};
@@ -40,6 +40,7 @@ fn sum_into_cells<T: Real, S: Number>(
     bins: [&Bins<T>; 2],
     weights: Graph,
 ) -> Result<Array<S>> {
+    common(operation, &[x.graph.clone(), y.graph.clone()])?;
     let (shape, row, column) = (bins.map(Bins::count), bins[0].locate(x)?, bins[1].locate(y)?);
     let (count, width) = (checked_size(&shape, 1)?, shape[1] as u64);
     // A row that is out of range leads past the last cell by itself.
