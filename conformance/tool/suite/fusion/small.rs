@@ -76,9 +76,15 @@ fn one_kept_element_does_not_keep_its_array() -> Result<()> {
 fn a_stencil_into_its_own_interior_keeps_the_boundary() -> Result<()> {
     let mut a = noise(&device(), &[100, 90], 0);
     let mut want = a.to_ndarray()?;
-    let sum = &want.slice(s![2.., 1..-1]) + &want.slice(s![1..-1, ..-2]);
-    want.slice_mut(s![1..-1, 1..-1]).assign(&sum);
-    a.assign_at(s![1..-1, 1..-1], a.at(s![2.., 1..-1]) + a.at(s![1..-1, ..-2]))?;
-    assert_eq!(a.to_ndarray()?, want);
+    for [part, one, other] in [
+        [s![1..-1, 1..-1], s![2.., 1..-1], s![1..-1, ..-2]],
+        [s![2..-1, ..], s![3.., ..], s![..-3, ..]],
+        [s![.., 1..], s![.., 1..], s![.., ..-1]],
+    ] {
+        let sum = &want.slice(one) + &want.slice(other);
+        want.slice_mut(part).assign(&sum);
+        a.assign_at(part, a.at(one) + a.at(other))?;
+        assert_eq!(a.to_ndarray()?, want);
+    }
     Ok(())
 }
