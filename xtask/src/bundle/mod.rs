@@ -16,6 +16,7 @@ const MIB: f64 = (1 << 20) as f64;
 const LIMIT: u64 = 60 << 20;
 /// Lists the files of the last bundle in a folder, which are the only ones that may be replaced.
 const RECORD: &str = "bundle-files.txt";
+const EXAMPLES: &str = "examples.tar.xz";
 
 pub fn run(folder: &Path) -> Result<()> {
     let cannot_write = || format!("cannot write a bundle to {}", folder.display());
@@ -87,23 +88,26 @@ fn assemble(stage: &Path, programs: &[Program]) -> Result<Vec<String>> {
     let mut names = vec![RECORD.to_string(), "run".to_string()];
     for program in programs {
         let suffix = if program.kind == Kind::Library { "" } else { EXE_SUFFIX };
-        let mut name = format!("{}{suffix}", program.name);
+        let name = format!("{}{suffix}", program.name);
         let copy = stage.join(&name);
         fs::copy(&program.path, &copy)?;
         // Cargo's own `strip` setting would rebuild every crate. Windows keeps symbols apart.
         if cfg!(unix) {
             crate::execute(Command::new("strip").arg(&copy))?;
         }
-        // Each example holds the whole library, and together they would not fit.
-        if cfg!(unix) && program.kind == Kind::Example {
-            crate::execute(Command::new("gzip").arg(&copy))?;
-            name += ".gz";
-        }
         names.push(name);
     }
 
     let examples = programs.iter().filter(|program| program.kind == Kind::Example);
     let examples: Vec<_> = examples.map(|program| program.name.as_str()).collect();
+    // Each example holds the whole library, which xz stores once.
+    if cfg!(unix) && !examples.is_empty() {
+        crate::execute(
+            Command::new("tar").current_dir(stage).args(["-cJf", EXAMPLES]).args(&examples),
+        )?;
+        names.retain(|name| !examples.contains(&name.as_str()));
+        names.push(EXAMPLES.into());
+    }
     let script = stage.join("run");
     fs::write(&script, include_str!("run.sh").replace("@EXAMPLES@", &examples.join(" ")))?;
     #[cfg(unix)]

@@ -17,7 +17,7 @@ EOF
 example() (
     program=$(mktemp)
     trap 'rm -f "$program"' EXIT
-    gzip -dc <"$here/$1.gz" >"$program"
+    tar -xJOf - "$1" <"$here/examples.tar.xz" >"$program"
     chmod +x "$program"
     shift
     "$program" "$@"

@@ -30,8 +30,9 @@ fn a_new_bundle_replaces_the_last_one_and_keeps_other_files() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes"), "mine").unwrap();
     write(folder.path(), &programs(&["old"]), LIMIT).unwrap();
-    write(folder.path(), &programs(&["new"]), LIMIT).unwrap();
-    let expected = [RECORD, "clarray-bench", CONFORMANCE, "new.gz", "notes", "opencl", "run"];
+    assert!(folder.path().join(EXAMPLES).exists());
+    write(folder.path(), &programs(&[]), LIMIT).unwrap();
+    let expected = [RECORD, "clarray-bench", CONFORMANCE, "notes", "opencl", "run"];
     assert_eq!(listing(folder.path()), expected);
 }
 
@@ -58,16 +59,16 @@ fn the_script_runs_each_program_with_its_arguments() {
     let folder = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
     let programs = programs(&["devices", "stats"]);
     write(folder.path(), &programs, LIMIT).unwrap();
-    for name in [CONFORMANCE, "opencl", "clarray-bench", "devices.gz", "stats.gz"] {
+    for name in [CONFORMANCE, "opencl", "clarray-bench", "devices", "stats"] {
         // Written by another process: a file open for writing while a thread forks cannot be run.
-        let (label, filter) = name.strip_suffix(".gz").map_or((name, "cat"), |stem| (stem, "gzip"));
-        let text = format!("#!/bin/sh\necho {label} $# \"$@\"\n");
+        let text = format!("#!/bin/sh\necho {name} $# \"$@\"\n");
         let mut writer = Command::new("sh");
-        writer
-            .args(["-c", "printf %s \"$0\" | $1 > \"$2\"", &text, filter])
-            .arg(folder.path().join(name));
+        writer.args(["-c", "printf %s \"$0\" > \"$1\"", &text]).arg(folder.path().join(name));
         crate::execute(&mut writer).unwrap();
     }
+    let mut packer = Command::new("tar");
+    crate::execute(packer.current_dir(&folder).args(["-cJf", EXAMPLES, "devices", "stats"]))
+        .unwrap();
     let run = |arguments: &[&str]| {
         let output = Command::new("sh").arg(folder.path().join("run")).args(arguments).output();
         let output = output.unwrap();
