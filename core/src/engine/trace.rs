@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::graph::Fourier;
+use super::walk::Notes;
 use super::{Graph, Kind, Node};
 use crate::dtype::{DType, Literal, Prim};
 use crate::ir::IndexMap;
@@ -59,7 +60,7 @@ impl<'g> Trace<'g> {
     /// for one kernel, so its time is bounded however large the graph is.
     pub fn add(&mut self, roots: &[&'g Graph]) -> bool {
         // Only a node with several owners can be met twice.
-        let mut shared: SmallVec<[(*const Node, u16); 16]> = SmallVec::new();
+        let mut shared = Notes::<u16>::new();
         // The operations above the current one, each with the number of its operands that are
         // done. The steps of those operands wait in `ready`.
         let mut path: SmallVec<[(&'g Graph, usize); 16]> = SmallVec::new();
@@ -67,8 +68,7 @@ impl<'g> Trace<'g> {
         for &root in roots {
             let (mut node, mut done) = (root, 0);
             let step = loop {
-                let known = shared.iter().find(|known| known.0 == Arc::as_ptr(node));
-                let step = if let Some(&(_, step)) = known {
+                let step = if let Some(&mut step) = shared.get(node) {
                     step
                 } else if let Some(arg) = node.args().get(done) {
                     if done == 0 {
@@ -86,7 +86,7 @@ impl<'g> Trace<'g> {
                     ready.truncate(first);
                     let step = self.push(node);
                     if Arc::strong_count(node) > 1 {
-                        shared.push((Arc::as_ptr(node), step));
+                        shared.add(node, step);
                     }
                     step
                 };
