@@ -1,8 +1,8 @@
 //! Events and further queues. A user event holds commands back, so a missing wait shows every time.
 
+use clarray::Result;
 use clarray::opencl::{Event, EventStatus, Launch, Mapped, Queue, UserEvent};
 use clarray::prelude::*;
-use clarray::{DeviceKind, Result};
 
 use crate::support::{add, alone, counting, fails, launch, on_device, twin};
 
@@ -73,8 +73,7 @@ fn transfers_wait_while_another_thread_flushes_their_queue() {
         };
         std::thread::scope(|scope| {
             let transfers = scope.spawn(transfer);
-            // Oclgrind 21.10 can be used from only one thread at a time.
-            while device.info().kind != DeviceKind::Simulator && !transfers.is_finished() {
+            while !transfers.is_finished() {
                 marker.status()?;
             }
             transfers.join().unwrap()

@@ -182,8 +182,6 @@ fn a_late_failure_passes_from_what_is_read_to_what_is_written() {
 #[test]
 fn threads_can_share_a_kernel() {
     on_device(|device| {
-        // Oclgrind is not thread-safe.
-        let threads = if device.info().kind == clarray::DeviceKind::Simulator { 1 } else { 4 };
         let (kernel, from) = (add(device), counting(device, 4));
         let work = |id: i32| {
             let queue = if id % 2 == 0 { Queue::new(device) } else { Queue::of(device) }.unwrap();
@@ -193,7 +191,7 @@ fn threads_can_share_a_kernel() {
                 assert_eq!(to.to_vec().unwrap(), Vec::from_iter(more..more + 4));
             }
         };
-        std::thread::scope(|scope| (0..threads).for_each(|id| drop(scope.spawn(move || work(id)))));
+        std::thread::scope(|scope| (0..4).for_each(|id| drop(scope.spawn(move || work(id)))));
         Ok(())
     });
 }

@@ -21,10 +21,14 @@ impl Failure {
     }
 }
 
-/// Calls a function of the driver that returns a status.
+/// Calls a function of the driver that returns a status. It is about the object that is its first
+/// argument, unless another is named.
 macro_rules! call {
-    ($function:ident($($arg:expr),* $(,)?)) => {{
-        let library = super::library::library().ok();
+    ($function:ident($object:expr $(, $arg:expr)* $(,)?)) => {
+        call!($function($object $(, $arg)*) about $object)
+    };
+    ($function:ident($($arg:expr),*) about $object:expr) => {{
+        let (library, _turn) = (super::library::library().ok(), super::turn::turn($object));
         match library.and_then(|library| library.$function($($arg),*)) {
             Some(0) => Ok(()),
             code => Err(Failure {
@@ -36,12 +40,14 @@ macro_rules! call {
 }
 pub(super) use call;
 
-/// Calls a function of the driver that returns a handle. Gives that, which may be null, and the
-/// outcome.
+/// As `call`, for a function that returns a handle. Gives that, which may be null, and the outcome.
 macro_rules! attempt {
-    ($function:ident($($arg:expr),* $(,)?)) => {{
+    ($function:ident($object:expr $(, $arg:expr)* $(,)?)) => {
+        attempt!($function($object $(, $arg)*) about $object)
+    };
+    ($function:ident($($arg:expr),*) about $object:expr) => {{
         let mut code = super::codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
-        let library = super::library::library().ok();
+        let (library, _turn) = (super::library::library().ok(), super::turn::turn($object));
         let handle = library.and_then(|library| library.$function($($arg,)* &raw mut code));
         let failure = Failure { call: stringify!($function), code };
         let handle = handle.unwrap_or(null_mut());

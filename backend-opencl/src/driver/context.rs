@@ -13,7 +13,7 @@ use super::handles::{
 
 impl Context {
     pub fn new(device: DeviceId) -> Outcome<Context> {
-        create!(Context, clCreateContext(null(), 1, &raw const device.0, None, null_mut()))
+        create!(Context, clCreateContext(null(), 1, &raw const device.0, None, null_mut()) about device.0)
     }
 
     pub(crate) fn queue(

@@ -10,6 +10,7 @@ mod program;
 mod query;
 mod queue;
 mod signature;
+mod turn;
 
 pub use call::{Failure, Outcome};
 pub(crate) use exit::post_sentry;
@@ -22,3 +23,4 @@ pub(crate) use query::version;
 pub use query::{number, numbers, text};
 pub use queue::{NdRange, Until, WaitList, with_event};
 pub use signature::{Parameter, Signature};
+pub(crate) use turn::take_turns_in;

@@ -70,7 +70,7 @@ fn list(get: impl Fn(u32, *mut *mut c_void, *mut u32) -> Outcome) -> Outcome<Vec
 
 impl Id {
     pub(crate) fn platforms() -> Outcome<Vec<Id>> {
-        list(|room, ids, count| call!(clGetPlatformIDs(room, ids, count)))
+        list(|room, ids, count| call!(clGetPlatformIDs(room, ids, count) about null_mut()))
     }
 
     /// The devices of this platform.

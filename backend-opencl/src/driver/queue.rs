@@ -213,11 +213,12 @@ impl Queue {
 
 impl Event {
     pub fn wait(&self) -> Outcome {
-        call!(clWaitForEvents(1, &raw const self.0))
+        call!(clWaitForEvents(1, &raw const self.0) about self.0)
     }
 
     /// Lets what waits for a user event go ahead.
     pub fn complete(&self) -> Outcome {
-        call!(clSetUserEventStatus(self.0, CL_COMPLETE))
+        // It takes no turn, since the thread that has that may be waiting for this event.
+        call!(clSetUserEventStatus(self.0, CL_COMPLETE) about null_mut())
     }
 }

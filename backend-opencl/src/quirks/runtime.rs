@@ -47,6 +47,12 @@ impl Driver {
         self == Driver::Oclgrind
     }
 
+    /// Oclgrind 21.10 has no lock around its queues or its counts of references. Two threads run a
+    /// command twice, skip it or crash.
+    pub(crate) fn takes_one_thread(self) -> bool {
+        self == Driver::Oclgrind
+    }
+
     /// On rusticl (Mesa 22.3), `clFinish` and blocking transfers wait only for the commands that
     /// they flush themselves, and not for those that any thread flushed before.
     pub(crate) fn waiting(self) -> Waiting {

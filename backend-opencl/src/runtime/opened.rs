@@ -36,7 +36,12 @@ pub struct Opened {
 
 impl Opened {
     pub(super) fn new(device: Description, tuning: Tuning) -> Outcome<Opened> {
-        let (context, driver) = (Context::new(device.id)?, device.target.driver);
+        let driver = device.target.driver;
+        if driver.takes_one_thread() {
+            // SAFETY: Oclgrind's objects are those of an installable driver, however it is loaded.
+            unsafe { crate::driver::take_turns_in(device.id) };
+        }
+        let context = Context::new(device.id)?;
         let new_queue = || context.queue(device.id, 0, driver.waiting());
         Ok(Opened {
             queue: new_queue()?,

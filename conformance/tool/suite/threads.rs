@@ -2,17 +2,12 @@
 
 use std::sync::{Barrier, OnceLock};
 
+use clarray::Result;
 use clarray::kernel::ElementwiseKernel;
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
-use clarray::{DeviceKind, Result};
 use clarray_conformance::subject::{device, isolated, max_elements};
 use rayon::prelude::*;
-
-/// Oclgrind 21.10 can be used from only one thread at a time.
-fn threads() -> usize {
-    if device().info().kind == DeviceKind::Simulator { 1 } else { 16 }
-}
 
 /// Work of each pattern on an array that counts from 0, with a result that depends on `own`.
 fn work(shared: &Array<i32>, own: i32) -> Result<()> {
@@ -47,15 +42,13 @@ fn counting(device: &Device, len: usize) -> Array<i32> {
 #[apply(check_alone)]
 fn sixteen_threads_race_from_the_first_use_and_build_each_program_once() -> Result<()> {
     let (start, shared) = (Barrier::new(16), OnceLock::new());
-    let has_turn = std::sync::Mutex::new(());
     std::thread::scope(|scope| {
         for own in 0..16 {
-            let (start, shared, has_turn) = (&start, &shared, &has_turn);
+            let (start, shared) = (&start, &shared);
             scope.spawn(move || {
                 start.wait();
-                let _turn = (threads() == 1).then(|| has_turn.lock().unwrap());
                 let first = counting(&device(), max_elements() / 20);
-                for _ in 0..threads().min(4) {
+                for _ in 0..4 {
                     work(shared.get_or_init(|| first.clone()), own).unwrap();
                 }
             });
@@ -71,11 +64,9 @@ fn sixteen_threads_race_from_the_first_use_and_build_each_program_once() -> Resu
 #[apply(check)]
 fn calls_from_inside_a_pool_of_rayon_do_not_deadlock() -> Result<()> {
     let shared = counting(&isolated(&device()), max_elements() / 2);
-    for size in [threads().min(3), 1] {
+    for size in [3, 1] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(size).build().unwrap();
-        pool.install(|| {
-            (0..threads().max(2) as i32).into_par_iter().try_for_each(|own| work(&shared, own))
-        })?;
+        pool.install(|| (0..16).into_par_iter().try_for_each(|own| work(&shared, own)))?;
     }
     Ok(())
 }
