@@ -33,5 +33,6 @@ mod sparse;
 mod streams;
 mod tables;
 mod tasks;
+mod vectors;
 
 pub use backend::Cpu;

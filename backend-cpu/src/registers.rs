@@ -11,6 +11,9 @@ pub const LANES: usize = 1024;
 /// The elements in the longest block.
 pub const MOST_LANES: usize = 4 * LANES;
 
+/// The most elements that a native fold takes at once, where they lie in an array's own memory.
+pub const LONGEST_FOLD: usize = 4 * MOST_LANES;
+
 thread_local! {
     /// The thread's last file.
     static SPARE: Cell<Option<Memory>> = const { Cell::new(None) };

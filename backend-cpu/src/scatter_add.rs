@@ -67,13 +67,22 @@ impl ScatterAdd {
                 machine.run(block.len());
                 let positions =
                     std::slice::from_raw_parts(machine.result(0).cast::<u64>(), block.len());
-                for field in 0..fields {
-                    let values = machine.result(1 + field).cast::<T>();
-                    let values = std::slice::from_raw_parts(values, block.len());
-                    for (&at, &value) in positions.iter().zip(values).filter(|lane| *lane.0 < len) {
-                        let bin = &mut bins[at as usize * fields + field];
-                        *bin = combine(*bin, value);
-                    }
+                let values = |field: usize| machine.result(1 + field).cast::<T>().cast_const();
+                let lanes = || positions.iter().enumerate().filter(|lane| *lane.1 < len);
+                let mut add = |at: u64, field: usize, value: *const T| {
+                    let bin = bins.get_unchecked_mut(at as usize * fields + field);
+                    *bin = combine(*bin, *value);
+                };
+                // The three digits of an `f64` share a cache line.
+                if size_of::<T>() == 8 && fields == 3 {
+                    let digits = [0, 1, 2].map(values);
+                    lanes().for_each(|(lane, &at)| {
+                        (0..3).for_each(|field| add(at, field, digits[field].add(lane)))
+                    });
+                    continue;
+                }
+                for (field, values) in (0..fields).map(values).enumerate() {
+                    lanes().for_each(|(lane, &at)| add(at, field, values.add(lane)));
                 }
             }
         }

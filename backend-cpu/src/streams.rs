@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 
 use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
-use crate::machine::Machine;
+use crate::machine::{Gathered, Machine};
 use crate::memory::address;
-use crate::ops::with_type;
+use crate::ops::{fill, with_type};
 use crate::simd::{prefetch, vectorised};
 
 /// One field of one stream: an argument or a result of a routine.
@@ -226,9 +226,19 @@ impl<'a> Walker<'a> {
     }
 
     unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
+        // A stream that is broadcast comes back to the same run, which nothing writes meanwhile.
+        let stride = self.tracks[port.stream].stride;
+        let run = self.is_one_run(port.stream, block).then(|| Gathered {
+            position: self.position(port.stream, block.start),
+            stride,
+            len: block.len(),
+        });
+        if run.is_some_and(|run| machine.recall(arg, run)) {
+            return;
+        }
         let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
-        let stride = self.tracks[port.stream].stride;
+        run.inspect(|&run| machine.remember(arg, run));
         if port.is_position {
             return self.for_each_run(port.stream, block, |lane, position, len| {
                 // SAFETY: the run lies within the register.
@@ -252,8 +262,13 @@ impl<'a> Walker<'a> {
                     copy_run(from, down, to, block.columns as isize, block.rows);
                 }
             } else {
+                let mut last = (0, 0, 0);
                 self.for_each_run(port.stream, block, |lane, position, len| {
+                    if (position, len) == (last.1, last.2) && len > 8 {
+                        return register.add(lane).copy_from_nonoverlapping(register.add(last.0), len);
+                    }
                     copy_run(start.offset(position * port.scale), step, register.add(lane), 1, len);
+                    last = (lane, position, len);
                 });
             }
         })
@@ -335,6 +350,7 @@ pub unsafe fn copy_run<T: Copy>(
     unsafe {
         match (from_step, to_step) {
             (1, 1) if len > 8 => to.copy_from_nonoverlapping(from, len),
+            (0, 1) if len >= 32 => fill(std::slice::from_raw_parts_mut(to, len), from.read()),
             (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
             (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),
             // The parts of complex numbers and of short rows, which a known stride lets the compiler shuffle.

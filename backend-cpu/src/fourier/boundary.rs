@@ -5,12 +5,12 @@ use std::ops::Range;
 use clarray_core::ir::Line;
 
 use super::stages::Lines;
-use super::vectors::Part;
 use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
 use crate::pairs::{interleave, separate};
 use crate::registers::LANES;
 use crate::runner::Runner;
+use crate::vectors::Part;
 
 /// The elements of a tile, before or after a transform.
 pub struct Boundary<T> {

@@ -2,10 +2,10 @@
 
 mod boundary;
 mod stages;
-mod vectors;
 
 use std::ops::Range;
 
+use crate::vectors::Part;
 use boundary::Boundary;
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::dtype::Prim;
@@ -14,7 +14,6 @@ use clarray_core::fourier::{Radices, plane_len};
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{self, KernelIr, Line};
 use stages::{Lines, MARGIN, Planes};
-use vectors::Part;
 
 use crate::blocks::divide;
 use crate::bypass::Bypass;

@@ -9,8 +9,8 @@ use std::hint::black_box;
 use clarray_core::fourier::{Complex, LARGEST_RADIX, Radices, butterfly, fold, unfold};
 use clarray_core::{unrolled, with_radix};
 
-use super::vectors::{Part, Vector, WIDEST};
 use crate::simd::{prefetch, with_fma};
+use crate::vectors::{Part, Vector, WIDEST};
 
 /// The floats before and after a plane that may be read and written.
 pub const MARGIN: usize = 2 * WIDEST * LARGEST_RADIX;
@@ -213,8 +213,8 @@ unsafe fn mirror<V: Vector>(lines: &Lines<V::Part>, is_unfolding: bool) {
 mod tests {
     use clarray_core::fourier::{plane_len, twiddles};
 
-    use super::super::vectors::Plain;
     use super::*;
+    use crate::vectors::Plain;
 
     /// Other processors have these vectors.
     #[test]

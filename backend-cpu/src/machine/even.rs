@@ -73,7 +73,9 @@ impl Even {
             let step = lanes.get(1).filter(|_| ty.is_integer()).map_or(0, |next| next.wrapping_sub(first));
             let stray = |(stray, want): (T, T), &lane: &T| (stray | (lane ^ want), want.wrapping_add(step));
             let [first_bits, step_bits] = [first, step].map(u64::from);
-            (lanes.iter().fold((0, first), stray).0 == 0).then_some(Even { first: first_bits, step: step_bits })
+            let is_even = |lanes: &[T]| lanes.iter().fold((0, first), stray).0 == 0;
+            // Most that are not even show it at once.
+            (is_even(&lanes[..n.min(4)]) && is_even(lanes)).then_some(Even { first: first_bits, step: step_bits })
         })
     }
 

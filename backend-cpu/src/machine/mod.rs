@@ -21,6 +21,16 @@ pub struct Machine<'a> {
     slots: SmallVec<[*mut u8; 8]>,
     /// For each register, if the routine walks tables.
     contents: Vec<Content>,
+    /// For each argument, what its register holds.
+    gathered: SmallVec<[Gathered; 4]>,
+}
+
+/// Evenly spaced elements of an argument's stream.
+#[derive(Clone, Copy, Default)]
+pub struct Gathered {
+    pub position: isize,
+    pub stride: isize,
+    pub len: usize,
 }
 
 impl<'a> Machine<'a> {
@@ -36,8 +46,14 @@ impl<'a> Machine<'a> {
         lanes: usize,
     ) -> Machine<'a> {
         let registers = file.take(routine.registers);
-        let mut machine =
-            Machine { routine, launch, registers, slots: SmallVec::new(), contents: Vec::new() };
+        let mut machine = Machine {
+            routine,
+            launch,
+            registers,
+            slots: SmallVec::new(),
+            contents: Vec::new(),
+            gathered: SmallVec::new(),
+        };
         routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
         // SAFETY: the prologue uses no argument, and every slot is a register.
         unsafe { machine.execute(&routine.prologue, if routine.walks_tables { 1 } else { lanes }) };
@@ -49,8 +65,28 @@ impl<'a> Machine<'a> {
     }
 
     /// The register that an argument can be gathered into, if the routine uses that argument.
-    pub fn arg_register(&self, arg: usize) -> Option<*mut u8> {
+    pub fn arg_register(&mut self, arg: usize) -> Option<*mut u8> {
+        self.gathered.get_mut(arg).into_iter().for_each(|run| run.len = 0);
         self.routine.args[arg].map(|slot| self.registers.get(self.routine.homes[slot]))
+    }
+
+    /// Records that an argument's register holds a run.
+    pub fn remember(&mut self, arg: usize, run: Gathered) {
+        self.gathered.resize(self.routine.args.len(), Gathered::default());
+        self.gathered[arg] = run;
+    }
+
+    /// Gives an argument its register, if that still holds such a run.
+    #[inline]
+    pub fn recall(&mut self, arg: usize, Gathered { position, stride, len }: Gathered) -> bool {
+        let holds = self
+            .gathered
+            .get(arg)
+            .is_some_and(|run| (run.position, run.stride) == (position, stride) && run.len >= len);
+        if let Some(slot) = self.routine.args[arg].filter(|_| holds) {
+            self.slots[slot] = self.registers.get(self.routine.homes[slot]);
+        }
+        holds
     }
 
     /// Says where an argument's lanes are.
@@ -75,6 +111,7 @@ impl<'a> Machine<'a> {
     /// # Safety
     /// The last run must have been of `n` lanes.
     pub unsafe fn secure_results(&mut self, n: usize) {
+        self.gathered.clear();
         for output in self.routine.results.iter().filter(|output| !output.movable) {
             let home = self.registers.get(self.routine.homes[output.slot]);
             let lanes = std::mem::replace(&mut self.slots[output.slot], home);

@@ -16,6 +16,12 @@ pub fn cast(from: Prim, to: Prim) -> Loop {
         (true, _) => {
             with_type!(from, A in floats => with_type!(to, R in integers => lanes!(|a: A| {
                 let (low, high) = (R::MIN as A, R::MAX as A);
+                if R::BITS <= A::MANTISSA_DIGITS {
+                    let number = if a.is_nan() { 0.0 } else { a };
+                    let above = if number > low { number } else { low };
+                    // This is safe, since both ends are exact.
+                    return (if above < high { above } else { high }).to_int_unchecked::<R>();
+                }
                 let inside = if a > low && a < high { a } else { 0.0 };
                 // This is safe, since it lies within the type's range.
                 let whole = inside.to_int_unchecked::<R>();

@@ -23,10 +23,13 @@ fn fold_exactly<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
     const WIDTH: usize = 32;
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
     let mut runs = [neutral; WIDTH];
-    for group in groups {
-        tree::fetch_ahead(group);
-        (0..WIDTH).for_each(|i| runs[i] = f(runs[i], group[i]));
-    }
+    tree::for_each_group::<T, WIDTH>(
+        [lanes, &[]],
+        #[inline(always)]
+        |group| {
+            (0..WIDTH).for_each(|i| runs[i] = f(runs[i], groups[group][i]));
+        },
+    );
     rest.iter().fold(runs.into_iter().fold(neutral, &f), |all, &lane| f(all, lane))
 }
 

@@ -55,6 +55,7 @@ mod float;
 mod fold;
 mod integer;
 mod math;
+mod moments;
 mod pair;
 mod prefix;
 mod random;
@@ -75,7 +76,7 @@ pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
 pub use statistics::statistic;
-pub use tree::{ROWS, add_rows};
+pub use tree::{Factors, ROWS, add_products, add_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }
@@ -142,6 +143,11 @@ pub unsafe fn splat(value: Literal, lanes: *mut u8, n: usize) {
     with_type!(value.prim(), T in words => {
         // SAFETY: passed on to the caller.
         let lanes = unsafe { std::slice::from_raw_parts_mut(lanes.cast::<T>(), n) };
-        vectorised!(lanes => lanes.fill(value.bits() as T))
+        fill(lanes, value.bits() as T)
     })
+}
+
+#[inline(never)]
+pub fn fill<T: Copy>(lanes: &mut [T], value: T) {
+    vectorised!(lanes => lanes.fill(value))
 }

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 use super::stack::Stack;
 use super::worker::Worker;
 use super::{Reduce, TASK};
-use crate::blocks::{Blocks, divide};
+use crate::blocks::{Block, Blocks, divide};
+use crate::ops::{self, Factors, ROWS};
 use crate::registers::LANES;
 use crate::streams::{Port, Walker};
 use crate::tasks::{run_tasks, share_of};
@@ -55,6 +56,37 @@ fn stackable_rows(reduce: &Reduce, geometry: &Geometry, lanes: usize) -> usize {
     }
 }
 
+/// Sums [`ROWS`] rows from the walker's on, if a native loop can do that
+/// from the inputs' own memory.
+unsafe fn add_rows(reduce: &Reduce, walker: &Walker<'_>, block: Block, to: *mut u8) -> Option<()> {
+    let (geometry, (first, second)) = (walker.launch.geometry, reduce.factors?);
+    (reduce.adds_floats && geometry.reduced().len() == 1).then_some(())?;
+    let rows = |input: usize| {
+        let port = &reduce.inputs[input];
+        let step = geometry.stride(port.stream, geometry.reduced().start);
+        Some((walker.in_place(port, block)?.cast_const(), step))
+    };
+    let factors = |input: usize| {
+        let port = &reduce.inputs[input];
+        let is_one = port.is_whole_element()
+            && geometry.kept().all(|axis| geometry.stride(port.stream, axis) == 0);
+        let first = walker.address(port, walker.position(port.stream, block.start)).cast_const();
+        let each_row = is_one.then(|| {
+            Factors::OfRows((first, geometry.stride(port.stream, geometry.reduced().start)))
+        });
+        each_row.or_else(|| rows(input).map(Factors::OfElements))
+    };
+    let (terms, factors) = match second {
+        None => (rows(first)?, Factors::None),
+        Some(second) => {
+            rows(first).zip(factors(second)).or_else(|| rows(second).zip(factors(first)))?
+        }
+    };
+    // SAFETY: the caller vouches that the launch has so many rows left, and that `to` is a register.
+    unsafe { ops::add_products(reduce.fields[0], terms, factors, to, block.len()) };
+    Some(())
+}
+
 /// # Safety
 /// The launch must be valid for the reduction.
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
@@ -81,8 +113,15 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
             let mut worker = Worker::new(reduce, launch, lanes, Stack::sets(part_len) + 1);
             let (mut stack, node) = (Stack::new(&mut worker, part_len), worker.new_lanes());
             for block in share_of(group, share, blocks.count).map(|block| blocks.get(block)) {
-                let (rows, n) = (share_of(part, part_len, len), block.len());
+                let (mut rows, n) = (share_of(part, part_len, len), block.len());
                 stack.clear();
+                while together == 1 && rows.len() >= ROWS {
+                    walker.seek(geometry.reduced(), rows.start);
+                    let Some(()) = add_rows(reduce, &walker, block, node[0]) else { break };
+                    stack.push(&mut worker, &node, n);
+                    rows.start += ROWS;
+                }
+                stack.restart();
                 // What does not move along the reduced axes is loaded once.
                 for arg in (0..reduce.inputs.len()).filter(|arg| len > 0 && !moving.contains(arg)) {
                     walker.seek(geometry.reduced(), 0);

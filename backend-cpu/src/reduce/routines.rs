@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic};
+use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic, Value};
 
 use crate::blocks::Blocks;
 use crate::compile::Routine;
@@ -29,6 +29,8 @@ pub struct Reduce {
     pub is_exact: bool,
     /// Whether `combine` only adds floats, each field for itself.
     pub adds_floats: bool,
+    /// If an element's accumulator is one input or the product of two, those inputs.
+    pub factors: Option<(usize, Option<usize>)>,
 }
 
 /// Folds a block straight from its floats, which is far less work than making an accumulator of each.
@@ -102,6 +104,7 @@ impl Reduce {
             fields: reducer.neutral.result_types(),
             fieldwise: fieldwise(&reducer.combine, ops::fold),
             search: search(kernel, reducer),
+            factors: factors(element),
             is_exact: reducer.is_exact,
             adds_floats: fieldwise(&reducer.combine, |op, ty| {
                 (op == BinaryOp::Add && ty.is_float()).then_some(())
@@ -112,6 +115,13 @@ impl Reduce {
 
     pub fn lanes(&self) -> usize {
         self.body.lanes().min(self.combine.lanes())
+    }
+
+    /// Whether native loops can fold a row straight from the inputs.
+    pub fn folds_in_place(&self) -> bool {
+        let plain = self.fieldwise.as_ref().map(|_| &self.body);
+        let body = self.direct.as_ref().map(|direct| &direct.body).or(plain);
+        body.is_some_and(|body| body.steps.is_empty() && body.prologue.is_empty())
     }
 
     /// Blocks of up to `lanes` along a row. Unless any tree will do, each is a node of the tree.
@@ -129,6 +139,19 @@ pub fn fieldwise<L>(
     pick: impl Fn(BinaryOp, Prim) -> Option<L>,
 ) -> Option<Vec<L>> {
     Reducer::fieldwise(combine)?.into_iter().map(|(op, ty)| pick(op, ty)).collect()
+}
+
+fn factors(element: &Function) -> Option<(usize, Option<usize>)> {
+    let arg =
+        |value: Value| if let Op::Arg(arg) = element.code[value.0].op { Some(arg) } else { None };
+    let &[term] = &element.results[..] else { return None };
+    element.code.iter().all(|inst| inst.op.is_pure()).then_some(())?;
+    match &element.code[term.0] {
+        product if product.op == Op::Binary(BinaryOp::Mul) => {
+            Some((arg(product.args[0])?, Some(arg(product.args[1])?)))
+        }
+        _ => Some((arg(term)?, None)),
+    }
 }
 
 fn search(kernel: &KernelIr, reducer: &Reducer) -> Option<Search> {

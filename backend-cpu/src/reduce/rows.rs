@@ -10,7 +10,7 @@ use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide};
 use crate::ops::Call;
-use crate::registers::LANES;
+use crate::registers::{LANES, LONGEST_FOLD};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
 
@@ -76,7 +76,7 @@ unsafe fn fold_part(
     folded: &Lanes,
     to: &Lanes,
 ) {
-    let (reduce, count) = (worker.reduce, part.len());
+    let reduce = worker.reduce;
     let search = reduce.search.as_ref();
     let search = search.filter(|search| walker.counts_up(reduce.inputs[search.position].stream));
     // SAFETY: passed on to the caller.
@@ -84,7 +84,22 @@ unsafe fn fold_part(
         if let Some(search) = search {
             return search_part(worker, walker, search, part.map(|block| blocks.get(block)), to);
         }
-        for (lane, block) in part.map(|block| blocks.get(block)).enumerate() {
+        // Blocks that need no register are folded several at a time.
+        let span = |first: usize, count: usize| {
+            let [first, last] = [first, part.end.min(first + count) - 1].map(|at| blocks.get(at));
+            Block::run(first.start, last.start + last.len() - first.start)
+        };
+        let is_in_place = |port| walker.in_place(port, span(part.start, part.len())).is_some();
+        let together = match part.len() > 1
+            && reduce.folds_in_place()
+            && reduce.inputs.iter().all(is_in_place)
+        {
+            true => LONGEST_FOLD / reduce.lanes(),
+            false => 1,
+        };
+        let count = part.len().div_ceil(together);
+        for lane in 0..count {
+            let block = span(part.start + lane * together, together);
             let items = worker.items(walker, block);
             if count == 1 {
                 return worker.fold_items(&items, 0..block.len(), to);

@@ -220,8 +220,13 @@ fn a_value_on_or_beside_an_edge_falls_on_the_right_side_of_it() {
             bins = Bins::from_edges(&kept.collect::<Vec<_>>())?;
         }
         let near = bins.edges().iter().flat_map(|&edge| [edge.next_down(), edge, edge.next_up()]);
+        let inside = bins
+            .edges()
+            .windows(2)
+            .flat_map(|pair| [1e-5, 0.5, 0.99999].map(|part| pair[0] + part * (pair[1] - pair[0])));
         let special = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.0, f32::MIN];
-        let data: Vec<f32> = near.chain(special).filter(|x| !x.is_subnormal()).collect();
+        let data: Vec<f32> =
+            near.chain(inside).chain(special).filter(|x| !x.is_subnormal()).collect();
         let counts = Array::from_slice(device, &data)?.histogram(&bins)?.to_vec()?;
         assert_eq!(counts, histogram(&data, bins.edges()));
         Ok(())

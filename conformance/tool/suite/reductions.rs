@@ -163,6 +163,11 @@ fn every_schedule_keeps_a_small_variance_beside_a_large_mean() {
 }
 
 #[apply(check)]
+fn every_schedule_lets_what_is_not_finite_through_a_variance() {
+    check_schedules("var", DType::Prim(Prim::F32), Flavour::Spotted);
+}
+
+#[apply(check)]
 fn a_middle_axis_is_reduced_for_rows_of_any_length() {
     for inner in [3, 40, 130, 256] {
         let shape = (2, max_elements() / (2 * inner), inner);

@@ -99,3 +99,29 @@ fn a_scan_ends_each_tree_at_its_element() {
         }
     }
 }
+
+#[apply(check)]
+fn sums_of_floats_and_of_their_products_along_either_axis() {
+    let uneven = |shape: [usize; 2]| {
+        let host = both(&shape).1.mapv(|bits| (bits % 10_007) as f32 / 97.0 - 50.0);
+        (Array::from_ndarray(&device(), &host).unwrap(), host)
+    };
+    for shape in [3, 19, 43]
+        .map(|rows| [rows, max_elements() / 43])
+        .into_iter()
+        .chain([[2, max_elements() / 2]])
+    {
+        let (x, host) = uneven(shape);
+        let weights = [shape, [shape[0], 1], [1, shape[1]]].map(uneven);
+        let products = weights.iter().map(|(weights, own)| (weights * &x, own * &host));
+        for (terms, host) in products.chain([(x.clone().into(), host.clone())]) {
+            for axis in [0, 1] {
+                let sum = |row: ndarray::ArrayView1<'_, f32>| {
+                    tree::root(&row.to_vec(), &|a, b| a + b).unwrap()
+                };
+                let want = Vec::from_iter(host.lanes(Axis(axis)).into_iter().map(sum));
+                assert!(values(terms.sum_axis(axis).unwrap()) == want, "{shape:?} along {axis}");
+            }
+        }
+    }
+}

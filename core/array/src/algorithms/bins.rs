@@ -27,8 +27,16 @@ use crate::types::{Array, Expr, Val};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bins<T> {
     edges: Vec<T>,
-    /// The bins in one unit, if that finds each value's bin to within one.
-    density: Option<T>,
+    guess: Option<Guess<T>>,
+}
+
+/// Finds each value's bin to within one, as the whole part of a product.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Guess<T> {
+    /// The bins in one unit.
+    density: T,
+    /// No edge gives a product whose fraction lies between these. A value that does is in its guessed bin.
+    sure: [T; 2],
 }
 
 fn to_f64<T: Real>(value: T) -> f64 {
@@ -84,14 +92,17 @@ impl<T: Real> Bins<T> {
         let (low, count) = (edges[0], edges.len() - 1);
         let density = T::of(count as f64 / (to_f64(edges[count]) - to_f64(low)));
         // The guess never falls as the value grows, so it is enough to try it on the edges.
-        let is_near = |(number, &edge): (usize, &T)| {
-            let guess = to_f64((edge - low) * density).floor();
-            guess == number as f64 || guess + 1.0 == number as f64
+        let narrow = |[after, before]: [f64; 2], (number, &edge): (usize, &T)| {
+            let near = to_f64((edge - low) * density);
+            match number as f64 - near.floor() {
+                0.0 => Some([after.max(near.fract()), before]),
+                1.0 => Some([after, before.min(near.fract())]),
+                _ => None,
+            }
         };
-        let is_even = T::DTYPE.part().is_float()
-            && count < i32::MAX as usize
-            && edges.iter().enumerate().all(is_near);
-        Bins { edges, density: is_even.then_some(density) }
+        let may_be_even = T::DTYPE.part().is_float() && count < i32::MAX as usize;
+        let sure = may_be_even.then(|| edges.iter().enumerate().try_fold([0.0, 1.0], narrow));
+        Bins { edges, guess: sure.flatten().map(|sure| Guess { density, sure: sure.map(T::of) }) }
     }
 
     /// The edges, of which there is one more than there are bins.
@@ -109,26 +120,28 @@ impl<T: Real> Bins<T> {
         let edges = Array::from_slice(values.device()?, &self.edges)?;
         let (count, low, high) = (self.count() as u64, self.edges[0], self.edges[self.count()]);
         Ok(closure::map(values, |k, x| {
-            let bin = match self.density {
-                Some(density) => guess(x, (x - low) * density, k.table(&edges), count),
-                None => search(x, k.table(&edges), count),
+            let is_inside = x.greater_equal(low) & x.less_equal(high);
+            let Some(Guess { density, sure: [after, before] }) = self.guess else {
+                return is_inside.select(search(x, k.table(&edges), count), count);
             };
-            (x.greater_equal(low) & x.less_equal(high)).select(bin, count)
+            let (near, last) = ((x - low) * density, k.value(count as i32 - 1));
+            let guess = near.cast::<i32>().minimum(last);
+            let (bin, fraction) = (k.var(guess), near - guess.cast::<T>());
+            k.if_then(
+                is_inside & (fraction.less_equal(after) | fraction.greater_equal(before)),
+                || {
+                    bin.set(corrected(x, guess, k.table(&edges)).minimum(last));
+                },
+            );
+            is_inside.select(bin.get(), k.value(count as i32)).cast::<u32>().cast()
         }))
     }
 }
 
 /// Corrects a bin that is wrong by one at most.
-fn guess<'k, T: Real>(
-    x: Val<'k, T>,
-    near: Val<'k, T>,
-    edges: Table<'k, T>,
-    count: u64,
-) -> Val<'k, u64> {
-    let (k, last) = (x.tracer(), x.tracer().value(count as i32 - 1));
-    let bin = near.cast::<i32>().clamp(k.constant(0), last);
-    let is_above = x.greater_equal(edges.at(bin + k.constant(1)));
-    (bin + is_above.cast::<i32>() - x.less(edges.at(bin)).cast::<i32>()).minimum(last).cast()
+fn corrected<'k, T: Real>(x: Val<'k, T>, bin: Val<'k, i32>, edges: Table<'k, T>) -> Val<'k, i32> {
+    let is_above = x.greater_equal(edges.at(bin + x.tracer().constant(1)));
+    bin + is_above.cast::<i32>() - x.less(edges.at(bin)).cast::<i32>()
 }
 
 /// The last bin whose lower edge is not above `x`, by bisection.

@@ -1,4 +1,4 @@
-//! The vectors that butterflies run on.
+//! Vectors for loops that shuffle their lanes, which a compiler does badly by itself.
 
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -19,6 +19,9 @@ pub trait Vector: Lanes {
 
     fn reversed(self) -> Self;
 
+    /// The first choice in the lanes where this is finite, and the second in the others.
+    fn if_finite(self, choices: [Self; 2]) -> Self;
+
     /// Transposes the square that the first `WIDTH` rows are.
     fn transposed(rows: [Self; WIDEST]) -> [Self; WIDEST];
 }
@@ -33,7 +36,7 @@ pub trait Part: Float + Default + 'static {
 
 /// An array that the compiler may turn into a vector.
 #[derive(Clone, Copy)]
-pub struct Plain<T, const N: usize>([T; N]);
+pub struct Plain<T, const N: usize>(pub [T; N]);
 
 impl<T: Part, const N: usize> Plain<T, N> {
     #[inline(always)]
@@ -93,6 +96,11 @@ impl<T: Part, const N: usize> Vector for Plain<T, N> {
     }
 
     #[inline]
+    fn if_finite(self, [yes, no]: [Self; 2]) -> Self {
+        self.each(|at| if self.0[at].is_finite() { yes.0[at] } else { no.0[at] })
+    }
+
+    #[inline]
     fn transposed(rows: [Self; WIDEST]) -> [Self; WIDEST] {
         std::array::from_fn(|row| rows[row].each(|at| rows[at].0[row % N]))
     }
@@ -132,7 +140,7 @@ mod avx {
     }
 
     macro_rules! vector {
-        ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident,
+        ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident,
          $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
             #[derive(Clone, Copy)]
             pub struct $name($inner);
@@ -176,13 +184,19 @@ mod avx {
                     $name(present!($splat(value)))
                 }
 
+                #[inline(always)]
+                #[allow(clippy::eq_op, reason = "it is NaN in a lane that is not finite")]
+                fn if_finite(self, [yes, no]: [Self; 2]) -> Self {
+                    $name(present!($blend(no.0, yes.0, $compare::<_CMP_ORD_Q>(self.0, (self - self).0))))
+                }
+
                 $($rest)*
             }
         };
     }
 
     vector! {
-        Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps,
+        Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps,
         Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps;
 
         #[inline(always)]
@@ -209,7 +223,7 @@ mod avx {
     }
 
     vector! {
-        Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd,
+        Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd,
         Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd;
 
         #[inline(always)]
