@@ -3,6 +3,7 @@
 //! To add a workload, give it an entry in its group under `workloads/`, and one in each peer that
 //! can express it. Peers get their inputs and the right answer from that one definition.
 
+pub mod answers;
 pub mod chart;
 mod data;
 mod expected;

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 use clarray_benches::{
-    Group, Options, Record, Report, chart, choose_devices, run_device, select, startup, table,
+    Group, Options, Record, Report, answers, chart, choose_devices, run_device, select, startup,
+    table,
 };
 
 /// Times clarray's workloads, each checked first, and compares them with other array libraries.
@@ -52,6 +53,12 @@ enum Command {
         #[arg(long, default_value = "5")]
         rounds: NonZero<usize>,
     },
+    /// Compare filters, resamplings and sparse products with SciPy's values
+    Scipy {
+        /// A device that has f64; may be repeated [default: all but simulators]
+        #[arg(long, value_name = "TEXT")]
+        device: Vec<String>,
+    },
     /// One process of `startup`
     #[command(hide = true)]
     FirstResult { device: String },
@@ -62,6 +69,7 @@ fn main() -> ExitCode {
     let outcome = match &arguments.command {
         Some(Command::Chart { json, svg }) => draw(json, svg),
         Some(Command::Startup { device, rounds }) => start_up(device, rounds.get()),
+        Some(Command::Scipy { device }) => compare_with_scipy(device),
         Some(Command::FirstResult { device }) => {
             startup::first_result(device).map(|sample| println!("{sample:?}"))
         }
@@ -120,6 +128,19 @@ fn start_up(choices: &[String], rounds: usize) -> Result<()> {
     for device in &devices {
         io::stdout().write_all(startup::table(device, rounds)?.as_bytes())?;
     }
+    Ok(())
+}
+
+fn compare_with_scipy(choices: &[String]) -> Result<()> {
+    let (answers, mut failed) = (answers::of_scipy()?, 0);
+    for device in choose_devices(choices)? {
+        let faults =
+            Vec::from_iter(answers.iter().filter_map(|answer| answer.check(&device).err()));
+        faults.iter().for_each(|fault| eprintln!("{fault:#}"));
+        println!("{device}: {} of {} agree", answers.len() - faults.len(), answers.len());
+        failed += faults.len();
+    }
+    ensure!(failed == 0, "{failed} results are not SciPy's");
     Ok(())
 }
 

@@ -25,7 +25,7 @@ use crate::workload::Group::{
 };
 use crate::workload::{Case, Group, Workload};
 
-const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// A peer that is silent for this long has hung. A first `torch.compile` can take a minute.
 const PATIENCE: Duration = Duration::from_secs(180);
 
@@ -35,6 +35,7 @@ macro_rules! embed {
     };
 }
 const FILES: &[(&str, &str)] = embed![
+    "answers.py",
     "everyday.py",
     "filters.py",
     "formulas.py",

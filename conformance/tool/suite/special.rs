@@ -156,3 +156,25 @@ fn text_has_the_same_functions() -> Result<()> {
     assert_eq!(y.to_vec()?, (x.hankel(2).re() + x.hankel(1).im() + (&x / 64).erf_inv()).to_vec()?);
     Ok(())
 }
+
+#[apply(check)]
+fn text_has_pyopencls_headers_and_its_hankel_function() -> Result<()> {
+    let z = Array::from_slice(&device(), &[Complex32::new(0.5, 0.25), Complex32::new(-7.0, -1.0)])?;
+    let (mut h0, mut h1) = (z.zeros_like()?, z.zeros_like()?);
+    let parse = |body: &str| {
+        let headers = ["bessel-j", "bessel-y", "hankel-complex"]
+            .map(|name| format!("#include <pyopencl-{name}.cl>\n"));
+        ElementwiseKernel::parse_with(
+            headers.concat(),
+            "cfloat_t *h0, cfloat_t *h1, const cfloat_t *z",
+            body,
+        )
+    };
+    parse("cfloat_t own; hankel_01_complex(z[i], &own, &h1[i], 1); h0[i] = own")?
+        .run((&mut h0, &mut h1, &z))?;
+    let [want_0, want_1] = z.hankel_01();
+    assert_eq!((h0.to_vec()?, h1.to_vec()?), (want_0.to_vec()?, want_1.to_vec()?));
+    assert_names(parse("hankel_01_complex(z[i], h0 + i, h1 + i, 0)"), &["scaled Hankel"]);
+    assert_names(parse("hankel_01_complex(1.0f, h0 + i, h1 + i, 1)"), &["complex number"]);
+    Ok(())
+}

@@ -1,13 +1,15 @@
 //! Calls: of the preamble's functions, which are inlined, and of built-ins that take pointers.
 
-use clarray_core::dtype::Literal;
+use clarray_core::dtype::{Literal, Prim};
 use clarray_core::lower::formulas::{EXPONENT, FRACT, MANTISSA};
+use clarray_core::lower::special::HANKEL;
+use smallvec::smallvec;
 
 use super::builtins::conversion;
 use super::expressions::Term;
 use super::limits::unsupported_function;
 use super::names::Binding;
-use super::object::Object;
+use super::object::{Note, Object};
 use super::places::Place;
 use super::{Jumps, Lowerer};
 use crate::mistake::Result;
@@ -28,6 +30,8 @@ impl<'a> Lowerer<'a> {
             return Ok(vector);
         } else if matches!(name.text(), "sincos" | "frexp" | "modf" | "fract") {
             return self.with_second_result(name, args);
+        } else if name.text() == "hankel_01_complex" {
+            return self.hankel(name, args);
         } else if let Some(error) =
             unsupported_function(name).filter(|_| conversion(name.text()).is_none())
         {
@@ -113,6 +117,26 @@ impl<'a> Lowerer<'a> {
     pub(super) fn pointee(&mut self, arg: &'a Expr<'a>) -> Result<Place<'a>> {
         let pointer = self.pointer(arg)?;
         self.contents(pointer, arg.span)
+    }
+
+    /// PyOpenCL's function, which stores orders 0 and 1. It computes in the precision of its argument.
+    fn hankel(&mut self, name: Span<'a>, args: &'a [Expr<'a>]) -> Result<Object<'a>> {
+        name.check_count(4, args.len())?;
+        let z = self.value(&args[0])?;
+        if !matches!(z.ty, Type::Complex(_)) {
+            return Err(args[0].span.error(format!("`{name}` takes a complex number")));
+        } else if !matches!(self.value(&args[3])?.note, Note::Integer(1)) {
+            return Err(args[3]
+                .span
+                .unsupported("a scaled Hankel function", "pass 1, and multiply by exp(-iz)"));
+        }
+        for (order, arg) in args[1..3].iter().enumerate() {
+            let is_first = self.builder.literal(Literal::of(Prim::Bool, order as f64));
+            let (place, fields) =
+                (self.pointee(arg)?, (HANKEL.lower)(&[smallvec![is_first], z.fields.clone()]));
+            self.store(&place, Object::new(z.ty.clone(), fields), arg.span)?;
+        }
+        Ok(self.zero(&Type::Void))
     }
 
     fn with_second_result(&mut self, name: Span<'a>, args: &'a [Expr<'a>]) -> Result<Object<'a>> {

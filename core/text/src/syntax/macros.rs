@@ -10,6 +10,14 @@ use super::lexer::{self, Kind, Token};
 use super::{MAX_NESTING, Source, Span};
 use crate::mistake::Result;
 
+/// PyOpenCL's headers whose functions need no declaration here.
+const BUILT_IN_HEADERS: [&str; 4] = [
+    "pyopencl-complex.h",
+    "pyopencl-bessel-j.cl",
+    "pyopencl-bessel-y.cl",
+    "pyopencl-hankel-complex.cl",
+];
+
 /// The most tokens that macros may take and give, all together.
 const MAX_TOKENS: usize = 1 << 19;
 
@@ -106,9 +114,9 @@ impl<'s> Macros<'s> {
             "undef" => drop(self.defined.remove(subject(name, operands)?.text())),
             "include" => {
                 let file: String = operands.iter().map(Token::text).collect();
-                if file.trim_matches(['<', '>', '"']) != "pyopencl-complex.h" {
+                if !BUILT_IN_HEADERS.contains(&file.trim_matches(['<', '>', '"'])) {
                     return Err(name.unsupported(
-                        "any `#include` but <pyopencl-complex.h>",
+                        "any `#include` but those of PyOpenCL's complex, Bessel and Hankel functions",
                         "put the file's text in the preamble",
                     ));
                 }
