@@ -7,9 +7,6 @@ use clarray_core::geometry::Geometry;
 
 use crate::registers::LANES;
 
-/// The side of a tile. Rows of this many elements cover whole cache lines.
-const TILE: usize = 32;
-
 /// `rows` runs of `columns` elements, counted in C order over the axes. The first starts at
 /// `start`, and each other one a whole innermost axis after the one before.
 #[derive(Clone, Copy)]
@@ -56,11 +53,12 @@ impl Blocks {
         Blocks::new(1, 1, size, 1, lanes)
     }
 
-    /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one.
-    pub fn tiles(geometry: &Geometry) -> Blocks {
+    /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one. They are
+    /// square where the axes allow, so that both rows and columns cover whole cache lines.
+    pub fn tiles(geometry: &Geometry, lanes: usize) -> Blocks {
         let &[ref outer @ .., height, width] = geometry.dims() else { unreachable!("two axes") };
-        let rows = TILE.max(LANES / width).min(height);
-        Blocks::new(outer.iter().product(), height, width, rows, LANES / rows)
+        let rows = (1 << (lanes.ilog2() / 2)).max(lanes / width).min(height);
+        Blocks::new(outer.iter().product(), height, width, rows, lanes / rows)
     }
 
     fn new(planes: usize, height: usize, width: usize, rows: usize, columns: usize) -> Blocks {

@@ -33,6 +33,7 @@ mod sparse;
 mod streams;
 mod tables;
 mod tasks;
+mod transpose;
 mod vectors;
 
 pub use backend::Cpu;

@@ -67,7 +67,7 @@ impl Kernel for Map {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         let geometry = launch.geometry;
         let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
-            Blocks::tiles(geometry)
+            Blocks::tiles(geometry, self.body.lanes())
         } else {
             Blocks::runs(geometry, geometry.kept(), self.body.lanes())
         };

@@ -13,24 +13,32 @@ const GROUP: usize = 8;
 /// How many short runs ahead memory is asked for, since the processor does not foresee those.
 const AHEAD: usize = 6;
 
+fn are_parts(ports: &[Port]) -> bool {
+    matches!(ports, [re, im] if re.ty.is_float() && (im.ty, im.offset, im.scale) == (re.ty, 1, 2) && re.maps.is_empty())
+}
+
 impl Walker<'_> {
     /// Whether some ports are the parts of complex numbers that lie side by side.
     fn has_pairs(&self, ports: &[Port]) -> bool {
-        matches!(ports, [re, im] if re.ty.is_float() && (im.ty, im.offset, im.scale) == (re.ty, 1, 2) && re.maps.is_empty() && self.stride(re.stream) == 1)
+        are_parts(ports) && self.stride(ports[0].stream) == 1
     }
 
     /// [`Self::load_all`], which is faster for complex numbers.
     pub unsafe fn load_streams(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
         let mut first = 0;
         for own in ports.chunk_by(|a, b| a.stream == b.stream) {
-            let registers = self
-                .has_pairs(own)
-                .then(|| machine.arg_register(first).zip(machine.arg_register(first + 1)));
+            let registers = (self.has_pairs(own)
+                || are_parts(own) && self.is_across(own[0].stream, block))
+            .then(|| machine.arg_register(first).zip(machine.arg_register(first + 1)));
             // SAFETY: passed on to the caller. Each run lies within the registers and the buffer.
             unsafe {
                 if let Some((re, im)) = registers.flatten() {
                     machine.set_arg(first, re);
                     machine.set_arg(first + 1, im);
+                    if self.load_across(&own[0], block, [re, im]) {
+                        first += 2;
+                        continue;
+                    }
                     let (port, down) =
                         (&own[0], (block.rows > 1).then(|| self.row_stride(own[0].stream)));
                     with_type!(port.ty, T in floats => self.for_each_run(port.stream, block, |lane, position, len| {

@@ -13,6 +13,7 @@ use crate::machine::{Gathered, Machine};
 use crate::memory::address;
 use crate::ops::{fill, with_type};
 use crate::simd::{prefetch, vectorised};
+use crate::transpose::{Tile, transpose};
 
 /// One field of one stream: an argument or a result of a routine.
 #[derive(Clone)]
@@ -248,6 +249,10 @@ impl<'a> Walker<'a> {
                 count_from(position as u64, stride as u64, lanes);
             });
         }
+        // SAFETY: passed on to the caller.
+        if port.scale == 1 && unsafe { self.load_across(port, block, [register; 2]) } {
+            return;
+        }
         let step = stride * port.scale;
         with_type!(port.ty, T in words =>
         // SAFETY: each run lies within the register, and its positions within the buffer.
@@ -272,6 +277,37 @@ impl<'a> Walker<'a> {
                 });
             }
         })
+    }
+
+    /// Whether a stream's memory runs down the columns of a block.
+    pub fn is_across(&self, stream: usize, block: Block) -> bool {
+        block.rows > 1 && self.row_stride(stream) == 1 && self.stride(stream).abs() > 1
+    }
+
+    /// Fills a register for each of an element's one or two fields, if the stream lies across the
+    /// block and vectors can turn it.
+    ///
+    /// # Safety
+    /// As for [`Self::load`]. The port must be the first field.
+    pub unsafe fn load_across(&self, port: &Port, block: Block, registers: [*mut u8; 2]) -> bool {
+        let (stream, fields) = (port.stream, port.scale as usize);
+        if !self.is_across(stream, block) {
+            return false;
+        }
+        let tile = Tile {
+            corner: self.address(port, self.position(stream, block.start)),
+            step: self.stride(stream) * port.scale,
+            rows: block.rows * fields,
+            columns: block.columns,
+        };
+        let transpose = match port.ty.size() {
+            4 => transpose::<f32>,
+            8 => transpose::<f64>,
+            _ => return false,
+        };
+        // SAFETY: passed on to the caller.
+        unsafe { transpose(tile, registers, fields) };
+        true
     }
 
     /// Fetches the block that lies some steps along another axis, where it is contiguous.

@@ -1,0 +1,61 @@
+//! Reads a tile whose memory runs down its columns into lanes that run along its rows.
+
+use clarray_core::unrolled;
+
+use crate::simd::with_fma;
+use crate::vectors::{Part, Vector, WIDEST};
+
+/// `columns` runs of `rows` words each. They lie `step` words apart.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub corner: *const u8,
+    pub step: isize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+#[inline(always)]
+unsafe fn in_squares<V: Vector>(tile: Tile, to: [*mut u8; 2], fields: usize) {
+    let Tile { corner, step, rows, columns } = tile;
+    let from = |row: usize, column: usize| {
+        corner.cast::<V::Part>().wrapping_offset(column as isize * step).wrapping_add(row)
+    };
+    let place = |row: usize, column: usize| {
+        to[row & (fields - 1)]
+            .cast::<V::Part>()
+            .wrapping_add((row >> (fields - 1)) * columns + column)
+    };
+    let [height, width] = [rows, columns].map(|len| len - len % V::WIDTH);
+    // SAFETY: passed on to the caller.
+    unsafe {
+        for column in (0..width).step_by(V::WIDTH) {
+            for row in (0..height).step_by(V::WIDTH) {
+                let mut square = [from(row, column).cast::<V>().read_unaligned(); WIDEST];
+                unrolled!(AT in [1 2 3 4 5 6 7] < V::WIDTH => square[AT] = from(row, column + AT).cast::<V>().read_unaligned());
+                let square = V::transposed(square);
+                unrolled!(AT in [0 1 2 3 4 5 6 7] < V::WIDTH => place(row + AT, column).cast::<V>().write_unaligned(square[AT]));
+            }
+        }
+        for column in 0..columns {
+            let rest = if column < width { height } else { 0 }..rows;
+            rest.for_each(|row| place(row, column).write(from(row, column).read()));
+        }
+    }
+}
+
+/// Writes the rows of a tile one after another. With two `fields` they go to the two places in turn.
+/// A word has the size of `T`, and any type.
+///
+/// # Safety
+/// The tile must be valid, and the places must have room for it and overlap nothing.
+pub unsafe fn transpose<T: Part>(tile: Tile, to: [*mut u8; 2], fields: usize) {
+    // SAFETY: passed on to the caller. The first runs only where its vectors exist.
+    unsafe {
+        with_fma(
+            #[inline(always)]
+            || in_squares::<T::Fused>(tile, to, fields),
+            #[inline(always)]
+            || in_squares::<T::Plain>(tile, to, fields),
+        )
+    }
+}
