@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use clarray::kernel::{self, ElementwiseKernel};
 use clarray::loops::LoopKernel;
 use clarray::prelude::*;
-use clarray::{Bins, DeviceInfo, DeviceKind, Result, linalg};
+use clarray::{Bins, DeviceInfo, DeviceKind, Result, linalg, ndimage};
 use clarray_core::backend::{Backend, Buffer, LoneGroup, Program, Progress, Schedule};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::Verified;
@@ -185,6 +185,7 @@ snapshots! {
     fourier_rows(d) square::<Complex32>(d).fft(1);
     fourier_columns(d) square::<Complex32>(d).at(s![..12, ..]).ifft(0);
     fourier_filter(d) (square::<f32>(d).at(s![.., ..8]).rfft(1)? * 2.0).irfft(1, 8);
+    map_resampled(d) ndimage::rotate(square::<f32>(d), 30.0, 1, Pad::Edge);
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
     scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));
     scan_columns(d) square::<f32>(d).cumsum(0);

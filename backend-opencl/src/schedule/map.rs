@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
-use clarray_core::ir::{KernelIr, Val};
+use clarray_core::ir::{KernelIr, Op, Pattern, Val};
 
 use super::code::{Code, entry};
 use super::design::{Design, WARP, items_for};
@@ -187,6 +187,14 @@ fn map_chunk<'b>(
     let is_strided = |port: &Port| design.class.access[port.stream] == Access::Strided;
     let has_packets = !design.vectored.is_empty()
         && code.draft.kernel.maps.is_empty()
-        && !streams.outputs.iter().any(is_strided);
+        && !streams.outputs.iter().any(is_strided)
+        && !gathers_much(code.draft.kernel);
     code.branch(has_packets.then(is_whole), in_packets, interleaved);
+}
+
+/// Whether an element is mostly loads from tables. A warp's loads then touch fewest cache lines if its
+/// work-items have neighbouring elements.
+fn gathers_much(kernel: &KernelIr) -> bool {
+    let loads = kernel.body.code.iter().filter(|inst| matches!(inst.op, Op::Load(_)));
+    matches!(kernel.pattern, Pattern::Map) && loads.count() >= 4
 }

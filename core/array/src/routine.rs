@@ -100,7 +100,7 @@ impl<'k> Memory<'k> {
         Memory { k, number: k.add_table(array.clone(), true), dtype: array.dtype }
     }
 
-    /// Whether an array can be indexed with `u32`, as a work-group does it.
+    /// Whether an array can be indexed with `u32`, which is less work.
     pub fn is_narrow(array: &Node) -> bool {
         array.layout.len() < 1 << 30
             && array
@@ -119,8 +119,8 @@ impl<'k> Memory<'k> {
     pub fn load(self, position: Val<'k>) -> Fields<'k> {
         let table = self.k.indexer(self.number);
         let load = |(field, prim)| match position.ty() {
-            Prim::U32 => table.peek(position, field, prim),
-            _ => table.load(position, field, prim),
+            Prim::U32 if self.k.0.is_group => table.peek(position, field, prim),
+            _ => table.load(position.cast(Prim::U64), field, prim),
         };
         self.dtype.prims().enumerate().map(load).collect()
     }

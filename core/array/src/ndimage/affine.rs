@@ -5,7 +5,7 @@ use clarray_core::engine::Graph;
 use clarray_core::error::Result;
 
 use super::image::Image;
-use super::sample::{Coordinate, sample};
+use super::sample::{Coordinate, NEAR, sample};
 use crate::types::Tracer;
 
 /// Coordinates up to 2 to this power are computed in integers, with the other bits behind the point.
@@ -63,6 +63,6 @@ impl Row {
             terms.fold(first, |sum, term| sum + term) >> k.value(i64::from(point) - 24).single();
         let fraction =
             (coarse.cast(Prim::I32) & f64::from((1 << 24) - 1)).cast(Prim::F32) * 0.5f64.powi(24);
-        Some(Coordinate::Between { floor: (coarse >> 24.0).cast(Prim::U64), fraction })
+        Some(Coordinate::Between { floor: coarse >> 24.0, fraction, is_near: bound < NEAR })
     }
 }

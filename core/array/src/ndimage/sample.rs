@@ -17,14 +17,18 @@ const MARGIN: usize = 12;
 /// The most elements that make one result.
 const MOST_NEIGHBOURS: usize = 4096;
 
+/// Coordinates of a smaller magnitude are worked out in 32 bits.
+pub const NEAR: f64 = (1 << 30) as f64;
+
 /// Where a result lies along one axis of the image.
 pub enum Coordinate<'k> {
     /// At a `u64` inside it.
     Index(Val<'k>),
-    /// A float `fraction` past `floor`, which is a `u64` that has wrapped if it is negative.
+    /// A float `fraction` past `floor`, which is an `i64`, and may be known to be [`NEAR`].
     Between {
         floor: Val<'k>,
         fraction: Val<'k>,
+        is_near: bool,
     },
     Float(Val<'k>),
 }
@@ -62,13 +66,19 @@ pub fn sample(
     }
     let source = image.source()?;
     routine::fill(operation, image.device(), dtype, shape, &|k| {
-        let sampler = Sampler {
-            image: &image,
-            reader: Reader::new(k, &image, &source, Prim::U64),
-            order,
-            margin,
+        let coordinates = locate(k);
+        // Beyond an edge that does not repeat the image, it does not matter how far.
+        let is_near = |coordinate: &Coordinate<'_>| match *coordinate {
+            Coordinate::Index(_) => true,
+            Coordinate::Between { is_near, .. } => is_near,
+            Coordinate::Float(_) => !image.is_periodic(),
         };
-        sampler.at(locate(k))
+        let is_narrow = (image.graph.layout.len() as f64) < NEAR
+            && source.is_narrow()
+            && coordinates.iter().all(is_near);
+        let ty = if is_narrow { Prim::U32 } else { Prim::U64 };
+        Sampler { image: &image, reader: Reader::new(k, &image, &source, ty), ty, order, margin }
+            .at(coordinates)
     })
 }
 
@@ -95,6 +105,8 @@ fn coefficients(image: &Image, axes: &[usize], margin: usize) -> Result<Graph> {
 struct Sampler<'a, 'k> {
     image: &'a Image,
     reader: Reader<'k>,
+    /// The type of indices.
+    ty: Prim,
     order: usize,
     margin: usize,
 }
@@ -107,15 +119,23 @@ impl<'k> Sampler<'_, 'k> {
         let (mut axes, mut is_lost) = (Vec::new(), None::<Val<'k>>);
         for (axis, coordinate) in coordinates.into_iter().enumerate() {
             axes.push(match coordinate {
-                Coordinate::Index(index) => (vec![Place { index, counts: None }], Vec::new()),
-                Coordinate::Between { floor, fraction } => self.neighbours(axis, floor, fraction),
+                Coordinate::Index(index) => {
+                    (vec![Place { index: index.cast(self.ty), counts: None }], Vec::new())
+                }
+                Coordinate::Between { floor, fraction, .. } => {
+                    self.neighbours(axis, floor.cast(self.ty), fraction)
+                }
                 Coordinate::Float(x) => {
                     let most = 2f64.powi(62);
                     let lost =
                         if self.image.is_periodic() { !x.abs().lt(most) } else { x.is_nan() };
                     is_lost = Some(is_lost.map_or(lost, |any| any | lost));
                     let x = x.abs().lt(most).select(x, x.lt(0.0).select(x.constant(-most), most));
-                    self.neighbours(axis, x.floor().cast(Prim::I64).cast(Prim::U64), x - x.floor())
+                    let floor = match self.ty {
+                        Prim::U32 => x.floor().cast(Prim::I32).max(-NEAR).min(NEAR),
+                        _ => x.floor().cast(Prim::I64),
+                    };
+                    self.neighbours(axis, floor.cast(self.ty), x - x.floor())
                 }
             });
         }
@@ -131,7 +151,7 @@ impl<'k> Sampler<'_, 'k> {
     }
 
     fn neighbours(&self, axis: usize, floor: Val<'k>, fraction: Val<'k>) -> Neighbours<'k> {
-        let step = |is_next: Val<'k>| floor + is_next.cast(Prim::U64);
+        let step = |is_next: Val<'k>| floor + is_next.cast(self.ty);
         if self.order == 0 {
             if !matches!(self.image.rule, Rule::Reflect | Rule::Symmetric) {
                 return (self.places(axis, &[step(fraction.ge(0.5))]), Vec::new());

@@ -230,8 +230,8 @@ impl Job<'_> {
         for row in 0..rows {
             let mut index = first.to_vec();
             index[axis] = index[axis] + row as f64;
-            k.0.builder
-                .when(index[axis].lt(len), || output.store(output.position(&index), &value(row)));
+            let value = value(row);
+            k.0.builder.when(index[axis].lt(len), || output.store(output.position(&index), &value));
         }
     }
 
@@ -334,10 +334,10 @@ impl Job<'_> {
             let is_result = item.lt(sides[last] as f64)
                 & index[last].lt(word(k, Prim::U32, self.result.shape()[last]));
             builder.when(is_result, || {
-                let results = Vec::from_iter(
-                    (0..rows).map(|row| across.unrolled(&|tap| kept(row * items + tap[last]))),
-                );
-                self.store(k, &index, (axis, rows), &|row| results[row].clone());
+                // Each row is stored before the next is read, or its loads would wait in registers.
+                self.store(k, &index, (axis, rows), &|row| {
+                    across.unrolled(&|tap| kept(row * items + tap[last]))
+                });
             });
             Fields::new()
         })

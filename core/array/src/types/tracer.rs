@@ -39,6 +39,8 @@ pub(crate) struct State<'k> {
     pub fuel: Fuel<'k>,
     /// The open loops, each with the block that is one iteration of it.
     pub loops: RefCell<Vec<[Label<'k>; 2]>>,
+    /// Whether the code is that of a work-group.
+    pub is_group: bool,
     site: Site<'k>,
     /// The first is the iteration limit.
     operands: RefCell<Vec<Graph>>,
@@ -88,6 +90,7 @@ impl Site<'_> {
             arena,
             fuel: Fuel::new(builder.arg(Prim::U64)),
             loops: RefCell::default(),
+            is_group: group.is_some(),
             site: self,
             operands: RefCell::new(vec![Node::scalar(DEFAULT_ITERATION_LIMIT)]),
             scalars: RefCell::default(),
