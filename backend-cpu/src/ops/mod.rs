@@ -76,7 +76,7 @@ pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
 pub use statistics::statistic;
-pub use tree::{Factors, ROWS, add_products, add_rows};
+pub use tree::{ABREAST, Factors, ROWS, add_products, add_rows, sum_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }

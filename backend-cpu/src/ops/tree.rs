@@ -8,6 +8,9 @@ use clarray_core::dtype::Prim;
 use crate::registers::{LANES, LONGEST_FOLD, MOST_LANES};
 use crate::simd::{prefetch, vectorised};
 
+/// The most nodes above the leaves of one block.
+const MOST_NODES: usize = LONGEST_FOLD / 3 + 32;
+
 /// Fetches what comes a little after some leaves, so that memory is busy between blocks.
 #[inline(always)]
 pub fn fetch_ahead<T>(leaves: &[T]) {
@@ -28,15 +31,18 @@ pub fn for_each_group<T, const N: usize>(runs: [&[T]; 2], mut visit: impl FnMut(
     }
 }
 
+/// Some leaves, what each is multiplied by, and room for the nodes above them.
+pub struct Tree<'a, T> {
+    leaves: &'a [T],
+    factors: Option<&'a [T]>,
+    room: &'a mut [MaybeUninit<T>],
+}
+
 /// A float whose sums may have code of their own for some processors.
 pub trait Summand: Copy + Add<Output = Self> + Mul<Output = Self> {
-    /// Writes the nodes of a higher level for as many of the leaves as it can, and gives the leaves
-    /// of one node and the number of nodes. Each leaf is first multiplied by its factor, if it has one.
-    fn climb(
-        _leaves: &[Self],
-        _factors: Option<&[Self]>,
-        _nodes: &mut [MaybeUninit<Self>],
-    ) -> (usize, usize) {
+    /// Writes the nodes of a higher level for as many leaves as it can, in trees of one size. It gives
+    /// the leaves of one node and the number of nodes.
+    fn climb(_trees: &mut [Tree<'_, Self>]) -> (usize, usize) {
         (0, 0)
     }
 }
@@ -46,63 +52,67 @@ cfg_if::cfg_if! {
         /// A compiler would put the lanes back in order after each level, and is half as fast.
         mod avx2 {
             use std::arch::x86_64::*;
-            use std::mem::MaybeUninit;
 
-            use super::for_each_group;
+            use super::{Tree, for_each_group};
 
-            /// The vectors of a group of leaves.
-            macro_rules! load {
-                ($leaves:ident[$group:ident], $factors:ident, [$float:ty; $lanes:literal], $load:ident, $mul:ident) => {{
-                    let vectors = |all: &[$float]| {
-                        let group = &all[$group * $lanes * $lanes..][..$lanes * $lanes];
-                        // SAFETY: the group has so many vectors.
-                        std::array::from_fn::<_, $lanes, _>(|at| unsafe { $load(group.as_ptr().add(at * $lanes)) })
+            /// Writes the vector of nodes that `$nodes` makes from each square of leaves.
+            macro_rules! climb {
+                ($trees:ident, [$float:ty; $lanes:literal], $load:ident $mul:ident $store:ident, |$square:pat_param| $nodes:expr) => {{
+                    let climb = |tree: &mut Tree<'_, $float>, group: usize| {
+                        let vectors = |all: &[$float]| {
+                            let group = &all[group * $lanes * $lanes..][..$lanes * $lanes];
+                            // SAFETY: the group has so many vectors.
+                            std::array::from_fn::<_, $lanes, _>(|at| unsafe { $load(group.as_ptr().add(at * $lanes)) })
+                        };
+                        let mut own = vectors(tree.leaves);
+                        if let Some(factors) = tree.factors {
+                            own.iter_mut().zip(vectors(factors)).for_each(|(own, factor)| *own = $mul(*own, factor));
+                        }
+                        let ($square, place) = (own, &mut tree.room[group * $lanes..][..$lanes]);
+                        let nodes = $nodes;
+                        // SAFETY: there is room for a vector.
+                        unsafe { $store(place.as_mut_ptr().cast(), nodes) };
                     };
-                    let mut own = vectors($leaves);
-                    if let Some(factors) = $factors {
-                        own.iter_mut().zip(vectors(factors)).for_each(|(own, factor)| *own = $mul(*own, factor));
+                    if let [tree] = $trees {
+                        let runs = [tree.leaves, tree.factors.unwrap_or(&[])];
+                        return for_each_group::<_, { $lanes * $lanes }>(runs, |group| climb(tree, group));
                     }
-                    own
+                    for group in 0..$trees[0].leaves.len() / ($lanes * $lanes) {
+                        $trees.iter_mut().for_each(|tree| climb(tree, group));
+                    }
                 }};
             }
 
             #[target_feature(enable = "avx2")]
-            pub fn single(leaves: &[f32], factors: Option<&[f32]>, nodes: &mut [MaybeUninit<f32>]) {
+            pub fn single(trees: &mut [Tree<'_, f32>]) {
                 let pairs = |a, b| _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
-                for_each_group::<_, 64>([leaves, factors.unwrap_or(&[])], |group| {
-                    let nodes = &mut nodes[8 * group..][..8];
-                    let [a, b, c, d, e, f, g, h] = load!(leaves[group], factors, [f32; 8], _mm256_loadu_ps, _mm256_mul_ps);
+                climb!(trees, [f32; 8], _mm256_loadu_ps _mm256_mul_ps _mm256_storeu_ps, |[a, b, c, d, e, f, g, h]| {
                     let (a, b) = (pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h)));
-                    let halves = [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)];
-                    // SAFETY: there is room for a vector.
-                    unsafe { _mm256_storeu_ps(nodes.as_mut_ptr().cast(), _mm256_add_ps(halves[0], halves[1])) };
-                });
+                    _mm256_add_ps(_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b))
+                })
             }
 
             #[target_feature(enable = "avx2")]
-            pub fn double(leaves: &[f64], factors: Option<&[f64]>, nodes: &mut [MaybeUninit<f64>]) {
+            pub fn double(trees: &mut [Tree<'_, f64>]) {
                 let pairs = |a, b| _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-                for_each_group::<_, 16>([leaves, factors.unwrap_or(&[])], |group| {
-                    let nodes = &mut nodes[4 * group..][..4];
-                    let [a, b, c, d] = load!(leaves[group], factors, [f64; 4], _mm256_loadu_pd, _mm256_mul_pd);
+                climb!(trees, [f64; 4], _mm256_loadu_pd _mm256_mul_pd _mm256_storeu_pd, |[a, b, c, d]| {
                     let (a, b) = (pairs(a, b), pairs(c, d));
-                    let halves = [_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b)];
-                    // SAFETY: there is room for a vector.
-                    unsafe { _mm256_storeu_pd(nodes.as_mut_ptr().cast(), _mm256_add_pd(halves[0], halves[1])) };
-                });
+                    _mm256_add_pd(_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b))
+                })
             }
         }
 
         macro_rules! summands {
             ($($float:ty: $climb:ident, $lanes:literal;)*) => {$(
                 impl Summand for $float {
-                    fn climb(leaves: &[Self], factors: Option<&[Self]>, nodes: &mut [MaybeUninit<Self>]) -> (usize, usize) {
-                        if leaves.len() < $lanes * $lanes || !is_x86_feature_detected!("avx2") {
+                    fn climb(trees: &mut [Tree<'_, Self>]) -> (usize, usize) {
+                        let groups = trees[0].leaves.len() / ($lanes * $lanes);
+                        if groups == 0 || !is_x86_feature_detected!("avx2") {
                             return (0, 0);
                         }
                         // SAFETY: the processor has the feature.
-                        unsafe { avx2::$climb(leaves, factors, nodes) };
-                        ($lanes, leaves.len() / ($lanes * $lanes) * $lanes)
+                        unsafe { avx2::$climb(trees) };
+                        ($lanes, groups * $lanes)
                     }
                 }
             )*};
@@ -131,23 +141,50 @@ pub fn sum<T: Summand>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
     /// A call touches each page of its frame, so a short block takes a small one.
     #[inline(never)]
     fn with_room<T: Summand, const NODES: usize>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
-        sum_in(lanes, factors, &mut [MaybeUninit::uninit(); NODES])
+        root(Tree { leaves: lanes, factors, room: &mut [MaybeUninit::uninit(); NODES] }, None)
     }
     match lanes.len() {
         ..=LANES => with_room::<T, { LANES / 3 + 32 }>(lanes, factors),
-        _ => with_room::<T, { LONGEST_FOLD / 3 + 32 }>(lanes, factors),
+        _ => with_room::<T, MOST_NODES>(lanes, factors),
     }
 }
 
+/// The rows that [`sum_rows`] takes at once.
+pub const ABREAST: usize = 4;
+
+/// Sums rows of `len` floats, or of their products with other rows. A core reads several runs of memory
+/// at once faster than one.
+///
+/// # Safety
+/// The rows must be valid, `len` must be from 1 to [`LONGEST_FOLD`], and `to` must have room for the sums.
+pub unsafe fn sum_rows(
+    ty: Prim,
+    rows: [(*const u8, Option<*const u8>); ABREAST],
+    len: usize,
+    to: *mut u8,
+) {
+    with_type!(ty, T in floats => {
+        // SAFETY: passed on to the caller.
+        let run = |first: *const u8| unsafe { std::slice::from_raw_parts(first.cast::<T>(), len) };
+        let (mut rooms, mut rows) = ([[MaybeUninit::uninit(); MOST_NODES]; ABREAST], rows.into_iter());
+        let mut trees = rooms.each_mut().map(|room| {
+            let (leaves, factors) = rows.next().expect("there are as many");
+            Tree { leaves: run(leaves), factors: factors.map(run), room }
+        });
+        let climbed = T::climb(&mut trees);
+        let sums = trees.map(|tree| root(tree, Some(climbed)).expect("it is not empty"));
+        // SAFETY: passed on to the caller.
+        unsafe { to.cast::<[T; ABREAST]>().write(sums) };
+    })
+}
+
+/// `climbed` is what [`Summand::climb`] gave, if that has been called for the leaves.
 #[inline(never)]
-fn sum_in<T: Summand>(
-    lanes: &[T],
-    mut factors: Option<&[T]>,
-    mut room: &mut [MaybeUninit<T>],
-) -> Option<T> {
-    let mut level = lanes;
+fn root<T: Summand>(tree: Tree<'_, T>, mut climbed: Option<(usize, usize)>) -> Option<T> {
+    let Tree { leaves: mut level, mut factors, mut room } = tree;
     while level.len() > 8 || factors.is_some() {
-        let (span, len) = match T::climb(level, factors, room) {
+        let climb = || T::climb(&mut [Tree { leaves: level, factors, room }]);
+        let (span, len) = match climbed.take().unwrap_or_else(climb) {
             (_, 0) if factors.is_some() => (4, 0),
             (_, 0) => {
                 let fours = level.as_chunks::<4>().0;

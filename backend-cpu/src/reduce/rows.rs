@@ -9,7 +9,7 @@ use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide};
-use crate::ops::Call;
+use crate::ops::{self, ABREAST, Call};
 use crate::registers::{LANES, LONGEST_FOLD};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
@@ -41,7 +41,13 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         unsafe {
             let mut worker = Worker::along_rows(reduce, launch, lanes, 2);
             let (folded, last) = (worker.new_lanes(), worker.new_lanes());
-            for row in group.clone() {
+            let mut left = group.clone();
+            while left.len() >= ABREAST && parts == 1 {
+                let to = worker.skip(&last, left.start - group.start);
+                let Some(()) = sum_abreast(reduce, &mut walker, left.start, to[0]) else { break };
+                left.start += ABREAST;
+            }
+            for row in left {
                 let to = match parts {
                     1 => worker.skip(&last, row - group.start),
                     _ => worker.scratch(rows * parts, row * parts + part),
@@ -65,6 +71,29 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         // SAFETY: as above, and every part has been written.
         unsafe { merge(reduce, launch, rows, parts) }
     }
+}
+
+/// Sums [`ABREAST`] rows, if they are long and a native loop can do that from the inputs' own memory.
+unsafe fn sum_abreast(
+    reduce: &Reduce,
+    walker: &mut Walker<'_>,
+    first: usize,
+    to: *mut u8,
+) -> Option<()> {
+    let (geometry, (terms, factors)) = (walker.launch.geometry, reduce.factors?);
+    let len = geometry.size(geometry.reduced());
+    (reduce.adds_floats && (LANES..=LONGEST_FOLD).contains(&len)).then_some(())?;
+    let mut rows = [(std::ptr::null(), None); ABREAST];
+    for (row, runs) in (first..).zip(&mut rows) {
+        walker.seek(geometry.kept(), row);
+        let run = |input: usize| {
+            Some(walker.in_place(&reduce.inputs[input], Block::run(0, len))?.cast_const())
+        };
+        *runs = (run(terms)?, factors.map_or(Some(None), |factors| run(factors).map(Some))?);
+    }
+    // SAFETY: the caller vouches that the launch has these rows, and that `to` has room for their sums.
+    unsafe { ops::sum_rows(reduce.fields[0], rows, len, to) };
+    Some(())
 }
 
 /// Folds some blocks of a row into `to`, by way of a lane of `folded` for each.
