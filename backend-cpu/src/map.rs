@@ -12,10 +12,7 @@ use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::registers::RegisterFile;
 use crate::streams::{Port, Walker, ports};
-use crate::tasks::{run_tasks, share_of};
-
-/// The cheap operations on a lane that make one task.
-const TASK_COST: usize = 1 << 17;
+use crate::tasks::{TASK_COST, run_tasks, share_of};
 
 pub struct Map {
     body: Routine,

@@ -12,6 +12,9 @@ use rayon::prelude::*;
 
 use crate::memory::{LINE, Memory, Spare, address};
 
+/// The cheap operations on a lane that make one task.
+pub const TASK_COST: usize = 1 << 17;
+
 /// The part of `0..len` that task number `task` takes, when each takes `share`.
 pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
     task * share..((task + 1) * share).min(len)

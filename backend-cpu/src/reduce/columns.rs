@@ -4,9 +4,9 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 use smallvec::SmallVec;
 
+use super::Reduce;
 use super::stack::Stack;
 use super::worker::Worker;
-use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide};
 use crate::ops::{self, Factors, ROWS};
 use crate::registers::LANES;
@@ -28,7 +28,8 @@ fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
 /// The steps of one part of the reduced axes, which are a power of two.
 fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
     let (blocks, len) = (blocks(reduce, geometry), geometry.size(geometry.reduced()));
-    let wanted = (blocks.lanes() * len / TASK).min(TASKS / blocks.count).max(1);
+    let wanted =
+        (blocks.lanes() * len / reduce.task_len(geometry)).min(TASKS / blocks.count).max(1);
     len.div_ceil(wanted).next_power_of_two()
 }
 
@@ -94,7 +95,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let (outputs, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
     let (blocks, parts) = (blocks(reduce, geometry), parts(reduce, geometry));
     let part_len = part_len(reduce, geometry);
-    let share = (TASK / (blocks.lanes() * part_len.min(len).max(1))).max(1);
+    let share = (reduce.task_len(geometry) / (blocks.lanes() * part_len.min(len).max(1))).max(1);
     let groups = blocks.count.div_ceil(share);
     let together = stackable_rows(reduce, geometry, blocks.lanes()).min(part_len);
 

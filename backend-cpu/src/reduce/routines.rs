@@ -8,6 +8,7 @@ use crate::blocks::Blocks;
 use crate::compile::Routine;
 use crate::ops::{self, Beats, Fold, Locate};
 use crate::streams::{Port, ports};
+use crate::tasks::TASK_COST;
 
 /// The elements that make one task.
 pub const TASK: usize = 1 << 16;
@@ -115,6 +116,12 @@ impl Reduce {
 
     pub fn lanes(&self) -> usize {
         self.body.lanes().min(self.combine.lanes())
+    }
+
+    /// The elements of one task of a launch. If there are few, it is those that are worth a task.
+    pub fn task_len(&self, geometry: &Geometry) -> usize {
+        let size = geometry.size(0..geometry.rank());
+        (TASK_COST / self.body.cost).max(size / 64).clamp(1, TASK)
     }
 
     /// Whether native loops can fold a row straight from the inputs.

@@ -14,12 +14,20 @@ use crate::registers::{LANES, LONGEST_FOLD};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
 
-/// The blocks in one part of a row.
+/// The most blocks in one part of a row.
 const PART: usize = 32;
+
+/// The blocks in one part of a row, which are a power of two.
+fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
+    match reduce.task_len(geometry) {
+        TASK => PART,
+        len => len.div_ceil(reduce.lanes()).next_power_of_two().min(PART),
+    }
+}
 
 /// The parts that each row is cut into.
 pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
-    reduce.blocks(geometry, reduce.lanes()).count.div_ceil(PART).max(1)
+    reduce.blocks(geometry, reduce.lanes()).count.div_ceil(part_len(reduce, geometry)).max(1)
 }
 
 /// # Safety
@@ -30,7 +38,11 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let (blocks, parts) = (reduce.blocks(geometry, reduce.lanes()), parts(reduce, geometry));
     // Rows that are interleaved in memory stay in one task, where they share the cache.
     let interleaved = geometry.kept().contains(&geometry.fast());
-    let share = if interleaved { rows } else { (TASK / len.max(1)).clamp(1, LANES).min(rows) };
+    let share = if interleaved {
+        rows
+    } else {
+        (reduce.task_len(geometry) / len.max(1)).clamp(1, LANES).min(rows)
+    };
     let lanes = blocks.lanes().max(blocks.count.min(PART)).max(share);
 
     run_tasks(rows.div_ceil(share) * parts, &|task| {
@@ -57,7 +69,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
                     &mut worker,
                     &walker,
                     &blocks,
-                    share_of(part, PART, blocks.count),
+                    share_of(part, part_len(reduce, geometry), blocks.count),
                     &folded,
                     &to,
                 );
