@@ -5,6 +5,7 @@ use clarray_core::ir::BinaryOp;
 
 use super::float::Extremes;
 use super::{Call, tree};
+use crate::registers::LONGEST_FOLD;
 use crate::simd::vectorised;
 
 /// A [`Loop`](super::Loop) from the lanes of its first operand, and the neutral value in the
@@ -83,6 +84,12 @@ pub fn sum_of_products(ty: Prim) -> Fold {
         }
         run as Fold
     })
+}
+
+/// The lanes that are 1, of a block whose others are 0.
+pub fn count_truths(lanes: &[u8]) -> u64 {
+    const { assert!(LONGEST_FOLD <= u16::MAX as usize) };
+    vectorised!(lanes.iter().fold(0u16, |count, &lane| count.wrapping_add(lane.into()))).into()
 }
 
 /// Whether the first operand has a lane that is NaN, or beyond the first lane of the second.

@@ -70,7 +70,7 @@ use crate::simd::vectorised;
 pub use call::{Call, Loop};
 pub use cast::cast;
 pub use float::{mul_add, powi};
-pub use fold::{Beats, Fold, Locate, beats, fold, locate, sum_of_products};
+pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_products};
 pub use integer::copy;
 pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};

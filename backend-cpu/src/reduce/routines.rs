@@ -34,9 +34,10 @@ pub struct Reduce {
     pub factors: Option<(usize, Option<usize>)>,
 }
 
-/// Folds a block straight from its floats, which is far less work than making an accumulator of each.
+/// Folds a block straight from its values, which is far less work than making an accumulator of each.
 pub struct Direct {
-    /// As the body, but each field of a statistic is the float itself, and a product is its first factor.
+    /// As the body, but each field of a statistic is the float itself, a product is its first factor, and a
+    /// count is its `bool`.
     pub body: Routine,
     /// The loops, each with the first field that it gives.
     pub folds: Vec<(usize, Leaves)>,
@@ -45,6 +46,8 @@ pub struct Direct {
 pub enum Leaves {
     Plain(Fold),
     Statistic(Statistic),
+    /// A count of the lanes that are true.
+    Truths,
     /// A sum of products, whose second factor is this result.
     Products(Fold, usize),
 }
@@ -63,6 +66,12 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
                 ));
                 function.results[field] = term.args[0];
                 function.results.push(term.args[1]);
+            } else if op == BinaryOp::Add
+                && term.op == Op::Cast(Prim::U64)
+                && element.ty(term.args[0]) == Prim::Bool
+            {
+                folds.push((field, Leaves::Truths));
+                function.results[field] = term.args[0];
             } else {
                 folds.push((field, Leaves::Plain(ops::fold(op, ty)?)));
             }

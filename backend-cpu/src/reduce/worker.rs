@@ -163,6 +163,10 @@ impl<'a> Worker<'a> {
                             n,
                         })
                     }
+                    Leaves::Truths => {
+                        let truths = std::slice::from_raw_parts(all[field].add(lanes.start), n);
+                        to[field].cast::<u64>().write(ops::count_truths(truths))
+                    }
                     Leaves::Statistic(statistic) => ops::statistic(
                         statistic,
                         self.reduce.fields[field],
