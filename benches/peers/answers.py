@@ -44,6 +44,8 @@ def resamplings(a: Any, order: int, **edge: Any) -> Iterator[Answer]:
     by, factors = rng.uniform(-2, 2, a.ndim), rng.uniform(0.5, 1.5, a.ndim)
     yield "map", [order, points], ndimage.map_coordinates(a, points, **edge)
     yield "shift", [order, by], ndimage.shift(a, by, **edge)
+    for halves in [np.floor(by * 15) + 0.5] if order < 3 else []:
+        yield "shift", [order, halves], ndimage.shift(a, halves, **edge)
     yield "zoom", [order, factors], ndimage.zoom(a, factors, **edge)
     if a.ndim == 2:
         matrix, degrees = np.eye(2) + rng.uniform(-0.03, 0.03, (2, 2)), rng.uniform(-8, 8)

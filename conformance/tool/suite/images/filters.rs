@@ -218,3 +218,40 @@ fn a_cast_and_a_dark_frame_cost_no_pass() -> Result<()> {
     assert_eq!(seen[0], seen[1]);
     Ok(())
 }
+
+#[apply(check)]
+fn a_long_side_of_a_box_is_taken_in_blocks() -> Verdict {
+    for (shape, axis, len, pad) in [
+        ([2, 150], 1, 131, PADS[0]),
+        ([140, 3], 0, 132, Pad::Symmetric),
+        ([2, 140], 1, 139, Pad::Wrap),
+    ] {
+        let (a, mut sides) = (picture(&shape, 11), [1; 2]);
+        sides[axis] = len;
+        let want = along(&a, axis, &vec![1.0 / len as f64; len], pad);
+        assert_like("uniform_filter", &want, 1e-6, |device| {
+            ndimage::uniform_filter(upload::<f32>(device, &a)?, sides, pad)
+        })?;
+        let (footprint, mut holed) = (ArrayD::from_elem(&sides[..], true), a.clone());
+        holed[[0, 0]] = f64::NAN;
+        let want = ranked(&holed, (&footprint, false), 0, pad);
+        assert_like("erosion", &want, 0.0, |device| {
+            ndimage::erosion(upload::<f32>(device, &holed)?, sides, pad)
+        })?;
+        let want = ranked(&a, (&footprint, true), len - 1, pad);
+        assert_like("dilation", &want, 0.0, |device| {
+            ndimage::dilation(upload::<f32>(device, &a)?, sides, pad)
+        })?;
+    }
+    Ok(())
+}
+
+#[apply(check)]
+fn a_laplacian_of_many_axes_is_the_sum_along_each() -> Verdict {
+    let a = picture(&[2, 3, 2, 2, 3], 12);
+    let want =
+        (0..5).map(|axis| along(&a, axis, &[1.0, -2.0, 1.0], Pad::Edge)).reduce(|a, b| a + b);
+    assert_like("laplace", &want.unwrap(), 4e-6, |device| {
+        ndimage::laplace(upload::<f32>(device, &a)?, Pad::Edge)
+    })
+}

@@ -89,6 +89,14 @@ fn shifts_zooms_and_rotations_have_scipys_conventions() -> Result<()> {
     );
     assert_eq!(ndimage::shift(&x, 2.5, 0, Pad::Reflect)?.to_vec()?, [12.0, 12.0, 4.0]);
     assert_eq!(ndimage::shift(&x, -0.5, 0, Pad::Reflect)?.to_vec()?, [4.0, 12.0, 4.0]);
+    assert_eq!(ndimage::shift(&x, -1.5, 0, Pad::Symmetric)?.to_vec()?, [12.0; 3]);
+    assert_eq!(ndimage::shift(&x, 6e10 + 1.0, 1, Pad::Wrap)?.to_vec()?, [12.0, 0.0, 4.0]);
+    assert_eq!(
+        ndimage::affine_transform(&x, [[1e40]], 0.0, 1, Pad::Edge)?.to_vec()?,
+        [0.0, 12.0, 12.0]
+    );
+    let spike = Array::from_slice(&device(), &[1.0, f32::INFINITY, 2.0])?;
+    assert_eq!(ndimage::shift(&spike, 1.0, 1, Pad::Edge)?.to_vec()?, [1.0, 1.0, f32::INFINITY]);
     assert_eq!(ndimage::shift(&x, 1e30, 1, Pad::Edge)?.to_vec()?, [0.0; 3]);
     Ok(())
 }

@@ -119,6 +119,9 @@ fn what_is_not_finite_ends_as_nan_and_stays_in_its_matrix() -> Result<()> {
 
 #[apply(check)]
 fn empty_shapes_work() -> Result<()> {
+    assert_says(linalg::vector_norm(ones(&[0]), -1.0), &["vector_norm", "[0] is empty"]);
+    let least = linalg::MatrixNorm::MinusOne;
+    assert_says(linalg::matrix_norm(ones(&[0, 0]), least), &["matrix_norm", "negative order"]);
     let shape = |result: Array<f32>| result.to_ndarray().unwrap().shape().to_vec();
     for whole @ [count, rows, columns] in [[2, 0, 0], [0, 3, 3], [2, 0, 3], [2, 3, 0]] {
         let (a, b, least) = (&ones(&whole), &ones(&[rows, 2]), rows.min(columns));

@@ -4,7 +4,7 @@ use clarray::linalg;
 use clarray::prelude::*;
 use clarray::{DeviceKind, Result};
 use clarray_conformance::differential::Verdict;
-use clarray_conformance::subject::device;
+use clarray_conformance::subject::{device, isolated};
 
 use super::factors::{sizes, stack};
 use super::host::*;
@@ -129,5 +129,19 @@ fn matrices_of_ones_and_of_zeros_have_their_ranks_and_vectors() -> Result<()> {
         let x = linalg::lstsq(&a, Expr::full(&device(), n, n as f32))?;
         assert!((x - value as f32).norm_max()?.item()? < 1e-4);
     }
+    Ok(())
+}
+
+#[apply(check)]
+fn one_matrix_is_factored_once_for_a_stack_of_right_hand_sides() -> clarray::Result<()> {
+    let device = isolated(&device());
+    let mut rng = Philox::new(3);
+    let (a, x) = (
+        rng.normal::<f32>(&device, [1, 30, 8]).eval()?,
+        rng.normal::<f32>(&device, [5, 4, 8, 1]).eval()?,
+    );
+    let found = linalg::lstsq(&a, a.matmul(&x)?)?;
+    assert!(found.shape() == x.shape() && (found - &x).norm_max()?.item()? < 1e-4);
+    assert!(device.stats().peak_bytes_in_use < 2 * 20 * 30 * 8 * 4, "{:?}", device.stats());
     Ok(())
 }

@@ -36,7 +36,7 @@ hashes! {
         let parts = spectra.iter().map(|z| z.re().eval());
         parts.chain([a.dct(0, 2), a.dst(1, 4)]).collect::<Result<_>>()?
     };
-    filters_and_sparse_products [0x9a64_9b66_a8ac_f71d, 0x7978_f37e_a61c_bc78], |a| {
+    filters_and_sparse_products [0xf022_1578_b04a_9cc7, 0x7978_f37e_a61c_bc78], |a| {
         let matrix = Csr::from_dense(a.greater(0.7).select(&a, 0))?;
         let shifted = |x: &Array<_>| (matrix.matmul(x)? + x * 60).eval();
         vec![

@@ -114,3 +114,22 @@ fn not_converging_is_an_error_that_keeps_the_last_iterate() -> Result<()> {
     );
     Ok(())
 }
+
+#[apply(check)]
+fn success_is_judged_by_the_true_residual() -> Result<()> {
+    let list = |values: &[f32]| Array::from_slice(&device(), values);
+    let (a, b) = (list(&[4.0, 1.0, 1.0, 3.0])?.reshape([2, 2])?, list(&[1.0, 2.0])?);
+    let far = sparse::cg_with(&a, &b, Options::new().start(list(&[1e8; 2])?))?;
+    assert!(far.residual <= 1e-5 && (far.x.to_vec()?[0] - 1.0 / 11.0).abs() < 1e-4, "{far:?}");
+    for scale in [1e20, 1e-24] {
+        assert!(sparse::bicgstab((&a * scale).eval()?, &b)?.residual <= 1e-5);
+    }
+    // Near the answer, one step of an `f32` changes this product by more than the right-hand side's digits.
+    let stiff = list(&[1.0, -1.0, -1.0, 1.0 + 2f32.powi(-22)])?.reshape([2, 2])?;
+    let error = sparse::cg(&stiff, list(&[0.7, 0.6])?).unwrap_err();
+    assert!(matches!(error, Error::NotConverged { residual: 0.01.., .. }), "{error}");
+    for long in [list(&[1.0; 3])?, list(&[0.0; 3])?] {
+        assert_names(sparse::cg(&a, long), &["[2, 2]", "[3]", file!()]);
+    }
+    Ok(())
+}

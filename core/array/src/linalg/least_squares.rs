@@ -32,6 +32,17 @@ fn shortest(unit: &Tensor, lengths: &Tensor, c: &Tensor, share: f64) -> Result<[
 fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
     let sides = Sides::new("lstsq", &a, &b)?;
     let ([rows, n], count) = (a.sides(), sides.b.sides()[1]);
+    let (stack, problems) = (sides.b.stack(), sides.b.stack().iter().product::<usize>());
+    if problems > 1 && a.stack().iter().all(|&len| len == 1) {
+        // One matrix is factored once, with all its right-hand sides as columns.
+        let columns = sides
+            .b
+            .reshape(&[problems, rows, count])?
+            .swapped(2)
+            .reshape(&[rows, problems * count])?;
+        let x = solve([a.reshape(&[rows, n])?, columns])?.reshape(&[n, problems, count])?;
+        return Ok(sides.answer(x.swapped(2).reshape(&[stack, &[n, count]].concat())?));
+    }
     let a = a.broadcast(&[sides.b.stack(), &[rows, n]].concat());
     if a.0.layout.is_empty() || count == 0 {
         return Ok(sides.answer(a.t().matmul(&sides.b)?));

@@ -1,6 +1,6 @@
 //! Norms of vectors and of matrices.
 
-use clarray_core::error::{Result, invalid_here};
+use clarray_core::error::{Error, Result, invalid_here};
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 use clarray_core::shape::Over;
@@ -36,6 +36,7 @@ pub enum MatrixNorm {
     MinusInfinity,
 }
 
+#[track_caller]
 fn of_matrices(a: &Tensor, norm: MatrixNorm) -> Result<Tensor> {
     use MatrixNorm::*;
     let parts = match norm {
@@ -49,7 +50,18 @@ fn of_matrices(a: &Tensor, norm: MatrixNorm) -> Result<Tensor> {
         MinusOne | MinusTwo | MinusInfinity => Fold::Min,
         _ => Fold::Peak,
     };
+    if fold == Fold::Min && parts.len(1) == 0 {
+        return Err(no_least("matrix_norm", a));
+    }
     parts.reduce(fold, &[1], false)
+}
+
+#[track_caller]
+fn no_least(operation: &'static str, x: &Tensor) -> Error {
+    invalid_here(
+        operation,
+        format!("shape {:?} is empty, and has no norm of a negative order", x.shape()),
+    )
 }
 
 /// A norm of each matrix.
@@ -75,6 +87,7 @@ fn of_vectors(x: &Tensor, over: Over, p: f64) -> Result<Tensor> {
     let (backs, sizes) = (Vec::from_iter(axes.iter().map(|axis| x.shape().len() - axis)), x.abs());
     let extreme = if p > 0.0 { Fold::Peak } else { Fold::Min };
     match p {
+        ..0.0 if backs.iter().any(|&back| x.len(back) == 0) => Err(no_least("vector_norm", x)),
         0.0 => sizes.is_zero().unary(UnaryOp::Not).cast(sizes.0.dtype).reduce(
             Fold::Sum,
             &backs,

@@ -5,11 +5,14 @@ use clarray_core::engine::Graph;
 use clarray_core::error::Result;
 
 use super::image::Image;
-use super::sample::{Coordinate, NEAR, sample};
+use super::sample::{Coordinate, FARTHEST, NEAR, sample};
 use crate::types::Tracer;
 
 /// Coordinates up to 2 to this power are computed in integers, with the other bits behind the point.
 const WHOLE_BITS: u32 = 36;
+
+/// From this size on, a factor or an offset is reduced by the image's period, so that it leaves room for the index.
+const LARGE: f64 = (1 << 20) as f64;
 
 /// The coordinate along one axis of the image: a factor for the index along some axes of the result, and an offset.
 pub struct Row {
@@ -26,6 +29,11 @@ pub fn transform(image: Image, order: usize, shape: &[usize], mut rows: Vec<Row>
             || row.offset != 0.0
             || shape[row.axis] > image.shape()[row.axis]
     });
+    for row in &mut rows {
+        let Some(period) = image.period(row.axis).map(|period| period as f64) else { continue };
+        let numbers = row.factors.iter_mut().map(|factor| &mut factor.1).chain([&mut row.offset]);
+        numbers.filter(|it| (LARGE..FARTHEST).contains(&it.abs())).for_each(|it| *it %= period);
+    }
     let (axes, is_double) =
         (Vec::from_iter(rows.iter().map(|row| row.axis)), image.graph.dtype.part() == Prim::F64);
     sample(image, order, &axes, shape, &|k| {
@@ -40,7 +48,10 @@ pub fn transform(image: Image, order: usize, shape: &[usize], mut rows: Vec<Row>
 
 impl Row {
     fn in_floats<'k>(&self, k: Tracer<'k>, ty: Prim) -> Coordinate<'k> {
-        let scalar = |value| k.scalar(&[Literal::of(ty, value)])[0];
+        // A finite factor stays finite, so that it makes 0 of an index of 0.
+        let most = if ty == Prim::F32 { f32::MAX.into() } else { f64::MAX };
+        let finite = |value: f64| if value.is_finite() { value.clamp(-most, most) } else { value };
+        let scalar = |value| k.scalar(&[Literal::of(ty, finite(value))])[0];
         let terms = self
             .factors
             .iter()

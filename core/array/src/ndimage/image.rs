@@ -49,6 +49,18 @@ impl Image {
         !matches!(self.rule, Rule::Edge | Rule::Constant)
     }
 
+    /// After how many elements the padded image repeats along an axis, if it does.
+    pub fn period(&self, axis: usize) -> Option<usize> {
+        let len = self.shape()[axis];
+        let period = match self.rule {
+            Rule::Wrap => len,
+            Rule::Reflect => 2 * len.saturating_sub(1),
+            Rule::Symmetric => 2 * len,
+            _ => return None,
+        };
+        Some(period.max(1))
+    }
+
     /// What a kernel computes an element from.
     pub fn source(&self) -> Result<Source> {
         match is_cheap(&self.graph, &mut { MOST_NODES }) {

@@ -21,6 +21,7 @@ mod calculus;
 mod combine;
 mod image;
 mod linear;
+mod long_lines;
 mod network;
 mod ranks;
 mod sample;

@@ -20,6 +20,9 @@ const MOST_NEIGHBOURS: usize = 4096;
 /// Coordinates of a smaller magnitude are worked out in 32 bits.
 pub const NEAR: f64 = (1 << 30) as f64;
 
+/// No index stands for a coordinate of this magnitude or more.
+pub const FARTHEST: f64 = (1u64 << 62) as f64;
+
 /// Where a result lies along one axis of the image.
 pub enum Coordinate<'k> {
     /// At a `u64` inside it.
@@ -126,7 +129,7 @@ impl<'k> Sampler<'_, 'k> {
                     self.neighbours(axis, floor.cast(self.ty), fraction)
                 }
                 Coordinate::Float(x) => {
-                    let most = 2f64.powi(62);
+                    let most = FARTHEST;
                     let lost =
                         if self.image.is_periodic() { !x.abs().lt(most) } else { x.is_nan() };
                     is_lost = Some(is_lost.map_or(lost, |any| any | lost));
@@ -156,20 +159,23 @@ impl<'k> Sampler<'_, 'k> {
             if !matches!(self.image.rule, Rule::Reflect | Rule::Symmetric) {
                 return (self.places(axis, &[step(fraction.ge(0.5))]), Vec::new());
             }
-            // SciPy mirrors before it rounds, so a tie goes to the later element of the image. But it rounds one that
-            // is just after the last element first.
+            // SciPy mirrors before it rounds, so a tie goes to the later element of the image. But where the last
+            // element is the mirror, it rounds one that is just after that first.
             let both = self.places(axis, &[step(fraction.gt(0.5)), step(fraction.ge(0.5))]);
             let (below, above) = (both[0].index, both[1].index);
             let is_after_last = (below + 1.0).eq(self.reader.lens[axis]) & floor.lt(!floor);
-            return (
-                vec![Place { index: is_after_last.select(above, below.max(above)), counts: None }],
-                Vec::new(),
-            );
+            let later = below.max(above);
+            let index = if self.image.rule == Rule::Reflect {
+                is_after_last.select(above, later)
+            } else {
+                later
+            };
+            return (vec![Place { index, counts: None }], Vec::new());
         }
         let x = fraction.cast(self.image.graph.dtype.part());
         let y = 1.0 - x;
         if self.order == 1 {
-            return (self.places(axis, &[floor, step(x.ne(0.0))]), vec![y, x]);
+            return (self.places(axis, &[floor, floor + 1.0]), vec![y, x]);
         }
         let indices = [0.0, 1.0, 2.0, 3.0].map(|tap| floor + (self.margin as f64 + tap) - 1.0);
         let (outer, inner) = (
@@ -203,9 +209,14 @@ impl<'k> Sampler<'_, 'k> {
             chosen.push(place);
             let value = self.blend(axes, chosen);
             chosen.pop();
-            sum = weights
-                .get(tap)
-                .map_or(value.clone(), |&weight| add_product(&sum, &[weight], &value));
+            let Some(&weight) = weights.get(tap) else { return value };
+            let added = add_product(&sum, &[weight], &value);
+            // On an element, a line is that element, whether or not it and the next are finite.
+            sum = if (self.order, tap) == (1, 1) {
+                choose(weight.eq(0.0), &sum, &added)
+            } else {
+                added
+            };
         }
         sum
     }

@@ -13,6 +13,7 @@ use clarray_core::shape::Dims;
 
 use super::combine::Combiner;
 use super::image::{Image, Place, Reach, Reader, Source};
+use super::long_lines::{in_blocks, long_axis};
 use super::window::{Combine, Pass};
 use crate::routine::{self, Memory, choose, word};
 use crate::types::Tracer;
@@ -21,7 +22,7 @@ use crate::types::Tracer;
 const LARGE: usize = 2048;
 const LONG_ROW: usize = 32;
 /// The most elements of a window whose code is written out.
-const MOST_UNROLLED: usize = 128;
+pub const MOST_UNROLLED: usize = 128;
 const GROUP: usize = 256;
 const TILE_BYTES: usize = 16 << 10;
 
@@ -38,6 +39,10 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
     }
     let mut rest = &passes[..];
     while let [pass, others @ ..] = rest {
+        if let Some(axis) = long_axis(&image, pass) {
+            (image.graph, rest) = (in_blocks(&image, pass, axis)?, others);
+            continue;
+        }
         let source = image.source()?;
         let tile = others.first().and_then(|second| Tile::of(&image, &source, [pass, second]));
         let (now, later) = rest.split_at(1 + usize::from(tile.is_some()));
@@ -62,12 +67,14 @@ fn is_large(image: &Image) -> bool {
 }
 
 fn is_unrolled(image: &Image, pass: &Pass) -> bool {
-    is_large(image) && pass.count() <= MOST_UNROLLED
+    // Loops would go through all the holes of a footprint.
+    pass.count() <= MOST_UNROLLED && (is_large(image) || pass.volume() > 8 * pass.count())
 }
 
 fn suits_groups(image: &Image, source: &Source, pass: &Pass) -> bool {
     let grown = image.shape().iter().zip(&pass.growth).map(|(len, growth)| len + growth);
     image.device().info().max_work_group_size > 0
+        && is_large(image)
         && is_unrolled(image, pass)
         && grown.fold(1, usize::saturating_mul) < 1 << 29
         && source.is_narrow()

@@ -1,6 +1,7 @@
 //! What the iterative solvers share: their options, the loop that now and then asks the device, and their results.
 
 use std::fmt;
+use std::panic::Location;
 
 use clarray_core::dtype::{Precision, literals};
 use clarray_core::engine::Graph;
@@ -113,7 +114,8 @@ pub struct Solution<T> {
     pub x: Array<T>,
     /// The iterations that changed them.
     pub iterations: usize,
-    /// The norm of `b - A x` over that of `b`. It is computed afresh, so rounding can leave it above the tolerance.
+    /// The norm of `b - A x` over that of `b`. It is computed afresh. Where rounding keeps it above the tolerance, it is
+    /// still below the root of that.
     pub residual: f64,
 }
 
@@ -151,6 +153,12 @@ pub(super) struct State {
 }
 
 impl State {
+    fn new(x: Tensor, r: Tensor, goal: Tensor) -> Result<State> {
+        let (error, iterations) = (r.squared_norm()?, Expr::full(x.device(), [], 0u64));
+        let is_running = Expr::new(goal.compare(BinaryOp::Less, &error).0);
+        Ok(State { x, r, error, goal, is_running, iterations })
+    }
+
     pub fn is_short_of_goal(&self) -> Expr<bool> {
         Expr::new(self.goal.compare(BinaryOp::Less, &self.error).0)
     }
@@ -189,59 +197,71 @@ pub(super) fn solve<T: Inexact>(
             Err(shape_mismatch(operation, shape, x.shape()))
         }
     };
-    let apply = |operator: &dyn Operator<T>, x: &Tensor| {
-        fitting(operator.apply(&x.clone().into_array()?)?.graph)
+    let caller = Location::caller();
+    let at_caller = |mut error: Error| {
+        if let Error::ShapeMismatch { location, .. } = &mut error
+            && location.file() == file!()
+        {
+            *location = caller;
+        }
+        error
     };
-    let start = options.start.map(fitting).transpose()?;
+    let apply = |operator: &dyn Operator<T>, x: &Tensor| {
+        operator.apply(&x.clone().into_array()?).and_then(|y| fitting(y.graph)).map_err(at_caller)
+    };
+    let start = options.start.map(fitting).transpose().map_err(at_caller)?;
     if largest == 0.0 {
-        return Ok(Solution { x: Array::zeros(device, shape)?, iterations: 0, residual: 0.0 });
+        let x = Array::zeros(device, shape)?;
+        return apply(a, &Tensor(x.graph.clone())).map(|_| Solution {
+            x,
+            iterations: 0,
+            residual: 0.0,
+        });
     }
 
     // A power of two brings `b` near 1, so that no square overflows or vanishes.
     let b = Tensor(b.graph.clone());
     let scale = b.real(f64::from_bits(largest.max(f64::MIN_POSITIVE).to_bits() >> 52 << 52));
     let b = &b / &scale;
-    let (x, r) = match start {
+    let residual_of = |x: &Tensor| (&b - &apply(a, x)?).copy();
+    let (mut x, mut r) = match start {
         Some(start) => {
             let x = (&start / &scale).copy()?;
-            (x.clone(), (&b - &apply(a, &x)?).copy()?)
+            (x.clone(), residual_of(&x)?)
         }
         None => (Tensor(Array::<T>::zeros(device, shape)?.graph), b.copy()?),
     };
     let norm = |x: &Tensor| real(Expr::<T>::new(x.0.clone()).norm_l2()?);
-    let (size, error) = (norm(&b)?, r.squared_norm()?);
+    let size = norm(&b)?;
     let goal = b.real((tolerance * size) * (tolerance * size));
-    let [is_running, iterations] =
-        [Expr::full(device, [], true).graph, Expr::full(device, [], 0u64).graph];
-    let mut state = State {
-        x,
-        r,
-        error,
-        goal,
-        is_running: Expr::new(is_running),
-        iterations: Expr::new(iterations),
-    };
-    state.is_running = state.is_short_of_goal();
-
-    let (mut kept, limit) = (Vec::new(), options.max_iterations.unwrap_or(10 * b.0.layout.len()));
+    let limit = options.max_iterations.unwrap_or(10 * b.0.layout.len());
     let preconditioner = options.preconditioner.as_deref().map(|it| move |x: &Tensor| apply(it, x));
-    for iteration in 0..limit {
-        if iteration % options.check_every == 0 && !state.is_running.item()? {
-            break;
+    let preconditioner = preconditioner.as_ref().map(|it| it as Linear<'_>);
+
+    // The residual that a method keeps drifts from the true one. It starts again from that for as long as this gains.
+    let (mut iterations, mut before) = (0, f64::INFINITY);
+    let (residual, has_ended) = loop {
+        let (mut state, mut kept) = (State::new(x, r, goal.clone())?, Vec::new());
+        for iteration in 0..limit - iterations {
+            if iteration % options.check_every == 0 && !state.is_running.item()? {
+                break;
+            }
+            step(&mut state, &mut kept, &|x| apply(a, x), preconditioner)?;
         }
-        step(
-            &mut state,
-            &mut kept,
-            &|x| apply(a, x),
-            preconditioner.as_ref().map(|it| it as Linear<'_>),
-        )?;
-    }
-    let has_converged =
-        Expr::<bool>::new(state.error.compare(BinaryOp::LessEqual, &state.goal).0).item()?;
-    let (iterations, residual) =
-        (state.iterations.item()? as usize, norm(&(&b - &apply(a, &state.x)?))? / size);
-    let solution = Solution { x: (&state.x * &scale).into_array()?, iterations, residual };
-    if has_converged {
+        let has_ended =
+            Expr::<bool>::new(state.error.compare(BinaryOp::LessEqual, &goal).0).item()?;
+        iterations += state.iterations.item()? as usize;
+        (r, x) = (residual_of(&state.x)?, state.x);
+        let residual = norm(&r)? / size;
+        if !(has_ended && tolerance < residual && residual < before / 2.0 && iterations < limit) {
+            break (residual, has_ended);
+        }
+        before = residual;
+    };
+    let solution = Solution { x: (&x * &scale).into_array()?, iterations, residual };
+    let is_at_rounding =
+        (has_ended || before.is_finite()) && residual <= tolerance.max(b.epsilon()).sqrt();
+    if residual <= tolerance || is_at_rounding {
         Ok(solution)
     } else {
         Err(not_converged(operation, iterations, residual, solution))

@@ -3,7 +3,7 @@
 use clarray_core::dtype::DType;
 use clarray_core::engine;
 use clarray_core::error::Result;
-use clarray_core::lower::{Func, formulas};
+use clarray_core::lower::{Fold, Func, formulas};
 
 use super::iteration::{Linear, Operator, Options, Solution, State, solve};
 use crate::expr::{ArrayLike, eval_all};
@@ -127,9 +127,9 @@ fn bicgstab_step(
     let s = (&state.r - &(&v * &alpha)).copy()?;
     let z = preconditioned(&s, m)?;
     let t = a(&z)?;
-    let size = t.squared_norm()?;
+    let size = t.reduce(Fold::Norm, &Vec::from_iter(1..=t.shape().len()), false)?;
     // Where the first half has solved it exactly, the second has nothing to divide by.
-    let omega = (&inner(&t, &s)? / &size).masked(&size.is_zero(), 0.0).copy()?;
+    let omega = (&(&inner(&t, &s)? / &size) / &size).masked(&size.is_zero(), 0.0).copy()?;
     let x = &state.x + &(&(&y * &alpha) + &(&z * &omega));
     advance(state, &(&alpha + &omega), &x, &(&s - &(&t * &omega)))?;
     *kept = vec![shadow, p, v, rho, alpha, omega];

@@ -1,0 +1,67 @@
+//! The mean or an extreme of a long window along one axis, from those of blocks of about its root.
+
+use clarray_core::dtype::{Literal, Prim};
+use clarray_core::engine::Graph;
+use clarray_core::error::Result;
+use clarray_core::ir::Val;
+
+use super::combine::Combiner;
+use super::image::{Image, Reader};
+use super::schedules::{MOST_UNROLLED, filter};
+use super::window::{Combine, Pass};
+use crate::routine::{self, Memory, add_product, word};
+
+/// The axis of a pass that gains from blocks. A window that is longer than the image would take too much memory.
+pub fn long_axis(image: &Image, pass: &Pass) -> Option<usize> {
+    let &[axis] = &pass.axes()[..] else { return None };
+    let is_plain = matches!(pass.combine, Combine::Mean | Combine::Extreme(_))
+        && pass.mask.is_none()
+        && pass.growth[axis] == 0;
+    (is_plain && (MOST_UNROLLED + 1..=image.shape()[axis]).contains(&pass.sides[axis]))
+        .then_some(axis)
+}
+
+pub fn in_blocks(image: &Image, pass: &Pass, axis: usize) -> Result<Graph> {
+    let (len, dtype, is_mean) =
+        (pass.sides[axis], image.graph.dtype, matches!(pass.combine, Combine::Mean));
+    let with_side = |side: usize| {
+        let mut part = pass.clone();
+        part.sides[axis] = side;
+        part
+    };
+    // The last block of an extreme overlaps the one before it. What a mean has left over is dear, since it may be padding.
+    let rest = |block: usize| if is_mean { len % block } else { 0 };
+    let cost = |&block: &usize| block + len / block + 4 * rest(block);
+    let block = (len.isqrt() / 2..=2 * len.isqrt()).min_by_key(cost).expect("the window is long");
+    let (rest, mut first) = (rest(block), with_side(block));
+    first.growth[axis] = len - block;
+    let (blocks, source) = (filter(image.clone(), vec![first])?, image.source()?);
+    let [whole, left_over] = [(len - rest).div_ceil(block), rest].map(with_side);
+    routine::fill(image.operation, image.device(), dtype, image.shape(), &|k| {
+        let index =
+            Vec::from_iter((0..image.shape().len()).map(|axis| k.coordinate(axis).single()));
+        let (blocks, number) = (Memory::read(k, &blocks), |value| word(k, Prim::U64, value));
+        let of_blocks = Combiner::new(k, &whole, dtype, Prim::U64).looped(&|tap| {
+            let mut index = index.clone();
+            index[axis] = index[axis] + (tap[axis] * number(block)).min(number(len - block));
+            blocks.at(&index)
+        });
+        if rest == 0 {
+            return of_blocks;
+        }
+        let reader = Reader::new(k, image, &source, Prim::U64);
+        let start = number(len - rest) - number(pass.before[axis]);
+        let of_rest = Combiner::new(k, &left_over, dtype, Prim::U64).looped(&|tap| {
+            let place = |own: usize| {
+                let at = if own == axis { index[own] + start + tap[own] } else { index[own] };
+                reader.place(own, at, pass.reach(image, own))
+            };
+            reader.read(&Vec::from_iter((0..index.len()).map(place)))
+        });
+        let share = |count: usize| -> Val<'_> {
+            k.scalar(&[Literal::of(dtype.part(), count as f64 / len as f64)])[0]
+        };
+        let main = Vec::from_iter(of_blocks.iter().map(|&part| part * share(len - rest)));
+        add_product(&main, &[share(rest)], &of_rest)
+    })
+}
