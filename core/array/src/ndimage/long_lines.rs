@@ -7,9 +7,14 @@ use clarray_core::ir::Val;
 
 use super::combine::Combiner;
 use super::image::{Image, Reader};
-use super::schedules::{MOST_UNROLLED, filter};
 use super::window::{Combine, Pass};
 use crate::routine::{self, Memory, add_product, word};
+
+/// The shortest window that is taken in blocks.
+const LONG: usize = 129;
+
+/// Runs some passes.
+type Filter = fn(Image, Vec<Pass>) -> Result<Graph>;
 
 /// The axis of a pass that gains from blocks. A window that is longer than the image would take too much memory.
 pub fn long_axis(image: &Image, pass: &Pass) -> Option<usize> {
@@ -17,11 +22,10 @@ pub fn long_axis(image: &Image, pass: &Pass) -> Option<usize> {
     let is_plain = matches!(pass.combine, Combine::Mean | Combine::Extreme(_))
         && pass.mask.is_none()
         && pass.growth[axis] == 0;
-    (is_plain && (MOST_UNROLLED + 1..=image.shape()[axis]).contains(&pass.sides[axis]))
-        .then_some(axis)
+    (is_plain && (LONG..=image.shape()[axis]).contains(&pass.sides[axis])).then_some(axis)
 }
 
-pub fn in_blocks(image: &Image, pass: &Pass, axis: usize) -> Result<Graph> {
+pub fn in_blocks(image: &Image, pass: &Pass, axis: usize, filter: Filter) -> Result<Graph> {
     let (len, dtype, is_mean) =
         (pass.sides[axis], image.graph.dtype, matches!(pass.combine, Combine::Mean));
     let with_side = |side: usize| {

@@ -22,7 +22,7 @@ use crate::types::Tracer;
 const LARGE: usize = 2048;
 const LONG_ROW: usize = 32;
 /// The most elements of a window whose code is written out.
-pub const MOST_UNROLLED: usize = 128;
+const MOST_UNROLLED: usize = 128;
 const GROUP: usize = 256;
 const TILE_BYTES: usize = 16 << 10;
 
@@ -40,7 +40,7 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
     let mut rest = &passes[..];
     while let [pass, others @ ..] = rest {
         if let Some(axis) = long_axis(&image, pass) {
-            (image.graph, rest) = (in_blocks(&image, pass, axis)?, others);
+            (image.graph, rest) = (in_blocks(&image, pass, axis, filter)?, others);
             continue;
         }
         let source = image.source()?;
