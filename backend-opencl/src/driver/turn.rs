@@ -8,8 +8,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use clarray_core::device::lock;
 
-use super::handles::DeviceId;
-
 /// The address of that driver's table.
 static TABLE: OnceLock<usize> = OnceLock::new();
 static TURN: Mutex<()> = Mutex::new(());
@@ -24,10 +22,10 @@ unsafe fn table_of(object: *mut c_void) -> usize {
 /// From now on, threads take turns in this device's driver.
 ///
 /// # Safety
-/// It must be an installable driver, which makes every other in the process one too.
-pub(crate) unsafe fn take_turns_in(device: DeviceId) {
+/// The device must be live and its driver installable, which makes every other in the process one too.
+pub(crate) unsafe fn take_turns_in(device: *mut c_void) {
     // SAFETY: passed on to the caller.
-    TABLE.get_or_init(|| unsafe { table_of(device.0) });
+    TABLE.get_or_init(|| unsafe { table_of(device) });
 }
 
 /// Waits until a call about this object may begin. A null handle is about no driver.

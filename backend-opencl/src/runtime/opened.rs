@@ -39,7 +39,7 @@ impl Opened {
         let driver = device.target.driver;
         if driver.takes_one_thread() {
             // SAFETY: Oclgrind's objects are those of an installable driver, however it is loaded.
-            unsafe { crate::driver::take_turns_in(device.id) };
+            unsafe { crate::driver::take_turns_in(device.id.id()) };
         }
         let context = Context::new(device.id)?;
         let new_queue = || context.queue(device.id, 0, driver.waiting());
