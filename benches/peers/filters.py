@@ -27,10 +27,10 @@ def forms(xp: Any, ndimage: Any, sparse: Any) -> Forms:
         return sparse.csr_matrix(parts, shape=(n, n)), x
 
     return {
-        "gaussian": lambda a: ndimage.gaussian_filter(a, 2.0, mode="nearest"),
-        "correlate_7": lambda a, weights: ndimage.correlate(a, weights, mode="nearest"),
-        "median_3": lambda a: ndimage.median_filter(a, 3, mode="nearest"),
-        "median_5": lambda a: ndimage.median_filter(a, 5, mode="nearest"),
+        "gaussian": lambda a: ndimage.gaussian_filter(a, 2.0),
+        "correlate_7": lambda a, weights: ndimage.correlate(a, weights),
+        "median_3": lambda a: ndimage.median_filter(a, 3),
+        "median_5": lambda a: ndimage.median_filter(a, 5),
         "affine": lambda a: ndimage.affine_transform(
             a, matrix, (-10.5, 20.25), order=1, mode="nearest"
         ),

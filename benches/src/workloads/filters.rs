@@ -1,4 +1,4 @@
-//! The `filters` group: images, whose edges go on with the nearest element, and sparse products.
+//! The `filters` group: images, which filters mirror at their edges as SciPy's do by default, and sparse products.
 
 use clarray::ndimage;
 use clarray::prelude::*;
@@ -33,8 +33,10 @@ fn pixel(side: usize, index: [i64; 2]) -> f64 {
 /// The square window about an element, in C order.
 fn window(side: usize, at: usize, width: usize) -> impl Iterator<Item = f64> {
     let [row, column] = [at / side, at % side].map(|centre| centre as i64 - width as i64 / 2);
-    (0..width as i64)
-        .flat_map(move |i| (0..width as i64).map(move |j| pixel(side, [row + i, column + j])))
+    let mirrored = move |at: i64| at.max(-1 - at).min(2 * side as i64 - 1 - at);
+    (0..width as i64).flat_map(move |i| {
+        (0..width as i64).map(move |j| pixel(side, [row + i, column + j].map(mirrored)))
+    })
 }
 
 fn gaussian(size: Size) -> Case {
@@ -43,7 +45,7 @@ fn gaussian(size: Size) -> Case {
     let weights = Vec::from_iter(bell().flat_map(|a| bell().map(move |b| a * b / total)));
     let want = move |at| window(side, at, 17).zip(&weights).map(|(x, weight)| x * weight).sum();
     Case::new([&[side; 2]], Expected::each(&[side; 2], SINGLE, want), |[a]: &[Array<f32>; 1]| {
-        ndimage::gaussian_filter(a, 2.0, Pad::Edge)
+        ndimage::gaussian_filter(a, 2.0, Pad::Symmetric)
     })
 }
 
@@ -53,7 +55,7 @@ fn correlate(size: Size) -> Case {
     Case::new(
         [&[side; 2], &[7, 7]],
         Expected::each(&[side; 2], SINGLE, want),
-        |[a, weights]: &[Array<f32>; 2]| ndimage::correlate(a, weights, Pad::Edge),
+        |[a, weights]: &[Array<f32>; 2]| ndimage::correlate(a, weights, Pad::Symmetric),
     )
 }
 
@@ -65,7 +67,7 @@ fn median<const WIDTH: usize>(size: Size) -> Case {
             .1
     };
     Case::new([&[side; 2]], Expected::each(&[side; 2], EXACT, want), |[a]: &[Array<f32>; 1]| {
-        ndimage::median_filter(a, WIDTH, Pad::Edge)
+        ndimage::median_filter(a, WIDTH, Pad::Symmetric)
     })
 }
 

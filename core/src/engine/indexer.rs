@@ -39,6 +39,11 @@ impl<'b> Indexer<'b> {
         Ok(operands)
     }
 
+    /// How many of those follow the table itself.
+    pub fn words(rank: usize) -> usize {
+        1 + 2 * rank
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> impl ExactSizeIterator<Item = Val<'b>> {
         self.axes.iter().map(|axis| axis.0)

@@ -1,5 +1,7 @@
 //! An image as a kernel reads it: at any index, also beyond its edges.
 
+use std::mem::discriminant;
+
 use clarray_core::device::Device;
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::{Graph, Kind, Node};
@@ -11,7 +13,7 @@ use smallvec::SmallVec;
 use crate::array::Pad;
 use crate::element::Element;
 use crate::expr::ArrayLike;
-use crate::routine::{Memory, choose, word};
+use crate::routine::{Memory, Signature, choose, word};
 use crate::tensor::Tensor;
 use crate::types::Tracer;
 
@@ -108,6 +110,21 @@ impl Source {
         }
     }
 
+    pub fn sign<'a>(&'a self, signature: &mut Signature<'a>) {
+        signature.add(discriminant(self));
+        let (node, args) = match self {
+            Source::Array(array) => return signature.add_array(array),
+            Source::Node(node, args) => (node, args),
+        };
+        signature.add((node.dtype, discriminant(&node.kind), args.len()));
+        match &node.kind {
+            Kind::Scalar(fields) => signature.add(fields),
+            Kind::Apply(func, _) => signature.add(func),
+            _ => unreachable!("nothing else is cheap"),
+        }
+        args.iter().for_each(|arg| arg.sign(signature));
+    }
+
     fn bind<'k>(&self, k: Tracer<'k>) -> Term<'k> {
         match self {
             Source::Array(array) => Term::Array(Memory::read(k, array)),
@@ -140,7 +157,7 @@ impl<'k> Term<'k> {
 }
 
 /// How far an index may lie beyond an edge.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Reach {
     Inside,
     /// By less than the axis is long.

@@ -7,22 +7,24 @@ use clarray_core::device::DeviceKind;
 use clarray_core::dtype::Prim;
 use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::Result;
-use clarray_core::ir::{ArrayField, GroupOp, Op, Rule, Val, WorkGroup};
+use clarray_core::ir::{Rule, Val, WorkGroup};
 use clarray_core::lower::Fields;
 use clarray_core::shape::Dims;
 
 use super::combine::Combiner;
 use super::image::{Image, Place, Reach, Reader, Source};
 use super::long_lines::{in_blocks, long_axis};
-use super::window::{Combine, Pass};
-use crate::routine::{self, Memory, choose, word};
+use super::window::{Combine, MOST_UNROLLED, Pass};
+use crate::routine::{
+    Local, Memory, Signature, barrier, choose, group_and_item, most_sharers, word,
+};
 use crate::types::Tracer;
 
 /// A smaller image, or one with shorter rows, is not worth a kernel for its size of window.
 const LARGE: usize = 2048;
 const LONG_ROW: usize = 32;
-/// The most elements of a window whose code is written out.
-const MOST_UNROLLED: usize = 128;
+/// From this size on, longer strips repay their longer build.
+const HUGE: usize = 1 << 22;
 const GROUP: usize = 256;
 const TILE_BYTES: usize = 16 << 10;
 
@@ -94,9 +96,7 @@ impl Tile {
             return None;
         };
         let (info, [high, wide]) = (image.device().info(), passes.map(Pass::volume));
-        // A CPU's local memory is only more of its cache, and PoCL 3.1 crashes as it builds a large tile.
-        let items =
-            if info.kind == DeviceKind::Cpu { 0 } else { GROUP.min(info.max_work_group_size) };
+        let items = GROUP.min(most_sharers(image.device()));
         let rows =
             TILE_BYTES.min(info.local_memory).checked_div(items * image.graph.dtype.size())?;
         let fits =
@@ -140,7 +140,16 @@ impl<'k> View<'_, 'k> {
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn signature(&self, schedule: &str) -> Signature<'a> {
+        let mut signature = Signature::default();
+        signature.add((schedule, self.image.shape(), self.image.rule, &self.image.fill));
+        signature.add_array(self.result);
+        self.source.sign(&mut signature);
+        self.pass.sign(&mut signature);
+        signature
+    }
+
     fn reach(&self) -> Vec<Reach> {
         (0..self.pass.sides.len()).map(|axis| self.pass.reach(self.image, axis)).collect()
     }
@@ -170,8 +179,9 @@ impl Job<'_> {
             }
         }
         for (part, start, reach) in parts.into_iter().filter(|part| !part.0.is_empty()) {
-            let output = self.result.view(part);
-            routine::run(
+            let (output, mut signature) = (self.result.view(part), self.signature("elements"));
+            signature.add((start, &reach));
+            signature.run(
                 image.operation,
                 (image.device(), output.shape()),
                 None,
@@ -215,7 +225,7 @@ impl Job<'_> {
     }
 
     /// The windows of `rows` results along an axis.
-    fn strip<'a, 'k>(first: &View<'a, 'k>, axis: usize, rows: usize) -> Vec<View<'a, 'k>> {
+    fn strip<'v, 'k>(first: &View<'v, 'k>, axis: usize, rows: usize) -> Vec<View<'v, 'k>> {
         let view = |row| {
             let mut moved = first.moved.clone();
             moved[axis] = row;
@@ -247,14 +257,19 @@ impl Job<'_> {
         let axis =
             pass.axes().into_iter().rfind(|axis| axis + 1 < rank).unwrap_or(rank.saturating_sub(2));
         let work = pass.count() * if let Combine::Rank(_) = pass.combine { 4 } else { 1 };
-        let rows =
-            if rank == 1 || self.result.shape()[axis] < 8 { 1 } else { (400 / work).clamp(1, 8) };
+        let most =
+            if image.graph.layout.len() >= HUGE && image.graph.dtype.size() <= 4 { 16 } else { 8 };
+        let rows = if rank == 1 || self.result.shape()[axis] < 8 {
+            1
+        } else {
+            (50 * most / work).clamp(1, most)
+        };
         let mut sides = vec![1; rank];
         sides[axis] = rows;
         let (size, count) =
             (GROUP.min(image.device().info().max_work_group_size), self.pieces(&sides));
         let group = Some(WorkGroup { size, tiles: Vec::new() });
-        routine::run(
+        self.signature("strips").run(
             image.operation,
             (image.device(), &[count.div_ceil(size)]),
             group,
@@ -289,69 +304,56 @@ impl Job<'_> {
             (self.image, self.image.graph.dtype, self.pass.axes()[0], second.axes()[0]);
         let mut sides = vec![1; last + 1];
         (sides[axis], sides[last]) = (rows, items + 1 - second.volume());
-        let stored = if dtype.part() == Prim::Bool { Prim::U8 } else { dtype.part() };
-        let group = Some(WorkGroup {
-            size: items,
-            tiles: vec![(stored, rows * items); dtype.fields().len()],
-        });
-        routine::run(image.operation, (image.device(), &[self.pieces(&sides)]), group, None, &|k| {
-            let (builder, [group, item]) = (k.0.builder, group_and_item(k));
-            let mut index = self.piece(k, group, &sides);
-            index[last] = index[last] + item;
-            let (reader, mut corner, mut reach) = (
-                &Reader::new(k, image, self.source, Prim::U32),
-                self.corner(k, &index),
-                self.reach(),
-            );
-            let column = reader.place(
-                last,
-                index[last] - second.before[last] as f64,
-                second.reach(image, last),
-            );
-            (corner[last], reach[last]) = (column.index, Reach::Inside);
-            let first =
-                View { reader, reach: &reach, corner: &corner, moved: vec![0; last + 1].into() };
-            let [down, across] =
-                [self.pass, second].map(|pass| Combiner::new(k, pass, dtype, Prim::U32));
-            let slot = item.cast(Prim::I32);
-            for (row, view) in Job::strip(&first, axis, rows).iter().enumerate() {
-                let value = down.unrolled(&|tap| view.at_constant(tap));
-                let value = column
-                    .counts
-                    .map_or(value.clone(), |counts| choose(counts, &value, &reader.fill));
-                for (array, part) in (0..).zip(value) {
-                    let write = Op::Group(GroupOp::Write(ArrayField { array, field: 0 }));
-                    builder.emit(
-                        write,
-                        &[slot + (row * items) as f64, part.cast(stored)],
-                        Prim::Bool,
-                    );
+        let (mut tiles, mut signature) = (Vec::new(), self.signature("tiles"));
+        let kept = Local::new(&mut tiles, dtype, rows * items);
+        let group = Some(WorkGroup { size: items, tiles });
+        second.sign(&mut signature);
+        signature.run(
+            image.operation,
+            (image.device(), &[self.pieces(&sides)]),
+            group,
+            None,
+            &|k| {
+                let (builder, [group, item]) = (k.0.builder, group_and_item(k));
+                let mut index = self.piece(k, group, &sides);
+                index[last] = index[last] + item;
+                let (reader, mut corner, mut reach) = (
+                    &Reader::new(k, image, self.source, Prim::U32),
+                    self.corner(k, &index),
+                    self.reach(),
+                );
+                let column = reader.place(
+                    last,
+                    index[last] - second.before[last] as f64,
+                    second.reach(image, last),
+                );
+                (corner[last], reach[last]) = (column.index, Reach::Inside);
+                let first = View {
+                    reader,
+                    reach: &reach,
+                    corner: &corner,
+                    moved: vec![0; last + 1].into(),
+                };
+                let [down, across] =
+                    [self.pass, second].map(|pass| Combiner::new(k, pass, dtype, Prim::U32));
+                for (row, view) in Job::strip(&first, axis, rows).iter().enumerate() {
+                    let value = down.unrolled(&|tap| view.at_constant(tap));
+                    let value = column
+                        .counts
+                        .map_or(value.clone(), |counts| choose(counts, &value, &reader.fill));
+                    kept.write(item + (row * items) as f64, &value);
                 }
-            }
-            let barrier = builder.emit(Op::Group(GroupOp::Barrier), &[], Prim::Bool);
-            let kept = |offset: usize| -> Fields<'_> {
-                let read = |array| Op::Group(GroupOp::ReadTile { array, offset: offset as i32 });
-                (0..)
-                    .zip(dtype.prims())
-                    .map(|(array, prim)| {
-                        builder.emit(read(array), &[barrier, slot], stored).cast(prim)
-                    })
-                    .collect()
-            };
-            let is_result = item.lt(sides[last] as f64)
-                & index[last].lt(word(k, Prim::U32, self.result.shape()[last]));
-            builder.when(is_result, || {
-                // Each row is stored before the next is read, or its loads would wait in registers.
-                self.store(k, &index, (axis, rows), &|row| {
-                    across.unrolled(&|tap| kept(row * items + tap[last]))
+                let barrier = barrier(k);
+                let is_result = item.lt(sides[last] as f64)
+                    & index[last].lt(word(k, Prim::U32, self.result.shape()[last]));
+                builder.when(is_result, || {
+                    // Each row is stored before the next is read, or its loads would wait in registers.
+                    self.store(k, &index, (axis, rows), &|row| {
+                        across.unrolled(&|tap| kept.read(barrier, item, row * items + tap[last]))
+                    });
                 });
-            });
-            Fields::new()
-        })
+                Fields::new()
+            },
+        )
     }
-}
-
-fn group_and_item(k: Tracer<'_>) -> [Val<'_>; 2] {
-    let ids = [(GroupOp::Number, Prim::U64), (GroupOp::Item, Prim::I32)];
-    ids.map(|(op, ty)| k.0.builder.emit(Op::Group(op), &[], ty).cast(Prim::U32))
 }

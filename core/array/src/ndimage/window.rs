@@ -1,5 +1,7 @@
 //! One pass of a filter: the window that it moves over an image, and what it makes of the elements there.
 
+use std::mem::discriminant;
+
 use clarray_core::dtype::Precision;
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::{Result, invalid};
@@ -9,11 +11,14 @@ use smallvec::smallvec;
 
 use super::arguments::{Numbers, chosen};
 use super::image::{Image, Reach};
-use crate::routine::Memory;
+use crate::routine::{Memory, Signature};
 use crate::tensor::Tensor;
 
 /// The most elements of one window.
 pub const MOST_TAPS: usize = 1 << 24;
+
+/// The most elements of a window whose code is written out.
+pub const MOST_UNROLLED: usize = 128;
 
 #[derive(Clone)]
 pub enum Combine {
@@ -147,6 +152,24 @@ impl Pass {
             0 => Reach::Inside,
             most if most < image.shape()[axis] => Reach::Near,
             _ => Reach::Far,
+        }
+    }
+
+    pub fn sign<'a>(&'a self, signature: &mut Signature<'a>) {
+        signature.add((&self.sides, &self.before, &self.growth, discriminant(&self.combine)));
+        match &self.combine {
+            Combine::Weighted { weights, skips_zeros } => {
+                signature.add(skips_zeros);
+                signature.add_array(weights);
+            }
+            Combine::Mean => {}
+            Combine::Extreme(op) => signature.add(op),
+            Combine::Rank(rank) => signature.add(rank),
+        }
+        signature.add(self.mask.as_ref().map(|_| self.count()));
+        if let Some(Mask(_, array)) = &self.mask {
+            signature.add_array(array);
+            signature.add(Vec::from_iter(self.taps().take(MOST_UNROLLED)));
         }
     }
 

@@ -217,6 +217,10 @@ impl<'k> Tracer<'k> {
         tables.len() - 1
     }
 
+    pub(crate) fn tables(self) -> Vec<Graph> {
+        self.0.tables.borrow().iter().map(|table| table.0.clone()).collect()
+    }
+
     pub(crate) fn indexer(self, table: usize) -> Ref<'k, Indexer<'k>> {
         Ref::map(self.0.tables.borrow(), |tables| &tables[table].1)
     }

@@ -1,6 +1,9 @@
 //! What the library's own kernels are written with. They are traced as closures are, but have types that are known
 //! only at run time, and indices that need no check.
 
+mod groups;
+mod signature;
+
 use clarray_core::device::Device;
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::{self, Graph, Node};
@@ -8,6 +11,8 @@ use clarray_core::error::Result;
 use clarray_core::ir::{Op, Val, Var, WorkGroup};
 use clarray_core::lower::Fields;
 
+pub use self::groups::{Local, barrier, group_and_item, most_sharers};
+pub use self::signature::Signature;
 use crate::types::{Site, Tracer};
 
 pub type Body<'a> = &'a dyn for<'k> Fn(Tracer<'k>) -> Fields<'k>;
