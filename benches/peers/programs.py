@@ -3,12 +3,19 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from numpy import s_
-
 from peer import Dialect, Forms, Tensor
 
 Program: TypeAlias = Callable[..., Tensor]
 
+
+class Subscripts:
+    """As `numpy.s_`, which `torch.compile` refuses to trace."""
+
+    def __getitem__(self, subscript: Any) -> Any:
+        return subscript
+
+
+s_ = Subscripts()
 RINGS = 1000
 INNER = s_[1:-1, 1:-1]
 

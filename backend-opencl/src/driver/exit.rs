@@ -4,7 +4,6 @@
 //! compiler under them, as with PoCL 3.1. The handlers of `atexit` run newest first, and a compiler
 //! adds more of them as it is first used, so ours is added again and again.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
@@ -13,6 +12,7 @@ use std::{process, thread};
 use clarray_core::device::lock;
 
 use super::handles::Queue;
+use super::turn::{IS_THE_ONE_TO_EXIT, hold_others_back};
 
 /// The longest that an exit waits, since a queue may be held up by a user event for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -47,7 +47,6 @@ impl Drop for Sentry {
 
 thread_local! {
     static SENTRY: Sentry = Sentry { is_main: is_main_thread() };
-    static IS_THE_ONE_TO_EXIT: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Elsewhere than on Linux, the main thread is treated as any other.
@@ -119,6 +118,7 @@ extern "C" fn drain() {
         for queue in queues.iter().filter_map(Weak::upgrade) {
             let _ = queue.finish();
         }
+        hold_others_back(2 * PATIENCE);
     };
     // On a thread of its own, which can be left behind, and whose thread-locals are all alive.
     let Ok(finishing) = thread::Builder::new().spawn(finish) else { return };

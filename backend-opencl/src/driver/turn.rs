@@ -3,14 +3,22 @@
 //! The loader finds an object's driver by the table of functions that the object's first word points
 //! to, as `cl_khr_icd` lays down. So does this, and calls to other drivers are not held up.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::thread;
+use std::time::Duration;
 
 use clarray_core::device::lock;
 
 /// The address of that driver's table.
 static TABLE: OnceLock<usize> = OnceLock::new();
-static TURN: Mutex<()> = Mutex::new(());
+/// Holds how long other threads than the one that exits are held back.
+static TURN: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
+thread_local! {
+    pub(super) static IS_THE_ONE_TO_EXIT: Cell<bool> = const { Cell::new(false) };
+}
 
 /// # Safety
 /// The handle must be a live object of an installable driver.
@@ -28,10 +36,27 @@ pub(crate) unsafe fn take_turns_in(device: *mut c_void) {
     TABLE.get_or_init(|| unsafe { table_of(device) });
 }
 
+/// Waits for the call that is under way, and delays every later one but those of the thread that exits. Any call of
+/// this driver's may use what its destructors are about to free.
+pub(super) fn hold_others_back(delay: Duration) {
+    *lock(&TURN) = delay;
+}
+
 /// Waits until a call about this object may begin. A null handle is about no driver.
 #[inline]
-pub(super) fn turn(object: *mut c_void) -> Option<MutexGuard<'static, ()>> {
+pub(super) fn turn(object: *mut c_void) -> Option<MutexGuard<'static, Duration>> {
     let table = *TABLE.get()?;
     // SAFETY: the object is about to be given to the loader, which reads the same word.
-    (!object.is_null() && unsafe { table_of(object) } == table).then(|| lock(&TURN))
+    (!object.is_null() && unsafe { table_of(object) } == table).then(wait_for_turn)
+}
+
+fn wait_for_turn() -> MutexGuard<'static, Duration> {
+    let turn = lock(&TURN);
+    let delay = *turn;
+    if delay.is_zero() || IS_THE_ONE_TO_EXIT.get() {
+        return turn;
+    }
+    drop(turn);
+    thread::sleep(delay);
+    lock(&TURN)
 }

@@ -160,6 +160,10 @@ impl Backend for OpenCl {
         Some(LoneGroup { size, elements })
     }
 
+    fn gains_from_a_feeder(&self) -> bool {
+        self.tuning.has_feeder
+    }
+
     fn trim(&self) {
         if let Some(opened) = self.opened.get() {
             opened.transfers.trim();

@@ -197,6 +197,10 @@ impl backend::Kernel for Step {
         self.name
     }
 
+    fn has_run(&self) -> bool {
+        self.built.handles[self.handle].has_run()
+    }
+
     /// Once the program has been replaced, the last step runs the whole of the new one, and the
     /// others do nothing.
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {

@@ -1,5 +1,7 @@
 //! The numbers that fit the schedules to a device.
 
+use std::thread::available_parallelism;
+
 use clarray_core::device::{DeviceInfo, DeviceKind};
 use clarray_core::dtype::Prim;
 
@@ -49,6 +51,8 @@ pub struct Tuning {
     /// The size of the pieces that large transfers are copied in by the host, if it can map the
     /// device's memory at no cost.
     pub(crate) mapping: Option<usize>,
+    /// Whether a thread of their own makes launches that come in quick succession.
+    pub(crate) has_feeder: bool,
 }
 
 impl Tuning {
@@ -71,6 +75,7 @@ impl Tuning {
         patience: Some(0),
         staging: Some(4096),
         mapping: None,
+        has_feeder: true,
     };
 
     /// Takes the largest work-group that is within a limit.
@@ -125,6 +130,9 @@ impl Tuning {
             wide: serial,
             wide_positions: false,
             mapping: (info.kind == DeviceKind::Cpu).then_some(2 << 20),
+            // The driver has a thread too.
+            has_feeder: info.kind == DeviceKind::Gpu
+                && available_parallelism().is_ok_and(|cores| cores.get() > 2),
             groups: info.compute_units * if serial { 16 } else { 64 },
             cells: if serial { 1 << 14 } else { 1 << 13 },
             held: if info.kind == DeviceKind::Gpu { 4 } else { 2 },

@@ -43,6 +43,19 @@ fn the_main_thread_can_return_while_another_builds_and_launches() {
 }
 
 #[apply(check_alone)]
+fn the_main_thread_can_return_while_another_transfers() -> Result<()> {
+    leave_work()?;
+    let (ready, first) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        loop {
+            let _ = ready.send(Array::from_slice(&device(), &[7u8]).and_then(|x| x.to_vec()));
+        }
+    });
+    assert_eq!(first.recv().unwrap()?, [7]);
+    Ok(())
+}
+
+#[apply(check_alone)]
 fn a_thread_that_has_used_no_device_can_call_exit_as_a_signal_handler_would() -> Result<()> {
     (0..4).try_for_each(|_| leave_work().and_then(|()| device().synchronize()))?;
     leave_work()?;

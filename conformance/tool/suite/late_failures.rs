@@ -17,6 +17,7 @@ fn unreliable() -> (Device, Arc<AtomicBool>) {
     let device = watched(&device(), info, move |call| {
         let call = match call {
             Call::Build(_) => "build",
+            Call::Launch => return Ok(()),
             Call::Read => "read",
             Call::Wait => "wait",
         };

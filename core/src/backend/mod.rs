@@ -64,6 +64,12 @@ pub trait Backend: Any + Send + Sync {
     fn lone_group(&self) -> Option<LoneGroup> {
         None
     }
+
+    /// Whether launches in quick succession are better made by a thread of their own. Only a device that has
+    /// work-groups may say so.
+    fn gains_from_a_feeder(&self) -> bool {
+        false
+    }
 }
 
 /// The limits on work that is given to one work-group, and so cannot be cut into pieces.
@@ -122,6 +128,11 @@ pub struct Schedule<'a> {
 pub trait Kernel: Send + Sync {
     /// The name of the step within its program.
     fn name(&self) -> &str;
+
+    /// Whether the driver has accepted it before, so that no call need wait to hear of a refusal.
+    fn has_run(&self) -> bool {
+        false
+    }
 
     /// Queues the kernel, or runs it at once.
     ///

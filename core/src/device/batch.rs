@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::backend::{Buffer, Launch, Program};
-use crate::dtype::Literal;
+use super::step::{self, Arguments};
+use crate::backend::{Launch, Program};
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::layout::Layout;
@@ -50,16 +50,23 @@ impl SmallMap {
     }
 }
 
-/// A launch that has been held back. It keeps its buffers alive, but not from the pool.
+/// A launch that is not queued by the call that asks for it.
+pub(crate) enum Step {
+    /// It waits for others to share a launch with.
+    Small(Held),
+    /// It is queued as soon as its turn comes.
+    Whole(Arc<dyn Program>, Arguments),
+}
+
 pub(crate) struct Held {
     pub small: Arc<SmallMap>,
-    pub geometry: Geometry,
-    pub streams: SmallVec<[Option<Arc<dyn Buffer>>; 4]>,
-    pub uniforms: SmallVec<[Literal; 8]>,
+    pub arguments: Arguments,
 }
 
 /// The numbers of the maps of some steps.
 pub(super) type Run = SmallVec<[u64; MOST_STEPS]>;
+
+pub(super) type Maps = Vec<Arc<SmallMap>>;
 
 /// What one merged program may have.
 #[derive(Clone, Copy)]
@@ -76,8 +83,8 @@ pub(super) struct Batch {
     /// A run has no program while that is being built, or if the device has refused it.
     programs: FxHashMap<Run, Option<Arc<dyn Program>>>,
     builds: usize,
-    /// The steps of a run that has become hot, for the caller to build outside the lock.
-    pub wanted: Option<Vec<Arc<SmallMap>>>,
+    /// The steps of each run that has become hot, for the caller to build outside the lock.
+    pub wanted: Vec<Maps>,
     /// Why a step could not be queued. The next wait reports it, as it would a late failure.
     pub failure: Option<Error>,
 }
@@ -87,7 +94,24 @@ impl Batch {
     ///
     /// # Safety
     /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
-    pub unsafe fn hold(&mut self, step: Held, room: Room) -> u64 {
+    pub unsafe fn take(&mut self, step: Step, room: Room) -> u64 {
+        match step {
+            Step::Small(step) => self.hold(step, room),
+            Step::Whole(program, arguments) => {
+                self.launch_all(room) + self.run(&*program, &arguments)
+            }
+        }
+    }
+
+    fn run(&mut self, program: &dyn Program, arguments: &Arguments) -> u64 {
+        // SAFETY: each step was a valid launch when it was taken, and they are queued in that order.
+        unsafe { arguments.run(program) }.unwrap_or_else(|error| {
+            self.failure.get_or_insert(error);
+            0
+        })
+    }
+
+    fn hold(&mut self, step: Held, room: Room) -> u64 {
         let mut launches = 0;
         if self.held.len() == MOST_HELD {
             // Whole periods of a loop go, so that the next run starts at the same place in it.
@@ -115,7 +139,8 @@ impl Batch {
             let (mut words, mut elements) = (0, 0);
             let fits = |step: &&Held| {
                 words += step.small.map.words;
-                elements += step.geometry.size(step.geometry.kept());
+                let geometry = &step.arguments.geometry;
+                elements += geometry.size(geometry.kept());
                 words <= room.words && elements <= room.elements
             };
             let len = left.iter().take(MOST_STEPS).take_while(fits).count().max(1);
@@ -130,19 +155,14 @@ impl Batch {
         let run = Run::from_iter(steps.iter().map(|step| step.small.number));
         match self.programs.get_mut(&run) {
             Some(slot @ Some(_)) => match slot.as_ref().map(|it| launch_merged(&**it, steps)) {
-                Some(Ok(())) => return 1,
+                Some(Ok(launches)) => return launches,
                 // Nothing has been queued, so the steps can still run one by one.
                 _ => *slot = None,
             },
             None if steps.len() > 1 => self.count(run, steps),
             _ => {}
         }
-        for step in steps {
-            let streams = SmallVec::<[_; 8]>::from_iter(step.streams.iter().map(Option::as_deref));
-            let launch = Launch { streams: &streams, ..plain(&step.geometry, &step.uniforms) };
-            self.failure = self.failure.take().or(run_program(&*step.small.program, &launch).err());
-        }
-        steps.len() as u64
+        steps.iter().map(|step| self.run(&*step.small.program, &step.arguments)).sum()
     }
 
     fn count(&mut self, run: Run, steps: &[Held]) {
@@ -152,11 +172,11 @@ impl Batch {
         let saved = self.counted.entry(run.clone()).or_default();
         *saved += steps.len() - 1;
         let price = HOT_RUN << (self.builds / BUILDS_AT_ONE_PRICE).min(DOUBLINGS);
-        if *saved >= price && self.wanted.is_none() {
+        if *saved >= price {
             self.counted.remove(&run);
             self.keep(run, None);
             self.builds += 1;
-            self.wanted = Some(steps.iter().map(|step| step.small.clone()).collect());
+            self.wanted.push(steps.iter().map(|step| step.small.clone()).collect());
         }
     }
 
@@ -176,18 +196,14 @@ impl Batch {
     }
 }
 
-fn plain<'a>(geometry: &'a Geometry, uniforms: &'a [Literal]) -> Launch<'a> {
-    Launch { geometry, streams: &[], uniforms, tables: &[], faults: None, scratch: None }
-}
-
 /// The geometry of a merged kernel.
 pub(super) fn one_group() -> Geometry {
     Geometry::map(&[1], &[] as &[&Layout], 0)
 }
 
-fn launch_merged(program: &dyn Program, steps: &[Held]) -> Result<()> {
+fn launch_merged(program: &dyn Program, steps: &[Held]) -> Result<u64> {
     let (mut uniforms, mut tables) = (Vec::with_capacity(256), Vec::with_capacity(64));
-    for Held { small, geometry, streams, uniforms: own } in steps {
+    for Held { small, arguments: Arguments { geometry, streams, uniforms: own, .. } } in steps {
         small.map.pass(geometry, &mut uniforms);
         uniforms.extend_from_slice(own);
         for &(stream, size) in &small.map.buffers {
@@ -195,11 +211,8 @@ fn launch_merged(program: &dyn Program, steps: &[Held]) -> Result<()> {
             tables.push((buffer, buffer.size() / size));
         }
     }
-    run_program(program, &Launch { tables: &tables, ..plain(&one_group(), &uniforms) })
-}
-
-fn run_program(program: &dyn Program, launch: &Launch<'_>) -> Result<()> {
-    let kernels = program.schedule(launch.geometry).kernels;
+    let (geometry, uniforms, tables) = (&one_group(), &uniforms, &tables);
+    let launch = Launch { geometry, streams: &[], uniforms, tables, faults: None, scratch: None };
     // SAFETY: each step was a valid launch when it was held, and no other command has come since.
-    kernels.iter().try_for_each(|kernel| unsafe { kernel.launch(launch) }.map(drop))
+    unsafe { step::run(program, &launch) }
 }

@@ -3,6 +3,7 @@
 mod allocate;
 mod batch;
 mod cache;
+mod feeder;
 mod foreign;
 mod lock;
 mod pool;
@@ -11,6 +12,7 @@ mod queue;
 mod small_views;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 mod status;
+mod step;
 #[allow(missing_docs, reason = "it is public only for the front ends")]
 mod storage;
 mod timeline;
@@ -19,7 +21,7 @@ mod unread;
 mod watch;
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::backend::{Backend, LoneGroup};
@@ -28,7 +30,7 @@ use crate::error::{Result, unsupported};
 use crate::lower::Key;
 
 pub use allocate::host_buffer;
-pub(crate) use batch::Held;
+pub(crate) use batch::{Held, Step};
 pub(crate) use cache::Compiled;
 pub use foreign::Fence;
 pub use lock::lock;
@@ -36,6 +38,7 @@ pub use profile::{KernelProfile, Profile, Stats};
 pub(crate) use queue::MAX_WORDS;
 pub use status::Pending;
 pub use status::Status;
+pub(crate) use step::Arguments;
 pub use storage::Storage;
 pub use transforms::TableKey;
 pub use unread::{Report, move_on};
@@ -73,9 +76,7 @@ pub(crate) struct State {
     pub lone_group: Option<LoneGroup>,
     pub transforms: Mutex<transforms::Transforms>,
     pool: Mutex<pool::Pool>,
-    batch: Mutex<batch::Batch>,
-    /// Whether the batch has any steps, so that the common case takes no lock.
-    is_holding: AtomicBool,
+    backlog: queue::Backlog,
 }
 
 /// Makes a device of a backend, with a pool, a cache and counters of its own.
@@ -84,6 +85,7 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
     let state = State {
         timeline: timeline::Timeline::new(info.kind != DeviceKind::Host),
         lone_group: backend.lone_group(),
+        backlog: queue::Backlog::new(backend.gains_from_a_feeder()),
         backend,
         info,
         cache: cache::Cache::default(),
@@ -93,8 +95,6 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
         programs: AtomicU64::new(0),
         transforms: Mutex::default(),
         pool: Mutex::default(),
-        batch: Mutex::default(),
-        is_holding: AtomicBool::new(false),
     };
     Device { state: Box::leak(Box::new(state)), reason: &"it was taken from the list of devices" }
 }
@@ -146,7 +146,9 @@ impl Device {
     /// Counts of what the device has done, and of the memory it holds.
     pub fn stats(&self) -> Stats {
         self.launch_held();
-        let programs = (self.state.cache.len() + lock(&self.state.batch).programs()) as u64;
+        let programs = (self.state.cache.len()
+            + self.state.backlog.with_batch(|batch| batch.programs()))
+            as u64;
         let pool = lock(&self.state.pool);
         Stats {
             programs,
@@ -169,6 +171,7 @@ impl Device {
     /// memory of transfers back to the driver or the system.
     #[doc(alias = "free_held")]
     pub fn trim(&self) {
+        self.launch_held();
         let tables = std::mem::take(&mut lock(&self.state.transforms).tables);
         drop(tables);
         let freed = lock(&self.state.pool).shrink_to(0);
@@ -191,7 +194,7 @@ impl Device {
     pub fn trim_programs(&self) {
         self.state.cache.clear();
         lock(&self.state.transforms).lengths.clear();
-        lock(&self.state.batch).forget_programs();
+        self.state.backlog.with_batch(batch::Batch::forget_programs);
     }
 }
 

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};
 use super::trace::Trace;
-use crate::backend::{Buffer, Launch, Progress};
-use crate::device::{Compiled, Device, Held, Status, Storage};
+use crate::backend::{Launch, Progress};
+use crate::device::{Arguments, Compiled, Device, Held, Status, Step, Storage};
 use crate::error::Result;
 use crate::geometry::Geometry;
 use crate::layout::Layout;
@@ -25,19 +25,10 @@ pub(super) fn submit(
     outputs: &[Output<'_>],
 ) -> Result<()> {
     let mut uses = Uses::new();
-    let mut streams: SmallVec<[Option<&dyn Buffer>; 8]> = SmallVec::new();
-    let mut tables: SmallVec<[(&dyn Buffer, usize); 2]> = SmallVec::new();
-    for node in &trace.streams {
-        streams.push(node.memory().map(|storage| &**storage.buffer()));
-        node.memory().inspect(|storage| uses.push((storage, false)));
-    }
-    for &(storage, _) in outputs {
-        streams.push(Some(&**storage.buffer()));
-        uses.push((storage, true));
-    }
+    uses.extend(trace.streams.iter().filter_map(|node| Some((&**node.memory()?, false))));
+    uses.extend(outputs.iter().map(|&(storage, _)| (storage, true)));
     for node in &trace.tables {
         if let Kind::Table { storage, written } = &node.kind {
-            tables.push((&**storage.buffer(), storage.bytes / node.dtype.size()));
             uses.push((storage, *written));
         }
     }
@@ -47,50 +38,72 @@ pub(super) fn submit(
         return Ok(());
     }
 
+    let inputs = trace.streams.iter().map(|node| node.memory().map(|storage| storage.buffer()));
+    let streams = inputs.chain(outputs.iter().map(|output| Some(output.0.buffer())));
+    let tables = trace.tables.iter().filter_map(|node| {
+        node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
+    });
+    let hold = |step: &dyn Fn(Arguments) -> Step, scratch: Option<&Storage>, is_fed| {
+        let arguments = Arguments {
+            geometry: geometry.clone(),
+            streams: streams.clone().map(Option::<&_>::cloned).collect(),
+            uniforms: trace.uniforms.clone(),
+            tables: tables.clone().map(|(buffer, len)| (buffer.clone(), len)).collect(),
+            scratch: scratch.map(|scratch| scratch.buffer().clone()),
+        };
+        // SAFETY: as for the launch below.
+        unsafe { device.hold(step(arguments), is_fed) };
+        SmallVec::from_iter([Progress::Queued(None)])
+    };
+    let can_wait =
+        || uses.iter().all(|(storage, _)| storage.pooled) && !device.state.profiler.is_on();
+    let is_fed = device.feeds_next();
     if let Some(small) = &compiled.small
         && geometry.size(geometry.kept()) <= SMALL
-        && uses.iter().all(|(storage, _)| storage.pooled)
-        && !device.state.profiler.is_on()
+        && can_wait()
         && small.is_hot()
     {
-        let buffers = trace.streams.iter().map(|node| node.memory().map(|storage| &**storage));
-        let buffers = buffers.chain(outputs.iter().map(|output| Some(output.0)));
-        let streams =
-            buffers.map(|storage| storage.map(|storage| storage.buffer().clone())).collect();
-        let (small, geometry, uniforms) = (small.clone(), geometry.clone(), trace.uniforms.clone());
-        // SAFETY: as for the launch below.
-        unsafe { device.hold(Held { small, geometry, streams, uniforms }) };
-        command.submit(Queued::Own([Progress::Queued(None)].into_iter().collect()));
+        let step = |arguments| Step::Small(Held { small: small.clone(), arguments });
+        command.submit(Queued::Own(hold(&step, None, is_fed)));
         return Ok(());
     }
-    device.launch_held();
 
     let watch = if compiled.can_fault { Some(command.status.watch(device)?) } else { None };
     let log = watch.as_ref().map(|watch| &watch.log);
     let schedule = compiled.program.schedule(geometry);
     let scratch = (schedule.scratch > 0).then(|| Storage::new(device, schedule.scratch));
     let scratch = scratch.transpose()?;
-    let launch = Launch {
-        geometry,
-        streams: &streams,
-        uniforms: &trace.uniforms,
-        tables: &tables,
-        faults: log.map(|log| &**log.buffer()),
-        scratch: scratch.as_ref().map(|scratch| &**scratch.buffer()),
-    };
-    let mut steps = SmallVec::new();
-    for (step, &kernel) in schedule.kernels.iter().enumerate() {
-        let describe = || {
-            let bytes = if step == 0 { traffic(trace, outputs) } else { schedule.scratch };
-            (format!("{} {}", compiled.name, kernel.name()), compiled.program.source(), bytes)
+    let is_known = || schedule.kernels.iter().all(|kernel| kernel.has_run());
+    let steps = if is_fed && log.is_none() && can_wait() && is_known() {
+        hold(&|arguments| Step::Whole(compiled.program.clone(), arguments), scratch.as_ref(), true)
+    } else {
+        device.launch_held_before_a_launch();
+        let (mut buffers, mut lists) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 2]>::new());
+        streams.for_each(|buffer| buffers.push(buffer.map(|buffer| &**buffer)));
+        tables.for_each(|(buffer, len)| lists.push((&**buffer, len)));
+        let launch = Launch {
+            geometry,
+            streams: &buffers,
+            uniforms: &trace.uniforms,
+            tables: &lists,
+            faults: log.map(|log| &**log.buffer()),
+            scratch: scratch.as_ref().map(|scratch| &**scratch.buffer()),
         };
-        // SAFETY: the launch and the program come from one trace, whose graph was checked to be on
-        // this device. A view's layout lies inside its storage, and a storage whose status is not
-        // failed has been filled. The job's caller has the sole use of what is written, and has
-        // ruled out a source that overlaps it elsewhere.
-        let start = || unsafe { kernel.launch(&launch) };
-        steps.push(count_launch(device, describe, start, |_| drop(device.wait()))?);
-    }
+        let mut steps = SmallVec::new();
+        for (step, &kernel) in schedule.kernels.iter().enumerate() {
+            let describe = || {
+                let bytes = if step == 0 { traffic(trace, outputs) } else { schedule.scratch };
+                (format!("{} {}", compiled.name, kernel.name()), compiled.program.source(), bytes)
+            };
+            // SAFETY: the launch and the program come from one trace, whose graph was checked to be on
+            // this device. A view's layout lies inside its storage, and a storage whose status is not
+            // failed has been filled. The job's caller has the sole use of what is written, and has
+            // ruled out a source that overlaps it elsewhere.
+            let start = || unsafe { kernel.launch(&launch) };
+            steps.push(count_launch(device, describe, start, |_| drop(device.wait()))?);
+        }
+        steps
+    };
     // The launch's own memory has no status that anyone reads.
     if let Some(number) = command.submit(Queued::Own(steps)) {
         scratch.as_ref().inspect(|scratch| scratch.record(number, false));

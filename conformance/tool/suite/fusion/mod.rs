@@ -1,5 +1,6 @@
 //! Whole programs: what is fused, and that fusing it changes no value.
 
+mod feeder;
 mod index_maps;
 mod pending;
 mod programs;

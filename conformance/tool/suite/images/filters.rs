@@ -100,6 +100,46 @@ fn each_schedule_of_one_pass_has_the_models_values() -> Verdict {
     ranks(&[4, 3], &holed(&[5, 2]), 3, Pad::Wrap)
 }
 
+#[apply(check)]
+fn the_large_windows_of_a_strip_share_their_loops() -> Verdict {
+    let shape = [11, (2048 * device().info().compute_units).div_ceil(11)];
+    sums(&shape, &[13, 10], false, Pad::Symmetric)?;
+    // Bytes take a quarter of the rounds that floats do.
+    let (a, footprint) = (picture(&shape, 3).mapv(|x| (x * 100.0).round()), holed(&[15, 14]));
+    let want = ranked(&a, (&footprint, false), 40, Pad::Wrap);
+    assert_like("rank_filter", &want, 0.0, |device| {
+        let (a, footprint) = (upload::<i8>(device, &a)?, Array::from_ndarray(device, &footprint)?);
+        ndimage::rank_filter(a, 40, footprint, Pad::Wrap)?.cast::<f32>().eval()
+    })
+}
+
+#[apply(check)]
+fn a_kernel_that_is_remembered_serves_only_calls_like_its_own() -> Verdict {
+    let (stack, other) = (picture(&[3, 33, 63], 1), picture(&[33, 63], 2));
+    let calls = [
+        (0, 2.0, 0.75, 3),
+        (1, 2.0, 0.75, 4),
+        (2, 0.5, 0.75, 4),
+        (2, 0.5, -1.0, 4),
+        (1, 2.0, 0.75, 5),
+    ];
+    for (frame, scale, fill, seed) in calls {
+        let (weights, pad) = (picture(&[2, 2], seed), Pad::Constant(fill));
+        let own = stack.index_axis(Axis(0), frame);
+        let want = weighted(&(&own * scale - &other), &weights, false, pad);
+        assert_like("correlate", &want, 1e-5, |device| {
+            let own = upload::<f32>(device, &stack)?.slice(s![frame])?;
+            let image = own * scale as f32 - upload::<f32>(device, &other)?;
+            ndimage::correlate(image, upload::<f32>(device, &weights)?, pad)
+        })?;
+    }
+    for hole in [1, 2] {
+        let footprint = ArrayD::from_shape_fn(&[2, 2][..], |at| 2 * at[0] + at[1] != hole);
+        (0..2).try_for_each(|rank| ranks(&[33, 63], &footprint, rank, Pad::Edge))?;
+    }
+    Ok(())
+}
+
 /// SciPy's weights for a Gaussian and its first two derivatives.
 fn bell(sigma: f64, order: usize) -> Vec<f64> {
     let radius = (4.0 * sigma + 0.5) as i32;

@@ -66,6 +66,16 @@ fn rows_may_be_empty_or_very_long() -> Verdict {
 }
 
 #[apply(check)]
+fn runs_of_empty_rows_and_of_full_ones_span_work_groups() -> Verdict {
+    let lengths = [(600, 0), (30, 32), (700, 1), (9, 17), (500, 0)];
+    let lengths = Vec::from_iter(lengths.into_iter().flat_map(|(rows, len)| vec![len; rows]));
+    let values = noise::<f32>([1, 97], 2);
+    let row = |(i, &len): (usize, &usize)| (0..len).map(move |j| (i, (j * 3 + i) % 97));
+    let entries = lengths.iter().enumerate().flat_map(row).map(|(i, j)| (i, j, values[[0, j]]));
+    assert_product::<f32>(&Triplets { shape: [lengths.len(), 97], entries: entries.collect() }, 1)
+}
+
+#[apply(check)]
 fn the_products_of_suitesparses_matrices_are_the_hosts() -> Verdict {
     let names = [
         "LFAT5", "ash219", "cage5", "west0067", "494_bus", "bcspwr10", "jagmesh7", "lp_e226",

@@ -58,6 +58,15 @@ impl<'a, 'k> Combiner<'a, 'k> {
 
     /// The same from loops, which serve every size.
     pub fn looped(&self, element: Element<'_, 'k>) -> Fields<'k> {
+        self.looped_together(1, &|_, tap| element(tap)).remove(0)
+    }
+
+    /// The same for several windows, which share the loops. `element` is given the window's number.
+    pub fn looped_together(
+        &self,
+        windows: usize,
+        element: &dyn Fn(usize, &[Val<'k>]) -> Fields<'k>,
+    ) -> Vec<Fields<'k>> {
         let (k, zero) = (self.k, zeros(self.k, self.dtype));
         let key_type = key(zero[0]).ty();
         let rounds =
@@ -69,31 +78,45 @@ impl<'a, 'k> Combiner<'a, 'k> {
         }
         let [lowest, highest] =
             [Literal::lowest, Literal::highest].map(|end| k.0.builder.literal(end(key_type)));
+        let fold = |first: &[Val<'k>],
+                    step: &dyn Fn(usize, &[Val<'k>], &[Val<'k>]) -> Fields<'k>| {
+            let all = self.fold(&first.repeat(windows), &|all, tap| {
+                let each = all.chunks(first.len()).enumerate();
+                each.flat_map(|(window, own)| step(window, own, tap)).collect()
+            });
+            Vec::from_iter(all.chunks(first.len()).map(Fields::from))
+        };
+        let key_at = |window, tap: &[Val<'k>]| key(element(window, tap)[0]);
         match &self.pass.combine {
-            Combine::Weighted { weights, .. } => self.fold(&zero, &|sum, tap| {
-                add_product(sum, &Memory::read(k, weights).at(tap), &element(tap))
+            Combine::Weighted { weights, .. } => fold(&zero, &|window, sum, tap| {
+                add_product(sum, &Memory::read(k, weights).at(tap), &element(window, tap))
             }),
-            Combine::Mean => self.mean(self.fold(&zero, &|sum, tap| plus(sum, &element(tap)))),
+            Combine::Mean => {
+                let sums = fold(&zero, &|window, sum, tap| plus(sum, &element(window, tap)));
+                sums.into_iter().map(|sum| self.mean(sum)).collect()
+            }
             &Combine::Extreme(op) => {
                 let first = if op == BinaryOp::Min { highest } else { lowest };
-                self.value(
-                    self.fold(&[first], &|best, tap| {
-                        smallvec![best[0].binary(op, key(element(tap)[0]))]
-                    })[0],
-                )
+                let best = fold(&[first], &|window, best, tap| {
+                    smallvec![best[0].binary(op, key_at(window, tap))]
+                });
+                best.iter().map(|best| self.value(best[0])).collect()
             }
             // It is the largest key that no more than `rank` are below, and is found bit by bit.
             &Combine::Rank(rank) => {
-                let (found, rank) = (k.0.builder.variable(lowest), word(k, Prim::U32, rank));
+                let (found, rank) =
+                    (Variables::new(&vec![lowest; windows]), word(k, Prim::U32, rank));
                 lowest.constant(rounds as f64).times(|round| {
-                    let trial =
-                        found.get() + (lowest.constant(1.0) << ((rounds - 1) as f64 - round));
-                    let below = self.fold(&[rank.constant(0.0)], &|count, tap| {
-                        smallvec![count[0] + key(element(tap)[0]).lt(trial).cast(Prim::U32)]
+                    let bit = lowest.constant(1.0) << ((rounds - 1) as f64 - round);
+                    let known = found.get();
+                    let trials = Vec::from_iter(known.iter().map(|&known| known + bit));
+                    let below = fold(&[rank.constant(0.0)], &|window, count, tap| {
+                        smallvec![count[0] + key_at(window, tap).lt(trials[window]).cast(Prim::U32)]
                     });
-                    found.set(below[0].le(rank).select(trial, found.get()));
+                    let next = |at: usize| below[at][0].le(rank).select(trials[at], known[at]);
+                    found.set(&Vec::from_iter((0..windows).map(next)));
                 });
-                self.value(found.get())
+                found.get().into_iter().map(|key| self.value(key)).collect()
             }
         }
     }

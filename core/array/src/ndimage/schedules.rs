@@ -23,6 +23,8 @@ use crate::types::Tracer;
 /// A smaller image, or one with shorter rows, is not worth a kernel for its size of window.
 const LARGE: usize = 2048;
 const LONG_ROW: usize = 32;
+/// So many results keep a compute unit busy, though an item loops over the windows of a whole strip.
+const BUSY_UNIT: usize = 2048;
 /// From this size on, longer strips repay their longer build.
 const HUGE: usize = 1 << 22;
 const GROUP: usize = 256;
@@ -77,7 +79,8 @@ fn suits_groups(image: &Image, source: &Source, pass: &Pass) -> bool {
     let grown = image.shape().iter().zip(&pass.growth).map(|(len, growth)| len + growth);
     image.device().info().max_work_group_size > 0
         && is_large(image)
-        && is_unrolled(image, pass)
+        && (is_unrolled(image, pass)
+            || image.graph.layout.len() >= BUSY_UNIT * image.device().info().compute_units)
         && grown.fold(1, usize::saturating_mul) < 1 << 29
         && source.is_narrow()
         && pass.is_narrow()
@@ -101,8 +104,11 @@ impl Tile {
             TILE_BYTES.min(info.local_memory).checked_div(items * image.graph.dtype.size())?;
         let fits =
             down < across && across + 1 == image.shape().len() && 2 * wide <= items && rows > 0;
-        (fits && passes.iter().all(|pass| suits_groups(image, source, pass)))
-            .then(|| Tile { items, rows: rows.min(16).min(512 / high.max(wide)) })
+        (fits
+            && passes
+                .iter()
+                .all(|pass| is_unrolled(image, pass) && suits_groups(image, source, pass)))
+        .then(|| Tile { items, rows: rows.min(16).min(512 / high.max(wide)) })
     }
 }
 
@@ -257,12 +263,12 @@ impl<'a> Job<'a> {
         let axis =
             pass.axes().into_iter().rfind(|axis| axis + 1 < rank).unwrap_or(rank.saturating_sub(2));
         let work = pass.count() * if let Combine::Rank(_) = pass.combine { 4 } else { 1 };
-        let most =
-            if image.graph.layout.len() >= HUGE && image.graph.dtype.size() <= 4 { 16 } else { 8 };
-        let rows = if rank == 1 || self.result.shape()[axis] < 8 {
-            1
-        } else {
-            (50 * most / work).clamp(1, most)
+        let (is_unrolled, is_huge) = (is_unrolled(image, pass), image.graph.layout.len() >= HUGE);
+        let most = if is_huge && image.graph.dtype.size() <= 4 { 16 } else { 8 };
+        let rows = match is_unrolled {
+            _ if rank == 1 || self.result.shape()[axis] < 8 => 1,
+            true => (50 * most / work).clamp(1, most),
+            false => 8,
         };
         let mut sides = vec![1; rank];
         sides[axis] = rows;
@@ -287,9 +293,13 @@ impl<'a> Job<'a> {
                         Job::strip(&first, axis, rows),
                         Combiner::new(k, pass, image.graph.dtype, Prim::U32),
                     );
-                    let results = Vec::from_iter(
-                        views.iter().map(|view| combiner.unrolled(&|tap| view.at_constant(tap))),
-                    );
+                    let results = match is_unrolled {
+                        true => views
+                            .iter()
+                            .map(|view| combiner.unrolled(&|tap| view.at_constant(tap)))
+                            .collect(),
+                        false => combiner.looped_together(rows, &|row, tap| views[row].at(tap)),
+                    };
                     self.store(k, &index, (axis, rows), &|row| {
                         combiner.mended(results[row].clone(), &|tap| views[row].at(tap))
                     });

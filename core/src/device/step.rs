@@ -1,0 +1,50 @@
+//! A launch that is made later than the call that asked for it.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::backend::{Buffer, Launch, Program};
+use crate::dtype::Literal;
+use crate::error::{Result, internal};
+use crate::geometry::Geometry;
+
+/// A [`Launch`] that keeps its buffers alive, but not from the pool. It has no fault log.
+pub(crate) struct Arguments {
+    pub geometry: Geometry,
+    pub streams: SmallVec<[Option<Arc<dyn Buffer>>; 8]>,
+    pub uniforms: SmallVec<[Literal; 8]>,
+    pub tables: Vec<(Arc<dyn Buffer>, usize)>,
+    pub scratch: Option<Arc<dyn Buffer>>,
+}
+
+impl Arguments {
+    /// Queues the program's kernels, and gives their number.
+    ///
+    /// # Safety
+    /// As for [`run`].
+    pub(super) unsafe fn run(&self, program: &dyn Program) -> Result<u64> {
+        let streams = SmallVec::<[_; 16]>::from_iter(self.streams.iter().map(Option::as_deref));
+        let tables = SmallVec::<[_; 4]>::from_iter(self.tables.iter().map(|it| (&*it.0, it.1)));
+        let Arguments { geometry, uniforms, .. } = self;
+        let (streams, tables, scratch) = (&streams, &tables, self.scratch.as_deref());
+        // SAFETY: passed on to the caller.
+        unsafe {
+            run(program, &Launch { geometry, streams, uniforms, tables, faults: None, scratch })
+        }
+    }
+}
+
+/// Queues a program's kernels, and gives their number.
+///
+/// # Safety
+/// The launch was valid when it was held, and every command that has been queued since was asked for before it.
+pub(super) unsafe fn run(program: &dyn Program, launch: &Launch<'_>) -> Result<u64> {
+    let schedule = program.schedule(launch.geometry);
+    if schedule.scratch > launch.scratch.map_or(0, |scratch| scratch.size()) {
+        return Err(internal("a program was built again while a launch of it was waiting".into()));
+    }
+    // SAFETY: passed on to the caller.
+    schedule.kernels.iter().try_for_each(|kernel| unsafe { kernel.launch(launch) }.map(drop))?;
+    Ok(schedule.kernels.len() as u64)
+}
