@@ -124,6 +124,20 @@ def erfc_scaled(terms: int, centre: int, limit: float) -> Fit:
     return Fit(terms, -1, high, lambda q: scaled(q) - 1, lambda q: 1 / scaled(q))
 
 
+def erf_inv_ratio(w: Number) -> Number:
+    """`erf_inv(y) / y`, where `w` is `-ln(1 - y^2)`."""
+    y = mp.sqrt(-mp.expm1(-w))
+    return mp.erfinv(y) / y
+
+
+def erf_inv_far(terms: int, limit: float) -> Fit:
+    def scaled(t: Number) -> Number:
+        s = t + mp.mpf(9) / 32
+        return s * erf_inv_ratio(1 / s**2)
+
+    return Fit(terms, 1 / limit - 9 / 32, 0.4 - 9 / 32, scaled, lambda t: 1 / scaled(t))
+
+
 def stirling(square: Number) -> Number:
     x = 1 / mp.sqrt(square)
     return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
@@ -223,6 +237,20 @@ def tables() -> list[Table]:
             "`(1 + 2 x) e^(x^2) erfc(x) - 1` in `(x - c) / (x + c)`, where `c` is 2 or 4.",
             erfc_scaled(10, 2, 10.1),
             erfc_scaled(23, 4, 27.3),
+        ),
+        both(
+            "ERF_INV",
+            "`erf_inv(y) / y` in `w - 25/8`, for `w = -ln(1 - y^2)` up to 25/4.",
+            (11, 24),
+            (-3.125, 3.125),
+            lambda t: erf_inv_ratio(t + 3.125),
+            lambda t: 1 / erf_inv_ratio(t + 3.125),
+        ),
+        Table(
+            "ERF_INV_FAR",
+            "`s erf_inv(y) / y` in `s - 9/32`, where `s` is `1 / sqrt(w)` for a larger `w`.",
+            erf_inv_far(8, 4),
+            erf_inv_far(28, 6.01),
         ),
         both(
             "INVERSE_GAMMA",

@@ -12,7 +12,7 @@ use super::operations::{Operations, is_plain, literal, symbol};
 use super::resources::{definition, name_of, parameter, qualifiers};
 use super::types::{c_type, field_of};
 use super::writer::{Writer, emit};
-use crate::quirks::{members, passed_as};
+use crate::quirks::{members, parameters, passed_as};
 
 pub struct Printer<'a> {
     module: &'a Module,
@@ -104,12 +104,25 @@ impl<'a> Printer<'a> {
     pub fn entry(mut self, name: &str) {
         let module = self.module;
         let declare = |used| parameter(module, used, self.name(used));
-        let list = Vec::from_iter(module.parameters(self.function).into_iter().map(declare));
+        let [own, packed] = parameters(module, self.function);
+        let mut list = Vec::from_iter(own.into_iter().map(declare));
+        let members = Vec::from_iter(packed.iter().map(|&used| declare(used)));
+        let unpack =
+            |&used| format!("const {} = packed_numbers.{};", declare(used), self.name(used));
+        let unpacking = Vec::from_iter(packed.iter().map(unpack));
+        if !members.is_empty() {
+            self.out.verbatim(&format!(
+                "\nstruct {name}_numbers {{\n    {};\n}};\n",
+                members.join(";\n    ")
+            ));
+            list.push(format!("struct {name}_numbers packed_numbers"));
+        }
         // NVIDIA (driver 580) heeds a limit on registers only if the size of a group is left open.
         let size = " __attribute__((reqd_work_group_size(GROUP, 1, 1)))";
         emit!(self.out, "\nkernel{}", if module.registers.is_some() { "" } else { size });
         self.out.verbatim(&format!("void {name}(\n    {})\n", list.join(",\n    ")));
         emit!(self.out, "{{");
+        unpacking.iter().for_each(|line| emit!(self.out, "{line}"));
         for (used, name) in &self.resources {
             if let Resource::Array(array) = *used
                 && let Some(definition) = definition(module, &module.arrays[array], name)

@@ -14,14 +14,14 @@ use clarray_core::device::lock;
 use super::buffer::{id_of, memory_of};
 use super::opened::Opened;
 use crate::driver::{self, Argument, NdRange, Outcome, Until};
-use crate::schedule::{Binding, Grid, Operand, Source};
+use crate::schedule::{Binding, Bindings, Grid, Operand, Source};
 
 /// The work-items for each compute unit below which a shorter launch would end no sooner.
 const BUSY_UNIT: usize = 256;
 
 pub struct Handle {
     group_size: usize,
-    bindings: Vec<Binding>,
+    bindings: Bindings,
     /// Locked from the first argument to the launch.
     kernel: Mutex<Bound>,
     has_run: AtomicBool,
@@ -31,6 +31,8 @@ pub struct Handle {
 struct Bound {
     kernel: driver::Kernel,
     last: Vec<Option<u64>>,
+    /// Where the packed numbers are put together.
+    packed: Vec<u8>,
 }
 
 /// The value of one argument.
@@ -51,10 +53,7 @@ impl Bound {
             let bytes = identity.to_ne_bytes();
             let argument = match value {
                 Value::Buffer(buffer) => Argument::Memory(memory_of(buffer)),
-                Value::Bits(_) if cfg!(target_endian = "big") => {
-                    Argument::Bytes(&bytes[8 - size..])
-                }
-                Value::Bits(_) => Argument::Bytes(&bytes[..size]),
+                Value::Bits(_) => Argument::Bytes(low_part(&bytes, size)),
             };
             // SAFETY: the binding and the parameter were made from the same resource.
             unsafe { self.kernel.set(index, argument) }?;
@@ -62,14 +61,34 @@ impl Bound {
         self.last[index] = Some(identity);
         Ok(())
     }
+
+    /// Sets every argument.
+    fn set_all<'a>(&mut self, all: &Bindings, value_of: impl Fn(Source) -> Value<'a>) -> Outcome {
+        for (index, &Binding { source, size }) in all.own.iter().enumerate() {
+            self.set(index, value_of(source), size)?;
+        }
+        let Some(widest) = all.packed.first() else { return Ok(()) };
+        self.packed.clear();
+        for &Binding { source, size } in &all.packed {
+            let Value::Bits(bits) = value_of(source) else { unreachable!("it is a number") };
+            self.packed.extend_from_slice(low_part(&bits.to_ne_bytes(), size));
+        }
+        self.packed.resize(self.packed.len().next_multiple_of(widest.size), 0);
+        // SAFETY: the last parameter is the struct of those numbers.
+        unsafe { self.kernel.set(all.own.len(), Argument::Bytes(&self.packed)) }
+    }
 }
 
-/// The argument of a parameter, unless each piece of the launch has its own.
-fn value_of<'a>(source: Source, launch: &Launch<'a>, grid: &Grid) -> Option<Value<'a>> {
+fn low_part(bytes: &[u8; 8], size: usize) -> &[u8] {
+    if cfg!(target_endian = "big") { &bytes[8 - size..] } else { &bytes[..size] }
+}
+
+/// A value for the piece of a launch that has this first group.
+fn value_of<'a>(source: Source, launch: &Launch<'a>, grid: &Grid, first_group: usize) -> Value<'a> {
     let geometry = launch.geometry;
     let buffer = |buffer: Option<_>| Value::Buffer(buffer.unwrap_or_else(|| stand_in(launch)));
     let number = |number: usize| Value::Bits(number as u64);
-    Some(match source {
+    match source {
         Source::Stream(stream) => buffer(launch.streams[stream]),
         Source::Offset(stream) => Value::Bits(geometry.offset(stream) as u64),
         Source::Stride(stream, axis) => Value::Bits(geometry.stride(stream, axis) as u64),
@@ -79,7 +98,7 @@ fn value_of<'a>(source: Source, launch: &Launch<'a>, grid: &Grid) -> Option<Valu
         Source::TableLen(table) => number(launch.tables[table].1),
         Source::FaultLog => buffer(launch.faults),
         Source::Scratch => buffer(launch.scratch),
-        Source::FirstGroup => return None,
+        Source::FirstGroup => Value::Bits(first_group as isize as u64),
         Source::Batch => number(grid.batch),
         Source::Tasks => number(grid.tasks),
         Source::Number(at) => number(grid.numbers[at]),
@@ -88,7 +107,7 @@ fn value_of<'a>(source: Source, launch: &Launch<'a>, grid: &Grid) -> Option<Valu
             Operand::Scratch => buffer(launch.scratch),
         },
         Source::PlaceStart(at) => number(grid.places[at].1),
-    })
+    }
 }
 
 /// A buffer for a parameter that this launch does not use, since clvk refuses a null one.
@@ -99,8 +118,9 @@ fn stand_in<'a>(launch: &Launch<'a>) -> &'a dyn Buffer {
 }
 
 impl Handle {
-    pub fn new(kernel: driver::Kernel, group_size: usize, bindings: Vec<Binding>) -> Handle {
-        let kernel = Mutex::new(Bound { kernel, last: vec![None; bindings.len()] });
+    pub fn new(kernel: driver::Kernel, group_size: usize, bindings: Bindings) -> Handle {
+        let kernel =
+            Mutex::new(Bound { kernel, last: vec![None; bindings.own.len()], packed: Vec::new() });
         Handle { group_size, bindings, kernel, has_run: false.into() }
     }
 
@@ -134,21 +154,13 @@ impl Handle {
         // What the last large kernel touched last is still in the cache, so this one starts there.
         let alternates = || grid.is_large && opened.backwards.fetch_not(Relaxed);
         let backwards = grid.backwards.unwrap_or_else(alternates);
-        let (bound, mut first_group) = (&mut *lock(&self.kernel), None);
-        for (index, &Binding { source, size }) in self.bindings.iter().enumerate() {
-            match value_of(source, launch, grid) {
-                Some(value) => bound.set(index, value, size)?,
-                None => first_group = Some((index, size)),
-            }
-        }
+        let bound = &mut *lock(&self.kernel);
         // A watchdog may time all that the driver has batched, so a long launch goes alone.
         let flushes = grid.is_large || share.is_some_and(|share| share > 1.0 / 64.0);
         let mut start = |done: Range<usize>| {
-            if let Some((index, size)) = first_group {
-                // The generated code undoes the complement.
-                let first = if backwards { !(groups - 1 - done.start) } else { done.start };
-                bound.set(index, Value::Bits(first as isize as u64), size)?;
-            }
+            // The generated code undoes the complement.
+            let first = if backwards { !(groups - 1 - done.start) } else { done.start };
+            bound.set_all(&self.bindings, |source| value_of(source, launch, grid, first))?;
             let (global, local) = (&[done.len() * self.group_size], &[self.group_size]);
             let range = NdRange { global, local: Some(local), offset: None };
             // SAFETY: passed on to the caller.

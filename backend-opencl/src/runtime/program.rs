@@ -66,7 +66,9 @@ impl Program {
         loop {
             let schedule = schedule::choose(kernel, class, tuning, target);
             let (module, bindings) = schedule::module_of(&*schedule, kernel, target)?;
-            bindings.iter().try_for_each(|entry| check_count(opened, entry.len()))?;
+            bindings
+                .iter()
+                .try_for_each(|entry| check_count(opened, entry.own.len() + entry.packed.len()))?;
             let source = format!("{pragma}{}", print(&module, target));
             let registers = module.registers.and_then(|most| target.driver.register_option(most));
             let options = format!("-cl-std=CL1.2{quiet}{exact}{}", registers.unwrap_or_default());

@@ -5,7 +5,7 @@ use clarray_core::geometry::LayoutClass;
 use clarray_core::ir::{KernelIr, Module, Pattern, Verified};
 
 use super::dense::Dense;
-use super::draft::{Binding, Draft};
+use super::draft::{Bindings, Draft};
 use super::fourier::{InRegisters, InScratch};
 use super::grid::Schedule;
 use super::groups::Groups;
@@ -59,7 +59,7 @@ pub fn module_of(
     schedule: &dyn Schedule,
     kernel: &KernelIr,
     target: Target,
-) -> Result<(Verified<Module>, Vec<Vec<Binding>>)> {
+) -> Result<(Verified<Module>, Vec<Bindings>)> {
     let draft = Draft::new(kernel, schedule.tuning(), target);
     schedule.write(&draft);
     draft.finish()

@@ -11,7 +11,7 @@ use clarray_core::ir::{
 use clarray_core::math;
 
 use super::tuning::Tuning;
-use crate::quirks::{Target, passed_as};
+use crate::quirks::{Target, parameters, size_of_number};
 
 /// Where a launch finds an argument.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +37,19 @@ pub enum Source {
     PlaceStart(usize),
 }
 
-/// One parameter of an entry point.
+/// One value that an entry point takes.
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub source: Source,
     /// The bytes of a number.
     pub size: usize,
+}
+
+/// The parameters of an entry point.
+pub struct Bindings {
+    pub own: Vec<Binding>,
+    /// The members of one more, if it has any.
+    pub packed: Vec<Binding>,
 }
 
 /// The scalar functions of a kernel or of a stage, in the order of [`KernelIr::functions`].
@@ -96,6 +103,7 @@ impl<'k> Draft<'k> {
             name: kernel.name.clone(),
             group_size: tuning.group_size,
             registers: tuning.registers,
+            packs_numbers: tuning.packs_numbers && suits_packing(&kernel.pattern),
             uniforms: scalars.map(|(at, &ty)| (format!("scalar{at}"), ty)).collect(),
             tables: kernel.tables.clone(),
             arrays: kernel.work_group().map(WorkGroup::arrays).unwrap_or_default(),
@@ -146,22 +154,25 @@ impl<'k> Draft<'k> {
     }
 
     /// The module, and the parameters of each of its entry points.
-    pub fn finish(self) -> Result<(Verified<Module>, Vec<Vec<Binding>>)> {
+    pub fn finish(self) -> Result<(Verified<Module>, Vec<Bindings>)> {
         let mut module = self.module.take();
         math::expand(&mut module, self.target.has_fma);
         let (module, sources) = (verify_module(module)?, self.sources.take());
         let bind = |resource: Resource| {
             let added = || sources.iter().find(|pair| pair.0 == resource).expect("it was added").1;
-            let (source, size) = match resource {
-                Resource::Array(_) => (added(), 0),
-                Resource::Table(table) => (Source::Table(table), 0),
-                Resource::TableLen(table) => (Source::TableLen(table), Prim::U64.size()),
-                Resource::FaultLog => (Source::FaultLog, 0),
-                Resource::Uniform(at) => (added(), passed_as(module.uniforms[at].1).size()),
+            let source = match resource {
+                Resource::Array(_) | Resource::Uniform(_) => added(),
+                Resource::Table(table) => Source::Table(table),
+                Resource::TableLen(table) => Source::TableLen(table),
+                Resource::FaultLog => Source::FaultLog,
             };
-            Binding { source, size }
+            Binding { source, size: size_of_number(&module, resource) }
         };
-        let of_entry = |entry| module.parameters(entry).into_iter().map(bind).collect();
+        let of_entry = |entry| {
+            let [own, packed] =
+                parameters(&module, entry).map(|list| list.into_iter().map(bind).collect());
+            Bindings { own, packed }
+        };
         let bindings = module.entries.iter().map(|(_, entry)| of_entry(entry)).collect();
         Ok((module, bindings))
     }
@@ -173,4 +184,9 @@ fn taking_its_group(mut body: Function) -> Function {
     let asks = body.code.iter_mut().filter(|inst| inst.op == Op::Group(GroupOp::Number));
     asks.for_each(|inst| inst.op = Op::Arg(0));
     Function { args: vec![Prim::U64], ..body }
+}
+
+/// NVIDIA's compiler writes the same code for these with a struct. To others it gives more registers.
+fn suits_packing(pattern: &Pattern) -> bool {
+    matches!(pattern, Pattern::Map | Pattern::Groups(_))
 }

@@ -41,6 +41,6 @@ impl Schedule for Groups {
     fn grid(&self, _: usize, geometry: &Geometry) -> Grid {
         let groups = geometry.dims()[0];
         let elements = groups * self.0.group_size;
-        Grid { groups, elements, is_large: true, backwards: Some(false), ..Grid::default() }
+        Grid { groups, elements, is_large: groups > 1, backwards: Some(false), ..Grid::default() }
     }
 }

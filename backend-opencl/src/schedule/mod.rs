@@ -27,6 +27,6 @@ mod tree;
 mod tuning;
 
 pub use choice::{choose, module_of};
-pub use draft::{Binding, Source};
+pub use draft::{Binding, Bindings, Source};
 pub use grid::{Grid, Operand, Schedule};
 pub use tuning::{LEAST_LOCAL_MEMORY, Tuning};

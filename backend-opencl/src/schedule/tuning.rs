@@ -20,6 +20,8 @@ pub struct Tuning {
     pub(crate) largest_group: usize,
     /// The most registers for a work-item, where that lets a second group run beside the first.
     pub(crate) registers: Option<usize>,
+    /// Whether a kernel takes its numbers as one struct.
+    pub(crate) packs_numbers: bool,
     /// Whether a group must not have exactly two.
     pub(crate) shuns_pairs: bool,
     /// The bytes of local memory that a group may have.
@@ -61,6 +63,7 @@ impl Tuning {
         group_size: 8,
         largest_group: 8,
         registers: None,
+        packs_numbers: true,
         shuns_pairs: true,
         local_memory: usize::MAX,
         launch_items: 640,
@@ -119,6 +122,7 @@ impl Tuning {
                 false => group_size,
             },
             registers: None,
+            packs_numbers: target.driver.has_costly_parameters(),
             shuns_pairs: target.driver.miscompiles_pairs(),
             local_memory: info.local_memory,
             // AMD's drivers count work-items in 32 bits, and NVIDIA's count groups in 31.

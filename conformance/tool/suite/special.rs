@@ -84,7 +84,10 @@ fn both_sides_of_each_switch_agree_with_libm() -> Verdict {
             }
         })[0]
     };
-    let ys = |digits: i32| (1..=digits).flat_map(|k| [0.5f64.powi(k), 1.0 - 0.5f64.powi(k)]);
+    let ys = |digits: i32| {
+        let ends = (1..=digits).flat_map(|k| [0.5f64.powi(k), 1.0 - 0.5f64.powi(k)]);
+        ends.chain((1..512).flat_map(|k| [f64::from(k) / 512.0, 1.0 - f64::from(k) / 131_072.0]))
+    };
     assert_values::<f32>("erf_inv", 0, &Vec::from_iter(ys(24).map(|y| [-y, -inverse(y)])), 4e-7)?;
     if device().supports::<f64>() {
         assert_values::<f64>(

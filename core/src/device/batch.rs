@@ -51,17 +51,28 @@ impl SmallMap {
 }
 
 /// A launch that is not queued by the call that asks for it.
-pub(crate) enum Step {
-    /// It waits for others to share a launch with.
-    Small(Held),
-    /// It is queued as soon as its turn comes.
-    Whole(Arc<dyn Program>, Arguments),
-}
-
-pub(crate) struct Held {
-    pub small: Arc<SmallMap>,
+pub(crate) struct Step {
+    pub code: Code,
     pub arguments: Arguments,
 }
+
+pub(crate) enum Code {
+    /// It waits for others to share a launch with.
+    Small(Arc<SmallMap>),
+    /// It is queued as soon as its turn comes.
+    Whole(Arc<dyn Program>),
+}
+
+impl Step {
+    /// The map of a step that is held.
+    fn small(&self) -> &Arc<SmallMap> {
+        let Code::Small(small) = &self.code else { unreachable!("no other is held") };
+        small
+    }
+}
+
+/// A step is large, and passes through several lists.
+pub(super) type Steps = Vec<Box<Step>>;
 
 /// The numbers of the maps of some steps.
 pub(super) type Run = SmallVec<[u64; MOST_STEPS]>;
@@ -77,7 +88,9 @@ pub(super) struct Room {
 
 #[derive(Default)]
 pub(super) struct Batch {
-    held: Vec<Held>,
+    held: Steps,
+    /// Those that have been queued, for the caller to drop.
+    pub spent: Steps,
     /// For each run, the launches that a program would have saved.
     counted: FxHashMap<Run, usize>,
     /// A run has no program while that is being built, or if the device has refused it.
@@ -94,13 +107,11 @@ impl Batch {
     ///
     /// # Safety
     /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
-    pub unsafe fn take(&mut self, step: Step, room: Room) -> u64 {
-        match step {
-            Step::Small(step) => self.hold(step, room),
-            Step::Whole(program, arguments) => {
-                self.launch_all(room) + self.run(&*program, &arguments)
-            }
-        }
+    pub unsafe fn take(&mut self, step: Box<Step>, room: Room) -> u64 {
+        let Code::Whole(program) = &step.code else { return self.hold(step, room) };
+        let launches = self.launch_all(room) + self.run(&**program, &step.arguments);
+        self.spent.push(step);
+        launches
     }
 
     fn run(&mut self, program: &dyn Program, arguments: &Arguments) -> u64 {
@@ -111,15 +122,15 @@ impl Batch {
         })
     }
 
-    fn hold(&mut self, step: Held, room: Room) -> u64 {
+    fn hold(&mut self, step: Box<Step>, room: Room) -> u64 {
         let mut launches = 0;
         if self.held.len() == MOST_HELD {
             // Whole periods of a loop go, so that the next run starts at the same place in it.
-            let number = |at: usize| self.held[at].small.number;
+            let number = |at: usize| self.held[at].small().number;
             let repeats =
                 |&period: &usize| (period..MOST_HELD).all(|at| number(at) == number(at - period));
             let period = (1..=MOST_HELD / 2).find(repeats).unwrap_or(MOST_HELD);
-            let words: usize = self.held[..period].iter().map(|step| step.small.map.words).sum();
+            let words: usize = self.held[..period].iter().map(|step| step.small().map.words).sum();
             let each = period * (MOST_STEPS / period).min(room.words / words).max(1);
             (0..MOST_HELD / each).for_each(|_| launches += self.launch_first(each, room));
         }
@@ -137,8 +148,8 @@ impl Batch {
         let mut left = &held[..count];
         while !left.is_empty() {
             let (mut words, mut elements) = (0, 0);
-            let fits = |step: &&Held| {
-                words += step.small.map.words;
+            let fits = |step: &&Box<Step>| {
+                words += step.small().map.words;
                 let geometry = &step.arguments.geometry;
                 elements += geometry.size(geometry.kept());
                 words <= room.words && elements <= room.elements
@@ -146,13 +157,13 @@ impl Batch {
             let len = left.iter().take(MOST_STEPS).take_while(fits).count().max(1);
             launches += self.launch(left.split_off(..len).expect("so many are left"));
         }
-        held.drain(..count);
+        self.spent.extend(held.drain(..count));
         self.held = held;
         launches
     }
 
-    fn launch(&mut self, steps: &[Held]) -> u64 {
-        let run = Run::from_iter(steps.iter().map(|step| step.small.number));
+    fn launch(&mut self, steps: &[Box<Step>]) -> u64 {
+        let run = Run::from_iter(steps.iter().map(|step| step.small().number));
         match self.programs.get_mut(&run) {
             Some(slot @ Some(_)) => match slot.as_ref().map(|it| launch_merged(&**it, steps)) {
                 Some(Ok(launches)) => return launches,
@@ -162,10 +173,10 @@ impl Batch {
             None if steps.len() > 1 => self.count(run, steps),
             _ => {}
         }
-        steps.iter().map(|step| self.run(&*step.small.program, &step.arguments)).sum()
+        steps.iter().map(|step| self.run(&*step.small().program, &step.arguments)).sum()
     }
 
-    fn count(&mut self, run: Run, steps: &[Held]) {
+    fn count(&mut self, run: Run, steps: &[Box<Step>]) {
         if self.counted.len() == MOST_RUNS {
             self.counted.clear();
         }
@@ -176,7 +187,7 @@ impl Batch {
             self.counted.remove(&run);
             self.keep(run, None);
             self.builds += 1;
-            self.wanted.push(steps.iter().map(|step| step.small.clone()).collect());
+            self.wanted.push(steps.iter().map(|step| step.small().clone()).collect());
         }
     }
 
@@ -201,9 +212,11 @@ pub(super) fn one_group() -> Geometry {
     Geometry::map(&[1], &[] as &[&Layout], 0)
 }
 
-fn launch_merged(program: &dyn Program, steps: &[Held]) -> Result<u64> {
+fn launch_merged(program: &dyn Program, steps: &[Box<Step>]) -> Result<u64> {
     let (mut uniforms, mut tables) = (Vec::with_capacity(256), Vec::with_capacity(64));
-    for Held { small, arguments: Arguments { geometry, streams, uniforms: own, .. } } in steps {
+    for step in steps {
+        let (small, Arguments { geometry, streams, uniforms: own, .. }) =
+            (step.small(), &step.arguments);
         small.map.pass(geometry, &mut uniforms);
         uniforms.extend_from_slice(own);
         for &(stream, size) in &small.map.buffers {

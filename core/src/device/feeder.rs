@@ -4,6 +4,7 @@
 //! as fast. The thread only does early what the next command that is not held would do, and nobody waits for it
 //! to wake.
 
+use std::hint;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, Thread};
@@ -61,7 +62,7 @@ impl Feeder {
                 self.has_work.0.store(false, Relaxed);
                 feed();
             } else if idle_since.elapsed() < VIGIL {
-                thread::yield_now();
+                hint::spin_loop();
                 continue;
             } else {
                 self.end_streak();

@@ -30,7 +30,7 @@ use crate::error::{Result, unsupported};
 use crate::lower::Key;
 
 pub use allocate::host_buffer;
-pub(crate) use batch::{Held, Step};
+pub(crate) use batch::{Code, Step};
 pub(crate) use cache::Compiled;
 pub use foreign::Fence;
 pub use lock::lock;

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{hint, mem};
 
-use super::batch::{Batch, Maps, Room, SmallMap, Step, one_group};
+use super::batch::{Batch, Maps, Room, SmallMap, Step, Steps, one_group};
 use super::cache::Compiled;
 use super::feeder::Feeder;
 use super::{Device, lock, move_on};
@@ -29,7 +29,7 @@ const SPIN: Duration = Duration::from_micros(100);
 #[derive(Default)]
 pub(super) struct Backlog {
     /// Whoever queues steps holds this, with the list that they were last taken from.
-    batch: Mutex<(Batch, Vec<Step>)>,
+    batch: Mutex<(Batch, Steps)>,
     /// Held only for a moment, and after the batch.
     inbox: Mutex<Inbox>,
     /// Whether there may be any steps, so that the common case takes no lock. It changes under the inbox's.
@@ -39,9 +39,11 @@ pub(super) struct Backlog {
 
 #[derive(Default)]
 struct Inbox {
-    steps: Vec<Step>,
+    steps: Steps,
     /// The runs to build, which is left to the program's own threads.
     wanted: Vec<Maps>,
+    /// So is dropping steps, since an allocator is slow to take memory back from another thread.
+    spent: Steps,
 }
 
 impl Backlog {
@@ -58,7 +60,7 @@ impl Backlog {
         self.feeder.iter().for_each(Feeder::end_streak);
     }
 
-    fn lock_batch(&self) -> MutexGuard<'_, (Batch, Vec<Step>)> {
+    fn lock_batch(&self) -> MutexGuard<'_, (Batch, Steps)> {
         let mut since = None;
         loop {
             match self.batch.try_lock() {
@@ -121,12 +123,12 @@ impl Device {
     ///
     /// # Safety
     /// As for [`Batch::take`].
-    pub(crate) unsafe fn hold(&self, step: Step, is_fed: bool) {
+    pub(crate) unsafe fn hold(&self, step: Box<Step>, is_fed: bool) {
         let (backlog, device) = (&self.state.backlog, self.clone());
         let mut inbox = lock(&backlog.inbox);
         inbox.steps.push(step);
         backlog.is_holding.store(true, Release);
-        let wanted = inbox.wanted.pop();
+        let (wanted, _spent) = (inbox.wanted.pop(), [inbox.spent.pop(), inbox.spent.pop()]);
         drop(inbox);
         let feeder = backlog.feeder.as_ref().filter(|_| is_fed);
         if !feeder.is_some_and(|feeder| feeder.wake(move || device.feed(|_| ()))) {
@@ -139,15 +141,15 @@ impl Device {
     fn feed<R>(&self, then: impl FnOnce(&mut Batch) -> R) -> R {
         let (backlog, room) = (&self.state.backlog, self.room());
         let (batch, steps) = &mut *backlog.lock_batch();
-        mem::swap(steps, &mut lock(&backlog.inbox).steps);
+        let mut inbox = lock(&backlog.inbox);
+        mem::swap(steps, &mut inbox.steps);
+        inbox.wanted.append(&mut batch.wanted);
+        inbox.spent.append(&mut batch.spent);
+        drop(inbox);
         // SAFETY: `hold` was given valid launches.
         let launches = steps.drain(..).map(|step| unsafe { batch.take(step, room) }).sum();
         self.state.launches.fetch_add(launches, Relaxed);
-        let result = then(batch);
-        if !batch.wanted.is_empty() {
-            lock(&backlog.inbox).wanted.append(&mut batch.wanted);
-        }
-        result
+        then(batch)
     }
 
     fn build_merged(&self, steps: &[Arc<SmallMap>]) {
@@ -179,9 +181,11 @@ impl Device {
         self.feed(|batch| {
             self.state.launches.fetch_add(batch.launch_all(self.room()), Relaxed);
             // Another thread may have left a step meanwhile.
-            let inbox = lock(&backlog.inbox);
+            let mut inbox = lock(&backlog.inbox);
             backlog.is_holding.store(!inbox.steps.is_empty(), Release);
+            batch.spent.append(&mut inbox.spent);
             drop(inbox);
+            batch.spent.clear();
             then(batch)
         })
     }

@@ -29,6 +29,8 @@ pub struct Storage {
     /// Empty while the array is pending, and `recipe` says how the engine is to compute it.
     buffer: OnceLock<Arc<dyn Buffer>>,
     recipe: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
+    /// Whether that recipe is, or was, more than a map.
+    pub(crate) awaits_a_pass: bool,
     pub(crate) small_views: SmallViews<Storage>,
     /// False for a buffer that was made elsewhere, and must not be given to another array.
     pub(crate) pooled: bool,
@@ -60,9 +62,10 @@ impl Storage {
         device: &Device,
         bytes: usize,
         recipe: Arc<dyn Any + Send + Sync>,
+        awaits_a_pass: bool,
     ) -> Storage {
         let mut storage = Storage::with(device, bytes, OnceLock::new(), true);
-        storage.recipe = Mutex::new(Some(recipe));
+        (storage.recipe, storage.awaits_a_pass) = (Mutex::new(Some(recipe)), awaits_a_pass);
         storage
     }
 
@@ -78,6 +81,7 @@ impl Storage {
             bytes,
             buffer,
             recipe: Mutex::default(),
+            awaits_a_pass: false,
             small_views: SmallViews::default(),
             pooled,
             foreign: ForeignUses::default(),

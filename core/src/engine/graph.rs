@@ -28,6 +28,8 @@ pub struct Node {
     pub(super) cost: u32,
     /// Whether an operation had anything for the planner to decide when it was made.
     is_lazy: bool,
+    /// Whether it may read a pending reduction, product or transform, which the planner has other ways to fuse.
+    pub(super) awaits_a_pass: bool,
 }
 
 pub(super) type Args = SmallVec<[Graph; 4]>;
@@ -112,7 +114,8 @@ impl Node {
     #[inline]
     pub(super) fn leaf(dtype: DType, device: Option<Device>, layout: Layout, kind: Kind) -> Graph {
         let cost = matches!(kind, Kind::View(_) | Kind::Mapped(..)).into();
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false })
+        let awaits_a_pass = matches!(&kind, Kind::View(view) if view.storage.awaits_a_pass);
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false, awaits_a_pass })
     }
 
     /// An array that is a view of no other.
@@ -137,7 +140,16 @@ impl Node {
             cost = cost.saturating_add(arg.cost);
             is_lazy |= arg.is_lazy() || arg.is_wasted_in(&layout);
         }
-        Arc::new(Node { dtype, device, layout, kind: Kind::Apply(func, args), cost, is_lazy })
+        let awaits_a_pass = args.iter().any(|arg| arg.awaits_a_pass);
+        Arc::new(Node {
+            dtype,
+            device,
+            layout,
+            kind: Kind::Apply(func, args),
+            cost,
+            is_lazy,
+            awaits_a_pass,
+        })
     }
 
     /// This operation on operands that have the same values, or are all viewed alike. They may be
@@ -159,7 +171,8 @@ impl Node {
     pub(super) fn viewed(self: &Graph, layout: Layout) -> Graph {
         let (dtype, device, kind) =
             (self.dtype, self.device.clone(), Kind::Viewed(smallvec![self.clone()]));
-        Arc::new(Node { dtype, device, layout, kind, cost: self.cost, is_lazy: true })
+        let Node { cost, awaits_a_pass, .. } = **self;
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: true, awaits_a_pass })
     }
 
     /// Whether it must be planned before it can run.

@@ -140,7 +140,10 @@ impl Recipe {
     /// The pending array. Its size has been checked.
     pub fn into_array(self, device: &Device) -> Graph {
         let (dtype, layout) = (self.dtype, Layout::contiguous(&self.shape));
-        Node::array(dtype, Arc::new(Storage::pending(device, self.bytes(), Arc::new(self))), layout)
+        let is_a_pass =
+            self.reduction().is_some() || self.product().is_some() || self.transform().is_some();
+        let storage = Storage::pending(device, self.bytes(), Arc::new(self), is_a_pass);
+        Node::array(dtype, Arc::new(storage), layout)
     }
 
     pub fn len(&self) -> usize {

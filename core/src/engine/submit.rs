@@ -6,7 +6,7 @@ use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};
 use super::trace::Trace;
 use crate::backend::{Launch, Progress};
-use crate::device::{Arguments, Compiled, Device, Held, Status, Step, Storage};
+use crate::device::{Arguments, Code, Compiled, Device, Status, Step, Storage};
 use crate::error::Result;
 use crate::geometry::Geometry;
 use crate::layout::Layout;
@@ -43,7 +43,7 @@ pub(super) fn submit(
     let tables = trace.tables.iter().filter_map(|node| {
         node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
     });
-    let hold = |step: &dyn Fn(Arguments) -> Step, scratch: Option<&Storage>, is_fed| {
+    let hold = |code, scratch: Option<&Storage>, is_fed| {
         let arguments = Arguments {
             geometry: geometry.clone(),
             streams: streams.clone().map(Option::<&_>::cloned).collect(),
@@ -52,7 +52,7 @@ pub(super) fn submit(
             scratch: scratch.map(|scratch| scratch.buffer().clone()),
         };
         // SAFETY: as for the launch below.
-        unsafe { device.hold(step(arguments), is_fed) };
+        unsafe { device.hold(Box::new(Step { code, arguments }), is_fed) };
         SmallVec::from_iter([Progress::Queued(None)])
     };
     let can_wait =
@@ -63,8 +63,7 @@ pub(super) fn submit(
         && can_wait()
         && small.is_hot()
     {
-        let step = |arguments| Step::Small(Held { small: small.clone(), arguments });
-        command.submit(Queued::Own(hold(&step, None, is_fed)));
+        command.submit(Queued::Own(hold(Code::Small(small.clone()), None, is_fed)));
         return Ok(());
     }
 
@@ -75,7 +74,7 @@ pub(super) fn submit(
     let scratch = scratch.transpose()?;
     let is_known = || schedule.kernels.iter().all(|kernel| kernel.has_run());
     let steps = if is_fed && log.is_none() && can_wait() && is_known() {
-        hold(&|arguments| Step::Whole(compiled.program.clone(), arguments), scratch.as_ref(), true)
+        hold(Code::Whole(compiled.program.clone()), scratch.as_ref(), true)
     } else {
         device.launch_held_before_a_launch();
         let (mut buffers, mut lists) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 2]>::new());

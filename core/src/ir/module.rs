@@ -17,6 +17,8 @@ pub struct Module {
     pub group_size: usize,
     /// The registers that a compiler is asked to keep each of them to, if it is asked.
     pub registers: Option<usize>,
+    /// Whether the numbers that an entry point takes are passed together.
+    pub packs_numbers: bool,
     /// The name and the type of each uniform.
     pub uniforms: Vec<(String, Prim)>,
     /// The tables.

@@ -1,12 +1,13 @@
-//! Bessel functions of whole order and the inverse of the error function, from recurrences and iterations.
+//! Bessel functions of whole order, from recurrences, and the inverse of the error function.
 
-use std::f64::consts::{EULER_GAMMA, FRAC_2_PI, FRAC_2_SQRT_PI, LN_2, PI};
+use std::f64::consts::{EULER_GAMMA, FRAC_2_PI, FRAC_2_SQRT_PI, LN_2};
 
 use smallvec::smallvec;
 
 use super::Formula;
 use crate::dtype::{Precision, Prim};
-use crate::ir::{UnaryOp, Val};
+use crate::ir::Val;
+use crate::math::{self, Real, Traced};
 
 /// The time grows with the order. Above this one the result is NaN.
 pub const MOST_ORDER: u32 = 10_000;
@@ -144,26 +145,19 @@ fn neumann(x: Val<'_>) -> [Val<'_>; 2] {
     [(log - for_0.get()) * scale, (log * last.get() - for_1.get()) * scale - scale / x]
 }
 
-/// Winitzki's approximation, which is within 0.4%, and then Halley's iteration.
+/// A polynomial in the logarithm of `1 - y^2`, or in the tails one in its inverse root.
 fn erf_inv(given: Val<'_>) -> Val<'_> {
-    const A: f64 = 0.147;
     let y = given.abs().lt(1.0).select(given.abs(), 0.0);
-    let w = -((-y).ln_1p() + y.ln_1p()).min(0.0);
-    let t = 2.0 / (PI * A) - w * 0.5;
-    let x = y.builder().variable(((t * t + w / A).sqrt() - t).max(0.0).sqrt());
-    y.cast(Prim::I32).constant(pick(y, 2.0, 3.0)).times(|_| {
-        let (now, miss) = (x.get(), y.builder().variable(y));
-        y.builder().when(y.lt(0.5), || {
-            miss.set(now.unary(UnaryOp::Erf) - y);
-            y.builder().open_else();
-            miss.set((1.0 - y) - now.unary(UnaryOp::Erfc));
-        });
-        let step = miss.get() * (now * now).exp() / FRAC_2_SQRT_PI;
-        x.set(now - step / (now * step + 1.0));
+    let (w, ratio) = (-((1.0 - y) * (1.0 + y)).ln(), y.builder().variable(y));
+    let real = |val| Real(Traced { val, has_fma: pick(y, false, true) });
+    y.builder().when(w.lt(6.25), || {
+        ratio.set(math::ERF_INV.at(real(w - 3.125)).0.val);
+        y.builder().open_else();
+        ratio.set(math::ERF_INV_FAR.at(real(1.0 / w.sqrt() - 9.0 / 32.0)).0.val * w.sqrt());
     });
     let size = given
         .abs()
         .lt(1.0)
-        .select(x.get(), given.abs().eq(1.0).select(y.constant(f64::INFINITY), f64::NAN));
+        .select(y * ratio.get(), given.abs().eq(1.0).select(y.constant(f64::INFINITY), f64::NAN));
     size.copysign(given)
 }

@@ -27,4 +27,4 @@ pub use lowering::{Traced, expand};
 pub use pow::power;
 pub(crate) use real::inlined;
 pub use real::{Arithmetic, Real};
-pub(crate) use tables::{COS, LN, SIN};
+pub(crate) use tables::{COS, ERF_INV, ERF_INV_FAR, LN, SIN};

@@ -20,6 +20,9 @@ use crate::schedule::tuning::Tuning;
 /// The most bytes of a packet's accumulators on a CPU, where a few dozen packets are on the stack.
 const SERIAL_BYTES: usize = 2048;
 
+/// The pairs of one row that a work-item takes, if there are enough for all.
+const SHORT_PART: usize = 64;
+
 /// The steps: three ways to read the elements, each with the merges that may follow it. On a GPU,
 /// `one_round` takes the place of `narrow`.
 const STEPS: [&str; 7] = ["reduce", "merge", "narrow", "merge", "lines", "merge", "merge"];
@@ -271,8 +274,10 @@ impl OverPairs {
         let (rows, len) = (geometry.dims()[0], geometry.dims()[1]);
         let row_groups = rows.div_ceil(width * tuning.group_size);
         let wanted = (tuning.groups / row_groups).max(1);
+        // The nodes of shorter parts take as long to merge as to compute, so fewer groups do better.
+        let shortest = (len / (wanted / 16).max(1)).min(SHORT_PART).div_ceil(depth).max(2);
         let part_len =
-            items_for(len.div_ceil(wanted * depth).max(2), 1 << rounds.min(1 << 16).ilog2())
+            items_for(len.div_ceil(wanted * depth).max(shortest), 1 << rounds.min(1 << 16).ilog2())
                 * depth;
         Pairs { row_groups, parts: len.div_ceil(part_len), part_len }
     }

@@ -46,7 +46,7 @@ hashes! {
             sparse::bicgstab(shifted, a.at(s![0]))?.x,
         ]
     };
-    special_functions_and_distributions [0x4d38_00fd_4e15_2958, 0x1b44_fb13_82fa_7d60], |a| {
+    special_functions_and_distributions [0x392c_0700_6874_6bd4, 0x0162_6cd4_9dba_7f54], |a| {
         let (x, device, mut rng) = (a.at(s![..20]) * 40, a.device(), Philox::new(8));
         let [_, hankel] = x.with_im(a.at(s![20..40]) - 0.5).hankel_01();
         let counts = rng.poisson(device, [20, 150], &x) + rng.binomial(device, [20, 150], 100, 0.3);

@@ -29,6 +29,7 @@ impl Planner<'_> {
     pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
         if let ([root], Form::Map, 1) = (roots, form, outputs)
             && root.is_lazy()
+            && root.awaits_a_pass
             && let Some(root) = self
                 .along_rows(root, shape)
                 .or_else(|| self.after_product(root, shape))
@@ -44,7 +45,7 @@ impl Planner<'_> {
     pub fn map(&mut self, root: &Graph, place: Layout) -> Task {
         let reshaped =
             || self.once_a_row(root, &place).or_else(|| self.after_last_pass(root, &place));
-        root.is_lazy().then(reshaped).flatten().unwrap_or_else(|| {
+        (root.is_lazy() && root.awaits_a_pass).then(reshaped).flatten().unwrap_or_else(|| {
             let (roots, shape) =
                 (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
             Task { shape, roots, places: smallvec![place], form: Form::Map, axes: Dims::new() }
