@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-use clarray_core::device::lock;
+use clarray_core::device::{lock, stop_feeders};
 
 use super::handles::Queue;
 use super::turn::{IS_THE_ONE_TO_EXIT, hold_others_back};
@@ -106,11 +106,15 @@ pub fn postpone() -> Call {
 }
 
 extern "C" fn drain() {
-    if OWNER.get() != Some(&process::id()) || IS_EXITING.swap(true, SeqCst) {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    if OWNER.get() != Some(&process::id()) || HAS_BEGUN.swap(true, SeqCst) {
         return;
     }
     IS_THE_ONE_TO_EXIT.set(true);
     let finish = || {
+        // One that was held back would keep its device from the destructors that are still to run.
+        stop_feeders();
+        IS_EXITING.store(true, SeqCst);
         while ENDED.load(SeqCst) != BEGUN.load(SeqCst) {
             thread::sleep(Duration::from_millis(1));
         }
@@ -121,9 +125,9 @@ extern "C" fn drain() {
         hold_others_back(2 * PATIENCE);
     };
     // On a thread of its own, which can be left behind, and whose thread-locals are all alive.
-    let Ok(finishing) = thread::Builder::new().spawn(finish) else { return };
-    let start = Instant::now();
-    while !finishing.is_finished() && start.elapsed() < PATIENCE {
+    let (finishing, start) = (thread::Builder::new().spawn(finish), Instant::now());
+    while finishing.as_ref().is_ok_and(|it| !it.is_finished()) && start.elapsed() < PATIENCE {
         thread::sleep(Duration::from_micros(200));
     }
+    IS_EXITING.store(true, SeqCst);
 }

@@ -11,11 +11,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::step::{self, Arguments};
-use crate::backend::{Launch, Program};
+use crate::backend::{Backend, DeviceInfo, Launch, Program};
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::layout::Layout;
 use crate::lower::Mergeable;
+
+/// The most arguments of a kernel. A device may allow thousands, but NVIDIA's compiler takes minutes
+/// over that many streams.
+pub(crate) const MAX_WORDS: usize = 320;
+/// The arguments that a backend may add to a merged kernel.
+const SPARE_WORDS: usize = 4;
 
 /// The launches of a map before any is held back.
 const HOT_MAP: usize = 64;
@@ -82,8 +88,20 @@ pub(super) type Maps = Vec<Arc<SmallMap>>;
 /// What one merged program may have.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
-    pub words: usize,
-    pub elements: usize,
+    words: usize,
+    elements: usize,
+}
+
+impl Room {
+    pub fn of(backend: &dyn Backend) -> Room {
+        let words = words(backend.info()).saturating_sub(SPARE_WORDS);
+        Room { words, elements: backend.lone_group().map_or(0, |group| group.elements) }
+    }
+}
+
+/// The numbers and pointers that one kernel may take, each of which may need eight bytes.
+pub(super) fn words(info: &DeviceInfo) -> usize {
+    (info.max_parameter_bytes / 8).min(MAX_WORDS)
 }
 
 #[derive(Default)]
@@ -148,13 +166,13 @@ impl Batch {
         let mut left = &held[..count];
         while !left.is_empty() {
             let (mut words, mut elements) = (0, 0);
-            let fits = |step: &&Box<Step>| {
+            let mut fits = |step: &Step| {
                 words += step.small().map.words;
                 let geometry = &step.arguments.geometry;
                 elements += geometry.size(geometry.kept());
                 words <= room.words && elements <= room.elements
             };
-            let len = left.iter().take(MOST_STEPS).take_while(fits).count().max(1);
+            let len = left.iter().take(MOST_STEPS).take_while(|step| fits(step)).count().max(1);
             launches += self.launch(left.split_off(..len).expect("so many are left"));
         }
         self.spent.extend(held.drain(..count));

@@ -5,8 +5,8 @@
 //! to wake.
 
 use std::hint;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{OnceLock, RwLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,14 @@ const STREAK: usize = 12;
 
 /// How long the thread looks for more before it sleeps. To wake it costs as much as a launch.
 const VIGIL: Duration = Duration::from_micros(200);
+
+/// Each feeder reads this for as long as it feeds.
+static ARE_STOPPED: RwLock<bool> = RwLock::new(false);
+
+/// Waits until no feeder is in a driver, and keeps them all out from then on, as a process that exits must.
+pub fn stop_feeders() {
+    let _ = ARE_STOPPED.write().map(|mut are_stopped| *are_stopped = true);
+}
 
 #[derive(Default)]
 pub(super) struct Feeder {
@@ -60,7 +68,10 @@ impl Feeder {
             if self.has_work.0.load(Relaxed) {
                 // The lock that `feed` takes orders this before any later step's wake.
                 self.has_work.0.store(false, Relaxed);
-                feed();
+                match ARE_STOPPED.read().as_deref() {
+                    Ok(false) => feed(),
+                    _ => return,
+                }
             } else if idle_since.elapsed() < VIGIL {
                 hint::spin_loop();
                 continue;

@@ -1,6 +1,7 @@
 //! A device as users hold it, and the state that core keeps for it.
 
 mod allocate;
+mod backlog;
 mod batch;
 mod cache;
 mod feeder;
@@ -30,12 +31,12 @@ use crate::error::{Result, unsupported};
 use crate::lower::Key;
 
 pub use allocate::host_buffer;
-pub(crate) use batch::{Code, Step};
+pub(crate) use batch::{Code, MAX_WORDS, Step};
 pub(crate) use cache::Compiled;
+pub use feeder::stop_feeders;
 pub use foreign::Fence;
 pub use lock::lock;
 pub use profile::{KernelProfile, Profile, Stats};
-pub(crate) use queue::MAX_WORDS;
 pub use status::Pending;
 pub use status::Status;
 pub(crate) use step::Arguments;
@@ -76,7 +77,7 @@ pub(crate) struct State {
     pub lone_group: Option<LoneGroup>,
     pub transforms: Mutex<transforms::Transforms>,
     pool: Mutex<pool::Pool>,
-    backlog: queue::Backlog,
+    backlog: backlog::Backlog,
 }
 
 /// Makes a device of a backend, with a pool, a cache and counters of its own.
@@ -85,7 +86,7 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
     let state = State {
         timeline: timeline::Timeline::new(info.kind != DeviceKind::Host),
         lone_group: backend.lone_group(),
-        backlog: queue::Backlog::new(backend.gains_from_a_feeder()),
+        backlog: backlog::Backlog::new(batch::Room::of(&*backend), backend.gains_from_a_feeder()),
         backend,
         info,
         cache: cache::Cache::default(),
@@ -152,7 +153,7 @@ impl Device {
         let pool = lock(&self.state.pool);
         Stats {
             programs,
-            launches: self.state.launches.load(Relaxed),
+            launches: self.state.launches.load(Relaxed) + self.state.backlog.launches.load(Relaxed),
             compiles: self.state.compiles.load(Relaxed),
             allocations: pool.allocations,
             bytes_in_use: pool.in_use as u64,

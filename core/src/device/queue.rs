@@ -1,78 +1,17 @@
 //! What stands between the engine and a backend's queue: builds, steps that are held back, and waits.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
-use std::{hint, mem};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
-use super::batch::{Batch, Maps, Room, SmallMap, Step, Steps, one_group};
+use super::batch::{SmallMap, Step, one_group, words};
 use super::cache::Compiled;
-use super::feeder::Feeder;
-use super::{Device, lock, move_on};
+use super::{Device, move_on};
 use crate::dtype::Prim;
 use crate::error::{Result, unsupported};
 use crate::geometry::LayoutClass;
 use crate::ir::Verified;
 use crate::lower::{Mergeable, merge};
-
-/// The most arguments of a kernel. A device may allow thousands, but NVIDIA's compiler takes minutes
-/// over that many streams.
-pub(crate) const MAX_WORDS: usize = 320;
-/// The arguments that a backend may add to a merged kernel.
-const SPARE_WORDS: usize = 4;
-
-/// How long a wait for the feeder's launches goes without sleep, since waking takes longer than several of them.
-const SPIN: Duration = Duration::from_micros(100);
-
-/// The steps that have not been queued. Those in the batch come before those in the inbox.
-#[derive(Default)]
-pub(super) struct Backlog {
-    /// Whoever queues steps holds this, with the list that they were last taken from.
-    batch: Mutex<(Batch, Steps)>,
-    /// Held only for a moment, and after the batch.
-    inbox: Mutex<Inbox>,
-    /// Whether there may be any steps, so that the common case takes no lock. It changes under the inbox's.
-    is_holding: AtomicBool,
-    feeder: Option<Feeder>,
-}
-
-#[derive(Default)]
-struct Inbox {
-    steps: Steps,
-    /// The runs to build, which is left to the program's own threads.
-    wanted: Vec<Maps>,
-    /// So is dropping steps, since an allocator is slow to take memory back from another thread.
-    spent: Steps,
-}
-
-impl Backlog {
-    pub fn new(has_feeder: bool) -> Backlog {
-        Backlog { feeder: has_feeder.then(Feeder::default), ..Backlog::default() }
-    }
-
-    pub fn with_batch<R>(&self, visit: impl FnOnce(&mut Batch) -> R) -> R {
-        visit(&mut lock(&self.batch).0)
-    }
-
-    #[inline]
-    fn end_streak(&self) {
-        self.feeder.iter().for_each(Feeder::end_streak);
-    }
-
-    fn lock_batch(&self) -> MutexGuard<'_, (Batch, Steps)> {
-        let mut since = None;
-        loop {
-            match self.batch.try_lock() {
-                Ok(batch) => return batch,
-                Err(_) if since.get_or_insert_with(Instant::now).elapsed() > SPIN => {
-                    return lock(&self.batch);
-                }
-                Err(_) => hint::spin_loop(),
-            }
-        }
-    }
-}
 
 impl Device {
     pub(crate) fn compile(&self, kernel: &Verified, class: &LayoutClass) -> Result<Compiled> {
@@ -103,53 +42,24 @@ impl Device {
         Ok(Compiled { name, program, can_fault: kernel.can_fault(), small: small.map(Arc::new) })
     }
 
-    /// The numbers and pointers that one kernel may take, each of which may need eight bytes.
+    /// The numbers and pointers that one kernel may take.
     pub(crate) fn words(&self) -> usize {
-        (self.info().max_parameter_bytes / 8).min(MAX_WORDS)
-    }
-
-    fn room(&self) -> Room {
-        let words = self.words().saturating_sub(SPARE_WORDS);
-        Room { words, elements: self.state.lone_group.map_or(0, |group| group.elements) }
+        words(self.info())
     }
 
     /// Counts a launch, and says whether it is better left to the feeder.
     #[inline]
     pub(crate) fn feeds_next(&self) -> bool {
-        self.state.backlog.feeder.as_ref().is_some_and(Feeder::wants_next)
+        self.state.backlog.feeds_next()
     }
 
     /// Takes a launch, to be queued before the next command that is not held.
     ///
     /// # Safety
-    /// As for [`Batch::take`].
+    /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
     pub(crate) unsafe fn hold(&self, step: Box<Step>, is_fed: bool) {
-        let (backlog, device) = (&self.state.backlog, self.clone());
-        let mut inbox = lock(&backlog.inbox);
-        inbox.steps.push(step);
-        backlog.is_holding.store(true, Release);
-        let (wanted, _spent) = (inbox.wanted.pop(), [inbox.spent.pop(), inbox.spent.pop()]);
-        drop(inbox);
-        let feeder = backlog.feeder.as_ref().filter(|_| is_fed);
-        if !feeder.is_some_and(|feeder| feeder.wake(move || device.feed(|_| ()))) {
-            self.feed(|_| ());
-        }
-        wanted.inspect(|steps| self.build_merged(steps));
-    }
-
-    /// Passes the inbox to the batch, and calls `then` with that.
-    fn feed<R>(&self, then: impl FnOnce(&mut Batch) -> R) -> R {
-        let (backlog, room) = (&self.state.backlog, self.room());
-        let (batch, steps) = &mut *backlog.lock_batch();
-        let mut inbox = lock(&backlog.inbox);
-        mem::swap(steps, &mut inbox.steps);
-        inbox.wanted.append(&mut batch.wanted);
-        inbox.spent.append(&mut batch.spent);
-        drop(inbox);
-        // SAFETY: `hold` was given valid launches.
-        let launches = steps.drain(..).map(|step| unsafe { batch.take(step, room) }).sum();
-        self.state.launches.fetch_add(launches, Relaxed);
-        then(batch)
+        // SAFETY: passed on to the caller.
+        unsafe { self.state.backlog.hold(step, is_fed) }.inspect(|steps| self.build_merged(steps));
     }
 
     fn build_merged(&self, steps: &[Arc<SmallMap>]) {
@@ -168,26 +78,18 @@ impl Device {
         self.launch_held_before_a_launch();
     }
 
-    /// The same, where the feeder may still take the launches that follow.
-    #[inline]
-    pub(crate) fn launch_held_before_a_launch(&self) {
-        if self.state.backlog.is_holding.load(Acquire) {
-            self.with_emptied_batch(|_| ());
+    /// The same before a command of the user's own, whose end need not be a wait that hears of a refused step.
+    pub(crate) fn launch_held_and_report(&self) {
+        self.state.backlog.end_streak();
+        if let Some(error) = self.state.backlog.refusal() {
+            let _ = self.state.timeline.wait(|| Err(error));
         }
     }
 
-    fn with_emptied_batch<R>(&self, then: impl FnOnce(&mut Batch) -> R) -> R {
-        let backlog = &self.state.backlog;
-        self.feed(|batch| {
-            self.state.launches.fetch_add(batch.launch_all(self.room()), Relaxed);
-            // Another thread may have left a step meanwhile.
-            let mut inbox = lock(&backlog.inbox);
-            backlog.is_holding.store(!inbox.steps.is_empty(), Release);
-            batch.spent.append(&mut inbox.spent);
-            drop(inbox);
-            batch.spent.clear();
-            then(batch)
-        })
+    /// The same, where the feeder may still take the launches that follow.
+    #[inline]
+    pub(crate) fn launch_held_before_a_launch(&self) {
+        self.state.backlog.launch_all();
     }
 
     /// Runs a call that waits for the queue, and records what has become of the commands.
@@ -197,7 +99,7 @@ impl Device {
             let failure = self
                 .state
                 .lone_group
-                .and_then(|_| self.with_emptied_batch(|batch| batch.failure.take()));
+                .and_then(|_| self.state.backlog.with_emptied_batch(|batch| batch.failure.take()));
             let outcome = wait();
             failure.map_or(outcome, Err)
         })

@@ -1,13 +1,15 @@
 //! Launches that a thread of their own makes.
 
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use clarray::prelude::*;
 use clarray::{DeviceKind, Result, ndimage};
 use clarray_conformance::subject::{device, reference};
+use clarray_core::engine::external::Region;
 
 use super::{bits, noise};
 use crate::suite::watched::{Call, watched};
@@ -67,17 +69,50 @@ fn every_launch_is_made_though_nobody_waits() -> Result<()> {
     Ok(())
 }
 
-#[apply(check)]
-fn a_launch_that_is_refused_after_its_call_spoils_what_follows() -> Result<()> {
-    let count = Arc::new(AtomicUsize::new(0));
-    let device = fed(move || match count.fetch_add(1, SeqCst) {
+fn refusing_one_launch() -> Device {
+    let count = AtomicUsize::new(0);
+    fed(move || match count.fetch_add(1, SeqCst) {
         25 => Err(clarray_core::error::driver("mock".into(), "launch", -5, "CL_OUT_OF_RESOURCES")),
         _ => Ok(()),
-    });
+    })
+}
+
+#[apply(check)]
+fn a_launch_that_is_refused_after_its_call_spoils_what_follows() -> Result<()> {
+    let device = refusing_one_launch();
     let earlier = count_to(&device, 2)?;
     device.synchronize()?;
     let error = count_to(&device, 30).and_then(|x| x.to_vec()).unwrap_err();
     assert!(error.to_string().contains("launch failed"), "{error}");
     assert_eq!((earlier + count_to(&device, 20)?).to_vec()?, [22.0; 4100]);
     Ok(())
+}
+
+#[apply(check)]
+fn memory_that_a_refused_launch_was_to_write_is_not_lent_as_good() {
+    fn lent(x: impl ArrayLike) -> Result<()> {
+        // This queues every step, and is no wait.
+        x.graph().checked_device()?.stats();
+        Region::of(x.graph(), false)?.check()
+    }
+    let error = count_to(&refusing_one_launch(), 30).and_then(lent).unwrap_err();
+    assert!(error.to_string().contains("launch failed"), "{error}");
+}
+
+#[apply(check_alone)]
+fn a_destructor_at_exit_can_read_what_the_feeder_was_left_with() -> Result<()> {
+    struct ReadAtExit(Array<f32>);
+    impl Drop for ReadAtExit {
+        fn drop(&mut self) {
+            assert_eq!(self.0.to_vec().unwrap(), [60.0; 4100]);
+        }
+    }
+    thread_local!(static LAST: OnceCell<ReadAtExit> = const { OnceCell::new() });
+    LAST.with(|last| {
+        let slow = fed(|| {
+            thread::sleep(Duration::from_millis(2));
+            Ok(())
+        });
+        count_to(&slow, 60).map(|x| _ = last.set(ReadAtExit(x)))
+    })
 }

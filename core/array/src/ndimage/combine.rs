@@ -18,6 +18,9 @@ const LONG: usize = 1 << 14;
 /// The element at an index of the window.
 pub type Element<'a, 'k> = &'a dyn Fn(&[Val<'k>]) -> Fields<'k>;
 
+/// The next value of the window of some number, from its last and an index in the window.
+type WindowStep<'a, 'k> = &'a dyn Fn(usize, &[Val<'k>], &[Val<'k>]) -> Fields<'k>;
+
 /// A pass in a kernel.
 pub struct Combiner<'a, 'k> {
     k: Tracer<'k>,
@@ -78,8 +81,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
         }
         let [lowest, highest] =
             [Literal::lowest, Literal::highest].map(|end| k.0.builder.literal(end(key_type)));
-        let fold = |first: &[Val<'k>],
-                    step: &dyn Fn(usize, &[Val<'k>], &[Val<'k>]) -> Fields<'k>| {
+        let fold = |first: &[Val<'k>], step: WindowStep<'_, 'k>| {
             let all = self.fold(&first.repeat(windows), &|all, tap| {
                 let each = all.chunks(first.len()).enumerate();
                 each.flat_map(|(window, own)| step(window, own, tap)).collect()

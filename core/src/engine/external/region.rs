@@ -31,7 +31,7 @@ impl Region {
     }
 
     fn new(storage: Arc<Storage>, offset: usize, bytes: usize, written: bool) -> Region {
-        storage.device.launch_held();
+        storage.device.launch_held_and_report();
         Region { mark: storage.device.state.timeline.mark(), storage, offset, bytes, written }
     }
 
