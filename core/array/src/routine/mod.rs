@@ -8,7 +8,7 @@ use clarray_core::device::Device;
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::{self, Graph, Node};
 use clarray_core::error::Result;
-use clarray_core::ir::{Op, Val, Var, WorkGroup};
+use clarray_core::ir::{Op, Val, Var};
 use clarray_core::lower::Fields;
 
 pub use self::groups::{Local, barrier, group_and_item, most_sharers};
@@ -16,19 +16,6 @@ pub use self::signature::Signature;
 use crate::types::{Site, Tracer};
 
 pub type Body<'a> = &'a dyn for<'k> Fn(Tracer<'k>) -> Fields<'k>;
-
-/// Runs `body` at each index of `shape`, or for each work-item of so many groups. What it gives goes to `output`.
-pub fn run(
-    operation: &'static str,
-    (device, shape): (&Device, &[usize]),
-    group: Option<WorkGroup>,
-    output: Option<&Node>,
-    body: Body<'_>,
-) -> Result<()> {
-    let site = Site { operation, device, shape: Some(shape) };
-    let call = site.trace_as(operation, group, &[], |k, _| k.keep(body(k).into_iter()));
-    engine::run_once(device, shape, &call, output.as_slice())
-}
 
 /// A new array of what `body` gives at each index.
 pub fn fill(
@@ -39,7 +26,9 @@ pub fn fill(
     body: Body<'_>,
 ) -> Result<Graph> {
     let result = Node::allocate(device, dtype, shape)?;
-    run(operation, (device, shape), None, Some(&result), body).map(|()| result)
+    let site = Site { operation, device, shape: Some(shape) };
+    let call = site.trace_as(operation, None, &[], |k, _| k.keep(body(k).into_iter()));
+    engine::run_once(device, shape, &call, &[&result]).map(|()| result)
 }
 
 /// An integer that is passed to the kernel.

@@ -67,7 +67,8 @@ impl<'a> Signature<'a> {
         self.arrays.iter().position(|known| Arc::ptr_eq(known, array))
     }
 
-    /// As [`run`](super::run), but `body` is not called if this signature has lately been seen.
+    /// Runs `body` at each index of `shape`, or for each work-item of so many groups. What it gives goes to `output`.
+    /// It is not traced again if this signature has lately been seen.
     pub fn run(
         mut self,
         operation: &'static str,
