@@ -28,8 +28,8 @@ macro_rules! call {
         call!($function($object $(, $arg)*) about $object)
     };
     ($function:ident($($arg:expr),*) about $object:expr) => {{
-        let (library, _turn) = (super::library::library().ok(), super::turn::turn($object));
-        match library.and_then(|library| library.$function($($arg),*)) {
+        let library = super::library::library().ok();
+        match super::turn::in_turn($object, || library.and_then(|library| library.$function($($arg),*))) {
             Some(0) => Ok(()),
             code => Err(Failure {
                 call: stringify!($function),
@@ -47,8 +47,10 @@ macro_rules! attempt {
     };
     ($function:ident($($arg:expr),*) about $object:expr) => {{
         let mut code = super::codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
-        let (library, _turn) = (super::library::library().ok(), super::turn::turn($object));
-        let handle = library.and_then(|library| library.$function($($arg,)* &raw mut code));
+        let library = super::library::library().ok();
+        let handle = super::turn::in_turn($object, || {
+            library.and_then(|library| library.$function($($arg,)* &raw mut code))
+        });
         let failure = Failure { call: stringify!($function), code };
         let handle = handle.unwrap_or(null_mut());
         (handle, if code == CL_SUCCESS && !handle.is_null() { Ok(()) } else { Err(failure) })

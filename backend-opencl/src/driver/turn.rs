@@ -42,12 +42,39 @@ pub(super) fn hold_others_back(delay: Duration) {
     *lock(&TURN) = delay;
 }
 
-/// Waits until a call about this object may begin. A null handle is about no driver.
+/// Makes a call about this object once it may begin. A null handle is about no driver.
 #[inline]
-pub(super) fn turn(object: *mut c_void) -> Option<MutexGuard<'static, Duration>> {
-    let table = *TABLE.get()?;
+pub(super) fn in_turn<R>(object: *mut c_void, call: impl FnOnce() -> R) -> R {
     // SAFETY: the object is about to be given to the loader, which reads the same word.
-    (!object.is_null() && unsafe { table_of(object) } == table).then(wait_for_turn)
+    let is_its = |&table: &usize| !object.is_null() && unsafe { table_of(object) } == table;
+    if !TABLE.get().is_some_and(is_its) {
+        return call();
+    }
+    let (mut call, mut result) = (Some(call), None);
+    call_alone(&mut || result = call.take().map(|call| call()));
+    result.expect("the call was made")
+}
+
+/// Oclgrind 21.10 notes each call in a thread-local, also once that has been destroyed. So the destructor of an older
+/// thread-local has its calls made by a new thread.
+fn call_alone(call: &mut dyn FnMut()) {
+    struct Call<'a>(&'a mut dyn FnMut());
+    // SAFETY: it only passes handles and pointers to the driver, while the thread that owns them waits.
+    unsafe impl Send for Call<'_> {}
+    impl Call<'_> {
+        fn make(self) {
+            self.0()
+        }
+    }
+    thread_local! {
+        /// It is made no earlier than just before the driver's, so no other is destroyed between that and this.
+        static LIFE: Box<()> = Box::new(());
+    }
+    let (_turn, call) = (wait_for_turn(), Call(call));
+    match LIFE.try_with(|_| ()) {
+        Ok(()) => call.make(),
+        Err(_) => thread::scope(|scope| drop(scope.spawn(|| call.make()).join())),
+    }
 }
 
 fn wait_for_turn() -> MutexGuard<'static, Duration> {

@@ -287,6 +287,21 @@ fn a_long_side_of_a_box_is_taken_in_blocks() -> Verdict {
 }
 
 #[apply(check)]
+fn a_dear_image_under_a_long_box_is_computed_once() -> Result<()> {
+    let device = isolated(&device());
+    let a = upload::<f32>(&device, &picture(&[200], 1))?;
+    for side in [131, 144] {
+        let before = device.stats().launches;
+        let fused = ndimage::uniform_filter(a.exp(), side, Pad::Edge)?;
+        let between = device.stats().launches;
+        let apart = ndimage::uniform_filter(a.exp().eval()?, side, Pad::Edge)?;
+        assert_eq!(between - before, device.stats().launches - between);
+        assert_eq!(fused.to_vec()?, apart.to_vec()?);
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn a_laplacian_of_many_axes_is_the_sum_along_each() -> Verdict {
     let a = picture(&[2, 3, 2, 2, 3], 12);
     let want =

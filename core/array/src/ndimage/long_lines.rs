@@ -6,7 +6,7 @@ use clarray_core::error::Result;
 use clarray_core::ir::Val;
 
 use super::combine::Combiner;
-use super::image::{Image, Reader};
+use super::image::{Image, Reader, Source};
 use super::window::{Combine, Pass};
 use crate::routine::{self, Memory, add_product, word};
 
@@ -39,7 +39,12 @@ pub fn in_blocks(image: &Image, pass: &Pass, axis: usize, filter: Filter) -> Res
     let block = (len.isqrt() / 2..=2 * len.isqrt()).min_by_key(cost).expect("the window is long");
     let (rest, mut first) = (rest(block), with_side(block));
     first.growth[axis] = len - block;
-    let (blocks, source) = (filter(image.clone(), vec![first])?, image.source()?);
+    // What is left over reads the image again, so a dear one is stored once for both.
+    let (source, mut stored) = ((rest > 0).then(|| image.source()).transpose()?, image.clone());
+    if let Some(Source::Array(array)) = &source {
+        stored.graph = array.clone();
+    }
+    let blocks = filter(stored, vec![first])?;
     let [whole, left_over] = [(len - rest).div_ceil(block), rest].map(with_side);
     routine::fill(image.operation, image.device(), dtype, image.shape(), &|k| {
         let index =
@@ -50,10 +55,8 @@ pub fn in_blocks(image: &Image, pass: &Pass, axis: usize, filter: Filter) -> Res
             index[axis] = index[axis] + (tap[axis] * number(block)).min(number(len - block));
             blocks.at(&index)
         });
-        if rest == 0 {
-            return of_blocks;
-        }
-        let reader = Reader::new(k, image, &source, Prim::U64);
+        let Some(source) = &source else { return of_blocks };
+        let reader = Reader::new(k, image, source, Prim::U64);
         let start = number(len - rest) - number(pass.before[axis]);
         let of_rest = Combiner::new(k, &left_over, dtype, Prim::U64).looped(&|tap| {
             let place = |own: usize| {
