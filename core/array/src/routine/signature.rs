@@ -20,14 +20,14 @@ const CAPACITY: usize = 64;
 static TRACED: Mutex<VecDeque<(Vec<u8>, Arc<Traced>)>> = Mutex::new(VecDeque::new());
 
 /// Everything that decides a kernel's code and its scalars, and the arrays that it works on.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Signature<'a> {
     facts: Bytes,
     arrays: Vec<&'a Graph>,
 }
 
 /// Keeps all that it is given, so unequal values never collide.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Bytes(Vec<u8>);
 
 impl Hasher for Bytes {
@@ -78,14 +78,15 @@ impl<'a> Signature<'a> {
         body: Body<'_>,
     ) -> Result<()> {
         self.add((operation, device, shape, &group));
-        let found = {
-            let mut all = lock(&TRACED);
-            all.iter().position(|entry| entry.0 == self.facts.0).and_then(|at| all.remove(at))
-        };
-        let traced = match found {
-            Some((_, traced)) => traced,
+        let traced = match self.recall() {
+            Some(traced) => traced,
             None => {
-                Arc::new(self.trace(Site { operation, device, shape: Some(shape) }, group, body)?)
+                let site = Site { operation, device, shape: Some(shape) };
+                let traced = Arc::new(self.trace(site, group, body)?);
+                let mut all = lock(&TRACED);
+                all.truncate(CAPACITY - 1);
+                all.push_front((self.facts.0, traced.clone()));
+                traced
             }
         };
         let mut operands = Vec::new();
@@ -99,12 +100,16 @@ impl<'a> Signature<'a> {
             }
         }
         let call = Node::apply(operation, traced.func.clone(), DType::BOOL, operands);
-        {
-            let mut all = lock(&TRACED);
-            all.truncate(CAPACITY - 1);
-            all.push_front((self.facts.0, traced));
-        }
         engine::run_once(device, shape, &call, output.as_slice())
+    }
+
+    /// Its trace, which moves to the front.
+    fn recall(&self) -> Option<Arc<Traced>> {
+        let mut all = lock(&TRACED);
+        let at = all.iter().position(|entry| entry.0 == self.facts.0)?;
+        let entry = all.remove(at)?;
+        all.push_front(entry);
+        Some(all[0].1.clone())
     }
 
     fn trace(&self, site: Site<'_>, group: Option<WorkGroup>, body: Body<'_>) -> Result<Traced> {

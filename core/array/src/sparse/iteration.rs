@@ -155,9 +155,8 @@ pub(super) struct State {
 impl State {
     fn new(x: Tensor, r: Tensor, goal: Tensor) -> Result<State> {
         let (error, iterations) = (r.squared_norm()?, Expr::full(x.device(), [], 0u64));
-        let is_running = Expr::full(x.device(), [], true);
-        let state = State { x, r, error, goal, is_running, iterations };
-        Ok(State { is_running: state.is_short_of_goal(), ..state })
+        let is_running = Expr::new(goal.compare(BinaryOp::Less, &error).0);
+        Ok(State { x, r, error, goal, is_running, iterations })
     }
 
     pub fn is_short_of_goal(&self) -> Expr<bool> {
