@@ -24,25 +24,15 @@ impl Bypass {
             for edge in [0..head, tail..bytes].into_iter().filter(|edge| !edge.is_empty()) {
                 to.add(edge.start).copy_from_nonoverlapping(from.add(edge.start), edge.len());
             }
-            self.write_lines(from.add(head), to.add(head), tail - head);
-        }
-    }
-
-    /// # Safety
-    /// The same, for whole cache lines of the target.
-    #[inline(always)]
-    pub unsafe fn write_lines(&self, from: *const u8, to: *mut u8, bytes: usize) {
-        // SAFETY: passed on to the caller.
-        unsafe {
             #[cfg(target_arch = "x86_64")]
-            for line in (0..bytes).step_by(LINE) {
+            for line in (head..tail).step_by(LINE) {
                 use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
                 for at in [line, line + 16, line + 32, line + 48] {
                     _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
                 }
             }
             #[cfg(not(target_arch = "x86_64"))]
-            to.copy_from_nonoverlapping(from, bytes);
+            to.add(head).copy_from_nonoverlapping(from.add(head), tail - head);
         }
     }
 }

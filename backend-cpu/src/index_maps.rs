@@ -6,7 +6,7 @@ use clarray_core::ir::Rule;
 use crate::blocks::{Block, divide};
 use crate::machine::Machine;
 use crate::ops::{splat, with_type};
-use crate::streams::{Port, Walker, copy_run};
+use crate::streams::{Port, Walker, copy_tile};
 
 /// Some lanes whose elements lie evenly in memory, or are all one given value.
 struct Piece {
@@ -42,6 +42,26 @@ impl Walker<'_> {
         piece
     }
 
+    /// How many of `most` runs of a block are such a piece, moved on evenly, and how far each moves it.
+    fn rows_like(&self, port: &Port, index: usize, len: usize, most: usize) -> (usize, isize) {
+        let (mut rows, mut step) = (most, self.row_stride(port.stream));
+        for map in &port.maps {
+            let numbers = &self.launch.uniforms[map.uniforms..];
+            let (at, pace) =
+                (self.position(map.coordinate, index), self.row_stride(map.coordinate));
+            let last = at + (len as isize - 1) * self.stride(map.coordinate);
+            let linear = map.rule.piece(at, numbers[0].bits() as isize);
+            step += (linear.slope - 1) * pace * numbers[1].bits() as isize;
+            let room = if pace > 0 {
+                linear.range.end - 1 - at.max(last)
+            } else {
+                at.min(last) - linear.range.start
+            };
+            rows = room.checked_div(pace.abs()).map_or(rows, |steps| rows.min(steps as usize + 1));
+        }
+        (rows, step)
+    }
+
     /// [`Self::load`] for such a stream. Away from the boundary it copies nothing.
     pub unsafe fn follow_maps(
         &self,
@@ -61,21 +81,25 @@ impl Walker<'_> {
                 index,
                 (block.columns - column).min(inner - divide(index, inner).1),
             );
+            let (rows, down) = match len == block.columns && block.rows > 1 {
+                true => self.rows_like(port, index, len, block.rows - row),
+                false => (1, 0),
+            };
             let (from, to) =
                 (self.address(port, position), register.wrapping_add(lane * port.ty.size()));
-            // SAFETY: the piece lies within the register, and a rule leads only to elements of the array.
+            // SAFETY: the pieces lie within the register, and a rule leads only to elements of the array.
             unsafe {
                 match fill {
-                    Some(value) => splat(value, to, len),
+                    Some(value) => splat(value, to, rows * len),
                     None if len == block.len() && step * port.scale == 1 => {
                         machine.set_arg(arg, from)
                     }
-                    None => {
-                        with_type!(port.ty, T in words => copy_run::<T>(from.cast(), step * port.scale, to.cast(), 1, len))
-                    }
+                    None => with_type!(port.ty, T in words => {
+                        copy_tile::<T>(from.cast(), [down, step].map(|it| it * port.scale), to.cast(), [rows, len])
+                    }),
                 }
             }
-            lane += len;
+            lane += rows * len;
         }
     }
 }

@@ -48,9 +48,7 @@ impl Map {
                 if in_place && self.outputs.len() > 1 {
                     machine.secure_results(block.len());
                 }
-                for (result, port) in self.outputs.iter().enumerate() {
-                    walker.store(port, block, machine.result(result), bypass.as_ref());
-                }
+                walker.store_all(&self.outputs, block, &machine, bypass.as_ref());
             }
         }
     }

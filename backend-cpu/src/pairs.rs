@@ -2,129 +2,160 @@
 
 use crate::blocks::Block;
 use crate::bypass::Bypass;
-use crate::machine::Machine;
 use crate::memory::LINE;
 use crate::ops::with_type;
-use crate::simd::{prefetch, vectorised};
+use crate::simd::{prefetch, with_fma};
 use crate::streams::{Port, Walker};
+use crate::vectors::{Part, Vector};
 
-/// The pairs that are moved as one group of vectors.
-const GROUP: usize = 8;
 /// How many short runs ahead memory is asked for, since the processor does not foresee those.
-const AHEAD: usize = 6;
+const AHEAD: isize = 8;
 
-fn are_parts(ports: &[Port]) -> bool {
-    matches!(ports, [re, im] if re.ty.is_float() && (im.ty, im.offset, im.scale) == (re.ty, 1, 2) && re.maps.is_empty())
+/// Some runs of pairs, which lie `step` pairs apart. Their lanes lie one after another.
+#[derive(Clone, Copy)]
+pub struct Runs<T> {
+    pub first: *mut [T; 2],
+    pub step: isize,
+    pub count: usize,
+    pub len: usize,
 }
 
 impl Walker<'_> {
-    /// Whether some ports are the parts of complex numbers that lie side by side.
-    fn has_pairs(&self, ports: &[Port]) -> bool {
-        are_parts(ports) && self.stride(ports[0].stream) == 1
+    /// A block of complex numbers, if they lie side by side in evenly spaced runs.
+    #[inline]
+    fn runs<T>(&self, port: &Port, block: Block) -> Option<Runs<T>> {
+        let is_one = self.is_one_run(port.stream, block);
+        (self.stride(port.stream) == 1 && (is_one || block.rows > 1)).then(|| Runs {
+            first: self.address(port, self.position(port.stream, block.start)).cast(),
+            step: if is_one { 0 } else { self.row_stride(port.stream) },
+            count: if is_one { 1 } else { block.rows },
+            len: if is_one { block.len() } else { block.columns },
+        })
     }
 
-    /// [`Self::load_all`], which is faster for complex numbers.
-    pub unsafe fn load_streams(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
-        let mut first = 0;
-        for own in ports.chunk_by(|a, b| a.stream == b.stream) {
-            let registers = (self.has_pairs(own)
-                || are_parts(own) && self.is_across(own[0].stream, block))
-            .then(|| machine.arg_register(first).zip(machine.arg_register(first + 1)));
-            // SAFETY: passed on to the caller. Each run lies within the registers and the buffer.
-            unsafe {
-                if let Some((re, im)) = registers.flatten() {
-                    machine.set_arg(first, re);
-                    machine.set_arg(first + 1, im);
-                    if self.load_across(&own[0], block, [re, im]) {
-                        first += 2;
-                        continue;
-                    }
-                    let (port, down) =
-                        (&own[0], (block.rows > 1).then(|| self.row_stride(own[0].stream)));
-                    with_type!(port.ty, T in floats => self.for_each_run(port.stream, block, |lane, position, len| {
-                        down.inspect(|down| prefetch(self.address(port, position + AHEAD as isize * down), 2 * size_of::<T>() * block.columns));
-                        separate::<T>(self.address(port, position).cast(), [re, im].map(|it| it.cast::<T>().add(lane)), len);
-                    }));
-                } else {
-                    own.iter()
-                        .zip(first..)
-                        .for_each(|(port, arg)| self.load(machine, arg, port, block));
-                }
+    /// Reads a block of a port that [has pairs](Port::has_pairs) and of the next, unless vectors cannot.
+    ///
+    /// # Safety
+    /// As for [`Self::load`]. Both places must have room for the block.
+    pub unsafe fn load_pairs(&self, port: &Port, block: Block, places: [*mut u8; 2]) -> bool {
+        // SAFETY: passed on to the caller.
+        with_type!(port.ty, T in floats => unsafe {
+            match self.runs::<T>(port, block) {
+                Some(runs) => runs.separate(places.map(|it| it.cast())),
+                None => return self.load_across(port, block, places),
             }
-            first += own.len();
-        }
+        });
+        true
     }
 
-    /// Writes a block of each field of one output, from a machine's results.
+    /// The same for writing.
     ///
     /// # Safety
     /// As for [`Self::store`].
-    pub unsafe fn store_all(
+    pub unsafe fn store_pairs(
         &self,
-        ports: &[Port],
+        port: &Port,
         block: Block,
-        machine: &Machine<'_>,
+        lanes: [*mut u8; 2],
         bypass: Option<&Bypass>,
-    ) {
-        // SAFETY: passed on to the caller.
+    ) -> bool {
+        with_type!(port.ty, T in floats => {
+            // SAFETY: passed on to the caller.
+            self.runs::<T>(port, block).map(|runs| unsafe { runs.interleave(lanes.map(|it| it.cast()), bypass) }).is_some()
+        })
+    }
+}
+
+impl<T: Part> Runs<T> {
+    pub fn one(first: *mut T, len: usize) -> Runs<T> {
+        Runs { first: first.cast(), step: 0, count: 1, len }
+    }
+
+    /// Writes the members of the pairs to two places, which overlap nothing.
+    pub unsafe fn separate(self, places: [*mut T; 2]) {
+        // SAFETY: the caller vouches for the runs and the places.
         unsafe {
-            if !self.has_pairs(ports) {
-                return ports
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, port)| self.store(port, block, machine.result(at), bypass));
-            }
-            with_type!(ports[0].ty, T in floats => self.for_each_run(ports[0].stream, block, |lane, position, len| {
-                let parts = [0, 1].map(|part| machine.result(part).cast::<T>().add(lane).cast_const());
-                interleave(parts, self.address(&ports[0], position).cast(), len, bypass)
-            }))
+            with_fma(
+                #[inline(always)]
+                || separate::<T::Fused>(self, places),
+                #[inline(always)]
+                || separate::<T::Plain>(self, places),
+            )
+        }
+    }
+
+    /// The opposite.
+    pub unsafe fn interleave(self, places: [*mut T; 2], bypass: Option<&Bypass>) {
+        // SAFETY: the caller vouches for the runs and the places.
+        unsafe {
+            with_fma(
+                #[inline(always)]
+                || interleave::<T::Fused>(self, places, bypass.is_some()),
+                #[inline(always)]
+                || interleave::<T::Plain>(self, places, false),
+            )
         }
     }
 }
 
-/// Writes the members of `len` pairs to two runs.
-pub unsafe fn separate<T: Copy>(from: *const [T; 2], [first, second]: [*mut T; 2], len: usize) {
-    // SAFETY: the caller vouches for the three runs.
-    vectorised!(unsafe {
-        for at in (0..len / GROUP).map(|group| group * GROUP) {
-            let pairs = *from.add(at).cast::<[[T; 2]; GROUP]>();
-            *first.add(at).cast::<[T; GROUP]>() = std::array::from_fn(|at| pairs[at][0]);
-            *second.add(at).cast::<[T; GROUP]>() = std::array::from_fn(|at| pairs[at][1]);
+#[inline(always)]
+unsafe fn separate<V: Vector>(runs: Runs<V::Part>, [mut re, mut im]: [*mut V::Part; 2]) {
+    let Runs { first: mut from, step, count, len } = runs;
+    let whole = len - len % V::WIDTH;
+    // SAFETY: passed on to the caller.
+    unsafe {
+        for _ in 0..count {
+            if count > 1 {
+                prefetch(
+                    from.wrapping_offset(AHEAD * step).cast(),
+                    (len * size_of::<[V::Part; 2]>()).min(4 * LINE),
+                );
+            }
+            for at in (0..len / V::WIDTH).map(|number| number * V::WIDTH) {
+                let parts = V::unzipped(from.add(at).cast::<[V; 2]>().read_unaligned());
+                re.add(at).cast::<V>().write_unaligned(parts[0]);
+                im.add(at).cast::<V>().write_unaligned(parts[1]);
+            }
+            for at in (whole..len).take(V::WIDTH - 1) {
+                [*re.add(at), *im.add(at)] = *from.add(at);
+            }
+            (from, re, im) = (from.wrapping_offset(step), re.add(len), im.add(len));
         }
-        for at in len / GROUP * GROUP..len {
-            [*first.add(at), *second.add(at)] = *from.add(at);
-        }
-    })
+    }
 }
 
-/// The opposite.
-pub unsafe fn interleave<T: Copy>(
-    parts: [*const T; 2],
-    to: *mut [T; 2],
-    len: usize,
-    bypass: Option<&Bypass>,
+#[inline(always)]
+unsafe fn interleave<V: Vector>(
+    runs: Runs<V::Part>,
+    [mut re, mut im]: [*mut V::Part; 2],
+    may_bypass: bool,
 ) {
-    // Only whole cache lines can go around the caches.
-    let head = (to.cast::<u8>().align_offset(LINE) / size_of::<[T; 2]>()).min(len);
-    let tail = head + (len - head) / GROUP * GROUP;
-    let bypass = bypass.filter(|_| to.wrapping_add(head).addr().is_multiple_of(LINE));
-    // SAFETY: the caller vouches for the three runs.
-    vectorised!(unsafe {
-        for at in (0..head).chain(tail..len) {
-            to.add(at).write([*parts[0].add(at), *parts[1].add(at)]);
-        }
-        for at in (head..tail).step_by(GROUP) {
-            let [first, second] =
-                [*parts[0].add(at).cast::<[T; GROUP]>(), *parts[1].add(at).cast::<[T; GROUP]>()];
-            let pairs: [[T; 2]; GROUP] = std::array::from_fn(|at| [first[at], second[at]]);
-            match bypass {
-                Some(bypass) => bypass.write_lines(
-                    pairs.as_ptr().cast(),
-                    to.add(at).cast(),
-                    size_of_val(&pairs),
-                ),
-                None => to.add(at).cast::<[[T; 2]; GROUP]>().write(pairs),
+    let Runs { first: mut to, step, count, len } = runs;
+    // SAFETY: passed on to the caller.
+    unsafe {
+        for _ in 0..count {
+            // Only whole cache lines can go around the caches.
+            let head = (to.addr().wrapping_neg() % LINE / size_of::<[V::Part; 2]>()).min(len);
+            let bypasses = may_bypass && to.wrapping_add(head).addr().is_multiple_of(LINE);
+            let head = if bypasses { head } else { 0 };
+            let vectors = (len - head) / V::WIDTH;
+            for at in (0..vectors).map(|number| head + number * V::WIDTH) {
+                let pairs = V::zipped([
+                    re.add(at).cast::<V>().read_unaligned(),
+                    im.add(at).cast::<V>().read_unaligned(),
+                ]);
+                let place = to.add(at).cast::<V>();
+                if bypasses {
+                    pairs[0].stream(place);
+                    pairs[1].stream(place.add(1));
+                } else {
+                    place.cast::<[V; 2]>().write_unaligned(pairs);
+                }
             }
+            for at in (0..head).chain(head + vectors * V::WIDTH..len) {
+                to.add(at).write([*re.add(at), *im.add(at)]);
+            }
+            (to, re, im) = (to.wrapping_offset(step), re.add(len), im.add(len));
         }
-    })
+    }
 }

@@ -29,6 +29,8 @@ pub struct Runner<'a> {
     pub machine: Machine<'a>,
     /// Its owner moves this along the other axes.
     pub walker: Walker<'a>,
+    /// If the routine only copies complex numbers: their port, and the result that each part is.
+    copied: Option<(&'a Port, [usize; 2])>,
     _file: RegisterFile,
 }
 
@@ -46,7 +48,14 @@ impl<'a> Runner<'a> {
         let mut file = RegisterFile::new(routine.registers, lanes);
         // SAFETY: passed on to the caller. The runner keeps the file.
         let machine = unsafe { Machine::new(routine, launch, &mut file, lanes) };
-        Runner { ports, machine, walker: Walker::new(launch, axes), _file: file }
+        let result =
+            |arg: usize| routine.results.iter().position(|it| Some(it.slot) == routine.args[arg]);
+        let copied = (ports.inputs.iter().enumerate())
+            .filter(|(_, port)| {
+                port.has_pairs && routine.steps.is_empty() && routine.results.len() == 2
+            })
+            .find_map(|(arg, port)| Some((port, [result(arg)?, result(arg + 1)?])));
+        Runner { ports, machine, walker: Walker::new(launch, axes), copied, _file: file }
     }
 
     /// Gives the routine the arguments that follow the inputs, whose lanes lie `gap` bytes apart.
@@ -61,12 +70,26 @@ impl<'a> Runner<'a> {
     pub unsafe fn run(&mut self, block: Block) {
         // SAFETY: see `new`.
         unsafe {
-            self.walker.load_streams(&mut self.machine, &self.ports.inputs, block);
+            self.walker.load_all(&mut self.machine, &self.ports.inputs, block);
             self.machine.run(block.len());
         }
     }
 
-    /// Stores those results in the output, where no other task does.
+    /// Computes a block into a place for each result, which overlap no argument.
+    pub unsafe fn run_into(&mut self, block: Block, places: &[*mut u8]) {
+        // SAFETY: see `new`.
+        unsafe {
+            if let Some((port, order)) = self.copied
+                && self.walker.load_pairs(port, block, order.map(|result| places[result]))
+            {
+                return;
+            }
+            self.walker.load_all(&mut self.machine, &self.ports.inputs, block);
+            self.machine.call(std::iter::empty(), places, block.len());
+        }
+    }
+
+    /// Stores the machine's results in the output, where no other task does.
     pub unsafe fn store(&mut self, block: Block, bypass: Option<&Bypass>) {
         // SAFETY: see `new`.
         unsafe { self.walker.store_all(&self.ports.outputs, block, &self.machine, bypass) }

@@ -20,6 +20,8 @@ use crate::transpose::{Tile, transpose};
 pub struct Port {
     pub stream: usize,
     pub is_position: bool,
+    /// Whether it is the real part of complex numbers, which have no maps.
+    pub has_pairs: bool,
     pub ty: Prim,
     /// The field's place in an element, and an element's size, in units of the field's size.
     pub offset: isize,
@@ -44,6 +46,9 @@ pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
             stream,
             field: number,
             maps: kernel.maps.iter().filter(|map| map.stream == stream).copied().collect(),
+            has_pairs: number == 0
+                && kind.dtype().is_complex()
+                && kernel.maps.iter().all(|map| map.stream != stream),
             is_position: *kind == Stream::Position,
             ty: field.prim,
             offset: (field.offset / field.prim.size()) as isize,
@@ -163,7 +168,7 @@ impl<'a> Walker<'a> {
 
     /// Whether one stride carries a stream over a whole block.
     #[inline]
-    fn is_one_run(&self, stream: usize, block: Block) -> bool {
+    pub fn is_one_run(&self, stream: usize, block: Block) -> bool {
         let even = self.tracks[stream].even;
         if block.rows > 1 {
             return even && block.columns == self.inner_len();
@@ -226,14 +231,18 @@ impl<'a> Walker<'a> {
         }
     }
 
-    unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
-        // A stream that is broadcast comes back to the same run, which nothing writes meanwhile.
-        let stride = self.tracks[port.stream].stride;
-        let run = self.is_one_run(port.stream, block).then(|| Gathered {
+    /// A block that is one run. A stream that is broadcast comes back to the same one, which nothing writes meanwhile.
+    #[inline]
+    fn run_of(&self, port: &Port, block: Block) -> Option<Gathered> {
+        self.is_one_run(port.stream, block).then(|| Gathered {
             position: self.position(port.stream, block.start),
-            stride,
+            stride: self.stride(port.stream),
             len: block.len(),
-        });
+        })
+    }
+
+    unsafe fn gather(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
+        let (stride, run) = (self.stride(port.stream), self.run_of(port, block));
         if run.is_some_and(|run| machine.recall(arg, run)) {
             return;
         }
@@ -258,14 +267,9 @@ impl<'a> Walker<'a> {
         // SAFETY: each run lies within the register, and its positions within the buffer.
         unsafe {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
-            if block.rows > 1 && stride.abs() > 1 {
-                // The outer axis is the near one, so memory is read along it.
-                let down = self.row_stride(port.stream) * port.scale;
+            if block.rows > 1 && run.is_none() {
                 let corner = start.offset(self.position(port.stream, block.start) * port.scale);
-                for column in 0..block.columns {
-                    let (from, to) = (corner.offset(column as isize * step), register.add(column));
-                    copy_run(from, down, to, block.columns as isize, block.rows);
-                }
+                copy_tile(corner, [self.row_stride(port.stream) * port.scale, step], register, [block.rows, block.columns]);
             } else {
                 let mut last = (0, 0, 0);
                 self.for_each_run(port.stream, block, |lane, position, len| {
@@ -280,7 +284,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether a stream's memory runs down the columns of a block.
-    pub fn is_across(&self, stream: usize, block: Block) -> bool {
+    fn is_across(&self, stream: usize, block: Block) -> bool {
         block.rows > 1 && self.row_stride(stream) == 1 && self.stride(stream).abs() > 1
     }
 
@@ -328,9 +332,71 @@ impl<'a> Walker<'a> {
     /// # Safety
     /// As for [`Self::load`].
     pub unsafe fn load_all(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
-        for (arg, port) in ports.iter().enumerate() {
+        let mut arg = 0;
+        while let Some(port) = ports.get(arg) {
             // SAFETY: passed on to the caller.
-            unsafe { self.load(machine, arg, port, block) };
+            unsafe {
+                if port.has_pairs && self.gather_pairs(machine, arg, port, block) {
+                    arg += 1;
+                } else if machine.routine.args[arg].is_some() {
+                    self.load(machine, arg, port, block);
+                }
+            }
+            arg += 1;
+        }
+    }
+
+    /// The same for an argument and the next, if both are used and vectors can read them.
+    unsafe fn gather_pairs(
+        &self,
+        machine: &mut Machine<'_>,
+        arg: usize,
+        port: &Port,
+        block: Block,
+    ) -> bool {
+        if machine.routine.args[arg..arg + 2].contains(&None) {
+            return false;
+        }
+        let run = self.run_of(port, block);
+        if run.is_some_and(|run| machine.recall(arg, run) && machine.recall(arg + 1, run)) {
+            return true;
+        }
+        let registers = [arg, arg + 1].map(|arg| machine.arg_register(arg).expect("it is used"));
+        // SAFETY: passed on to the caller.
+        let is_loaded = unsafe { self.load_pairs(port, block, registers) };
+        for (arg, register) in (arg..).zip(registers).filter(|_| is_loaded) {
+            machine.set_arg(arg, register);
+            run.inspect(|&run| machine.remember(arg, run));
+        }
+        is_loaded
+    }
+
+    /// Writes a block of each of a machine's results.
+    ///
+    /// # Safety
+    /// As for [`Self::store`].
+    #[inline]
+    pub unsafe fn store_all(
+        &self,
+        ports: &[Port],
+        block: Block,
+        machine: &Machine<'_>,
+        bypass: Option<&Bypass>,
+    ) {
+        let mut result = 0;
+        while let Some(port) = ports.get(result) {
+            let lanes = machine.result(result);
+            // SAFETY: passed on to the caller.
+            unsafe {
+                if port.has_pairs
+                    && self.store_pairs(port, block, [lanes, machine.result(result + 1)], bypass)
+                {
+                    result += 1;
+                } else {
+                    self.store(port, block, lanes, bypass);
+                }
+            }
+            result += 1;
         }
     }
 
@@ -373,6 +439,40 @@ fn count_from(first: u64, step: u64, lanes: &mut [u64]) {
     });
 }
 
+/// Copies some rows and columns, which lie these steps apart, to one run.
+#[inline(never)]
+pub unsafe fn copy_tile<T: Copy>(
+    from: *const T,
+    [down, step]: [isize; 2],
+    to: *mut T,
+    [rows, columns]: [usize; 2],
+) {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        if step == 0 && rows > 1 {
+            for row in 0..rows {
+                std::slice::from_raw_parts_mut(to.add(row * columns), columns)
+                    .fill(*from.offset(row as isize * down));
+            }
+        } else if rows > 1 && down != 0 && down.abs() < step.abs() {
+            // The outer axis is the near one, so memory is read along it.
+            for column in 0..columns {
+                copy_run(
+                    from.offset(column as isize * step),
+                    down,
+                    to.add(column),
+                    columns as isize,
+                    rows,
+                );
+            }
+        } else {
+            (0..rows).for_each(|row| {
+                copy_run(from.offset(row as isize * down), step, to.add(row * columns), 1, columns)
+            });
+        }
+    }
+}
+
 /// Copies `len` values between two strided runs that do not overlap.
 #[inline(always)]
 pub unsafe fn copy_run<T: Copy>(
@@ -391,6 +491,7 @@ pub unsafe fn copy_run<T: Copy>(
             (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),
             // The parts of complex numbers and of short rows, which a known stride lets the compiler shuffle.
             (4, 1) => (0..len).for_each(|i| to.add(i).write(from.add(4 * i).read())),
+            (-2, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(2 * i).read())),
             (2, 1) => (0..len).for_each(|i| to.add(i).write(from.add(2 * i).read())),
             _ => (0..len as isize).for_each(|i| {
                 to.offset(i * to_step).write(from.offset(i * from_step).read());

@@ -2,7 +2,7 @@
 
 use clarray_core::unrolled;
 
-use crate::simd::with_fma;
+use crate::simd::{prefetch, with_fma};
 use crate::vectors::{Part, Vector, WIDEST};
 
 /// `columns` runs of `rows` words each. They lie `step` words apart.
@@ -32,6 +32,8 @@ unsafe fn in_squares<V: Vector>(tile: Tile, to: [*mut u8; 2], fields: usize) {
             for row in (0..height).step_by(V::WIDTH) {
                 let mut square = [from(row, column).cast::<V>().read_unaligned(); WIDEST];
                 unrolled!(AT in [1 2 3 4 5 6 7] < V::WIDTH => square[AT] = from(row, column + AT).cast::<V>().read_unaligned());
+                // The processor does not foresee the columns that come next.
+                unrolled!(AT in [0 1 2 3 4 5 6 7] < V::WIDTH => prefetch(from(row, column + V::WIDTH + AT).cast(), 1));
                 let square = V::transposed(square);
                 unrolled!(AT in [0 1 2 3 4 5 6 7] < V::WIDTH => place(row + AT, column).cast::<V>().write_unaligned(square[AT]));
             }

@@ -19,6 +19,18 @@ pub trait Vector: Lanes {
 
     fn reversed(self) -> Self;
 
+    /// The lanes of two in turn.
+    fn zipped(pair: [Self; 2]) -> [Self; 2];
+
+    /// The opposite.
+    fn unzipped(pair: [Self; 2]) -> [Self; 2];
+
+    /// Stores it, around the caches if the processor can.
+    ///
+    /// # Safety
+    /// The place must be valid and aligned, and there must be a [`Bypass`](crate::bypass::Bypass).
+    unsafe fn stream(self, place: *mut Self);
+
     /// The first choice in the lanes where this is finite, and the second in the others.
     fn if_finite(self, choices: [Self; 2]) -> Self;
 
@@ -96,6 +108,22 @@ impl<T: Part, const N: usize> Vector for Plain<T, N> {
     }
 
     #[inline]
+    fn zipped(pair: [Self; 2]) -> [Self; 2] {
+        [0, N].map(|first| pair[0].each(|at| pair[(first + at) % 2].0[(first + at) / 2]))
+    }
+
+    #[inline]
+    fn unzipped(pair: [Self; 2]) -> [Self; 2] {
+        [0, 1].map(|first| pair[0].each(|at| pair[(first + 2 * at) / N].0[(first + 2 * at) % N]))
+    }
+
+    #[inline]
+    unsafe fn stream(self, place: *mut Self) {
+        // SAFETY: passed on to the caller.
+        unsafe { place.write(self) }
+    }
+
+    #[inline]
     fn if_finite(self, [yes, no]: [Self; 2]) -> Self {
         self.each(|at| if self.0[at].is_finite() { yes.0[at] } else { no.0[at] })
     }
@@ -140,7 +168,8 @@ mod avx {
     }
 
     macro_rules! vector {
-        ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident,
+        ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident
+         $stream:ident $low:ident $high:ident $halves:ident,
          $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
             #[derive(Clone, Copy)]
             pub struct $name($inner);
@@ -190,14 +219,33 @@ mod avx {
                     $name(present!($blend(no.0, yes.0, $compare::<_CMP_ORD_Q>(self.0, (self - self).0))))
                 }
 
+                #[inline(always)]
+                fn zipped([a, b]: [Self; 2]) -> [Self; 2] {
+                    let (low, high) = present!(($low(a.0, b.0), $high(a.0, b.0)));
+                    present!([$name($halves::<0x20>(low, high)), $name($halves::<0x31>(low, high))])
+                }
+
+                #[inline(always)]
+                unsafe fn stream(self, place: *mut Self) {
+                    // SAFETY: passed on to the caller.
+                    unsafe { $stream(place.cast(), self.0) }
+                }
+
                 $($rest)*
             }
         };
     }
 
     vector! {
-        Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps,
+        Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps
+        _mm256_stream_ps _mm256_unpacklo_ps _mm256_unpackhi_ps _mm256_permute2f128_ps,
         Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps;
+
+        #[inline(always)]
+        fn unzipped([a, b]: [Self; 2]) -> [Self; 2] {
+            let (a, b) = present!((_mm256_permute2f128_ps::<0x20>(a.0, b.0), _mm256_permute2f128_ps::<0x31>(a.0, b.0)));
+            present!([Singles(_mm256_shuffle_ps::<0x88>(a, b)), Singles(_mm256_shuffle_ps::<0xdd>(a, b))])
+        }
 
         #[inline(always)]
         fn reversed(self) -> Self {
@@ -223,8 +271,15 @@ mod avx {
     }
 
     vector! {
-        Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd,
+        Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd
+        _mm256_stream_pd _mm256_unpacklo_pd _mm256_unpackhi_pd _mm256_permute2f128_pd,
         Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd;
+
+        #[inline(always)]
+        fn unzipped([a, b]: [Self; 2]) -> [Self; 2] {
+            let (a, b) = present!((_mm256_permute2f128_pd::<0x20>(a.0, b.0), _mm256_permute2f128_pd::<0x31>(a.0, b.0)));
+            present!([Doubles(_mm256_unpacklo_pd(a, b)), Doubles(_mm256_unpackhi_pd(a, b))])
+        }
 
         #[inline(always)]
         fn reversed(self) -> Self {

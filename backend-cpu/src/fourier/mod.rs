@@ -1,6 +1,8 @@
 //! The kernel of Fourier transforms. A task takes one line or a few at a time through all of them, in the cache.
 
 mod boundary;
+mod lines;
+mod mirrors;
 mod stages;
 
 use std::ops::Range;
@@ -10,12 +12,12 @@ use boundary::Boundary;
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
-use clarray_core::fourier::{Radices, plane_len};
+use clarray_core::fourier::{LARGEST_RADIX, Radices, plane_len};
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{self, KernelIr, Line};
-use stages::{Lines, MARGIN, Planes};
+use clarray_core::ir::{self, KernelIr};
+use lines::{Lines, MARGIN, Planes};
+use stages::Course;
 
-use crate::blocks::divide;
 use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::memory::{LINE, address};
@@ -31,7 +33,7 @@ const SHORT: usize = 64;
 const VECTOR: usize = 32;
 const CACHED: usize = 256 << 10;
 /// The fewest points that are worth waking a thread for, and the most of a task.
-const TASK: Range<usize> = 1 << 14..1 << 17;
+const TASK: Range<usize> = 1 << 14..1 << 19;
 
 pub struct Transforms {
     all: ir::Transforms,
@@ -86,7 +88,7 @@ impl Transforms {
 
     /// The floats from one plane to the next. The odd number of cache lines keeps them in different sets.
     fn gap(&self, points: usize, plan: Plan) -> usize {
-        (((points + 1) * plan.abreast + 2 * MARGIN).div_ceil(LINE) | 1) * LINE
+        (((points + LARGEST_RADIX) * plan.abreast + 2 * MARGIN).div_ceil(LINE) | 1) * LINE
     }
 
     /// The tasks, and the bytes that each needs: for four planes, and for a block of ragged lines.
@@ -113,6 +115,7 @@ impl Transforms {
             start: address(launch.tables[self.all.table].0).cast(),
             gap: plane_len(points),
         };
+        let course = Course::new(radices, self.all.first, abreast);
         let mut lines = Lines { planes, twiddles, points, abreast, ahead: None };
         let bytes = geometry.size(0..geometry.rank())
             * self.ports.outputs.iter().map(|it| it.ty.size()).sum::<usize>();
@@ -120,52 +123,55 @@ impl Transforms {
             !port.is_position
                 && geometry.stride(port.stream, axis + 1) != 0
                 && geometry.stride(port.stream, axis) > 0
+                && !geometry.lies_across(port.stream)
         };
-        let leading = self.ports.inputs.iter().find(has_next_line).filter(|_| abreast == 1);
+        let leading = self.ports.inputs.iter().find(has_next_line);
         let bypass = Bypass::for_outputs(bytes);
         // SAFETY: passed on to the caller. Each task has lines of its own.
         unsafe {
             room.write_bytes(0, 4 * gap);
             let axes = axis..axis + if abreast == 1 { 1 } else { 2 };
             let lanes = LANES.min(geometry.dims()[axis] * abreast);
-            let mut runners = Vec::from_iter(
-                self.routines
-                    .iter()
-                    .map(|it| Runner::new(&self.ports, it, launch, axes.clone(), lanes)),
-            );
-            for tile in share_of(task, plan.share, plan.tiles) {
-                let (outer, across) = divide(tile, width.div_ceil(abreast));
-                let columns = across * abreast..width.min((across + 1) * abreast);
-                for (number, runner) in runners.iter_mut().enumerate() {
-                    runner.walker.seek(0..axis, outer);
-                    runner.walker.step(axis + 1, columns.start as isize);
-                    if let Some(port) = leading.filter(|_| number == 0) {
-                        let next = runner.walker.position(port.stream, 0)
-                            + geometry.stride(port.stream, axis + 1);
-                        lines.ahead = Some(runner.walker.address(port, next).cast());
+            let uniform = |at: usize| launch.uniforms[at].bits() as usize;
+            let boundary = |(number, routine)| Boundary {
+                runner: Runner::new(&self.ports, routine, launch, axes.clone(), lanes),
+                line: self.all.line(number),
+                is_first: number == 0,
+                is_last: number == self.all.inputs.len(),
+                count: uniform(self.all.counts[number]),
+                shift: self
+                    .all
+                    .shift
+                    .filter(|_| number == self.all.inputs.len())
+                    .map_or(0, uniform),
+                width,
+                periods: course.periods,
+                spare: room.add(4 * gap),
+            };
+            let mut boundaries = Vec::from_iter(self.routines.iter().enumerate().map(boundary));
+            let (tiles, across) = (share_of(task, plan.share, plan.tiles), width.div_ceil(abreast));
+            let (mut outer, mut first) = (tiles.start / across, tiles.start % across * abreast);
+            for tile in tiles.clone() {
+                for boundary in &mut boundaries {
+                    let walker = &mut boundary.runner.walker;
+                    if first == 0 || tile == tiles.start {
+                        walker.seek(0..axis, outer);
+                        walker.step(axis + 1, first as isize);
+                    } else {
+                        walker.step(axis + 1, abreast as isize);
                     }
-                    let (line, is_last) = (self.all.line(number), number == self.all.inputs.len());
-                    let uniform = |at: usize| launch.uniforms[at].bits() as usize;
-                    let (count, shift) = (
-                        uniform(self.all.counts[number]),
-                        self.all.shift.filter(|_| is_last).map_or(0, uniform),
-                    );
-                    let boundary = Boundary {
-                        lines,
-                        line,
-                        count,
-                        shift,
-                        columns: columns.len(),
-                        width,
-                        spare: room.add(4 * gap),
-                    };
-                    boundary.cross(runner, [number == 0, is_last], bypass.as_ref());
-                    if !is_last {
-                        (line == Line::Spectrum).then(|| lines.mirror(false));
-                        lines.transform(radices);
-                        (line == Line::Real).then(|| lines.mirror(true));
+                    if let Some(port) = leading.filter(|_| boundary.is_first) {
+                        let next = walker.position(port.stream, 0)
+                            + geometry.stride(port.stream, axis + 1) * abreast as isize;
+                        lines.ahead = Some(walker.address(port, next).cast());
+                    }
+                    boundary.cross(&mut lines, abreast.min(width - first), bypass.as_ref());
+                    if !boundary.is_last {
+                        lines.transform(boundary.line, &course);
                     }
                 }
+                (outer, first) =
+                    if first + abreast < width { (outer, first + abreast) } else { (outer + 1, 0) };
             }
         }
     }

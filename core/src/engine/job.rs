@@ -170,7 +170,7 @@ impl<'a> Job<'a> {
                 own.iter().rev().nth(self.shape.len() - 1 - axis).is_some_and(|len| len % 2 == 0)
             };
             let is_paired = |stream: usize| {
-                line != Line::Complex
+                matches!(line, Line::Real | Line::Spectrum)
                     && is_even(&layouts[stream].shape)
                     && geometry.has_pairs(stream)
             };

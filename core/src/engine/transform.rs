@@ -1,12 +1,14 @@
 //! Sets up one pass of a Fourier transform, and keeps the tables that passes read.
 
+use std::sync::Arc;
+
 use smallvec::smallvec;
 
 use super::graph::{Args, Graph, Kind, Node, shape_only};
 use super::pending::defer;
 use super::plan::{MOST_COST, Planner};
 use super::rearrange::{operand, pending};
-use super::recipe::Method;
+use super::recipe::{Method, Recipe};
 use super::reindex::Stretch;
 use super::walk::{nodes, rewrite};
 use crate::device::{Device, Status, Storage, TableKey, check_dtype, host_buffer, lock};
@@ -62,10 +64,10 @@ fn fill<T: Copy>(fresh: &Node, count: usize, parts: impl Iterator<Item = T>) -> 
 }
 
 /// The [`fourier::twiddles`] for numbers of some type.
-pub fn twiddles(device: &Device, dtype: DType, radices: Radices) -> Result<Graph> {
+pub fn twiddles(device: &Device, dtype: DType, (line, radices): (Line, Radices)) -> Result<Graph> {
     let real = DType::Prim(dtype.part());
-    table(device, ("twiddles", real, [radices.points(), 0, 0, 0]), &|| {
-        let all = fourier::twiddles(radices);
+    table(device, ("twiddles", real, [radices.points(), line.is_halved().into(), 0, 0]), &|| {
+        let all = fourier::twiddles(radices, line.is_halved());
         upload(device, real, all.len(), &mut all.into_iter())
     })
 }
@@ -83,7 +85,7 @@ pub fn pass(
     let numbers = [std::mem::replace(&mut shape[axis], count), count, shape.len() - axis];
     checked_size(&shape, dtype.size())?;
     let input = if graph.cost > MOST_COST / 2 { graph.in_memory()? } else { operand(graph) };
-    let mut args: Args = smallvec![input, twiddles(device, dtype, radices)?.table(false)?];
+    let mut args: Args = smallvec![input, twiddles(device, dtype, (line, radices))?.table(false)?];
     args.push(Node::scalar(radices.0));
     args.extend(numbers.map(|number| Node::scalar(number as u64)));
     let node = Node::operation(
@@ -119,7 +121,7 @@ pub fn settled(graph: Graph) -> Result<Graph> {
 pub fn rolled(graph: &Graph, axis: usize, shift: usize) -> Option<Graph> {
     let planner = Planner::new(graph.device.as_ref()?);
     (graph.cost <= MOST_COST
-        && nodes([graph], |_| true).any(|it| planner.transform_of(it).is_some()))
+        && nodes([graph], |_| true).any(|it| planner.transform_behind(it).is_some()))
     .then_some(())?;
     roll_leaves(&planner, graph, graph.shape(), [axis, shift])
 }
@@ -148,16 +150,27 @@ fn roll_leaves(
         if matches!(node.kind, Kind::Scalar(_)) || is_still() {
             return Some(node.clone());
         }
-        match planner
-            .transform_of(node)
-            .filter(|recipe| recipe.shape[..] == *shape && node.shape() == shape)
-        {
-            Some(recipe) => {
-                let graph = roll_leaves(planner, recipe.transform()?, shape, by)?;
-                defer(planner.device, node.dtype, shape, Method::Transform(graph)).ok()
-            }
+        let of_recipe = |recipe: Arc<Recipe>| {
+            let own = roll_in_memory(&node.layout.broadcast(shape), &recipe.shape, by)?;
+            let graph = roll_leaves(planner, recipe.transform()?, &recipe.shape, own)?;
+            let array = defer(planner.device, node.dtype, &recipe.shape, Method::Transform(graph));
+            Some(array.ok()?.view(node.layout.clone()))
+        };
+        match planner.transform_behind(node) {
+            Some(recipe) => of_recipe(recipe),
             None => Stretch::roll(axis, shape[axis], shift).apply(node, shape),
         }
     };
     rewrite(&[graph], |node| node.func().is_some() && !node.has_own_indices(), &mut change)?.pop()
+}
+
+/// The axis and the shift that roll an array of some shape in C order as `axis` and `shift` do a view of it.
+/// A long line is the last pass's lines side by side, so a shift by whole rows of those is one of that pass.
+fn roll_in_memory(view: &Layout, shape: &[usize], [axis, shift]: [usize; 2]) -> Option<[usize; 2]> {
+    let (all, stride) = (Layout::contiguous(shape), usize::try_from(view.strides[axis]).ok()?);
+    let span = stride * view.shape[axis];
+    let own = (0..shape.len())
+        .rfind(|&own| all.strides[own] as usize * shape[own] == span && shape[own] > 1)?;
+    let (step, distance) = (all.strides[own] as usize, stride * shift);
+    (view.covers(all.len()) && distance.is_multiple_of(step)).then(|| [own, distance / step])
 }

@@ -35,7 +35,8 @@ pub struct Complex<V> {
 
 impl<V: Lanes> Complex<V> {
     inlined! {
-        pub(super) fn conj(self) -> Self { Complex { im: -self.im, ..self } }
+        /// Its conjugate.
+        pub fn conj(self) -> Self { Complex { im: -self.im, ..self } }
 
         pub(super) fn over_i(self) -> Self { Complex { re: self.im, im: -self.re } }
 

@@ -52,19 +52,42 @@ impl Radices {
         RADICES.into_iter().rev().filter(can_be_last).filter_map(ending_with).min_by_key(|it| it.0)
     }
 
-    /// The radix and the span of each stage.
-    pub fn stages(self) -> impl Iterator<Item = [usize; 2]> {
-        let words = std::iter::successors(Some(self.0), |word| Some(word >> 8));
-        words.take_while(|&word| word != 0).scan(1, |span, word| {
-            let radix = usize::from(word as u8);
-            Some([radix, std::mem::replace(span, *span * radix)])
+    fn each(self) -> impl Iterator<Item = usize> {
+        self.0.to_le_bytes().into_iter().map(usize::from).take_while(|&radix| radix != 0)
+    }
+
+    /// The same with the last first.
+    pub fn reversed(self) -> Radices {
+        Radices(self.each().fold(0, |word, radix| word << 8 | radix as u64))
+    }
+
+    /// The stages of a whole transform, or of a halved one.
+    pub fn stages(self, is_halved: bool) -> impl Iterator<Item = Stage> {
+        self.each().scan([1, self.points()], move |[span, points], radix| {
+            let kept = if is_halved && *span == 1 { radix / 2 + 1 } else { radix };
+            let stage = Stage { radix, span: *span, count: *points / radix, kept };
+            (*span, *points) = (*span * kept, stage.count * kept);
+            Some(stage)
         })
     }
 
     /// The length of the transform.
     pub fn points(self) -> usize {
-        self.stages().map(|[radix, _]| radix).product()
+        self.each().product()
     }
+}
+
+/// One step of a transform.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stage {
+    /// The points of a butterfly.
+    pub radix: usize,
+    /// The length of the transforms that it joins.
+    pub span: usize,
+    /// Its butterflies.
+    pub count: usize,
+    /// The results of each that go on.
+    pub kept: usize,
 }
 
 #[cfg(test)]
@@ -73,10 +96,16 @@ mod tests {
 
     #[test]
     fn stages_are_few_and_even() {
-        let radices =
-            |points| Vec::from_iter(Radices::of(points).unwrap().stages().map(|it| it[0]));
+        let radices = |points| Vec::from_iter(Radices::of(points).unwrap().each());
         assert_eq!([512, 1000, 8192].map(radices), [&[8, 8, 8][..], &[10, 10, 10], &[8, 8, 8, 16]]);
         assert_eq!(Radices::of(34), None);
+    }
+
+    #[test]
+    fn a_halved_transform_has_about_half_the_butterflies_after_its_first_stage() {
+        let stages = Radices::of(1001).unwrap().reversed().stages(true);
+        let stages = Vec::from_iter(stages.map(|it| [it.radix, it.span, it.count, it.kept]));
+        assert_eq!(stages, [[13, 1, 77, 7], [11, 7, 49, 11], [7, 77, 77, 7]]);
     }
 
     #[test]
@@ -84,10 +113,10 @@ mod tests {
         for (points, radices) in
             (2..=8192).filter_map(|points| Some((points, Radices::of(points)?)))
         {
-            let [_, span] = radices.stages().last().unwrap();
+            let span = radices.stages(false).last().unwrap().span;
             let shorter = Radices::of(span).unwrap();
             assert_eq!(radices.points(), points);
-            assert!(shorter.stages().eq(radices.stages().filter(|it| it[1] < span)), "{points}");
+            assert!(shorter.each().chain([points / span]).eq(radices.each()), "{points}");
         }
     }
 }

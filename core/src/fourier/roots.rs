@@ -1,6 +1,6 @@
 //! Roots of unity, from integer arithmetic alone, so that every host gives the same ones.
 
-use super::radices::Radices;
+use super::radices::{Radices, Stage};
 
 /// One and a quarter of π, as fractions of 63 bits.
 const ONE: u64 = 1 << 63;
@@ -42,11 +42,17 @@ pub fn plane_len(points: usize) -> usize {
 
 /// The real parts of a transform's twiddles, and then the imaginary ones. After those of its stages, entry
 /// `points + k` is `root(k, 2 * points)`, which a real transform needs.
-pub fn twiddles(radices: Radices) -> Vec<f64> {
-    let (points, mut all) = (radices.points(), vec![root(0, 1)]);
-    for [radix, span] in radices.stages() {
-        all.extend((span..span * radix).map(|at| root(at / span * (at % span), span * radix)));
+pub fn twiddles(radices: Radices, is_halved: bool) -> Vec<f64> {
+    let (points, mut all) = (radices.points(), Vec::new());
+    let first = radices.stages(is_halved).next().expect("it has some");
+    all.resize(first.kept, root(0, 1));
+    // What a position or a span would be if nothing were left out.
+    let whole = |k: usize| k / first.kept * first.radix + k % first.kept;
+    for Stage { radix, span, .. } in radices.stages(is_halved).skip(1) {
+        let entries = span..span * radix;
+        all.extend(entries.map(|at| root(at / span * whole(at % span), whole(span) * radix)));
     }
+    all.resize(points, root(0, 1));
     all.extend((0..plane_len(points) - points).map(|k| root(k, 2 * points)));
     (0..2).flat_map(|part| all.iter().map(move |root| root[part])).collect()
 }

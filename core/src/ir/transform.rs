@@ -1,5 +1,7 @@
 //! Fourier transforms along one axis, with scalar code before, between and after them.
 
+use std::ops::{Add, Div};
+
 use super::function::Function;
 
 /// The most transforms in one kernel.
@@ -14,16 +16,30 @@ pub enum Line {
     Real,
     /// The first `n + 1` elements of the spectrum of those.
     Spectrum,
+    /// `n` reals, where that is odd.
+    OddReal,
+    /// The first `n / 2 + 1` elements of the spectrum of those.
+    OddSpectrum,
 }
 
 impl Line {
+    /// The number of points that its elements fill.
+    pub fn places<T: Add<usize, Output = T> + Div<usize, Output = T>>(self, points: T) -> T {
+        match self {
+            Line::Complex | Line::Real | Line::OddReal => points,
+            Line::Spectrum => points + 1,
+            Line::OddSpectrum => points / 2 + 1,
+        }
+    }
+
+    /// The elements of each of those.
+    pub fn width(self) -> usize {
+        if self == Line::Real { 2 } else { 1 }
+    }
+
     /// The number of its elements.
     pub fn len(self, points: usize) -> usize {
-        match self {
-            Line::Complex => points,
-            Line::Real => 2 * points,
-            Line::Spectrum => points + 1,
-        }
+        self.places(points) * self.width()
     }
 
     /// What a transform makes of it. That of a spectrum is the inverse, and none is scaled.
@@ -32,12 +48,24 @@ impl Line {
             Line::Complex => Line::Complex,
             Line::Real => Line::Spectrum,
             Line::Spectrum => Line::Real,
+            Line::OddReal => Line::OddSpectrum,
+            Line::OddSpectrum => Line::OddReal,
         }
     }
 
     /// The floats of an element.
     pub fn fields(self) -> usize {
-        if self == Line::Real { 1 } else { 2 }
+        if matches!(self, Line::Real | Line::OddReal) { 1 } else { 2 }
+    }
+
+    /// Whether it is half of the spectrum of some reals.
+    pub fn is_spectrum(self) -> bool {
+        self.transformed().fields() == 1
+    }
+
+    /// Whether its transform is [halved](crate::fourier).
+    pub fn is_halved(self) -> bool {
+        matches!(self, Line::OddReal | Line::OddSpectrum)
     }
 }
 

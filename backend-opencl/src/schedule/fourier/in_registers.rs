@@ -4,12 +4,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use clarray_core::fourier::{LARGEST_RADIX, Radices};
+use clarray_core::fourier::{LARGEST_RADIX, Radices, Stage};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Line, Space, Transforms};
 
 use super::exchange::{Place, Rows, Spread};
-use super::lines::{Point, Tile, design, parts, tiles};
+use super::lines::{Mirror, Point, Tile, design, parts, tiles};
 use crate::quirks::Target;
 use crate::quirks::warp::WARP;
 use crate::schedule::code::{Code, Memory, entry};
@@ -42,7 +42,9 @@ numbers! {
 
 pub struct InRegisters {
     design: Design,
-    radices: Radices,
+    stages: Vec<Stage>,
+    /// The numbers that local memory has for each part of a line.
+    room: usize,
     /// The lines of a tile.
     abreast: usize,
     /// Whether work-items go across the lines as they load, and from then on.
@@ -65,8 +67,10 @@ struct Group<'t, 'b> {
     is_in_use: Cell<bool>,
 }
 
-fn room(points: usize) -> usize {
-    points + Rows::spare(points)
+/// Whether work-items that go along a line would take too little of its memory at once, with a point of each
+/// of so many butterflies.
+fn is_scattered(count: usize, line: Line, size: usize) -> bool {
+    count * line.width() * line.fields() * size < SECTOR
 }
 
 impl<'b> Group<'_, 'b> {
@@ -89,7 +93,7 @@ impl<'b> Group<'_, 'b> {
     }
 
     fn rows(&self, spreads: [Spread; 2], span: usize) -> Rows {
-        Rows::between(spreads, span, [self.tile.ty.size(), room(self.schedule.radices.points())])
+        Rows::between(spreads, span, [self.tile.ty.size(), self.schedule.room])
     }
 
     /// Writes the points to local memory, and gives those at some addresses.
@@ -145,22 +149,43 @@ impl<'b> Group<'_, 'b> {
         self.pass_on(held, span, spread)
     }
 
-    /// The step between a spectrum and a complex transform, for the transform of such a line.
-    fn mirror(&self, held: &Held<'b>, line: Line, spread: Spread) -> Held<'b> {
+    /// For each leg of each butterfly of a spread, the points that a step makes it from.
+    fn sources(&self, held: &Held<'b>, step: Mirror, spread: Spread) -> Vec<Vec<Point<'b>>> {
         let (tile, rows) = (&self.tile, self.rows([held.spread, spread], held.spread.count));
-        let position = |place: Place<'b>, leg: usize| place.index + leg * spread.count;
-        let pair = |place: Place<'b>, leg| {
-            tile.mirrored(line, position(place, leg)).map(|at| rows.address(place.line, at))
-        };
-        let wanted = spread
-            .places(tile.code)
-            .into_iter()
-            .flat_map(|place| (0..spread.legs).flat_map(move |leg| pair(place, leg)));
-        let all = self.exchange(held, rows, &Vec::from_iter(wanted));
+        let mut wanted = Vec::new();
+        for place in spread.places(tile.code) {
+            let legs = (0..spread.legs)
+                .flat_map(|leg| tile.mirrored(step, place.index + leg * spread.count));
+            wanted.extend(legs.map(|at| rows.address(place.line, at)));
+        }
+        let each = if step.line.is_halved() { 1 } else { 2 };
+        self.exchange(held, rows, &wanted).chunks(each).map(Vec::from).collect()
+    }
+
+    fn mirror(&self, held: &Held<'b>, step: Mirror, spread: Spread) -> Held<'b> {
+        let all = self.sources(held, step, spread);
         self.hold(spread, &|place, number, leg| {
-            let at = 2 * (number * spread.legs + leg);
-            tile.mirror(line, position(place, leg), [all[at], all[at + 1]])
+            self.tile.mirror(
+                step,
+                place.index + leg * spread.count,
+                &all[number * spread.legs + leg],
+            )
         })
+    }
+
+    /// Stores the spectrum of an even number of reals. Two points give an element at each end of it.
+    fn store_spectrum(&self, held: &Held<'b>, step: Mirror, is_across: bool) {
+        let (tile, points) = (&self.tile, self.schedule.points());
+        let spread = self.spread(points / 2 + 1, 1, is_across);
+        for (place, mut pair) in
+            spread.places(tile.code).into_iter().zip(self.sources(held, step, spread))
+        {
+            for k in [place.index, tile.code.index(points) - place.index] {
+                let element = tile.mirror(step, k, &pair);
+                tile.cross(tile.all.inputs.len(), [place.line, k], Some(element), place.exists);
+                pair.reverse();
+            }
+        }
     }
 
     fn cross(&self, boundary: usize, spread: Spread, held: Option<&Held<'b>>) -> Held<'b> {
@@ -175,54 +200,71 @@ impl<'b> Group<'_, 'b> {
         })
     }
 
-    fn stage(&self, held: &Held<'b>, span: usize) -> Held<'b> {
+    fn stage(&self, held: &Held<'b>, Stage { span, kept, .. }: Stage) -> Held<'b> {
         let (tile, spread) = (&self.tile, held.spread);
         let turned = self.hold(spread, &|place, number, leg| match held.points[number][leg] {
             point if leg == 0 || span == 1 => point,
             point => point.turned(tile.twiddle(place.index % span, tile.code.index(leg * span))),
         });
-        Held { spread, points: turned.points.iter().map(|points| tile.butterfly(points)).collect() }
+        let points = turned.points.iter().map(|points| tile.butterfly(points)[..kept].to_vec());
+        Held { spread: Spread { legs: kept, ..spread }, points: points.collect() }
     }
 
     fn transform(&self) {
-        let (&InRegisters { radices, across: [loads, stores], .. }, all) =
+        let (&InRegisters { ref stages, across: [loads, stores], .. }, all) =
             (self.schedule, self.tile.all);
-        let (points, stages) = (radices.points(), Vec::from_iter(radices.stages()));
-        // Work-items go through memory point by point, where their butterflies would take too little of it at once.
-        let for_memory = |line: Line, legs: usize, is_across: bool| match line {
-            Line::Spectrum => self.spread(points + 1, 1, is_across),
-            _ if !is_across && points / legs * 2 * self.tile.ty.size() < SECTOR => {
-                self.spread(points, 1, false)
-            }
-            _ => self.spread(points, legs, is_across),
+        let of_stage = |stage: Stage, is_across| {
+            self.spread(stage.count * stage.radix, stage.radix, is_across)
         };
-        let mut held = self.cross(0, for_memory(all.first, stages[0][0], loads), None);
+        // Work-items go through memory point by point, unless their butterflies take enough of it at once.
+        let for_memory = |line: Line, stage: Stage, is_across: bool| match line.is_spectrum()
+            || !is_across && is_scattered(stage.count, line, self.tile.ty.size())
+        {
+            true => self.spread(line.places(self.schedule.points()), 1, is_across),
+            false => of_stage(stage, is_across),
+        };
+        let mut held = self.cross(0, for_memory(all.first, stages[0], loads), None);
         for number in 0..all.inputs.len() {
-            let (line, first) =
-                (all.line(number), self.spread(points, stages[0][0], held.spread.is_across));
-            held = if line == Line::Spectrum {
-                self.mirror(&held, line, first)
-            } else {
-                self.spread_anew(held, first)
+            let (line, is_last) = (all.line(number), number + 1 == all.inputs.len());
+            let first = of_stage(stages[0], held.spread.is_across);
+            held = match Mirror::before(line) {
+                Some(step) => self.mirror(&held, step, first),
+                None => self.spread_anew(held, first),
             };
-            for (at, &[_, span]) in stages.iter().enumerate() {
-                held = self.stage(&held, span);
-                if let Some(&[next, _]) = stages.get(at + 1) {
-                    held = self.pass_on(held, span, self.spread(points, next, stores));
+            if line.is_halved() {
+                // The compiler leaves out what it can see to be zero.
+                let zero = self.tile.code.zero(self.tile.ty);
+                held = self.hold(first, &|_, number, leg| {
+                    self.tile.point(&[parts(held.points[number][leg])[0], zero])
+                });
+            }
+            for (at, &stage) in stages.iter().enumerate() {
+                held = self.stage(&held, stage);
+                if let Some(&next) = stages.get(at + 1) {
+                    held = self.pass_on(held, stage.span, of_stage(next, stores));
                 }
             }
-            let legs = held.spread.legs;
-            if line == Line::Real {
-                held = self.mirror(&held, line, for_memory(Line::Spectrum, 1, stores));
-            } else if number + 1 == all.inputs.len() {
-                held = self.spread_anew(held, for_memory(Line::Complex, legs, stores));
-            }
+            held = match Mirror::after(line) {
+                Some(step) if is_last && line == Line::Real && std::env::var("K_OLD").is_err() => {
+                    return self.store_spectrum(&held, step, stores);
+                }
+                Some(step) => {
+                    self.mirror(&held, step, for_memory(step.result(), stages[0], stores))
+                }
+                None if is_last => self
+                    .spread_anew(held, for_memory(Line::Complex, stages[stages.len() - 1], stores)),
+                None => held,
+            };
             held = self.cross(number + 1, held.spread, Some(&held));
         }
     }
 }
 
 impl InRegisters {
+    fn points(&self) -> usize {
+        self.stages[0].count * self.stages[0].radix
+    }
+
     /// The schedule, if the class has one length and that fits a work-group.
     pub fn new(
         kernel: &KernelIr,
@@ -232,12 +274,22 @@ impl InRegisters {
         target: Target,
     ) -> Option<InRegisters> {
         let own = class.transform.as_deref().filter(|_| !tuning.serial)?;
-        let (radices, size) = (Radices(own.radices), kernel.tables[all.table].dtype.size());
-        let (points, [largest, _]) = (radices.points(), radices.stages().last()?);
+        let stages = Vec::from_iter(Radices(own.radices).stages(all.first.is_halved()));
+        let (size, first) = (kernel.tables[all.table].dtype.size(), stages[0]);
+        let (points, largest) = (first.count * first.kept, stages.iter().map(|it| it.radix).max()?);
+        // The reals of a halved transform pass through local memory whole only if they are few.
+        let room = if is_scattered(first.count, Line::OddReal, size) {
+            first.count * first.radix
+        } else {
+            points
+        };
+        let room = room + Rows::spare(room);
         let (held, most) =
             (LARGEST_RADIX / largest * largest, tuning.largest_group.min(MOST_ITEMS));
-        let fits = |lines: usize| lines * room(points) * size <= tuning.local_memory / 8 * 7;
-        let mut abreast = (ITEMS.min(most) * held).div_ceil(points);
+        let fits = |lines: usize| lines * room * size <= tuning.local_memory / 8 * 7;
+        let mut abreast =
+            (std::env::var("K_ITEMS").map_or(ITEMS, |it| it.parse().unwrap()).min(most) * held)
+                .div_ceil(points);
         if own.across.contains(&true) {
             abreast = abreast.next_power_of_two().max(LINE / (2 * size));
         }
@@ -251,13 +303,15 @@ impl InRegisters {
         let is_plain =
             kernel.functions().map(|function| function.code.len()).sum::<usize>() <= PLAIN;
         if size == 4 && all.inputs.len() == 1 && is_plain {
-            let registers = REGISTERS[usize::from(items > MOST_ITEMS / 2)];
+            let registers = std::env::var("K_REG")
+                .map_or(REGISTERS[usize::from(items > MOST_ITEMS / 2)], |it| it.parse().unwrap());
             tuning.registers = target.driver.register_option(registers).map(|_| registers);
         }
-        let has_both_parts = fits(2 * abreast);
+        let has_both_parts = fits(2 * abreast) && std::env::var("K_ONE").is_err();
         Some(InRegisters {
             design: design(kernel, class, tuning),
-            radices,
+            stages,
+            room,
             abreast,
             across: own.across,
             has_both_parts,
@@ -272,14 +326,14 @@ impl Schedule for InRegisters {
 
     fn write(&self, draft: &Draft<'_>) {
         entry(draft, "lines", |code| {
-            let (points, abreast) = (self.radices.points(), self.abreast);
+            let (points, abreast) = (self.points(), self.abreast);
             let numbers =
                 [code.group(), Cover::of(code).across, code.index(abreast), code.index(points)];
             let tile = Tile::new(Streams::new(code, &self.design), numbers);
             let names: &[&str] = if self.has_both_parts { &["res", "ims"] } else { &["parts"] };
             let planes = names
                 .iter()
-                .map(|name| code.array(name, tile.ty, Space::Local(abreast * room(points))))
+                .map(|name| code.array(name, tile.ty, Space::Local(abreast * self.room)))
                 .collect();
             Group { schedule: self, tile, planes, is_in_use: Cell::new(false) }.transform();
         });

@@ -10,7 +10,7 @@ use clarray_core::fourier::{LARGEST_RADIX, RADICES};
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{KernelIr, Line, Space, Transforms, Unroll, Val};
 
-use super::lines::{Point, Tile, design, parts, tiles};
+use super::lines::{Mirror, Point, Tile, design, parts, tiles};
 use crate::quirks::rounds_within;
 use crate::schedule::code::{Code, Counter, Memory, Records, entry};
 use crate::schedule::design::Design;
@@ -88,39 +88,33 @@ impl<'b> Halves<'_, 'b> {
 
     fn cross(&self, boundary: usize) {
         let (tile, points) = (self.tile, self.division.points);
-        self.share(
-            points + usize::from(tile.all.line(boundary) == Line::Spectrum),
-            &|line, start, index| {
-                let given = (boundary > 0).then(|| self.get(start + index));
-                let point = tile.cross(boundary, [line, index], given, tile.code.truth());
-                if boundary < tile.all.inputs.len() {
-                    self.put(start + index, point);
-                }
-            },
-        );
+        self.share(tile.all.line(boundary).places(points), &|line, start, index| {
+            let given = (boundary > 0).then(|| self.get(start + index));
+            let point = tile.cross(boundary, [line, index], given, tile.code.truth());
+            if boundary < tile.all.inputs.len() {
+                self.put(start + index, point);
+            }
+        });
     }
 
-    /// The step between a spectrum and a complex transform, if this transform is of such a line.
-    fn mirror(&self, line: Line, number: Index<'b>) {
-        let (tile, count) = (self.tile, self.division.points + usize::from(line == Line::Real));
-        let Some(parity) = (0..tile.all.inputs.len().min(2)).find(|&it| tile.all.line(it) == line)
-        else {
-            return;
-        };
-        let is_due = (number % 2).eq(parity);
-        self.share(count.only_if(is_due, 0), &|_, start, k| {
-            self.put(
-                start + k,
-                tile.mirror(line, k, tile.mirrored(line, k).map(|at| self.get(start + at))),
-            );
-        });
-        self.turn(is_due);
+    /// Takes the step, if any, that `of_line` gives for the transform with this number.
+    fn mirror(&self, of_line: fn(Line) -> Option<Mirror>, number: Index<'b>) {
+        let tile = self.tile;
+        for parity in 0..tile.all.inputs.len().min(2) {
+            let Some(step) = of_line(tile.all.line(parity)) else { continue };
+            let (count, is_due) =
+                (step.result().places(self.division.points), (number % 2).eq(parity));
+            self.share(count.only_if(is_due, 0), &|_, start, k| {
+                let points = tile.mirrored(step, k).into_iter().map(|at| self.get(start + at));
+                self.put(start + k, tile.mirror(step, k, &Vec::from_iter(points)));
+            });
+            self.turn(is_due);
+        }
     }
 
     /// Only the butterflies are written out for each radix, which keeps the program quick to build.
-    fn stage(&self, radix: Index<'b>, span: Index<'b>) {
-        let (tile, code, count) =
-            (self.tile, self.tile.code, (self.division.points / radix).named("count"));
+    fn stage(&self, [radix, span, count, kept]: [Index<'b>; 4]) {
+        let (tile, code) = (self.tile, self.tile.code);
         self.share(count, &|_, start, index| {
             let (k, legs) = (
                 (index % span).named("k"),
@@ -145,8 +139,8 @@ impl<'b> Halves<'_, 'b> {
                         .for_each(|(t, it)| legs.write(code.index(t), &parts(it)));
                 });
             }
-            let first = (start + (index - k) * radix + k).named("first");
-            code.repeat("t", radix, Unroll::By(1), |t| {
+            let first = (start + (index - k) * kept + k).named("first");
+            code.repeat("t", kept, Unroll::By(1), |t| {
                 self.put(first + span * t, tile.point(&legs.read(t)))
             });
         });
@@ -159,22 +153,28 @@ impl<'b> Halves<'_, 'b> {
             (0..all.inputs.len())
                 .for_each(|boundary| code.when(number.eq(boundary), || self.cross(boundary)));
             self.turn(code.truth());
-            self.mirror(Line::Spectrum, number);
+            self.mirror(Mirror::before, number);
             let (radices, span) = (
                 code.counter("radices", self.tile.uniform(all.radices)),
                 code.counter("span", code.index(1)),
             );
+            let held = code.counter("held", self.division.points);
             code.loop_while(
                 || radices.get().ne(0),
                 |_| {
                     let radix = (radices.get() % 256).cast(code.index_type()).named("radix");
-                    self.stage(radix, span.get());
+                    let (count, mut kept) = ((held.get() / radix).named("count"), radix);
+                    if all.first.is_halved() {
+                        kept = (radix / 2 + 1).only_if(span.get().eq(1), radix).named("kept");
+                    }
+                    self.stage([radix, span.get(), count, kept]);
                     radices.set(radices.get() / 256);
-                    span.set(span.get() * radix);
+                    span.set(span.get() * kept);
+                    held.set(count * kept);
                     self.turn(code.truth());
                 },
             );
-            self.mirror(Line::Real, number);
+            self.mirror(Mirror::after, number);
         });
         self.cross(all.inputs.len());
     }

@@ -1,8 +1,8 @@
 //! What both schedules do with a line: its boundaries, its twiddles and its butterflies.
 
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::fourier::{Complex, LARGEST_RADIX, butterfly, fold, unfold};
-use clarray_core::geometry::{Geometry, LayoutClass};
+use clarray_core::fourier::{Complex, butterfly, fold, unfold};
+use clarray_core::geometry::{Geometry, LayoutClass, TransformClass};
 use clarray_core::ir::{KernelIr, Line, Op, Pattern, Space, Transforms, Val};
 use clarray_core::math::{Real, Traced};
 use clarray_core::with_radix;
@@ -28,6 +28,29 @@ pub fn design(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Design 
 pub fn tiles(geometry: &Geometry, abreast: usize) -> [usize; 2] {
     let across = geometry.dims()[geometry.rank() - 1].div_ceil(abreast);
     [across, across * geometry.size(geometry.kept())]
+}
+
+/// A step between what a line holds and the points of the stages, before or after those.
+#[derive(Clone, Copy)]
+pub struct Mirror {
+    /// What is transformed.
+    pub line: Line,
+    pub is_before: bool,
+}
+
+impl Mirror {
+    pub fn before(line: Line) -> Option<Mirror> {
+        line.is_spectrum().then_some(Mirror { line, is_before: true })
+    }
+
+    pub fn after(line: Line) -> Option<Mirror> {
+        (line == Line::Real || line.is_halved()).then_some(Mirror { line, is_before: false })
+    }
+
+    /// What the points that it gives are.
+    pub fn result(self) -> Line {
+        if self.is_before { Line::Complex } else { self.line.transformed() }
+    }
 }
 
 /// The lines that a work-group takes together.
@@ -75,6 +98,11 @@ impl<'b> Tile<'b> {
         Complex { re, im }
     }
 
+    /// What the kernel knows, if it is written for one length.
+    fn class(&self) -> Option<&'b TransformClass> {
+        self.streams.design.class.transform.as_deref().filter(|_| self.points.constant().is_some())
+    }
+
     pub fn uniform(&self, number: usize) -> Index<'b> {
         Index(self.code.builder.emit(Op::Uniform(number), &[], Prim::U64))
     }
@@ -87,28 +115,57 @@ impl<'b> Tile<'b> {
 
     /// The results of one butterfly, whose points have been turned.
     pub fn butterfly(&self, points: &[Point<'b>]) -> Vec<Point<'b>> {
-        let mut all = [points[0]; LARGEST_RADIX];
-        all[..points.len()].copy_from_slice(points);
-        with_radix!(points.len(), R => butterfly::<_, R>(&mut all));
-        all[..points.len()].to_vec()
+        let mut results = points.to_vec();
+        let (get, put) = (|j: usize| points[j], |t: usize, result| results[t] = result);
+        with_radix!(points.len(), R => butterfly::<_, R>(get, put));
+        results
     }
 
-    /// The positions of the two points that give element `k` of a spectrum, or point `k` from a spectrum.
-    pub fn mirrored(&self, line: Line, k: Index<'b>) -> [Index<'b>; 2] {
-        let wrapped =
-            |at: Index<'b>| if line == Line::Real { at.only_if(at.ne(self.points), 0) } else { at };
-        [k, self.points - k].map(wrapped)
+    /// For an odd number of reals, the element of half their spectrum that goes with the real `k`.
+    fn nearer(&self, k: Index<'b>) -> Index<'b> {
+        k.min(self.points - k)
     }
 
-    /// What they give, in the transform of such a line.
-    pub fn mirror(&self, line: Line, k: Index<'b>, [own, opposite]: [Point<'b>; 2]) -> Point<'b> {
-        let twiddle = self.twiddle(k, self.points);
-        if line == Line::Real {
-            return unfold(own, opposite, twiddle);
+    /// Where the stages of a halved transform leave element `k`, and whether that is its conjugate.
+    fn halved(&self, k: Index<'b>) -> (Index<'b>, Val<'b>) {
+        let radix = match self.class() {
+            Some(class) => self.code.index(class.radices as usize % 256),
+            None => (self.uniform(self.all.radices) % 256).cast(self.code.index_type()),
+        };
+        let is_conjugate = (radix / 2).lt(k % radix);
+        let own = (self.points - k).only_if(is_conjugate, k);
+        (own - own / radix * (radix / 2), is_conjugate)
+    }
+
+    /// The positions of the points from which a step makes its point `k`.
+    pub fn mirrored(&self, Mirror { line, is_before }: Mirror, k: Index<'b>) -> Vec<Index<'b>> {
+        match line {
+            Line::OddReal => vec![self.halved(k).0],
+            Line::OddSpectrum if is_before => vec![self.nearer(k)],
+            Line::OddSpectrum => vec![self.halved(self.nearer(k)).0],
+            _ if is_before => vec![k, self.points - k],
+            _ => [k, self.points - k].map(|at| at.only_if(at.ne(self.points), 0)).into(),
         }
+    }
+
+    /// What it makes of them.
+    pub fn mirror(&self, step: Mirror, k: Index<'b>, points: &[Point<'b>]) -> Point<'b> {
         // Both ends of a spectrum are taken to be real.
         let real = |[re, im]: [Val<'b>; 2]| self.point(&[re, k.eq(0).select(0.0, im)]);
-        fold(real(parts(own)), real(parts(opposite)), twiddle)
+        let conjugate_if =
+            |condition: Val<'b>, [re, im]: [Val<'b>; 2]| [re, condition.select(-im, im)];
+        let own = parts(points[0]);
+        match step.line {
+            Line::OddReal => self.point(&conjugate_if(self.halved(k).1, own)),
+            Line::OddSpectrum => {
+                let near = self.nearer(k);
+                let own = if step.is_before { own } else { conjugate_if(self.halved(near).1, own) };
+                let [re, im] = parts(real(conjugate_if(near.ne(k), own)));
+                self.point(&[re - im, self.code.zero(self.ty)])
+            }
+            Line::Real => unfold(points[0], points[1], self.twiddle(k, self.points)),
+            _ => fold(real(own), real(parts(points[1])), self.twiddle(k, self.points)),
+        }
     }
 
     /// Takes a point of a line through a boundary, and gives it for the next transform if there is one.
@@ -122,10 +179,9 @@ impl<'b> Tile<'b> {
     ) -> Point<'b> {
         let (code, streams, axis, kind) =
             (self.code, &self.streams, self.axis, self.all.line(boundary));
-        let class =
-            streams.design.class.transform.as_deref().filter(|_| self.points.constant().is_some());
+        let class = self.class();
         let is_paired = |stream: usize| class.is_some_and(|class| class.paired[stream]);
-        let (is_last, width) = (boundary == self.all.inputs.len(), 2 / kind.fields());
+        let (is_last, width) = (boundary == self.all.inputs.len(), kind.width());
         let number = if is_last { 0 } else { boundary + 1 };
         let ports =
             streams.ports_of(code.draft.kernel.functions().nth(number).expect("it has one"));

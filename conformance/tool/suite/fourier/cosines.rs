@@ -6,6 +6,7 @@ use clarray::fft::Norm;
 use clarray::prelude::*;
 use clarray::{DeviceKind, Result};
 use clarray_conformance::differential::Verdict;
+use clarray_conformance::model::fourier::sums;
 use clarray_conformance::subject::{device, test_data};
 use ndarray::Array1;
 use ndarray_npy::NpzReader;
@@ -60,7 +61,7 @@ for_each_float!(each_type_gives_fftws_results);
 #[apply(check)]
 fn each_orthogonal_type_has_the_matrix_of_its_definition() -> Result<()> {
     let sizes: &[usize] =
-        if device().info().kind == DeviceKind::Host { &[1, 2, 5, 6, 19] } else { &[5] };
+        if device().info().kind == DeviceKind::Host { &[1, 2, 5, 6, 17, 19, 34, 38] } else { &[5] };
     for (&n, kind) in sizes
         .iter()
         .flat_map(|n| kinds().map(move |kind| (n, kind)))
@@ -92,6 +93,33 @@ fn each_orthogonal_type_has_the_matrix_of_its_definition() -> Result<()> {
             BOUND,
         );
         assert_close::<f32>(&what, &back, &ndarray::Array2::eye(n).into_dyn(), 1.5 * BOUND);
+    }
+    Ok(())
+}
+
+#[apply(check)]
+fn a_line_of_several_passes_is_close_to_the_definition() -> Verdict {
+    let sizes: &[usize] = match device().info().kind {
+        DeviceKind::Host | DeviceKind::Gpu => &[34, 4099, 10_125, 18_000],
+        _ => &[34],
+    };
+    for (&n, kind) in sizes.iter().flat_map(|n| (2..=4).map(move |kind| (n, kind))) {
+        let (x, what) = (real(&signal(&[n, 2], 3)), format!("type {kind} of {n}"));
+        let [there, back] = everywhere::<f32, 2>(&what, |device| {
+            there_and_back(&upload::<f32>(device, &x)?, 0, (true, kind), Norm::Backward)
+        })?;
+        let mut line = x.index_axis(Axis(1), 1).iter().map(|it| it * 2.0).collect::<Vec<_>>();
+        line[0] /= if kind == 3 { 2.0 } else { 1.0 };
+        let (ks, odd) = ((0..n).rev().step_by((n / 24) | 1), |is: bool| usize::from(is));
+        let want = sums(&line, 8 * n, ks.clone(), |j, k| {
+            (2 * j + odd(kind != 3)) * (2 * k + odd(kind != 2))
+        });
+        let (got, want) = (
+            Vec::from_iter(ks.map(|k| there[[k, 1]])),
+            Vec::from_iter(want.iter().map(|it| it.re.into())),
+        );
+        assert_within::<f32>(&what, [&got, &want], size(&line) * (n as f64 / 2.0).sqrt(), BOUND);
+        assert_close::<f32>(&what, &back, &x, 1.5 * BOUND);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use clarray::fft::Options;
 use clarray::prelude::*;
 use clarray::{DeviceKind, Error, Result};
-use clarray_conformance::subject::{device, isolated};
+use clarray_conformance::subject::{device, isolated, reference};
 
 use super::signals::*;
 use crate::suite::launches::cost_of;
@@ -45,6 +45,10 @@ fn a_filter_along_one_axis_is_one_launch() -> Result<()> {
     let (x, h) =
         (upload::<f32>(&device, &signal(&[5, 48], 3))?, upload::<f32>(&device, &signal(&[25], 4))?);
     assert_fuses(&device, 1, |step| Ok(step(step(x.rfft(1)?.into()) * &h).irfft(1, 48)? + &x));
+    let odd = x.slice(s![.., ..45])?;
+    assert_fuses(&device, 1, |step| {
+        Ok(step(step(odd.rfft(1)?.into()) * h.at(s![..23])).irfft(1, 45)? + &odd)
+    });
     assert_fuses(&device, 3, |step| {
         Ok(step(step(x.rfft([0, 1])?.into()) * &h).irfft([0, 1], 48)?.into())
     });
@@ -60,7 +64,7 @@ fn a_shift_after_a_transform_takes_no_pass() -> Result<()> {
         Ok((step(x.ifft(0)?.into()).re() + x.im()).ifftshift([1, 0])?.into())
     });
     let shapes: &[[usize; 2]] = if device.info().kind == DeviceKind::Host {
-        &[[3, 37], [2, 2400], [70, 5], [1, 9000]]
+        &[[3, 37], [2, 2400], [70, 5], [1, 9000], [2, 10_125], [9000, 6], [3, 2 * 53 * 53]]
     } else {
         &[[3, 37]]
     };
@@ -80,6 +84,13 @@ fn a_long_transform_takes_its_neighbours_into_its_first_and_last_pass() -> Resul
     let device = isolated(&device());
     let [x, h] = [5, 6].map(|seed| upload::<Complex32>(&device, &signal(&[8400], seed)).unwrap());
     assert_fuses(&device, 2, |step| Ok(step(step(&x - &h).ifft(0)?.into()) + &h));
+    assert_fuses(&device, 2, |step| Ok(step(x.fft(0)?.into()).fftshift(0)?.abs()));
+    // On an OpenCL device these columns take two passes.
+    let (columns, passes) =
+        (x.reshape([2100, 4])?, if device.info().kind == DeviceKind::Host { 2 } else { 3 });
+    assert_fuses(&device, passes, |step| {
+        Ok(step(columns.fft([0, 1])?.into()).fftshift([0, 1])?.abs())
+    });
     Ok(())
 }
 
@@ -145,5 +156,29 @@ fn scratch_is_one_copy_and_trim_frees_the_tables() -> Result<()> {
     assert!(device.stats().bytes_in_use > bytes);
     device.trim();
     assert_eq!(device.stats().bytes_in_use, bytes);
+    Ok(())
+}
+
+#[apply(check)]
+fn the_scratch_of_a_long_line_is_one_copy_or_the_padded_length() -> Result<()> {
+    type Transform = fn(&Array<f32>) -> Result<()>;
+    // Each has a length, the floats of its result and those of its scratch.
+    let cases: [(usize, Transform, [usize; 2]); 6] = [
+        (10_007, |x| x.fft(1)?.eval().map(drop), [2 * 10_007, 2 * 20_480]),
+        (10_125, |x| x.rfft(1)?.eval().map(drop), [10_126, 10_125]),
+        (18_000, |x| x.rfft(1)?.eval().map(drop), [18_000; 2]),
+        (18_000, |x| x.dct(1, 2)?.eval().map(drop), [18_000; 2]),
+        (18_000, |x| x.dst(1, 3)?.eval().map(drop), [18_000; 2]),
+        (18_000, |x| x.dct(1, 4)?.eval().map(drop), [18_000; 2]),
+    ];
+    // The engine allocates the same for every device, and the schedules add a little.
+    let (lines, slack) = (256, 1.15);
+    for (n, transform, [result, scratch]) in cases {
+        let device = isolated(&reference());
+        let x = Philox::new(1).uniform::<f32>(&device, [lines, n]).eval()?;
+        transform(&x)?;
+        let floats = device.stats().peak_bytes_in_use as f64 / (4 * lines) as f64;
+        assert!(floats <= n as f64 + slack * (result + scratch) as f64, "{n}: {floats}");
+    }
     Ok(())
 }

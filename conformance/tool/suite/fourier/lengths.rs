@@ -60,8 +60,10 @@ for_each_float!(every_length_up_to_512);
 
 /// Rows and columns of one stage and of several, with tiles that are whole and ragged.
 fn each_schedule<T: Part>() -> Verdict {
-    let (mut complex, mut reals) =
-        (vec![([70, 16], 1), ([3, 60], 1), ([48, 21], 0)], vec![([5, 128], 1), ([20, 9], 0)]);
+    let (mut complex, mut reals) = (
+        vec![([70, 16], 1), ([3, 60], 1), ([48, 21], 0)],
+        vec![([5, 128], 1), ([20, 9], 0), ([3, 105], 1)],
+    );
     if matches!(device().info().kind, DeviceKind::Gpu | DeviceKind::Host) {
         complex.extend([
             ([9, 256], 1),
@@ -72,6 +74,14 @@ fn each_schedule<T: Part>() -> Verdict {
             ([2048, 5], 0),
         ]);
         reals.extend([([3, 4096], 1), ([2, 16_384], 1), ([1000, 24], 0)]);
+        reals.extend([
+            ([70, 9], 1),
+            ([33, 15], 1),
+            ([5, 1001], 1),
+            ([2, 3375], 1),
+            ([243, 37], 0),
+            ([4, 2 * 143], 1),
+        ]);
     }
     complex.into_iter().try_for_each(|(shape, axis)| {
         check_complex::<T>(&isolated(&device()), &shape, axis, BOUND)
@@ -99,12 +109,21 @@ fn long_lines_take_several_passes() -> Verdict {
             .into_iter()
             .try_for_each(|n| check_complex::<f32>(&device, &[2, n], 1, BOUND))?;
         check_real::<f32>(&device, &[20_000, 2], 0)?;
+        check_real::<f32>(&device, &[2, 10_125], 1)?;
     }
     if matches!(device.info().kind, DeviceKind::Gpu | DeviceKind::Host) {
         [1 << 20, 262_147]
             .into_iter()
             .try_for_each(|n| check_complex::<f32>(&device, &[n], 0, BOUND))?;
         check_complex::<f64>(&device, &[100_000], 0, BOUND)?;
+        check_complex::<f64>(&device, &[10_007, 3], 0, BOUND)?;
+        // Odd reals with each way to a spectrum, and lengths that have one factor 2.
+        for n in
+            [4099, 5471, 17 * 251, 3 * 4099, 10_007, 78_125, 2 * 4099, 2 * 10_125, 2 * 53 * 53 * 3]
+        {
+            check_real::<f32>(&device, &[n, 2], 0)?;
+            check_complex::<f32>(&device, &[n], 0, BOUND)?;
+        }
         // Three passes, of a wave whose spectrum is one line.
         let (n, k) = (9 << 19, 1_234_567);
         let turns = (Expr::indices(&device, n, 0) * k % n as u64).cast::<f64>() * (2.0 / n as f64);

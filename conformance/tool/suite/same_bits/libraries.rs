@@ -30,9 +30,9 @@ hashes! {
             linalg::eigh(corner.t().matmul(&corner)?)?.1, complex.matmul(&complex)?.im().eval()?, gram,
         ]
     };
-    transforms [0x25b5_2d6e_a834_8985, 0x8cb9_71b9_941e_d8c1], |a| {
+    transforms [0xd1cf_123c_9f6a_252e, 0xdd61_9f16_a224_991b], |a| {
         let (line, prime) = (a.flatten()?, a.slice(s![.., ..149])?);
-        let spectra = [a.fft([0, 1])?, line.ifft(0)?, prime.fft(1)?, line.slice(s![..4096])?.rfft(0)?];
+        let spectra = [a.fft([0, 1])?, line.ifft(0)?, prime.fft(1)?, line.slice(s![..4096])?.rfft(0)?, a.at(s![.., ..147]).rfft(1)?];
         let parts = spectra.iter().map(|z| z.re().eval());
         parts.chain([a.dct(0, 2), a.dst(1, 4)]).collect::<Result<_>>()?
     };

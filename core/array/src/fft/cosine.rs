@@ -1,4 +1,5 @@
-//! The cosine and sine transforms, each as the transform of a line that is padded to about twice its length.
+//! The cosine and sine transforms. Where one pass takes a line that is padded to twice its length, they are the
+//! transform of that. Otherwise Makhoul's orders of the elements, which cost a pass, save half of the work.
 
 use std::f64::consts::SQRT_2;
 
@@ -35,25 +36,56 @@ pub fn cosine(x: &Tensor, back: usize, kind: Kind) -> Result<Tensor> {
     let (n, ends) = (x.len(back), kind.at_ends());
     let period = if kind.number == 1 { 2 * n - 2 } else { 2 * n };
     let factor = kind.norm.factor(period, kind.is_inverse);
+    let (is_short, half) = (n == 1 || x.radices(n).is_some(), n / 2 + 1);
+    let turns = |count| x.powers(back, count, [0, 1, 4 * n]);
     Ok(match kind.computed() {
         1 => {
             let spectrum = real::forward(&x.weighted(back, n - 1, [ends, 2.0]), back, period, n)?;
             spectrum.re().weighted(back, n - 1, [factor / ends, factor])
         }
         2 => {
-            let spectrum =
-                real::forward(x, back, period, n)?.turned(&x.powers(back, n, [0, 1, 4 * n])?);
-            spectrum.re().weighted(back, 0, [2.0 * factor / ends, 2.0 * factor])
+            let scaled = |it: Tensor| it.weighted(back, 0, [2.0 * factor / ends, 2.0 * factor]);
+            if is_short {
+                return Ok(scaled(real::forward(x, back, period, n)?.turned(&turns(n)?).re()));
+            }
+            let reordered =
+                x.alternate(back, 0).with_reversed(back, &x.alternate(back, 1), 0..n / 2)?;
+            let spectrum = real::forward(&reordered, back, n, half)?.turned(&turns(half)?);
+            scaled(spectrum.re()).with_reversed(
+                back,
+                &spectrum.im().scaled(-2.0 * factor),
+                1..n.div_ceil(2),
+            )?
         }
         3 => {
-            let spectrum =
-                x.weighted(back, 0, [ends, 1.0]).turned(&x.powers(back, n, [0, 1, 4 * n])?.conj());
-            real::inverse(&spectrum, back, period, n)?.scaled(factor)
+            let weighted = x.weighted(back, 0, [ends, 1.0]);
+            if is_short {
+                return Ok(real::inverse(&weighted.turned(&turns(n)?.conj()), back, period, n)?
+                    .scaled(factor));
+            }
+            let mirrored = x.flip(back).first(back, half - 1).padded(back, [1, 0])?;
+            let spectrum = Tensor::from_parts([&weighted.first(back, half), &mirrored])
+                .turned(&turns(half)?)
+                .conj();
+            let all = real::inverse(&spectrum, back, n, n)?.scaled(factor).settled()?;
+            let [even, odd] = [all.clone(), all.flip(back)].map(|it| it.first(back, n.div_ceil(2)));
+            Tensor::interleaved(back, [&even, &odd])?.first(back, n)
+        }
+        _ if n % 2 == 1 || x.radices(period).is_some() => {
+            let spectrum = complex::forward(&x.turned(&turns(n)?), back, period, n)?;
+            spectrum.turned(&x.powers(back, n, [1, 2, 8 * n])?).re().scaled(2.0 * factor)
         }
         _ => {
-            let spectrum =
-                complex::forward(&x.turned(&x.powers(back, n, [0, 1, 4 * n])?), back, period, n)?;
-            spectrum.turned(&x.powers(back, n, [1, 2, 8 * n])?).re().scaled(2.0 * factor)
+            let pairs =
+                Tensor::from_parts([&x.alternate(back, 0), &x.flip(back).alternate(back, 0)]);
+            let pairs = pairs.turned(&x.powers(back, n / 2, [1, 4, 8 * n])?);
+            let spectrum = complex::forward(&pairs, back, n / 2, n / 2)?.turned(&x.powers(
+                back,
+                n / 2,
+                [0, 1, 2 * n],
+            )?);
+            let all = spectrum.scaled(2.0 * factor).conj().settled()?;
+            Tensor::interleaved(back, [&all.re(), &all.im().flip(back)])?
         }
     })
 }

@@ -16,6 +16,7 @@
 //! ```
 
 mod axes;
+mod chirp;
 mod complex;
 mod convolution;
 mod cosine;
@@ -23,6 +24,7 @@ mod frequencies;
 mod methods;
 mod options;
 mod real;
+mod split;
 mod steps;
 
 pub use convolution::{Mode, convolve, correlate};

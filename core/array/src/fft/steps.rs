@@ -1,11 +1,13 @@
 //! The steps that transforms are made of. An axis is counted from the end, as a [`Tensor`]'s is.
 
+use std::ops::Range;
+
 use clarray_core::dtype::{DType, Precision};
 use clarray_core::engine::{Node, transform};
 use clarray_core::error::Result;
 use clarray_core::fourier::{Radices, root};
 use clarray_core::ir::Line;
-use clarray_core::lower::{Formula, Func, transforms};
+use clarray_core::lower::{Formula, Func, formulas, transforms};
 use clarray_core::shape::{Dims, checked_size};
 
 use crate::element::Element;
@@ -37,7 +39,7 @@ impl Tensor {
 
     /// The first `count` elements of such a pass.
     pub(super) fn pass(&self, back: usize, kind: (Line, Radices), count: usize) -> Result<Tensor> {
-        let dtype = if kind.0 == Line::Spectrum { self.real_type() } else { self.complex_type() };
+        let dtype = if kind.0.is_spectrum() { self.real_type() } else { self.complex_type() };
         transform::pass(&self.0, kind, [self.axis(back), count], dtype).map(Tensor)
     }
 
@@ -63,6 +65,35 @@ impl Tensor {
         let fits =
             checked_size(&shape, dtype.size())? as u64 <= self.device().info().max_allocation;
         if fits { Ok(()) } else { Node::allocate(self.device(), dtype, &shape).map(drop) }
+    }
+
+    /// Every other element along an axis, from the first or the second on.
+    pub(super) fn alternate(&self, back: usize, first: usize) -> Tensor {
+        self.view(|all| {
+            let axis = self.axis(back);
+            let mut every = all.narrow(axis, first..first + (self.len(back) - first).div_ceil(2));
+            every.strides[axis] *= 2;
+            every
+        })
+    }
+
+    /// The opposite, for two that are equally long.
+    pub(super) fn interleaved(back: usize, parts: [&Tensor; 2]) -> Result<Tensor> {
+        let [even, odd] = parts.map(|it| it.with_axis(back));
+        Tensor::join(back, &[&even, &odd])?.merged(back)
+    }
+
+    /// These elements, followed by some of another's from the last to the first.
+    pub(super) fn with_reversed(
+        &self,
+        back: usize,
+        other: &Tensor,
+        range: Range<usize>,
+    ) -> Result<Tensor> {
+        match range.is_empty() {
+            true => Ok(self.clone()),
+            false => Tensor::join(back, &[self, &other.narrow(back, range).flip(back)]),
+        }
     }
 
     /// With zeros before and after it.
@@ -106,6 +137,10 @@ impl Tensor {
         operands: [&Tensor; N],
     ) -> Tensor {
         Tensor::apply(Func::Formula(formula), operands[0].complex_type(), operands)
+    }
+
+    pub(super) fn from_parts(parts: [&Tensor; 2]) -> Tensor {
+        Tensor::of_complex(&formulas::FROM_PARTS, parts)
     }
 
     /// With its parts exchanged.

@@ -25,12 +25,16 @@ fn transforms(root: &Graph) -> Vec<&Graph> {
 }
 
 impl Planner<'_> {
-    /// The recipe of a node that is all of a pending transform, in some shape.
-    pub fn transform_of(&self, node: &Node) -> Option<Arc<Recipe>> {
-        let is_whole = |recipe: &Arc<Recipe>| {
-            node.is_evaluated() && node.layout.len() == recipe.len() && node.dtype == recipe.dtype
-        };
-        self.recipe_of(node).filter(|it| it.transform().is_some() && !it.is_used() && is_whole(it))
+    /// The recipe of a node that is some view of a pending transform.
+    pub fn transform_behind(&self, node: &Node) -> Option<Arc<Recipe>> {
+        self.recipe_of(node)
+            .filter(|it| it.transform().is_some() && !it.is_used() && node.dtype == it.dtype)
+    }
+
+    /// The same if it is all of that, in some shape.
+    fn transform_of(&self, node: &Node) -> Option<Arc<Recipe>> {
+        self.transform_behind(node)
+            .filter(|it| node.is_evaluated() && node.layout.len() == it.len())
     }
 
     /// A graph over `shape` with a pending transform in place of its view, before any that the graph has.
