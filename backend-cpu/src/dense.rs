@@ -184,7 +184,7 @@ impl Dense {
         usize: AsPrimitive<T>,
     {
         let walker = Walker::new(launch, launch.geometry.kept());
-        let streams = [0, 1, 2].map(|stream: usize| stream.min(launch.streams.len() - 1));
+        let streams = [0, 1, 2, 3].map(|stream: usize| stream.min(launch.streams.len() - 1));
         let firsts = streams.map(|stream| Matrix::<T, PARTS> {
             start: address(launch.streams[stream].expect("a matrix has memory")).cast(),
             strides: [2, 3].map(|at| launch.uniforms[at + 2 * stream].bits() as isize),
@@ -221,7 +221,7 @@ impl Kernel for Dense {
             [0, 1, launch.uniforms.len() - 1].map(|at| launch.uniforms[at].bits() as usize);
         let cost = match self.step {
             DenseStep::Exchange => 16 * count,
-            DenseStep::Substitute { .. } => rows * rows,
+            DenseStep::Substitute { .. } | DenseStep::Solve => rows * rows,
             _ => rows * columns * columns * count.max(1),
         };
         let (matrices, share) =

@@ -23,6 +23,8 @@ pub struct Design {
     pub width: usize,
     /// The packets that it takes before it waits for any of them: a round.
     pub depth: usize,
+    /// Whether neighbouring work-items of a reduction take neighbouring packets, and not neighbouring rounds.
+    pub interleaves: bool,
     /// The most rounds that one work-item may make.
     pub rounds: usize,
     /// The elements that a work-item of a serial kernel takes.
@@ -91,6 +93,7 @@ impl Design {
             tuning,
             width,
             depth,
+            interleaves: true,
             rounds,
             run,
             copies,

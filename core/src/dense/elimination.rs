@@ -33,27 +33,38 @@ pub fn exchange<W: Workers>(w: W, count: W::Index, pivots: W::Matrix, column: W:
     w.exchange(column, count, |j| w.to_index(pivots.get(j, w.index(0)).re));
 }
 
-/// One worker alone runs this.
+/// One worker alone runs this. `row` gives the rows in the order of a lower triangle's.
 #[inline(always)]
 pub fn substitute<W: Workers>(
     w: W,
     rows: W::Index,
     [triangle, b]: [W::Matrix; 2],
-    is_unit: bool,
-    is_conjugate: bool,
+    [is_unit, is_conjugate]: [bool; 2],
+    row: impl Fn(W::Index) -> W::Index,
 ) {
     let (zero, one) = (w.index(0), w.index(1));
-    w.repeat(zero..rows, |k| {
+    w.repeat(zero..rows, |step| {
+        let k = row(step);
         let x = if is_unit {
             b.get(k, zero)
         } else {
             b.get(k, zero).divided_by(triangle.get(k, k).conj_if(is_conjugate))
         };
         b.set(k, zero, x);
-        w.share(k + one..rows, |i| {
+        w.share(step + one..rows, |later| {
+            let i = row(later);
             b.set(i, zero, b.get(i, zero).less_product(triangle.get(i, k).conj_if(is_conjugate), x))
         });
     });
+}
+
+/// So does this.
+#[inline(always)]
+pub fn solve<W: Workers>(w: W, rows: W::Index, [factors, order, b, x]: [W::Matrix; 4]) {
+    let (zero, one) = (w.index(0), w.index(1));
+    w.repeat(zero..rows, |i| x.set(i, zero, b.get(w.to_index(order.get(i, zero).re), zero)));
+    substitute(w, rows, [factors, x], [true, false], |k| k);
+    substitute(w, rows, [factors, x], [false, false], |k| rows - one - k);
 }
 
 /// If the matrix is not positive definite, an element of the diagonal ends as zero or NaN.

@@ -32,8 +32,15 @@ pub fn run<W: Workers>(
             elimination::lu(workers, [rows, columns], [matrix(0), matrix(1), matrix(2)])
         }
         DenseStep::Exchange => elimination::exchange(workers, count, matrix(0), matrix(1)),
-        DenseStep::Substitute { is_unit, is_conjugate } => {
-            elimination::substitute(workers, rows, [matrix(0), matrix(1)], is_unit, is_conjugate)
+        DenseStep::Substitute { is_unit, is_conjugate } => elimination::substitute(
+            workers,
+            rows,
+            [matrix(0), matrix(1)],
+            [is_unit, is_conjugate],
+            |k| k,
+        ),
+        DenseStep::Solve => {
+            elimination::solve(workers, rows, [matrix(0), matrix(1), matrix(2), matrix(3)])
         }
         DenseStep::Cholesky => elimination::cholesky(workers, rows, matrix(0)),
         DenseStep::Householder => {

@@ -53,7 +53,7 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         DenseStep::Exchange => Sharing::Group(BLOCK as u16),
         _ if is_small => in_registers,
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,
-        DenseStep::Substitute { .. } => Sharing::Alone,
+        DenseStep::Substitute { .. } | DenseStep::Solve => Sharing::Alone,
         DenseStep::Lu if let Some(most) = HEIGHTS.into_iter().find(|&most| rows <= most.into()) => {
             Sharing::Panel(most)
         }

@@ -10,7 +10,7 @@ use super::walk::nodes;
 use super::{Graph, Node};
 use crate::device::{Compiled, Device, lock};
 use crate::error::{Error, Result, unsupported};
-use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW, TransformClass};
+use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW, RowLength, TransformClass};
 use crate::ir::Line;
 use crate::layout::Layout;
 use crate::lower::{Form, Func, lower};
@@ -21,10 +21,6 @@ const PAIRS: [usize; 2] = [1024, 8];
 
 /// The shortest side, and the fewest outputs for each compute unit, that are worth a schedule in blocks.
 const BLOCKS: [usize; 2] = [32, 1024];
-
-/// The longest rows that an ordinary work-group holds, and the elements from which that matters.
-const HELD_ROW: usize = 4096;
-const LARGE: usize = 1 << 22;
 
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
@@ -238,8 +234,10 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
     }
     if let Form::Rows(_) = trace.key.plan.form {
         geometry.go_along(geometry.rank() - 1);
-        class.has_long_rows = geometry.size(geometry.reduced()) > HELD_ROW
-            && geometry.size(0..geometry.rank()) >= LARGE;
+        let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));
+        if device.state.lone_group.is_some_and(|group| group.size > 1) {
+            class.rows = RowLength::of(rows, len);
+        }
     }
     geometry.classify(class);
     for map in &trace.key.plan.maps {

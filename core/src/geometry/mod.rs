@@ -4,7 +4,10 @@
 //! neighbours that every stream crosses evenly are merged.
 
 mod product;
+mod rows;
 mod transform;
+
+pub use rows::RowLength;
 
 use std::ops::Range;
 
@@ -68,8 +71,8 @@ pub struct LayoutClass {
     /// other input is the same all along a row, or with two kept axes in every column. In other kernels
     /// it is empty.
     pub in_every_row: Vec<bool>,
-    /// Whether a large launch with stages has rows that a work-group does not usually hold.
-    pub has_long_rows: bool,
+    /// What a launch with stages is compiled for.
+    pub rows: RowLength,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,
     /// Present for transforms whose length has a program of its own.

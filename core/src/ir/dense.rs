@@ -29,6 +29,9 @@ pub enum DenseStep {
         /// Whether the triangle is conjugated.
         is_conjugate: bool,
     },
+    /// Solves for a column in one go. The inputs are the packed factors of LU, the column of their rows'
+    /// numbers, and the right-hand side.
+    Solve,
     /// The Cholesky factor of a lower triangle.
     Cholesky,
     /// QR by reflections, in LAPACK's packed form, of a matrix that is not wide. The other outputs are a
@@ -59,6 +62,7 @@ impl DenseStep {
             DenseStep::Lu => "lu",
             DenseStep::Exchange => "exchange_rows",
             DenseStep::Substitute { .. } => "substitute",
+            DenseStep::Solve => "solve",
             DenseStep::Cholesky => "cholesky",
             DenseStep::Householder => "householder",
             DenseStep::Jacobi => "jacobi",
@@ -69,6 +73,7 @@ impl DenseStep {
     pub fn operands(self) -> [usize; 2] {
         match self {
             DenseStep::Exchange | DenseStep::Substitute { .. } => [1, 1],
+            DenseStep::Solve => [3, 1],
             DenseStep::Cholesky => [0, 1],
             DenseStep::Lu | DenseStep::Householder | DenseStep::Jacobi => [0, 3],
         }

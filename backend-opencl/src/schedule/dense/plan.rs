@@ -21,6 +21,8 @@ use crate::schedule::tuning::Tuning;
 
 /// The size of a group whose work-items are each alone. Small groups spread a short stack over the device.
 const LONERS: usize = 64;
+/// The most bytes of factors that a work-item holds beside its column.
+const HELD_BYTES: usize = 512;
 /// Roughly the operations of one step, for an estimate of a launch's time.
 const WORK: usize = 1 << 12;
 
@@ -46,6 +48,7 @@ impl Dense {
         tuning.limit_groups(match sharing {
             Sharing::Group(size) => size.into(),
             Sharing::Panel(rows) => (usize::from(rows) / 4).max(WARP),
+            _ if dense.step == DenseStep::Solve => 2 * LONERS,
             _ => LONERS,
         });
         tuning.wide |= dense.is_wide;
@@ -108,8 +111,16 @@ impl Dense {
         let sides = sides.map(|side| code.index(side.into()));
         let held =
             Vec::from_iter(outputs(sides).map(|(&it, shape)| Held::new(it, constant(shape))));
-        let matrix =
-            |at: usize| at.checked_sub(inputs).map_or(all[at], |output| held[output].matrix());
+        // A compiler does not read factors before the divisions that come first, so it is told to.
+        let size = constant(sides)[0];
+        let fits = size * size * code.draft.kernel.streams[0].dtype().size() <= HELD_BYTES;
+        let factors = (self.step == DenseStep::Solve && fits && std::env::var("K_OLD").is_err())
+            .then(|| Held::new(all[0], [size; 2]));
+        let matrix = |at: usize| match (at.checked_sub(inputs), &factors) {
+            (Some(output), _) => held[output].matrix(),
+            (None, Some(factors)) if at == 0 => factors.matrix(),
+            _ => all[at],
+        };
         dense::run(workers, self.step, [sides[0], sides[1], count], matrix);
         held.iter().for_each(Held::write_back);
     }

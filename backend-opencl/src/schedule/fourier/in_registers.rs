@@ -173,17 +173,19 @@ impl<'b> Group<'_, 'b> {
         })
     }
 
-    /// Stores the spectrum of an even number of reals. Two points give an element at each end of it.
-    fn store_spectrum(&self, held: &Held<'b>, step: Mirror, is_across: bool) {
+    /// Takes the last step and stores its results. The same points give an element at each end of the line.
+    fn store_mirrored(&self, held: &Held<'b>, step: Mirror, is_across: bool) {
         let (tile, points) = (&self.tile, self.schedule.points());
         let spread = self.spread(points / 2 + 1, 1, is_across);
-        for (place, mut pair) in
+        for (place, mut sources) in
             spread.places(tile.code).into_iter().zip(self.sources(held, step, spread))
         {
-            for k in [place.index, tile.code.index(points) - place.index] {
-                let element = tile.mirror(step, k, &pair);
-                tile.cross(tile.all.inputs.len(), [place.line, k], Some(element), place.exists);
-                pair.reverse();
+            let far = tile.code.index(points) - place.index;
+            let has_far = place.exists & far.lt(step.result().places(points));
+            for (k, exists) in [(place.index, place.exists), (far, has_far)] {
+                let element = tile.mirror(step, k, &sources);
+                tile.cross(tile.all.inputs.len(), [place.line, k], Some(element), exists);
+                sources.reverse();
             }
         }
     }
@@ -245,8 +247,8 @@ impl<'b> Group<'_, 'b> {
                 }
             }
             held = match Mirror::after(line) {
-                Some(step) if is_last && line == Line::Real && std::env::var("K_OLD").is_err() => {
-                    return self.store_spectrum(&held, step, stores);
+                Some(step) if is_last && line != Line::OddReal => {
+                    return self.store_mirrored(&held, step, stores);
                 }
                 Some(step) => {
                     self.mirror(&held, step, for_memory(step.result(), stages[0], stores))
@@ -287,9 +289,7 @@ impl InRegisters {
         let (held, most) =
             (LARGEST_RADIX / largest * largest, tuning.largest_group.min(MOST_ITEMS));
         let fits = |lines: usize| lines * room * size <= tuning.local_memory / 8 * 7;
-        let mut abreast =
-            (std::env::var("K_ITEMS").map_or(ITEMS, |it| it.parse().unwrap()).min(most) * held)
-                .div_ceil(points);
+        let mut abreast = (ITEMS.min(most) * held).div_ceil(points);
         if own.across.contains(&true) {
             abreast = abreast.next_power_of_two().max(LINE / (2 * size));
         }
@@ -303,11 +303,10 @@ impl InRegisters {
         let is_plain =
             kernel.functions().map(|function| function.code.len()).sum::<usize>() <= PLAIN;
         if size == 4 && all.inputs.len() == 1 && is_plain {
-            let registers = std::env::var("K_REG")
-                .map_or(REGISTERS[usize::from(items > MOST_ITEMS / 2)], |it| it.parse().unwrap());
+            let registers = REGISTERS[usize::from(items > MOST_ITEMS / 2)];
             tuning.registers = target.driver.register_option(registers).map(|_| registers);
         }
-        let has_both_parts = fits(2 * abreast) && std::env::var("K_ONE").is_err();
+        let has_both_parts = fits(2 * abreast);
         Some(InRegisters {
             design: design(kernel, class, tuning),
             stages,

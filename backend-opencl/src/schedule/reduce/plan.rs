@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
-use clarray_core::ir::KernelIr;
+use clarray_core::ir::{KernelIr, Reducer};
 
 use super::fold::{Cut, Merge, merge};
 use super::lines::{self, LONGEST_PART, Lines, STRETCH};
 use super::pairs::{self, Pairs};
 use super::walk::{MOST_TILES, one_round, reduce};
 use crate::schedule::code::entry;
-use crate::schedule::design::{Design, WARP, items_for};
+use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::index::Index;
@@ -52,7 +52,8 @@ fn fit_depth(design: &mut Design) {
 fn merge_design(kernel: &KernelIr, first: &Design) -> Design {
     let is_cheap = kernel.reducer().is_some_and(|it| it.combine.code.len() <= 8)
         && first.tuning.group_size >= 64;
-    let mut merge = Design { depth: if is_cheap { 16 } else { 4 }, ..first.clone() };
+    let mut merge =
+        Design { depth: if is_cheap { 16 } else { 4 }, interleaves: true, ..first.clone() };
     fit_depth(&mut merge);
     merge
 }
@@ -92,7 +93,19 @@ impl Reduce {
                 {
                     design.width /= 2;
                 }
-                if !reducer.is_exact && !design.along_kept() {
+                if reducer.is_exact || design.along_kept() {
+                    return;
+                }
+                let moving: usize = sizes_of(kernel, class, Access::Unit).sum();
+                if !tuning.serial && (1..=design.accumulator / 3).contains(&moving) {
+                    // To exchange accumulators that are so much wider than the elements costs more than
+                    // to read neighbouring packets through the cache.
+                    let is_dear = Reducer::fieldwise(&reducer.combine).is_none();
+                    let elements = design.copies.min(4 * tuning.held);
+                    design.depth =
+                        if is_dear { (elements / design.width).max(1) } else { design.depth };
+                    design.interleaves = false;
+                } else {
                     // The joins of a tile take as long whatever its size.
                     let is_light = kernel.streams.len() == 2 && design.accumulator <= 4;
                     let is_deep = is_light && design.copies >= 64 && !tuning.serial;
@@ -172,8 +185,12 @@ impl Reduce {
 
         let (slot_groups, tile) = (slots.div_ceil(group / sharing), sharing * design.depth);
         let tiles = steps.div_ceil(tile).max(1);
-        let [groups, fewest] = if self.has_short_parts && tiles >= 1024 { [4, 1] } else { [1, 4] };
-        let wanted = (groups * design.tuning.groups / slot_groups).min(tiles / fewest).max(1);
+        let [groups, fewest] = match design.tuning.groups {
+            groups if self.has_short_parts && tiles >= 1024 => [4 * groups, 1],
+            // Wide accumulators are slow to merge.
+            groups => [if design.interleaves { groups } else { groups / 4 }, 4],
+        };
+        let wanted = (groups / slot_groups).min(tiles / fewest).max(1);
         let most = 1 << design.rounds.min(MOST_TILES).ilog2();
         let part_len = items_for(tiles.div_ceil(wanted), most) * tile;
         let (parts, shift) = (steps.div_ceil(part_len).max(1), along.ilog2() as usize);

@@ -63,7 +63,7 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     // That pays where a join is dearer than a sum.
     let is_in_warp = code.has_warps() && !(is_short || along_kept || code.commutes());
     let (own, warps) = if is_in_warp { sub.by_warps() } else { (sub, SubGroup::single(code)) };
-    let interleaves = !is_short && (!along_kept || code.is_exact());
+    let interleaves = !is_short && design.interleaves && (!along_kept || code.is_exact());
     let tiles = Tiles { code, sub: own, depth, outputs, interleaves, is_in_warp };
     let walk =
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };

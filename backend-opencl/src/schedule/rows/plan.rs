@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clarray_core::geometry::{Access, Geometry, LayoutClass};
+use clarray_core::geometry::{Access, Geometry, LayoutClass, RowLength};
 use clarray_core::ir::KernelIr;
 
 use super::walk::{Cut, Way, walk};
@@ -17,31 +17,20 @@ use crate::schedule::tuning::Tuning;
 /// The elements of a tile on a CPU.
 const SERIAL_TILE: usize = 1024;
 
+/// The work-items of a warp that take neighbouring packets, and so fill a sector of memory.
+const LANES: usize = 8;
+
+/// The work-items of a group in which each has a row, and the most bytes of such a row.
+const SHORT_GROUP: usize = 64;
+const SHORT_BYTES: usize = 256;
+
 pub struct Rows {
-    /// The entry points. A launch takes the first that suits its rows, and the last suits any.
+    /// The entry points. A launch takes the first that suits its rows, and the last suits all of the class.
     ways: Vec<(&'static str, Design, Way)>,
 }
 
 impl Rows {
     pub fn new(kernel: &KernelIr, class: &LayoutClass, mut tuning: Tuning, target: Target) -> Rows {
-        // Each stage joins one accumulator of each work-item in local memory.
-        let fields = kernel.stages().iter().flat_map(|stage| stage.reducer.neutral.result_types());
-        let bytes: usize = fields.map(|ty| ty.size()).sum();
-        while tuning.group_size > 1 && bytes * tuning.group_size > tuning.local_room() {
-            tuning.limit_groups(tuning.group_size / 2);
-        }
-        let has_warps = tuning.has_warps(target);
-        let way = |name, elements: usize, has_vectors: bool, is_held: bool, lanes: usize| {
-            let design = Design::new(kernel, class, tuning, |design| {
-                if !has_vectors {
-                    (design.width, design.vectored) = (1, Vec::new());
-                }
-                design.width = design.width.min(elements);
-                design.depth = if tuning.serial { SERIAL_TILE } else { elements / design.width };
-            });
-            (name, design, Way { is_held, lanes: has_warps.then_some(lanes) })
-        };
-        let mut ways = vec![way("singles", tuning.held, false, true, 4)];
         let length: usize = kernel.functions().map(|function| function.code.len()).sum();
         let sizes = [Access::Unit, Access::Strided].map(|access| sizes_of(kernel, class, access));
         let (moving, widest) = sizes
@@ -49,12 +38,56 @@ impl Rows {
             .flatten()
             .fold((0, 1), |(sum, most), size| (sum + size, size.max(most)));
         let is_light = length <= 200 && moving <= 8 * widest;
-        if !tuning.serial && class.reduced == 1 && is_light {
-            let bytes =
-                tuning.held * if class.has_long_rows && moving <= 4 * widest { 64 } else { 16 };
-            ways.push(way("vectors", 1 << (bytes / widest.max(4)).max(1).ilog2(), true, true, 8));
+        // The bytes of each stream that a work-item holds as vectors.
+        let mut held = 16 * tuning.held;
+        match class.rows {
+            RowLength::Within(..=128) => held /= 2,
+            RowLength::Within(len) if is_light && moving <= 4 * widest && !tuning.serial => {
+                let bytes = usize::from(len) * widest.max(4);
+                tuning.group_size =
+                    (bytes / (2 * held)).max(tuning.group_size).min(tuning.largest_group);
+                held = (bytes / tuning.group_size)
+                    .clamp(held, if tuning.group_size > 256 { 2 } else { 4 } * held);
+            }
+            _ => {}
         }
-        ways.push(way("streamed", if is_light { 2 * tuning.held } else { 2 }, false, false, 8));
+        // Each stage joins one accumulator of each work-item in local memory.
+        let fields = kernel.stages().iter().flat_map(|stage| stage.reducer.neutral.result_types());
+        let bytes: usize = fields.map(|ty| ty.size()).sum();
+        while tuning.group_size > 1 && bytes * tuning.group_size > tuning.local_room() {
+            tuning.limit_groups(tuning.group_size / 2);
+        }
+        let has_warps = tuning.has_warps(target);
+        let way = |name, elements: usize, has_vectors: bool, way: Way, tuning: Tuning| {
+            let design = Design::new(kernel, class, tuning, |design| {
+                if !has_vectors {
+                    (design.width, design.vectored) = (1, Vec::new());
+                }
+                design.width = design.width.min(elements);
+                design.depth = if tuning.serial { SERIAL_TILE } else { elements / design.width };
+            });
+            (name, design, way)
+        };
+        let shared = |is_held| Way { is_held, is_alone: false, lanes: has_warps.then_some(LANES) };
+        if let (RowLength::Short(len), false, true) = (class.rows, tuning.serial, is_light) {
+            let (mut tuning, len) = (tuning, usize::from(len));
+            tuning.limit_groups(SHORT_GROUP);
+            let stored: usize = kernel.body.result_types().iter().map(|ty| ty.size()).sum();
+            if len * widest <= SHORT_BYTES
+                && stored * (len | 1) * tuning.group_size <= tuning.local_room()
+            {
+                let alone = Way { is_held: true, is_alone: true, lanes: None };
+                return Rows { ways: vec![way("short_rows", len, false, alone, tuning)] };
+            }
+        }
+        let singles = if is_light { 2 * tuning.held } else { tuning.held };
+        let mut ways = vec![way("singles", singles, false, shared(true), tuning)];
+        if !tuning.serial && class.reduced == 1 && is_light {
+            let elements = 1 << (held / widest.max(4)).max(1).ilog2();
+            ways.push(way("vectors", elements, true, shared(true), tuning));
+        }
+        let elements = if is_light { 2 * tuning.held } else { 2 };
+        ways.push(way("streamed", elements, false, shared(false), tuning));
         Rows { ways }
     }
 }
@@ -85,7 +118,7 @@ impl Schedule for Rows {
             !way.is_held || is_whole && len <= width * depth * tuning.group_size
         };
         // Vectors pay once the fewest work-items of a row have one each.
-        let vectors = (self.ways.len() > 2 && len >= 8 * self.ways[1].1.width).then_some(1);
+        let vectors = (self.ways.len() > 2 && len >= LANES * self.ways[1].1.width).then_some(1);
         let step = vectors
             .into_iter()
             .chain([0, self.ways.len() - 1])

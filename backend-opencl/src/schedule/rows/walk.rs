@@ -10,7 +10,7 @@ use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Port, Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::Stack;
+use crate::schedule::tree::{Stack, fold_round};
 
 numbers! {
     /// How the rows are shared out.
@@ -27,6 +27,8 @@ numbers! {
 pub struct Way {
     /// Whether a row is one tile.
     pub is_held: bool,
+    /// Whether one work-item holds it.
+    pub is_alone: bool,
     /// On a device with warps, the neighbouring work-items that take neighbouring packets.
     pub lanes: Option<usize>,
 }
@@ -36,7 +38,7 @@ struct Row<'s, 'b> {
     sub: SubGroup<'b>,
     way: Way,
     start: Positions<'b>,
-    /// Its length, which is 0 for a sub-group that is left over.
+    /// Its length, which is 0 for a sub-group that is left over. A work-item that is alone has the last row again.
     len: Index<'b>,
     /// For each stage so far: its results, and what it has kept if the row is held.
     stages: Vec<(Vec<Val<'b>>, Option<Records<'b>>)>,
@@ -54,11 +56,20 @@ struct Tile<'b> {
 pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
     let (code, cut, Design { width, depth, class, .. }) =
         (streams.code, Cut::of(streams.code), streams.design);
-    let (sub, kernel) = (SubGroup::new(code, cut.shift, false), code.draft.kernel);
+    let sub =
+        if way.is_alone { SubGroup::single(code) } else { SubGroup::new(code, cut.shift, false) };
+    let kernel = code.draft.kernel;
     let number = (task * sub.count + sub.number).named("row");
     let start = streams.seek(&streams.offsets(), "row", 0..class.kept, number.min(cut.rows - 1));
     let len = cut.len.only_if(number.lt(cut.rows), 0).named("row_len");
-    let mut row = Row { streams, sub, way, start, len, stages: Vec::new() };
+    let mut row = Row {
+        streams,
+        sub,
+        way,
+        start,
+        len: if way.is_alone { code.index(*depth) } else { len },
+        stages: Vec::new(),
+    };
     let (zero, span) = (code.index(0), (sub.size * (width * depth)).named("tile"));
     let mut held = way.is_held.then(|| row.tile(zero));
 
@@ -87,6 +98,7 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
     let stored = kernel.body.results.len();
     match &mut held {
         _ if stored == 0 => {}
+        Some(tile) if way.is_alone => row.store_together(tile, task * sub.count, cut.rows),
         Some(tile) => row.store(tile),
         None => code.range("first", zero, len, span, |first| row.store(&mut row.tile(first))),
     }
@@ -191,7 +203,7 @@ impl<'b> Row<'_, 'b> {
     fn fold(&self, code: Code<'b>, tile: &mut Tile<'b>, kept: Option<&Records<'b>>) -> Records<'b> {
         self.read(tile, self.functions());
         let (&Design { width, depth, tuning, .. }, neutral) = (self.streams.design, code.neutral());
-        let nodes = code.accumulators("node", Space::Private(depth));
+        let nodes = code.accumulators("node", Space::Private(depth.next_power_of_two()));
         let element = |k: Index<'b>| {
             let mut item = code.call(Callee::Element, "item", &self.args(tile, k));
             let rest = item.split_off(neutral.len());
@@ -214,10 +226,47 @@ impl<'b> Row<'_, 'b> {
             });
         });
         match self.way.lanes {
+            _ if self.way.is_alone => {
+                fold_round(code, &nodes, [depth.next_power_of_two(), 1], Some(self.len))
+            }
             Some(lanes) => join::in_warps(code, self.sub, &nodes, [depth, lanes]),
             None => join::in_local_memory(code, self.sub, &nodes, depth),
         }
         nodes
+    }
+
+    /// Stores the group's rows, from number `first` on, by way of local memory. Neighbouring work-items then
+    /// write neighbouring elements.
+    fn store_together(&self, tile: &mut Tile<'b>, first: Index<'b>, rows: Index<'b>) {
+        self.read(tile, self.functions());
+        let (streams, code, Design { depth, class, .. }) =
+            (self.streams, self.streams.code, self.streams.design);
+        let (item, group, pitch) = (self.sub.item, self.sub.count, depth | 1);
+        let types = code.draft.kernel.body.result_types();
+        let cells = Records::new(code, "results", &types, Space::Local(pitch * code.group_size()));
+        code.unrolled("k", *depth, |k| {
+            cells.write(item * pitch + k, &streams.element(&self.args(tile, k)));
+        });
+        code.barrier();
+        // A work-item keeps to one column, unless a row is longer than the group.
+        let across = self.len.min(group).named("across");
+        let (down, (top, left)) =
+            ((group / across).named("down"), item.div_rem(across, ["top", "left"]));
+        let end = (rows - first).min(group).only_if(top.lt(down), 0).named("end");
+        code.range("column", left, self.len, across, |column| {
+            let at = streams.seek(
+                &streams.offsets(),
+                "top",
+                class.kept..class.kept + class.reduced,
+                column,
+            );
+            code.range("line", top, end, down, |line| {
+                streams.write(
+                    &streams.seek(&at, "to", 0..class.kept, first + line),
+                    &cells.read(line * pitch + column),
+                );
+            });
+        });
     }
 
     fn store(&self, tile: &mut Tile<'b>) {

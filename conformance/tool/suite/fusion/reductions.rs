@@ -14,7 +14,9 @@ fn softmax(g: &Array<f32>, keep: Keep) -> clarray::Result<Expr<f32>> {
 /// Rows that are shorter than a packet, ragged, whole, and longer than a work-group holds.
 fn matrices(device: &Device) -> impl Iterator<Item = Array<f32>> {
     let shapes = [[300, 2], [70, 7], [33, 24], [9, 100], [5, 256], [3, 1025], [1, 4096], [2, 9001]];
-    let fit = shapes.into_iter().filter(|shape| shape[0] * shape[1] <= max_elements());
+    // Of these, a work-item takes a row.
+    let many = [[1030, 5], [1024, 16], [1100, 27], [1025, 37]];
+    let fit = shapes.into_iter().chain(many).filter(|shape| shape[0] * shape[1] <= max_elements());
     fit.map(|shape| noise(device, &shape, 0))
 }
 
@@ -76,6 +78,31 @@ fn rows_may_have_gaps_and_be_written_in_place() {
     device.trim();
     let (launches, _, allocations) = cost_of(&device, || g -= g.mean_axis(KeepDims(1)).unwrap());
     assert_eq!((launches, allocations, bits(g)), (1, 0, want));
+}
+
+#[apply(check)]
+fn large_launches_hold_rows_of_each_size() {
+    let device = isolated(&device());
+    let shapes = [[42_000, 100], [700, 6000], [260, 16_384], [140, 30_000], [420, 10_001]];
+    // Only a GPU is through these quickly, and only a device like it has a program for each.
+    let count = if device.info().kind == clarray::DeviceKind::Gpu { shapes.len() } else { 2 };
+    for shape in
+        shapes[..count].iter().filter(|_| device.info().kind != clarray::DeviceKind::Simulator)
+    {
+        let g = noise(&device, shape, 0);
+        assert_eq!(fused(&device, |keep| softmax(&g, keep)), (1, 0), "{shape:?}");
+    }
+}
+
+#[apply(check)]
+fn many_short_rows_may_have_gaps_too() {
+    let device = isolated(&device());
+    let all = noise(&device, &[35, 31, 3, 3], 0);
+    let part = all.slice(s![.., 1.., ..;-2, ..]).unwrap();
+    assert_eq!(
+        fused(&device, |keep| Ok(&part / keep(part.norm_l2_axis(KeepDims([2, 3]))?)?)),
+        (1, 0)
+    );
 }
 
 #[apply(check)]

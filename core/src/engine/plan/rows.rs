@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::inline::Setting;
 use super::planner::{Planner, Task, enters};
 use crate::engine::budget::Budget;
-use crate::engine::graph::{Args, Graph, Kind};
+use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Recipe, Survey};
 use crate::engine::reindex::reindex;
 use crate::engine::walk::{nodes, rewrite};
@@ -24,8 +24,13 @@ const CACHED_ROW: usize = 1 << 20;
 /// The most folds in one kernel.
 const MOST_FOLDS: usize = 8;
 
-/// The fold that stands for each pending reduction, and the recipe of that.
-type Folds = FxHashMap<*const Recipe, (Graph, Arc<Recipe>)>;
+#[derive(Default)]
+struct Folds {
+    /// The fold that stands for each pending reduction, and the recipe of that.
+    of_recipes: FxHashMap<*const Recipe, (Graph, Arc<Recipe>)>,
+    /// What each operation has become. One that a reduction shares with its reader stays one.
+    of_nodes: FxHashMap<*const Node, Graph>,
+}
 
 impl Planner<'_> {
     /// The layout of a reduction's fold, if its rows suit one kernel.
@@ -56,13 +61,16 @@ impl Planner<'_> {
                 is_back && node.dtype == recipe.dtype && self.rows_of(recipe) == Some(rows)
             };
             let Some(recipe) = self.recipe_of(node).filter(fits) else {
-                return Some(if args.is_empty() { node.clone() } else { node.with_args(args) });
+                let changed = || if args.is_empty() { node.clone() } else { node.with_args(args) };
+                return Some(
+                    folds.of_nodes.entry(Arc::as_ptr(node)).or_insert_with(changed).clone(),
+                );
             };
-            if !folds.contains_key(&Arc::as_ptr(&recipe)) {
+            if !folds.of_recipes.contains_key(&Arc::as_ptr(&recipe)) {
                 let fold = self.with_folds(recipe.reduction()?.1, rows, folds);
-                folds.insert(Arc::as_ptr(&recipe), (fold, recipe.clone()));
+                folds.of_recipes.insert(Arc::as_ptr(&recipe), (fold, recipe.clone()));
             }
-            Some(folds[&Arc::as_ptr(&recipe)].0.clone())
+            Some(folds.of_recipes[&Arc::as_ptr(&recipe)].0.clone())
         };
         rewrite(&[root], enters, &mut change).expect("every node has a plan").remove(0)
     }
@@ -71,7 +79,7 @@ impl Planner<'_> {
     fn fused(&mut self, root: &Graph, rows: &Layout, least: usize) -> Option<Graph> {
         let mut folds = Folds::default();
         let root = self.with_folds(root, rows, &mut folds);
-        (least..=MOST_FOLDS).contains(&folds.len()).then_some(())?;
+        (least..=MOST_FOLDS).contains(&folds.of_recipes.len()).then_some(())?;
         let (rank, len) = (rows.shape.len(), rows.len());
         let last = rows.shape.iter().rposition(|&len| len > 1)?;
         // Such as a transposed array, whose rows would be read one element at a time.
@@ -90,7 +98,7 @@ impl Planner<'_> {
             let fits = !survey.can_fault
                 && !survey.is_too_large
                 && budget.covers(budget.measure(std::slice::from_ref(&root)));
-            planner.inlined.extend(folds.into_values().map(|pair| pair.1));
+            planner.inlined.extend(folds.of_recipes.into_values().map(|pair| pair.1));
             (fits
                 && !nodes([&root], |_| true)
                     .any(|node| lies_across(node) || node.has_own_indices()))

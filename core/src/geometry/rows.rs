@@ -1,0 +1,33 @@
+//! The lengths of rows that a kernel with stages is compiled for.
+
+/// The fewest rows of which a work-item takes one each.
+const MANY: usize = 1024;
+/// The elements from which a launch is worth a program for the size of its rows.
+const LARGE: usize = 1 << 22;
+
+/// The rows of a launch, on a device that runs work-items side by side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum RowLength {
+    /// Any.
+    #[default]
+    Usual,
+    /// Many of just this length, so that a work-item holds one.
+    Short(u8),
+    /// Those of a large launch that are shorter or longer than the usual ones, and within this length.
+    Within(u16),
+}
+
+impl RowLength {
+    pub(crate) fn of(rows: usize, len: usize) -> RowLength {
+        match len {
+            // From 32 on, vectors do better if they can be used.
+            ..64 if rows >= MANY && (len < 32 || !len.is_multiple_of(4)) => {
+                RowLength::Short(len as u8)
+            }
+            ..=128 | 4097..=32_768 if rows * len >= LARGE => {
+                RowLength::Within(len.next_power_of_two().max(128) as u16)
+            }
+            _ => RowLength::Usual,
+        }
+    }
+}
