@@ -54,9 +54,12 @@ impl<T: Part> Boundary<'_, T> {
                     1 => Block::run(place, rows),
                     _ => Block { start: place * self.width, rows, columns },
                 };
-                let [taken, given] = [(from, after), (to, before)].map(|(planes, period)| {
-                    [0, 1].map(|field| planes.at(field, spaced(first, period) * abreast))
-                });
+                let [source, target] =
+                    [spaced(first, after) * abreast, spaced(first, before) * abreast];
+                let (taken, given) = (
+                    [from.at(0, source), from.at(1, source)],
+                    [to.at(0, target), to.at(1, target)],
+                );
                 // A block's rows have no gaps, where those of the last lines have.
                 let copy = |from: *const T, to: *mut T, pitches: [usize; 2]| {
                     (0..rows).for_each(|row| {
@@ -75,7 +78,7 @@ impl<T: Part> Boundary<'_, T> {
                     runner.run(block);
                     runner.store(block, bypass);
                 } else if columns == abreast {
-                    runner.run_into(block, &given.map(|it| it.cast())[..fields]);
+                    runner.run_into(block, &[given[0].cast(), given[1].cast()][..fields]);
                 } else {
                     (0..fields).for_each(|field| runner.machine.aim_result(field, None));
                     runner.run(block);
