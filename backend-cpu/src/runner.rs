@@ -48,13 +48,12 @@ impl<'a> Runner<'a> {
         let mut file = RegisterFile::new(routine.registers, lanes);
         // SAFETY: passed on to the caller. The runner keeps the file.
         let machine = unsafe { Machine::new(routine, launch, &mut file, lanes) };
-        let result =
-            |arg: usize| routine.results.iter().position(|it| Some(it.slot) == routine.args[arg]);
-        let copied = (ports.inputs.iter().enumerate())
-            .filter(|(_, port)| {
-                port.has_pairs && routine.steps.is_empty() && routine.results.len() == 2
-            })
-            .find_map(|(arg, port)| Some((port, [result(arg)?, result(arg + 1)?])));
+        let port = |arg: usize| ports.inputs.get(arg).filter(|port| port.has_pairs);
+        let copied = match [0, 1].map(|result| routine.argument_of(result)) {
+            [Some(re), Some(im)] if im == re + 1 => port(re).map(|port| (port, [0, 1])),
+            [Some(im), Some(re)] if im == re + 1 => port(re).map(|port| (port, [1, 0])),
+            _ => None,
+        };
         Runner { ports, machine, walker: Walker::new(launch, axes), copied, _file: file }
     }
 

@@ -165,6 +165,10 @@ snapshots! {
         let a = square::<f32>(d);
         (&a - a.mean_axis(KeepDims(1))?).eval()
     };
+    rows_short(d) {
+        let a = Array::<f32>::ones(d, [2048, 6])?;
+        (&a / a.sum_axis(KeepDims(1))?).eval()
+    };
     map_rolled(d) {
         let a = square::<f32>(d);
         (a.roll(0, 1)? + a.roll(1, -1)?).eval()
@@ -185,6 +189,7 @@ snapshots! {
     fourier_rows(d) square::<Complex32>(d).fft(1);
     fourier_columns(d) square::<Complex32>(d).at(s![..12, ..]).ifft(0);
     fourier_filter(d) (square::<f32>(d).at(s![.., ..8]).rfft(1)? * 2.0).irfft(1, 8);
+    fourier_odd(d) square::<Complex32>(d).at(s![.., ..8]).irfft(1, 15);
     map_resampled(d) ndimage::rotate(square::<f32>(d), 30.0, 1, Pad::Edge);
     scan_all(d) line::<i32>(d).wrapping_cumsum(0);
     scan_floats(d) line::<f32>(d).cumsum(Exclusive(0));

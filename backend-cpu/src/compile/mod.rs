@@ -39,6 +39,12 @@ pub struct Output {
 }
 
 impl Routine {
+    /// The argument that a result is, if the routine computes nothing.
+    pub fn argument_of(&self, result: usize) -> Option<usize> {
+        let slot = self.results.get(result).filter(|_| self.steps.is_empty())?.slot;
+        self.args.iter().position(|&arg| arg == Some(slot))
+    }
+
     pub fn new(kernel: &KernelIr, function: &Function) -> Routine {
         let hoisted = function.has_loop().then(|| invariants::hoisted(function));
         let function = hoisted.as_ref().unwrap_or(function);

@@ -3,6 +3,7 @@
 mod boundary;
 mod lines;
 mod mirrors;
+mod sequence;
 mod stages;
 
 use std::ops::Range;

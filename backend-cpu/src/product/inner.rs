@@ -4,8 +4,9 @@ use clarray_core::unrolled;
 
 use crate::simd::{vectorised, with_fma, with_wide_vectors};
 
-/// The rows of the block that [`add_block`] keeps in registers.
+/// The rows of the block that [`add_block`] keeps in registers, and the chains that are interleaved.
 pub const ROWS: usize = 6;
+pub const CHAINS: usize = 8;
 
 /// A field of a factor.
 pub trait Term: Copy + Default {
@@ -157,5 +158,33 @@ pub fn add_lanes<T: Term>(sums: &mut [T], [left, right]: [&[T]; 2], is_negative:
     }
     vectorised!(sums => for ((sum, &a), &b) in sums.iter_mut().zip(left).zip(right) {
         *sum = if is_negative { a.negated() } else { a }.add_to(b, *sum);
+    })
+}
+
+/// Adds `terms` to each chain's sum, from its own runs of left and right factors.
+pub unsafe fn add_chains<T: Term>(
+    sums: &mut [T; CHAINS],
+    runs: &[[*const T; 2]; CHAINS],
+    terms: usize,
+) {
+    // SAFETY: passed on to the caller.
+    vectorised!(sums => unsafe {
+        let mut own = *sums;
+        // Loads bound it, so a run that all the chains share is read once.
+        match (0..2).find(|&side| runs.iter().all(|pair| pair[side] == runs[0][side])) {
+            Some(side) => {
+                let (shared, others) = (runs[0][side], runs.map(|pair| pair[1 - side]));
+                for k in 0..terms {
+                    let factor = shared.add(k).read();
+                    own.iter_mut().zip(others).for_each(|(sum, it)| *sum = it.add(k).read().add_to(factor, *sum));
+                }
+            }
+            None => for k in 0..terms {
+                for (sum, [left, right]) in own.iter_mut().zip(runs) {
+                    *sum = left.add(k).read().add_to(right.add(k).read(), *sum);
+                }
+            },
+        }
+        *sums = own;
     })
 }

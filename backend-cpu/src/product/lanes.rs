@@ -20,7 +20,7 @@ const CACHED: usize = 16 << 10;
 #[derive(Clone, Copy)]
 pub struct Plan {
     axis: usize,
-    lanes: usize,
+    pub lanes: usize,
     /// The rows and the columns that each lane has.
     sides: [usize; 2],
     /// The blocks of lanes in all, and those of one task.
@@ -54,8 +54,17 @@ impl Plan {
         }
     }
 
+    /// A task's blocks, each with the number of its lanes.
+    pub fn blocks(&self, geometry: &Geometry, task: usize) -> impl Iterator<Item = (usize, Block)> {
+        let (len, lanes) = (geometry.dims()[self.axis], self.lanes);
+        share_of(task, self.share, self.blocks).map(move |block| {
+            let (number, part) = divide(block, len.div_ceil(lanes));
+            (number, Block::run(part * lanes, lanes.min(len - part * lanes)))
+        })
+    }
+
     /// Moves a walker to a row, a column and a term of the lanes that have this number.
-    fn seek(&self, walker: &mut Walker<'_>, number: usize, cell: [usize; 3]) {
+    pub fn seek(&self, walker: &mut Walker<'_>, number: usize, cell: [usize; 3]) {
         let geometry = walker.launch.geometry;
         let axes = geometry.product_axes();
         if self.axis < axes[0] {
@@ -70,16 +79,14 @@ impl Plan {
 
     pub unsafe fn run(&self, product: &Product, launch: &Launch<'_>, task: usize, room: *mut u8) {
         let (Plan { axis, lanes, sides: [rows, columns], .. }, fields) = (*self, product.fields);
-        let (len, [down, across, along]) =
-            (launch.geometry.dims()[axis], launch.geometry.product_axes());
+        let [down, across, along] = launch.geometry.product_axes();
         // SAFETY: passed on to the caller. The room has the sums, and after them a term's right factors.
         with_term!(product.ty, T => unsafe {
             let [mut left, mut right, mut body] = [&product.factors[0], &product.factors[1], &product.body]
                 .map(|routine| Runner::new(&product.ports, routine, launch, axis..axis + 1, lanes));
             let cell = |number: usize, field: usize| room.cast::<T>().add((number * fields + field) * lanes);
-            for block in share_of(task, self.share, self.blocks) {
-                let (number, part) = divide(block, len.div_ceil(lanes));
-                let (block, kept) = (Block::run(part * lanes, lanes.min(len - part * lanes)), rows * columns);
+            let kept = rows * columns;
+            for (number, block) in self.blocks(launch.geometry, task) {
                 // The factor that does not change along the lanes is computed for one.
                 let runs = [across, down].map(|still| if axis == still { Block::run(0, 1) } else { block });
                 cell(0, 0).write_bytes(0, kept * fields * lanes);

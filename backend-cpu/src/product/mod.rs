@@ -1,14 +1,15 @@
-//! The kernel of a matrix product, and the choice among its three ways.
+//! The kernel of a matrix product, and the choice among its four ways.
 //!
 //! Matrices that are long both ways are [`packed`] for an inner kernel that keeps a block of sums in
 //! registers. Thin and small ones take a term at a time for many [`lanes`]. A few long rows, whose
-//! terms lie side by side, are interleaved [`chains`].
+//! terms lie side by side, are interleaved [`chains`]. A [`vector`] and a matrix in memory have loops of their own.
 
 mod chains;
 mod inner;
 mod lanes;
 mod packed;
 mod routines;
+mod vector;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
@@ -17,9 +18,10 @@ pub use routines::Product;
 
 use crate::tasks::{Rooms, run_long_tasks};
 
-/// The longest side that counts as thin, and as small.
+/// The longest side that counts as thin, as small, and as a few lanes.
 const THIN: usize = 4;
 const SMALL: usize = 16;
+const FEW: usize = 128;
 /// The fewest terms that pay for the start of a chain.
 const LONG: usize = 64;
 
@@ -27,6 +29,8 @@ enum Way {
     Packed(packed::Plan),
     Lanes(lanes::Plan),
     Chains(chains::Plan),
+    /// With the side that is the matrix.
+    Vector(lanes::Plan, usize),
 }
 
 impl Product {
@@ -36,14 +40,21 @@ impl Product {
         let [rows, columns, terms] = axes.map(|axis| dims[axis]);
         let long = usize::from(columns > rows);
         let stack = (0..axes[0]).max_by_key(|&axis| dims[axis]).expect("there is one");
-        let is_thin = rows.min(columns) <= THIN;
+        let is_thin = rows.min(columns) <= if terms <= SMALL { 2 * THIN } else { THIN };
         let has_chains = terms >= LONG && is_thin && geometry.is_along_terms(long);
         let along = match rows.max(columns) {
             _ if has_chains => None,
             ..=SMALL if dims[stack] > rows.max(columns) && terms < LONG => Some(stack),
+            // A term's few lanes would not pay for its dispatch.
+            ..=FEW if terms >= LONG => None,
             _ => is_thin.then_some(axes[long]),
         };
-        if let Some(axis) = along {
+        // The chains of a stack hide one another's delay, where one matrix has too few.
+        let has_few = |steps: [isize; 2]| steps[1] == 1 && rows * columns < THIN && dims[stack] > 1;
+        if along != Some(stack) && self.matrix(geometry, long).is_some_and(|it| !has_few(it.1)) {
+            let plan = lanes::Plan::new(self, geometry, axes[long]);
+            (Way::Vector(plan, long), plan.tasks, plan.bytes)
+        } else if let Some(axis) = along {
             let plan = lanes::Plan::new(self, geometry, axis);
             (Way::Lanes(plan), plan.tasks, plan.bytes)
         } else if has_chains && rows.min(columns) <= 2 && self.fields == 1 {
@@ -76,6 +87,7 @@ impl Kernel for Product {
                     Way::Packed(plan) => plan.run(self, launch, task, room),
                     Way::Lanes(plan) => plan.run(self, launch, task, room),
                     Way::Chains(plan) => plan.run(self, launch, task),
+                    Way::Vector(plan, side) => vector::run(plan, self, *side, launch, task, room),
                 }
             })
         });

@@ -22,6 +22,8 @@ use crate::tasks::share_of;
 const DEPTH: usize = 256;
 const BAND: usize = 16 * ROWS;
 const SIDE: usize = 512;
+/// The most lines whose factors are fetched along the terms however they lie.
+const SHORT: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -140,7 +142,10 @@ impl<'a> Worker<'a> {
         let runner = |routine, axis: usize, lanes| unsafe {
             Runner::new(&product.ports, routine, launch, axes[axis]..axes[axis] + 1, lanes)
         };
-        let factors = [0, 1].map(|side| match geometry.is_along_terms(side) {
+        // Longer runs are worth a stride.
+        let is_short = |side: usize| geometry.dims()[axes[side]] <= SHORT.min(plan.depth);
+        let is_along_terms = |side| geometry.is_along_terms(side) || is_short(side);
+        let factors = [0, 1].map(|side| match is_along_terms(side) {
             true => (runner(&product.factors[side], 2, plan.depth), true),
             false => (runner(&product.factors[side], side, plan.sides[side]), false),
         });

@@ -40,6 +40,8 @@ pub(super) struct Recipe {
     pub survey: Survey,
     /// The kernels that have computed its elements for themselves.
     pub uses: AtomicUsize,
+    /// Whether a plan has made it to be stored, so that it is only a load to what reads it.
+    pub is_stored: bool,
 }
 
 /// What some graphs hold, with the recipes of their pending arrays.
@@ -90,14 +92,17 @@ impl Survey {
         let recipe = Recipe::of(storage);
         self.cost += 1;
         self.note((address(storage), if recipe.is_some() { 0 } else { storage.bytes }));
-        let Some(Recipe { survey, method, .. }) = recipe.as_deref() else {
+        let Some(Recipe { survey, method, is_stored, .. }) = recipe.as_deref() else {
             self.is_urgent |= !storage.pooled;
             self.is_in_doubt |= storage.may_be_bad() && !matches!(storage.status(), Status::Good);
             return;
         };
         survey.inputs.iter().for_each(|&input| self.note(input));
-        self.cost +=
-            if matches!(method, Method::Reduce { .. }) { 0 } else { survey.cost.saturating_sub(1) };
+        self.cost += if *is_stored || matches!(method, Method::Reduce { .. }) {
+            0
+        } else {
+            survey.cost.saturating_sub(1)
+        };
         self.depth = self.depth.max(survey.depth + 1);
         self.is_in_doubt |= survey.is_in_doubt;
     }
@@ -129,7 +134,14 @@ impl Recipe {
             | Method::Small(graph) => Survey::of(device, [graph]),
             Method::Join { parts, .. } => Survey::of(device, parts),
         };
-        Recipe { method, dtype, shape: shape.into(), survey, uses: AtomicUsize::new(0) }
+        Recipe {
+            method,
+            dtype,
+            shape: shape.into(),
+            survey,
+            uses: AtomicUsize::new(0),
+            is_stored: false,
+        }
     }
 
     /// The recipe of some memory, while that is pending.

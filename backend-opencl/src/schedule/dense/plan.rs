@@ -21,8 +21,6 @@ use crate::schedule::tuning::Tuning;
 
 /// The size of a group whose work-items are each alone. Small groups spread a short stack over the device.
 const LONERS: usize = 64;
-/// The most bytes of factors that a work-item holds beside its column.
-const HELD_BYTES: usize = 512;
 /// Roughly the operations of one step, for an estimate of a launch's time.
 const WORK: usize = 1 << 12;
 
@@ -111,16 +109,8 @@ impl Dense {
         let sides = sides.map(|side| code.index(side.into()));
         let held =
             Vec::from_iter(outputs(sides).map(|(&it, shape)| Held::new(it, constant(shape))));
-        // A compiler does not read factors before the divisions that come first, so it is told to.
-        let size = constant(sides)[0];
-        let fits = size * size * code.draft.kernel.streams[0].dtype().size() <= HELD_BYTES;
-        let factors = (self.step == DenseStep::Solve && fits && std::env::var("K_OLD").is_err())
-            .then(|| Held::new(all[0], [size; 2]));
-        let matrix = |at: usize| match (at.checked_sub(inputs), &factors) {
-            (Some(output), _) => held[output].matrix(),
-            (None, Some(factors)) if at == 0 => factors.matrix(),
-            _ => all[at],
-        };
+        let matrix =
+            |at: usize| at.checked_sub(inputs).map_or(all[at], |output| held[output].matrix());
         dense::run(workers, self.step, [sides[0], sides[1], count], matrix);
         held.iter().for_each(Held::write_back);
     }

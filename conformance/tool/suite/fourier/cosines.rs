@@ -60,8 +60,8 @@ for_each_float!(each_type_gives_fftws_results);
 
 #[apply(check)]
 fn each_orthogonal_type_has_the_matrix_of_its_definition() -> Result<()> {
-    let sizes: &[usize] =
-        if device().info().kind == DeviceKind::Host { &[1, 2, 5, 6, 17, 19, 34, 38] } else { &[5] };
+    let sizes =
+        Vec::from_iter(if device().info().kind == DeviceKind::Host { 1..=70 } else { 5..=5 });
     for (&n, kind) in sizes
         .iter()
         .flat_map(|n| kinds().map(move |kind| (n, kind)))

@@ -77,6 +77,14 @@ fn only_what_is_dear_is_stored_under_a_stencil() -> Result<()> {
 }
 
 #[apply(check)]
+fn what_is_stored_makes_no_later_stencil_dear() -> Result<()> {
+    let slopes = |e: Expr<f32>| e.at(s![1..]) - e.at(s![..-1]);
+    let text = slopes(slopes(noise(&device(), &[100], 0).sin().exp())).explain()?;
+    assert!(text.contains("kernel 2") && !text.contains("kernel 3"), "{text}");
+    Ok(())
+}
+
+#[apply(check)]
 fn something_dear_is_not_computed_for_each_element_of_a_broadcast() -> Result<()> {
     let device = device();
     let (column, row) = (noise(&device, &[1024, 1], 0), noise(&device, &[1024], 1));

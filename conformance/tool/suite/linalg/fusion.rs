@@ -85,3 +85,14 @@ fn a_product_works_with_reductions_views_and_late_errors() -> Result<()> {
     assert!(matches!(bad.matmul(&b)?.to_vec(), Err(Error::IndexOutOfBounds { index: 99, .. })));
     Ok(())
 }
+
+#[apply(check)]
+fn an_outer_product_is_computed_where_it_is_read() -> Result<()> {
+    let device = isolated(&device());
+    let [a, b, c] = operands(&device);
+    let outer = || clarray::linalg::outer(a.at(s![.., 0]), b.at(s![0])).unwrap();
+    let (want, mut got) = ((&c + outer().eval()?).to_vec()?, Vec::new());
+    let launches = cost_of(&device, || got = (&c + outer()).to_vec().unwrap()).0;
+    assert_eq!((launches, got), (1, want));
+    Ok(())
+}

@@ -66,10 +66,11 @@ fn check<T: Field>(
 }
 
 /// Large and aligned, ragged, thin on either side, small, and cut into pieces.
-const SCHEDULES: [Case; 7] = [
+const SCHEDULES: [Case; 8] = [
     ([1, 256, 36, 128], [Rows, Rows]),
     ([2, 67, 41, 45], [Columns, Columns]),
     ([1, 70, 132, 1], [Rows, Shared]),
+    ([2, 1, 35, 70], [Window, Rows]),
     ([1, 3, 70, 44], [Window, Rows]),
     ([70, 8, 8, 8], [Rows, Rows]),
     ([3, 5, 3, 9], [Columns, Shared]),

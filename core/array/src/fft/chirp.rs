@@ -4,7 +4,7 @@ use clarray_core::engine::transform;
 use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp::{Add, Sub};
 
-use super::complex;
+use super::short;
 use super::split::Split;
 use super::steps::Roots;
 use crate::tensor::Tensor;
@@ -23,9 +23,9 @@ fn split(x: &Tensor, len: usize) -> Option<Split> {
 /// The transform of such a length with an axis for each pass. It is not transposed, which a convolution can do without.
 fn spectrum(x: &Tensor, back: usize, len: usize) -> Result<Tensor> {
     match split(x, len) {
-        None => complex::forward(x, back, len, len),
+        None => short::forward(x, back, len, len),
         Some(split) => {
-            spectrum(&split.columns(x, back, complex::forward, split.first)?, back, split.rest)
+            spectrum(&split.columns(x, back, short::forward, split.first)?, back, split.rest)
         }
     }
 }
@@ -33,10 +33,10 @@ fn spectrum(x: &Tensor, back: usize, len: usize) -> Result<Tensor> {
 /// The first `count` elements of its unscaled inverse.
 fn signal(spectrum: &Tensor, back: usize, len: usize, count: usize) -> Result<Tensor> {
     match split(spectrum, len) {
-        None => complex::inverse(spectrum, back, len, count),
+        None => short::inverse(spectrum, back, len, count),
         Some(split) => {
             let rows = signal(spectrum, back, split.rest, split.rest)?.settled()?;
-            split.columns_back(&rows, back, count)
+            split.columns_back(&rows, back, short::inverse, count)
         }
     }
 }

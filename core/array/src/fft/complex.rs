@@ -1,60 +1,27 @@
 //! The complex transform of any length, as passes of lengths that a kernel takes.
 
-use clarray_core::device::DeviceKind;
 use clarray_core::engine::rearrange::pending;
-use clarray_core::engine::transform;
 use clarray_core::error::Result;
-use clarray_core::fourier::{Radices, Stage, plane_len};
-use clarray_core::ir::Line;
-use clarray_core::layout::Layout;
 
-use super::chirp;
-use super::split::{ACROSS, Split};
+use super::split::Split;
+use super::{chirp, short};
 use crate::tensor::Tensor;
 
 /// The first `count` elements of the unscaled transform of length `n`. The lines have at most that many elements.
 pub fn forward(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor> {
-    let complex = x.cast(x.complex_type());
-    let lies_across = || x.shape()[x.axis(back) + 1..].iter().product::<usize>() >= 4;
-    match x.radices(n) {
+    if n == 1 {
         // It is pending, so that no pass of the caller's is taken for this transform's own.
-        _ if n == 1 => pending(&complex.0, x.shape()).map(Tensor),
-        Some(radices)
-            if n > ACROSS
-                && [x.len(back), count] == [n; 2]
-                && lies_across()
-                && x.device().info().kind != DeviceKind::Host =>
-        {
-            with_last_stage_apart(&complex, back, radices)
-        }
-        Some(radices) => complex.pass(back, (Line::Complex, radices), count),
-        None => match Split::of(n, x) {
-            Some(split) => {
-                let columns = split.columns(x, back, forward, split.first)?;
-                Ok(split.rows(&columns, back)?.merged(back)?.first(back, count))
-            }
-            None => chirp::forward(x, back, n, [n, count]),
-        },
+        return pending(&x.cast(x.complex_type()).0, x.shape()).map(Tensor);
     }
+    if x.radices(n).is_some() {
+        return short::forward(x, back, n, count);
+    }
+    let Some(split) = Split::of(n, x) else { return chirp::forward(x, back, n, [n, count]) };
+    let columns = split.columns(x, back, forward, split.first)?;
+    Ok(rows(&columns, back)?.merged(back)?.first(back, count))
 }
 
-/// The same for the inverse.
-pub fn inverse(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor> {
-    Ok(forward(&x.with_parts_swapped(), back, n, count)?.with_parts_swapped())
-}
-
-/// Two passes that have the bits of one.
-fn with_last_stage_apart(x: &Tensor, back: usize, radices: Radices) -> Result<Tensor> {
-    let Stage { radix, span, .. } = radices.stages(false).last().expect("it has some");
-    let earlier = forward(&x.split(back, span), back + 1, span, span)?.swapped(back);
-    let table = transform::twiddles(x.device(), x.0.dtype, (Line::Complex, radices))?;
-    let [re, im] = [0, plane_len(radix * span) as isize].map(|offset| {
-        Tensor(table.view(Layout {
-            offset,
-            ..Layout::contiguous(&[&[radix, span], &vec![1; back - 1][..]].concat())
-        }))
-    });
-    let turned = earlier.turned(&Tensor::from_parts([&re, &im]));
-    forward(&turned.unless(&earlier.is_at_either(back + 1, 0), &earlier), back + 1, radix, radix)?
-        .merged(back)
+/// The second step of a [`Split`]. It is transposed, which puts the spectrum in its order.
+pub fn rows(columns: &Tensor, back: usize) -> Result<Tensor> {
+    forward(&columns.swapped(back), back + 1, columns.len(back), columns.len(back))?.settled()
 }

@@ -24,6 +24,7 @@ mod frequencies;
 mod methods;
 mod options;
 mod real;
+mod short;
 mod split;
 mod steps;
 

@@ -54,7 +54,7 @@ pub fn forward(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor
 /// the columns that are not computed.
 fn in_two_steps(x: &Tensor, back: usize, split: Split) -> Result<Tensor> {
     let (width, kept, rows) = (split.first, split.first / 2 + 1, split.rest / 2);
-    let all = split.rows(&split.columns(x, back, forward, kept)?, back)?.eval()?;
+    let all = complex::rows(&split.columns(x, back, forward, kept)?, back)?.eval()?;
     let shape = x.shape_with(back, rows * width + kept);
     let half = Tensor(Node::allocate(x.device(), all.0.dtype, &shape)?);
     let matrix = half.first(back, rows * width).split(back, rows);

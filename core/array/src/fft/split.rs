@@ -4,7 +4,6 @@
 use clarray_core::engine::transform;
 use clarray_core::error::Result;
 
-use super::complex;
 use super::steps::Roots;
 use crate::tensor::Tensor;
 
@@ -91,15 +90,16 @@ impl Split {
         columns.turned(&self.twiddles(x, back)?.first(back + 2, count)).settled()?.merged(back)
     }
 
-    /// The second step. It is transposed, which puts the spectrum in its order.
-    pub fn rows(self, columns: &Tensor, back: usize) -> Result<Tensor> {
-        complex::forward(&columns.swapped(back), back + 1, self.rest, self.rest)?.settled()
-    }
-
     /// The inverse of [`Self::columns`], unscaled, for the first `count` elements of each line.
-    pub fn columns_back(self, matrix: &Tensor, back: usize, count: usize) -> Result<Tensor> {
+    pub fn columns_back(
+        self,
+        matrix: &Tensor,
+        back: usize,
+        inverse: Transform,
+        count: usize,
+    ) -> Result<Tensor> {
         let turned = matrix.split(back, self.high()).turned(&self.twiddles(matrix, back)?.conj());
-        let rows = complex::inverse(&turned, back + 2, self.first, count.div_ceil(self.rest))?;
+        let rows = inverse(&turned, back + 2, self.first, count.div_ceil(self.rest))?;
         Ok(rows.settled()?.merged(back)?.merged(back)?.first(back, count))
     }
 }

@@ -1,6 +1,7 @@
 //! The other products of the Array API and of NumPy.
 
 use clarray_core::engine::rearrange::join;
+use clarray_core::engine::rearrange::pending;
 use clarray_core::error::{Result, invalid_here, shape_mismatch, too_large};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Fold;
@@ -158,7 +159,8 @@ where
     B: ArrayLike,
 {
     let [a, b] = pair("outer", Common::<A, B>::DTYPE, a.graph(), b.graph())?;
-    (&a.reshape(&[a.0.layout.len(), 1])? * &b.reshape(&[b.0.layout.len()])?).into_array()
+    let all = &a.reshape(&[a.0.layout.len(), 1])? * &b.reshape(&[b.0.layout.len()])?;
+    pending(&all.0, all.shape()).map(Array::new)
 }
 
 fn blocks([a, b]: [Tensor; 2]) -> Result<Tensor> {

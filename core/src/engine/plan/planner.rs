@@ -97,7 +97,9 @@ impl<'a> Planner<'a> {
     /// An array of some shape that will hold a planned graph.
     pub(super) fn store(&mut self, graph: &Graph, shape: &[usize], reason: Reason) -> Graph {
         let method = Method::Map { graph: graph.clone(), stored: None };
-        let array = Recipe::new(self.device, graph.dtype, shape, method).into_array(self.device);
+        let mut recipe = Recipe::new(self.device, graph.dtype, shape, method);
+        recipe.is_stored = true;
+        let array = recipe.into_array(self.device);
         self.wait_for(&array, reason)
     }
 

@@ -1,0 +1,137 @@
+//! A matrix of reals that lies in memory, times a vector on either side. It is read where it is.
+
+use clarray_core::backend::Launch;
+use clarray_core::geometry::Geometry;
+use clarray_core::unrolled;
+
+use super::lanes::Plan;
+use super::routines::Product;
+use crate::blocks::Block;
+use crate::ops::with_type;
+use crate::runner::Runner;
+use crate::simd::{vectorised, with_fma};
+use crate::streams::{Port, Walker};
+use crate::vectors::{Part, Vector, WIDEST};
+
+/// The terms that are added to a run of sums at once.
+const TOGETHER: usize = 4;
+
+/// The factors of some outputs, which lie `steps` apart from output to output and from term to term. One
+/// of those is 1.
+#[derive(Clone, Copy)]
+struct Matrix<T> {
+    first: *const T,
+    steps: [isize; 2],
+}
+
+impl Product {
+    /// The port of such a matrix and its steps, if that is what one side is.
+    pub(super) fn matrix(&self, geometry: &Geometry, side: usize) -> Option<(&Port, [isize; 2])> {
+        let (axes, factor) = (geometry.product_axes(), &self.factors[side]);
+        let port = &self.ports.inputs[factor.argument_of(0)?];
+        let steps =
+            [axes[side], axes[2]].map(|axis| geometry.stride(port.stream, axis) * port.scale);
+        let is_real = self.ty.is_float() && self.fields == 1 && port.maps.is_empty();
+        (is_real && geometry.dims()[axes[1 - side]] == 1 && steps.contains(&1))
+            .then_some((port, steps))
+    }
+}
+
+/// # Safety
+/// As for [`Plan::run`]. The plan's lanes must run along the side that is [a matrix](Product::matrix).
+pub unsafe fn run(
+    plan: &Plan,
+    product: &Product,
+    side: usize,
+    launch: &Launch<'_>,
+    task: usize,
+    room: *mut u8,
+) {
+    let (port, steps) = product.matrix(launch.geometry, side).expect("it is one");
+    let axes = launch.geometry.product_axes();
+    let (own, terms) = (axes[side]..axes[side] + 1, launch.geometry.dims()[axes[2]]);
+    // SAFETY: passed on to the caller. The room has the sums, and one piece of a product is all of its terms.
+    with_type!(product.ty, T in floats => unsafe {
+        let mut vector = Runner::new(&product.ports, &product.factors[1 - side], launch, axes[2]..axes[2] + 1, terms);
+        let mut body = Runner::new(&product.ports, &product.body, launch, own.clone(), plan.lanes);
+        let mut walker = Walker::new(launch, own);
+        for (number, block) in plan.blocks(launch.geometry, task) {
+            for walker in [&mut vector.walker, &mut body.walker, &mut walker] {
+                plan.seek(walker, number, [0; 3]);
+            }
+            vector.run(Block::run(0, terms));
+            let factors = std::slice::from_raw_parts(vector.machine.result(0).cast::<T>(), terms);
+            let matrix = Matrix { first: walker.address(port, walker.position(port.stream, block.start)).cast(), steps };
+            room.cast::<T>().write_bytes(0, block.len());
+            let sums = std::slice::from_raw_parts_mut(room.cast(), block.len());
+            match steps[1] {
+                1 => with_fma(
+                    #[inline(always)]
+                    || matrix.add_chains::<<T as Part>::Fused>(factors, room.cast(), block.len()),
+                    #[inline(always)]
+                    || matrix.add_chains::<<T as Part>::Plain>(factors, room.cast(), block.len()),
+                ),
+                _ => matrix.add_runs(factors, sums),
+            }
+            body.finish(block, room, 0);
+        }
+    })
+}
+
+impl<T: Part> Matrix<T> {
+    #[inline(always)]
+    fn at(self, output: usize, term: usize) -> *const T {
+        self.first.wrapping_offset(output as isize * self.steps[0] + term as isize * self.steps[1])
+    }
+
+    /// For outputs that lie side by side.
+    unsafe fn add_runs(self, factors: &[T], sums: &mut [T]) {
+        let (groups, rest) = factors.as_chunks::<TOGETHER>();
+        // SAFETY: passed on to the caller.
+        vectorised!(sums => unsafe {
+            for (number, &group) in groups.iter().enumerate() {
+                let runs: [_; TOGETHER] = std::array::from_fn(|more| self.at(0, number * TOGETHER + more));
+                for (at, sum) in sums.iter_mut().enumerate() {
+                    unrolled!(K in [0 1 2 3] < TOGETHER => *sum = runs[K].add(at).read().mul_add(group[K], *sum));
+                }
+            }
+            for (term, &factor) in (groups.len() * TOGETHER..).zip(rest) {
+                let run = self.at(0, term);
+                sums.iter_mut().enumerate().for_each(|(at, sum)| *sum = run.add(at).read().mul_add(factor, *sum));
+            }
+        })
+    }
+
+    /// For terms that do. Squares of them are turned, so that each lane of a vector has one chain.
+    #[inline(always)]
+    unsafe fn add_chains<V: Vector<Part = T>>(self, factors: &[T], sums: *mut T, count: usize) {
+        let whole = factors.len() / V::WIDTH;
+        for first in (0..count.div_ceil(WIDEST)).map(|number| number * WIDEST) {
+            let rows: [_; WIDEST] =
+                std::array::from_fn(|more| self.at((first + more).min(count - 1), 0));
+            let mut own = [T::zero(); WIDEST];
+            // SAFETY: passed on to the caller.
+            unsafe {
+                for term in (0..whole).map(|number| number * V::WIDTH) {
+                    unrolled!(AT in [0 1 2 3 4 5 6 7] < WIDEST / V::WIDTH => {
+                        let row = |row: usize| rows[AT * V::WIDTH + row].add(term).cast::<V>();
+                        let mut square = [row(0).read_unaligned(); WIDEST];
+                        unrolled!(ROW in [1 2 3 4 5 6 7] < V::WIDTH => square[ROW] = row(ROW).read_unaligned());
+                        let (square, place) = (V::transposed(square), own.as_mut_ptr().cast::<V>().add(AT));
+                        let mut sum = place.read_unaligned();
+                        unrolled!(K in [0 1 2 3 4 5 6 7] < V::WIDTH => {
+                            sum = square[K].mad(V::splat(*factors.get_unchecked(term + K)), sum)
+                        });
+                        place.write_unaligned(sum);
+                    });
+                }
+                for (row, mut sum) in (first..count).zip(own) {
+                    for (term, &factor) in factors.iter().enumerate().skip(whole * V::WIDTH) {
+                        sum = self.at(row, term).read().mul_add(factor, sum);
+                    }
+                    sums.add(row).write(sum);
+                }
+            }
+        }
+    }
+}
