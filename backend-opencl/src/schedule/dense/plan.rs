@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use clarray_core::dense::{self, BLOCK, Workers as _};
 use clarray_core::dtype::Prim;
-use clarray_core::geometry::{Geometry, LayoutClass};
-use clarray_core::ir::{self, DenseStep, KernelIr, Op, Sharing};
+use clarray_core::geometry::{Access, Geometry, LayoutClass};
+use clarray_core::ir::{self, DenseStep, KernelIr, Op, Sharing, Val};
 
 use super::matrices::{Held, Matrix};
 use super::panel;
@@ -32,6 +32,9 @@ pub struct Dense {
     block: Option<[usize; 2]>,
     /// Whether the group works on copies in local memory, which answers much sooner after a write.
     is_staged: bool,
+    /// Whether it does so with a large triangle that its work-items all divide by. They then take neighbours
+    /// along the last axis of the stack.
+    shares_triangle: bool,
 }
 
 impl Dense {
@@ -57,15 +60,21 @@ impl Dense {
             _ => None,
         };
         let bytes = kernel.streams.len() * (BLOCK + 1) * BLOCK * kernel.streams[0].dtype().size();
+        let fits = bytes <= tuning.local_memory / 8 * 7;
+        let shares_triangle = matches!(dense.step, DenseStep::Substitute { .. })
+            && sharing == Sharing::InRegisters([BLOCK as u8, 1])
+            && (class.fast + 1, class.access[0]) == (class.kept, Access::Fixed)
+            && fits;
         let is_staged = matches!(dense.step, DenseStep::Cholesky | DenseStep::Jacobi)
             && matches!(sharing, Sharing::Group(_))
-            && bytes <= tuning.local_memory / 8 * 7;
+            && fits;
         Dense {
             design: Design::new(kernel, class, tuning, |_| ()),
             step: dense.step,
             sharing,
             block,
             is_staged,
+            shares_triangle,
         }
     }
 
@@ -73,7 +82,8 @@ impl Dense {
         matches!(self.sharing, Sharing::Group(_) | Sharing::Panel(_))
     }
 
-    fn run<'b>(&self, streams: &Streams<'b>, number: Index<'b>) {
+    /// Runs the step on a matrix of the stack. Its results in registers are stored if it `exists`.
+    fn run<'b>(&self, streams: &Streams<'b>, number: Index<'b>, exists: Val<'b>) {
         let (code, [inputs, _]) = (streams.code, self.step.operands());
         let uniform =
             |at| Index(code.builder.emit(Op::Uniform(at), &[], Prim::U64)).cast(code.index_type());
@@ -109,10 +119,18 @@ impl Dense {
         let sides = sides.map(|side| code.index(side.into()));
         let held =
             Vec::from_iter(outputs(sides).map(|(&it, shape)| Held::new(it, constant(shape))));
-        let matrix =
-            |at: usize| at.checked_sub(inputs).map_or(all[at], |output| held[output].matrix());
+        let triangle = self.shares_triangle.then(|| {
+            let (group, copy) = (Workers::new(code, true), all[0].in_local_memory([BLOCK; 2]));
+            group.copy([sides[0]; 2], all[0], copy);
+            group.wait();
+            copy
+        });
+        let matrix = |at: usize| match at.checked_sub(inputs) {
+            Some(output) => held[output].matrix(),
+            None => triangle.unwrap_or(all[at]),
+        };
         dense::run(workers, self.step, [sides[0], sides[1], count], matrix);
-        held.iter().for_each(Held::write_back);
+        code.when(exists, || held.iter().for_each(Held::write_back));
     }
 }
 
@@ -125,12 +143,20 @@ impl Schedule for Dense {
         entry(draft, "matrices", |code: Code<'_>| {
             let streams = Streams::new(code, &self.design);
             if self.is_shared() {
-                return self.run(&streams, code.group());
+                return self.run(&streams, code.group(), code.truth());
+            }
+            if self.shares_triangle {
+                let (len, size) = (streams.len(self.design.class.fast), code.group_size());
+                let (outer, part) = code.group().div_rem(len.div_ceil(size), ["outer", "part"]);
+                let own = (part * size + code.item(code.index_type())).named("column");
+                return self.run(&streams, outer * len + own.min(len - 1), own.lt(len));
             }
             code.for_tasks(self.design.tuning.serial, |task| {
                 let number =
                     (task * code.group_size() + code.item(code.index_type())).named("matrix");
-                code.when(number.lt(streams.kept_size()), || self.run(&streams, number));
+                code.when(number.lt(streams.kept_size()), || {
+                    self.run(&streams, number, code.truth())
+                });
             });
         });
     }
@@ -145,7 +171,9 @@ impl Schedule for Dense {
 
     fn grid(&self, _: usize, geometry: &Geometry) -> Grid {
         let (count, tuning) = (geometry.size(geometry.kept()), self.design.tuning);
-        let groups = if self.is_shared() { count } else { count.div_ceil(tuning.group_size) };
+        let len = if self.shares_triangle { geometry.dims()[geometry.fast()] } else { count };
+        let groups =
+            if self.is_shared() { count } else { count / len * len.div_ceil(tuning.group_size) };
         let grid =
             Grid { groups, elements: count * WORK, backwards: Some(false), ..Grid::default() };
         if tuning.serial {
