@@ -247,7 +247,8 @@ impl<'b> Row<'_, 'b> {
         code.unrolled("k", *depth, |k| {
             cells.write(item * pitch + k, &streams.element(&self.args(tile, k)));
         });
-        code.barrier();
+        // The output may be an input, which other work-items have read.
+        code.global_barrier();
         // A work-item keeps to one column, unless a row is longer than the group.
         let across = self.len.min(group).named("across");
         let (down, (top, left)) =

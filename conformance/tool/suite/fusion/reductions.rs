@@ -95,8 +95,13 @@ fn large_launches_hold_rows_of_each_size() {
 }
 
 #[apply(check)]
-fn many_short_rows_may_have_gaps_too() {
+fn many_short_rows_may_have_gaps_and_be_written_in_place() {
     let device = isolated(&device());
+    let mut g = noise(&device, &[1027, 6], 1);
+    let want = bits(&g - g.mean_axis(KeepDims(1)).unwrap().eval().unwrap());
+    g -= g.mean_axis(KeepDims(1)).unwrap();
+    assert_eq!(bits(g), want);
+
     let all = noise(&device, &[35, 31, 3, 3], 0);
     let part = all.slice(s![.., 1.., ..;-2, ..]).unwrap();
     assert_eq!(
