@@ -4,9 +4,10 @@ use clarray_core::dtype::Literal;
 use clarray_core::ir::Rule;
 
 use crate::blocks::{Block, divide};
+use crate::copies::copy_tile;
 use crate::machine::Machine;
 use crate::ops::{splat, with_type};
-use crate::streams::{Port, Walker, copy_tile};
+use crate::streams::{Port, Walker};
 
 /// Some lanes whose elements lie evenly in memory, or are all one given value.
 struct Piece {

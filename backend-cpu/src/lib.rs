@@ -10,6 +10,7 @@ mod backend;
 mod blocks;
 mod bypass;
 mod compile;
+mod copies;
 mod dense;
 mod faults;
 mod fourier;

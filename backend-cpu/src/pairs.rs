@@ -4,9 +4,9 @@ use crate::blocks::Block;
 use crate::bypass::Bypass;
 use crate::memory::LINE;
 use crate::ops::with_type;
-use crate::simd::{prefetch, with_fma};
+use crate::simd::prefetch;
 use crate::streams::{Port, Walker};
-use crate::vectors::{Part, Vector};
+use crate::vectors::{Part, Vector, with_vectors};
 
 /// How many short runs ahead memory is asked for, since the processor does not foresee those.
 const AHEAD: isize = 8;
@@ -74,27 +74,13 @@ impl<T: Part> Runs<T> {
     /// Writes the members of the pairs to two places, which overlap nothing.
     pub unsafe fn separate(self, places: [*mut T; 2]) {
         // SAFETY: the caller vouches for the runs and the places.
-        unsafe {
-            with_fma(
-                #[inline(always)]
-                || separate::<T::Fused>(self, places),
-                #[inline(always)]
-                || separate::<T::Plain>(self, places),
-            )
-        }
+        unsafe { with_vectors!(separate[T](self, places)) }
     }
 
     /// The opposite.
     pub unsafe fn interleave(self, places: [*mut T; 2], bypass: Option<&Bypass>) {
         // SAFETY: the caller vouches for the runs and the places.
-        unsafe {
-            with_fma(
-                #[inline(always)]
-                || interleave::<T::Fused>(self, places, bypass.is_some()),
-                #[inline(always)]
-                || interleave::<T::Plain>(self, places, false),
-            )
-        }
+        unsafe { with_vectors!(interleave[T](self, places, bypass.is_some())) }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use clarray_core::unrolled;
 
-use crate::simd::{prefetch, with_fma};
-use crate::vectors::{Part, Vector, WIDEST};
+use crate::simd::prefetch;
+use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
 /// `columns` runs of `rows` words each. They lie `step` words apart.
 #[derive(Clone, Copy)]
@@ -51,13 +51,6 @@ unsafe fn in_squares<V: Vector>(tile: Tile, to: [*mut u8; 2], fields: usize) {
 /// # Safety
 /// The tile must be valid, and the places must have room for it and overlap nothing.
 pub unsafe fn transpose<T: Part>(tile: Tile, to: [*mut u8; 2], fields: usize) {
-    // SAFETY: passed on to the caller. The first runs only where its vectors exist.
-    unsafe {
-        with_fma(
-            #[inline(always)]
-            || in_squares::<T::Fused>(tile, to, fields),
-            #[inline(always)]
-            || in_squares::<T::Plain>(tile, to, fields),
-        )
-    }
+    // SAFETY: passed on to the caller.
+    unsafe { with_vectors!(in_squares[T](tile, to, fields)) }
 }

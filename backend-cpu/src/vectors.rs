@@ -46,6 +46,20 @@ pub trait Part: Float + Default + 'static {
     fn of(value: f64) -> Self;
 }
 
+/// Calls a function whose first parameter is a [`Vector`] with the best one for a [`Part`]. The function must be
+/// inlined.
+macro_rules! with_vectors {
+    ($($name:ident)::+ [$part:ty $(, $extra:tt)*] ($($arg:expr),*)) => {
+        crate::simd::with_fma(
+            #[inline(always)]
+            || $($name)::+::<<$part as Part>::Fused $(, $extra)*>($($arg),*),
+            #[inline(always)]
+            || $($name)::+::<<$part as Part>::Plain $(, $extra)*>($($arg),*),
+        )
+    };
+}
+pub(crate) use with_vectors;
+
 /// An array that the compiler may turn into a vector.
 #[derive(Clone, Copy)]
 pub struct Plain<T, const N: usize>(pub [T; N]);

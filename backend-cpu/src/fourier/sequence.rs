@@ -7,18 +7,12 @@ use clarray_core::with_radix;
 use super::lines::Lines;
 use super::mirrors::{gather_half, hartley, mirror};
 use super::stages::{Course, stage, transpose};
-use crate::simd::with_fma;
-use crate::vectors::Part;
+use crate::vectors::{Part, with_vectors};
 
-/// Calls a generic loop with the best vectors.
-macro_rules! with_vectors {
+/// Runs a loop over the lines, whose planes then change places.
+macro_rules! sweep {
     ($lines:ident.$name:ident $(::<$($extra:tt),*>)? ($($arg:expr),*)) => {{
-        with_fma(
-            #[inline(always)]
-            || $name::<T::Fused $($(, $extra)*)?>($lines $(, $arg)*),
-            #[inline(always)]
-            || $name::<T::Plain $($(, $extra)*)?>($lines $(, $arg)*),
-        );
+        with_vectors!($name[T $($(, $extra)*)?]($lines $(, $arg)*));
         $lines.turn();
     }};
 }
@@ -37,7 +31,7 @@ impl<T: Part> Lines<T> {
             if line == Line::Real {
                 self.mirror(true);
             } else if line.is_halved() {
-                with_vectors!(self.gather_half(course.stages[0]));
+                sweep!(self.gather_half(course.stages[0]));
                 (line == Line::OddSpectrum).then(|| self.hartley());
             }
         }
@@ -48,10 +42,10 @@ impl<T: Part> Lines<T> {
         unsafe {
             match kept < radix {
                 true => {
-                    with_radix!(radix, R in [3 5 7 9 11 13] => with_vectors!(self.stage::<R, true>(course, own)))
+                    with_radix!(radix, R in [3 5 7 9 11 13] => sweep!(self.stage::<R, true>(course, own)))
                 }
                 false => {
-                    with_radix!(radix, R => with_vectors!(self.stage::<R, false>(course, own)))
+                    with_radix!(radix, R => sweep!(self.stage::<R, false>(course, own)))
                 }
             }
             self.ahead = self
@@ -62,7 +56,7 @@ impl<T: Part> Lines<T> {
                 // It was in place.
                 self.turn();
             } else if span * self.abreast == 1 {
-                with_vectors!(self.transpose([kept, count]));
+                sweep!(self.transpose([kept, count]));
             }
         }
     }
@@ -78,7 +72,7 @@ impl<T: Part> Lines<T> {
                     false => from.at(1, end * last).write_bytes(0, abreast),
                 }
             }
-            with_vectors!(self.mirror(is_unfolding));
+            sweep!(self.mirror(is_unfolding));
         }
     }
 
@@ -86,7 +80,7 @@ impl<T: Part> Lines<T> {
         // SAFETY: see the type.
         unsafe {
             self.planes[0].at(1, 0).write_bytes(0, self.abreast);
-            with_vectors!(self.hartley());
+            sweep!(self.hartley());
         }
     }
 }

@@ -12,10 +12,10 @@ use clarray_core::geometry::Geometry;
 use super::inner::{Blocks, ROWS, Term, add_narrow_block, add_wide_block, with_term};
 use super::routines::{Product, TASK_COST};
 use crate::blocks::{Block, divide};
+use crate::copies::copy_run;
 use crate::memory::LINE;
 use crate::runner::Runner;
 use crate::simd::has_wide_vectors;
-use crate::streams::copy_run;
 use crate::tasks::share_of;
 
 /// The real terms of a slice, the rows of a band, and the longest side of a tile.

@@ -9,9 +9,9 @@ use super::routines::Product;
 use crate::blocks::Block;
 use crate::ops::with_type;
 use crate::runner::Runner;
-use crate::simd::{vectorised, with_fma};
+use crate::simd::vectorised;
 use crate::streams::{Port, Walker};
-use crate::vectors::{Part, Vector, WIDEST};
+use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
 /// The terms that are added to a run of sums at once.
 const TOGETHER: usize = 4;
@@ -62,16 +62,11 @@ pub unsafe fn run(
             vector.run(Block::run(0, terms));
             let factors = std::slice::from_raw_parts(vector.machine.result(0).cast::<T>(), terms);
             let matrix = Matrix { first: walker.address(port, walker.position(port.stream, block.start)).cast(), steps };
-            room.cast::<T>().write_bytes(0, block.len());
-            let sums = std::slice::from_raw_parts_mut(room.cast(), block.len());
-            match steps[1] {
-                1 => with_fma(
-                    #[inline(always)]
-                    || matrix.add_chains::<<T as Part>::Fused>(factors, room.cast(), block.len()),
-                    #[inline(always)]
-                    || matrix.add_chains::<<T as Part>::Plain>(factors, room.cast(), block.len()),
-                ),
-                _ => matrix.add_runs(factors, sums),
+            if steps[1] == 1 {
+                with_vectors!(Matrix::add_chains[T](matrix, factors, room.cast(), block.len()));
+            } else {
+                room.cast::<T>().write_bytes(0, block.len());
+                matrix.add_runs(factors, std::slice::from_raw_parts_mut(room.cast(), block.len()));
             }
             body.finish(block, room, 0);
         }

@@ -110,10 +110,7 @@ impl Call {
                     cosine(&padded()?, back, Kind { number, norm, is_inverse })?
                 }
                 Family::Sine(number) => sine(&padded()?, back, Kind { number, norm, is_inverse })?,
-                _ if is_inverse => scaled(
-                    complex::forward(&x.with_parts_swapped(), back, n, n)?.with_parts_swapped(),
-                    n,
-                ),
+                _ if is_inverse => scaled(x.inverse(complex::forward, back, n, n)?, n),
                 _ => scaled(complex::forward(&x, back, n, n)?, n),
             };
             x = lines.settled()?;

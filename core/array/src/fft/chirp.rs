@@ -33,10 +33,10 @@ fn spectrum(x: &Tensor, back: usize, len: usize) -> Result<Tensor> {
 /// The first `count` elements of its unscaled inverse.
 fn signal(spectrum: &Tensor, back: usize, len: usize, count: usize) -> Result<Tensor> {
     match split(spectrum, len) {
-        None => short::inverse(spectrum, back, len, count),
+        None => spectrum.inverse(short::forward, back, len, count),
         Some(split) => {
             let rows = signal(spectrum, back, split.rest, split.rest)?.settled()?;
-            split.columns_back(&rows, back, short::inverse, count)
+            split.columns_back(&rows, back, short::forward, count)
         }
     }
 }

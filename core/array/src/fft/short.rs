@@ -21,11 +21,6 @@ pub fn forward(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor
     }
 }
 
-/// The same for the inverse.
-pub fn inverse(x: &Tensor, back: usize, n: usize, count: usize) -> Result<Tensor> {
-    Ok(forward(&x.with_parts_swapped(), back, n, count)?.with_parts_swapped())
-}
-
 /// Two passes that have the bits of one.
 fn with_last_stage_apart(x: &Tensor, back: usize, radices: Radices) -> Result<Tensor> {
     let Stage { radix, span, .. } = radices.stages(false).last().expect("it has some");

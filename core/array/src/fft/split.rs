@@ -4,7 +4,7 @@
 use clarray_core::engine::transform;
 use clarray_core::error::Result;
 
-use super::steps::Roots;
+use super::steps::{Roots, Transform};
 use crate::tensor::Tensor;
 
 /// The longest lines of which a work-group holds enough to go across them at the speed of memory.
@@ -14,9 +14,6 @@ const COMFORTABLE: usize = 1024;
 
 /// The most columns that a pass takes together.
 const TILE: usize = 32;
-
-/// A transform along an axis, of some length, of which so many elements are wanted.
-type Transform = fn(&Tensor, usize, usize, usize) -> Result<Tensor>;
 
 /// The lengths of the columns and of the rows.
 #[derive(Clone, Copy)]
@@ -95,11 +92,11 @@ impl Split {
         self,
         matrix: &Tensor,
         back: usize,
-        inverse: Transform,
+        forward: Transform,
         count: usize,
     ) -> Result<Tensor> {
         let turned = matrix.split(back, self.high()).turned(&self.twiddles(matrix, back)?.conj());
-        let rows = inverse(&turned, back + 2, self.first, count.div_ceil(self.rest))?;
+        let rows = turned.inverse(forward, back + 2, self.first, count.div_ceil(self.rest))?;
         Ok(rows.settled()?.merged(back)?.merged(back)?.first(back, count))
     }
 }

@@ -24,6 +24,9 @@ pub struct Roots<'k> {
     pub exponent: &'k dyn Fn(usize) -> usize,
 }
 
+/// A transform along an axis, of some length, of which so many elements are wanted.
+pub type Transform = fn(&Tensor, usize, usize, usize) -> Result<Tensor>;
+
 impl Tensor {
     pub(super) fn complex_type(&self) -> DType {
         match self.0.dtype.part().precision() {
@@ -146,6 +149,17 @@ impl Tensor {
     /// With its parts exchanged.
     pub(super) fn with_parts_swapped(&self) -> Tensor {
         Tensor::of_complex(&transforms::SWAP, [&self.cast(self.complex_type())])
+    }
+
+    /// The unscaled inverse of a complex transform, which is that transform between two such exchanges.
+    pub(super) fn inverse(
+        &self,
+        forward: Transform,
+        back: usize,
+        n: usize,
+        count: usize,
+    ) -> Result<Tensor> {
+        Ok(forward(&self.with_parts_swapped(), back, n, count)?.with_parts_swapped())
     }
 
     /// The product with some twiddles.

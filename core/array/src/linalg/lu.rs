@@ -65,33 +65,41 @@ impl Factors {
         any_of_each(&self.packed.diagonal().is_zero())
     }
 
-    /// The solution for some columns, which have its shape. `in_order` gives new memory with their rows in the
-    /// order of the factors. Small matrices do without that pass, and with one for both triangles.
-    fn divide(&self, b: &Tensor, in_order: impl FnOnce() -> Result<Tensor>) -> Result<Outcome> {
-        let result;
-        if b.sides()[0] <= SMALL {
-            result = Tensor(Node::allocate(b.device(), b.0.dtype, b.shape())?);
-            let [factors, order] = [&self.packed, &self.order].map(|it| it.with_axis(3));
-            let [b, x] = [&Tensor(b.0.in_memory()?), &result].map(|it| it.t().with_axis(1));
-            dense::run(DenseStep::Solve, &[&factors.0, &order.0, &b.0, &x.0], 0)?;
-        } else {
-            result = in_order()?;
-            Triangle::UnitLower.divide(&self.packed, false, &result)?;
-            Triangle::Upper.divide(&self.packed, false, &result)?;
-        }
+    /// Whether one step solves for a column, with no pass to order its rows.
+    fn is_small(&self) -> bool {
+        self.packed.sides()[0] <= SMALL
+    }
+
+    /// That step, for columns that have the solution's shape.
+    fn solve_at_once(&self, b: &Tensor) -> Result<Outcome> {
+        let result = Tensor(Node::allocate(b.device(), b.0.dtype, b.shape())?);
+        let [factors, order] = [&self.packed, &self.order].map(|it| it.with_axis(3));
+        let [b, x] = [&Tensor(b.0.in_memory()?), &result].map(|it| it.t().with_axis(1));
+        dense::run(DenseStep::Solve, &[&factors.0, &order.0, &b.0, &x.0], 0)?;
+        Ok(Outcome { result, is_bad: self.is_singular()? })
+    }
+
+    /// Divides new memory, whose rows are in the order of the factors.
+    fn divide(&self, result: Tensor) -> Result<Outcome> {
+        Triangle::UnitLower.divide(&self.packed, false, &result)?;
+        Triangle::Upper.divide(&self.packed, false, &result)?;
         Ok(Outcome { result, is_bad: self.is_singular()? })
     }
 
     fn solve(&self, sides: &Sides) -> Result<Outcome> {
-        self.divide(&sides.b, || sides.b.take_rows(&self.order())?.eval())
+        if self.is_small() {
+            return self.solve_at_once(&sides.b);
+        }
+        self.divide(sides.b.take_rows(&self.order())?.eval()?)
     }
 
     fn inverse(&self) -> Result<Outcome> {
-        let (a, in_order) =
-            (&self.packed, self.order().compare(BinaryOp::Equal, &self.packed.index(1)));
-        let identity = a.row_is(BinaryOp::Equal).cast(a.0.dtype);
-        let identity = if a.sides()[0] <= SMALL { identity.eval()? } else { identity };
-        self.divide(&identity.broadcast(a.shape()), || in_order.cast(a.0.dtype).copy())
+        let a = &self.packed;
+        if self.is_small() {
+            let identity = a.row_is(BinaryOp::Equal).cast(a.0.dtype).eval()?;
+            return self.solve_at_once(&identity.broadcast(a.shape()));
+        }
+        self.divide(self.order().compare(BinaryOp::Equal, &a.index(1)).cast(a.0.dtype).copy()?)
     }
 
     /// The diagonal of U, negated for each exchange of rows.

@@ -1,7 +1,6 @@
 //! The other products of the Array API and of NumPy.
 
-use clarray_core::engine::rearrange::join;
-use clarray_core::engine::rearrange::pending;
+use clarray_core::engine::rearrange::{join, pending};
 use clarray_core::error::{Result, invalid_here, shape_mismatch, too_large};
 use clarray_core::layout::Layout;
 use clarray_core::lower::Fold;
