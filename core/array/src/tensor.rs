@@ -317,8 +317,8 @@ impl Tensor {
             (self.device(), self.0.dtype, self.stack(), self.shape().len());
         if rows.max(columns) <= dense::SMALL && device.info().kind != DeviceKind::Host {
             let memory =
-                Tensor(Node::allocate(device, dtype, &[&[columns, rows], stack].concat())?);
-            return Ok(memory.view(|all| all.select_axes((2..rank).chain([1, 0]))));
+                Tensor(Node::allocate(device, dtype, &[&[rows, columns], stack].concat())?);
+            return Ok(memory.view(|all| all.select_axes((2..rank).chain([0, 1]))));
         }
         // Long columns are aligned for vectors, and do not all meet in one set of a cache.
         let pitch = if rows <= dense::BLOCK { rows } else { (rows.div_ceil(16) | 1) * 16 };

@@ -33,7 +33,7 @@ pub fn exchange<W: Workers>(w: W, count: W::Index, pivots: W::Matrix, column: W:
     w.exchange(column, count, |j| w.to_index(pivots.get(j, w.index(0)).re));
 }
 
-/// One worker alone runs this. `row` gives the rows in the order of a lower triangle's.
+/// `row` gives the rows in the order of a lower triangle's.
 #[inline(always)]
 pub fn substitute<W: Workers>(
     w: W,
@@ -50,15 +50,17 @@ pub fn substitute<W: Workers>(
         } else {
             b.get(k, zero).divided_by(triangle.get(k, k).conj_if(is_conjugate))
         };
-        b.set(k, zero, x);
+        w.wait();
+        w.share(zero..one, |_| b.set(k, zero, x));
         w.share(step + one..rows, |later| {
             let i = row(later);
             b.set(i, zero, b.get(i, zero).less_product(triangle.get(i, k).conj_if(is_conjugate), x))
         });
+        w.wait();
     });
 }
 
-/// So does this.
+/// One worker alone runs this.
 #[inline(always)]
 pub fn solve<W: Workers>(w: W, rows: W::Index, [factors, order, b, x]: [W::Matrix; 4]) {
     let (zero, one) = (w.index(0), w.index(1));

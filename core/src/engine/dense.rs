@@ -52,6 +52,7 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         _ if device.state.lone_group.is_none() => Sharing::Alone,
         DenseStep::Exchange => Sharing::Group(BLOCK as u16),
         _ if is_small => in_registers,
+        DenseStep::Substitute { .. } if starts[inputs].len() < MANY => Sharing::Group(BLOCK as u16),
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,
         DenseStep::Substitute { .. } | DenseStep::Solve => Sharing::Alone,
         DenseStep::Lu if let Some(most) = HEIGHTS.into_iter().find(|&most| rows <= most.into()) => {

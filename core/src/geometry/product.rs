@@ -94,8 +94,10 @@ fn tiles(count: usize, [rows, columns, terms]: [usize; 3], units: usize) -> ([us
     }
     if least <= 8 {
         let depth = terms.next_power_of_two().clamp(32, 256);
-        let side =
-            |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { 4096 / depth.min(128) };
+        // Wider tiles read memory faster, once every compute unit has several.
+        let has_many = count * rows.max(columns) >= 2 * 64 * units;
+        let long = (4096 / depth.min(128)).max(if has_many { 64 } else { 32 });
+        let side = |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { long };
         return (lens.map(side), depth);
     }
     let time = |&([height, width], speed): &([usize; 2], f64)| {

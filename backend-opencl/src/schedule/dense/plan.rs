@@ -65,8 +65,10 @@ impl Dense {
             && sharing == Sharing::InRegisters([BLOCK as u8, 1])
             && (class.fast + 1, class.access[0]) == (class.kept, Access::Fixed)
             && fits;
-        let is_staged = matches!(dense.step, DenseStep::Cholesky | DenseStep::Jacobi)
-            && matches!(sharing, Sharing::Group(_))
+        let is_staged = matches!(
+            dense.step,
+            DenseStep::Cholesky | DenseStep::Jacobi | DenseStep::Substitute { .. }
+        ) && matches!(sharing, Sharing::Group(_))
             && fits;
         Dense {
             design: Design::new(kernel, class, tuning, |_| ()),
@@ -99,14 +101,21 @@ impl Dense {
         let constant =
             |shape: [Index<'b>; 2]| shape.map(|it| it.constant().expect("it is") as usize);
         let sides = [uniform(0), uniform(1)];
+        let shared_triangle = |side| {
+            let copy = all[0].in_local_memory([BLOCK; 2]);
+            Workers::new(code, true).copy([side; 2], all[0], copy);
+            copy
+        };
         if self.is_staged {
+            let triangle = (inputs > 0).then(|| shared_triangle(sides[0]));
             let rooms = outputs([code.index(BLOCK); 2]);
             let staged = Vec::from_iter(rooms.map(|(it, room)| it.in_local_memory(constant(room))));
             for ((&original, shape), &copy) in outputs(sides).zip(&staged) {
                 workers.copy(shape, original, copy);
             }
             workers.wait();
-            dense::run(workers, self.step, [sides[0], sides[1], count], |at| staged[at]);
+            let operands = Vec::from_iter(triangle.iter().chain(&staged));
+            dense::run(workers, self.step, [sides[0], sides[1], count], |at| *operands[at]);
             workers.wait();
             for ((&original, shape), &copy) in outputs(sides).zip(&staged) {
                 workers.copy(shape, copy, original);
@@ -120,9 +129,8 @@ impl Dense {
         let held =
             Vec::from_iter(outputs(sides).map(|(&it, shape)| Held::new(it, constant(shape))));
         let triangle = self.shares_triangle.then(|| {
-            let (group, copy) = (Workers::new(code, true), all[0].in_local_memory([BLOCK; 2]));
-            group.copy([sides[0]; 2], all[0], copy);
-            group.wait();
+            let copy = shared_triangle(sides[0]);
+            Workers::new(code, true).wait();
             copy
         });
         let matrix = |at: usize| match at.checked_sub(inputs) {
