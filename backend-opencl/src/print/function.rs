@@ -381,6 +381,11 @@ impl<'a> Printer<'a> {
                 format!("({name} + {offset})[{}]", args[1])
             }
             GroupOp::ReadVector { array, len } => self.vector(array, len as usize, &args[0]),
+            GroupOp::Prefetch(array) => {
+                let name = self.name(Resource::Array(array as usize));
+                let place = format!("(global const uchar *)&{name}[{}]", args[0]);
+                self.operations.prefetch(place)
+            }
             GroupOp::Write(field) => format!("{} = {}", self.in_array(field, &args[0]), args[1]),
             GroupOp::WriteVector(array) => {
                 let (len, part) = (args.len() - 1, c_type(self.function.ty(inst.args[1])));

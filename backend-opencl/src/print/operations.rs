@@ -141,6 +141,12 @@ impl Operations {
         self.call(c_type(returns), &format!("{name}_{ty}"), parameters, args, body)
     }
 
+    /// Asks for the memory at a pointer to bytes.
+    pub fn prefetch(&mut self, place: String) -> String {
+        let body = self.target.driver.prefetch();
+        self.call("void", "bring_to_cache", "global const uchar *place", &[place], body)
+    }
+
     /// Calls a vendor's instruction.
     pub fn intrinsic(&mut self, intrinsic: &Intrinsic, args: &[String]) -> String {
         let ty = c_type(intrinsic.ty);

@@ -30,6 +30,14 @@ impl Driver {
         self == Driver::Nvidia
     }
 
+    /// OpenCL C that has `*place` brought into the cache. NVIDIA's own `prefetch` does nothing.
+    pub fn prefetch(self) -> &'static str {
+        match self {
+            Driver::Nvidia => "asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"(place));",
+            _ => "prefetch(place, 1);",
+        }
+    }
+
     /// In a work-group of 2, a loop over the halves of a sub-group runs at most once. PoCL 3.1 and 7.1
     /// miscompile the barrier in it, so that a reduction hangs, crashes or is wrong.
     pub fn miscompiles_pairs(self) -> bool {

@@ -2,6 +2,7 @@
 
 mod compiler;
 mod division;
+pub mod estimates;
 mod iterations;
 mod nesting;
 mod parameters;

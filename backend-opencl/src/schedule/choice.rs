@@ -32,15 +32,15 @@ pub fn choose(
         &Pattern::Sort(sorter) => Box::new(Sort::new(kernel, sorter, class, tuning, target)),
         Pattern::Reduce(_) if !class.in_every_row.is_empty() && !tuning.serial => {
             match class.kept {
-                1 => Box::new(OverPairs::new(kernel, class, tuning)),
+                1 => Box::new(OverPairs::new(kernel, class, tuning, target)),
                 // A block's work-item goes through all the steps, which may be too many for the driver.
                 _ if tuning.iteration_limit.is_some() => {
-                    Box::new(Reduce::new(kernel, class, tuning))
+                    Box::new(Reduce::new(kernel, class, tuning, target))
                 }
                 _ => Box::new(InBlocks::new(kernel, class, tuning)),
             }
         }
-        Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning)),
+        Pattern::Reduce(_) => Box::new(Reduce::new(kernel, class, tuning, target)),
         &Pattern::ScatterAdd(op) => Box::new(ScatterAdd::new(kernel, op, class, tuning)),
         Pattern::Rows(_) => Box::new(Rows::new(kernel, class, tuning, target)),
         Pattern::Product(it) => Box::new(Product::new(kernel, it, class, tuning, target)),

@@ -88,7 +88,12 @@ impl<'b> Code<'b> {
 
     /// The same in a launch that may run backwards. The first number is then a complement.
     pub fn group(self) -> Index<'b> {
-        let count = self.forward_group(self.index_type()).named("count");
+        self.later_group(self.index(0))
+    }
+
+    /// The number of the group that starts so many after this one. Near the end it may be any number.
+    pub fn later_group(self, ahead: Index<'b>) -> Index<'b> {
+        let count = (self.forward_group(self.index_type()) + ahead).named("count");
         count.min(!count).named("group")
     }
 
@@ -133,7 +138,7 @@ impl<'b> Code<'b> {
 
     /// The same for the function that has this place among them.
     pub fn call_number(self, number: usize, name: &str, args: &[Val<'b>]) -> Vec<Val<'b>> {
-        let function = self.draft.kernel.functions().nth(number).expect("it has one");
+        let function = &*self.draft.function(number);
         // Such as most neutral values. Anything longer is printed once, as a function.
         if function.code.iter().all(|inst| inst.op.is_leaf()) {
             return self.builder.inline(function, args, &[]);
@@ -246,6 +251,16 @@ impl<'b> Code<'b> {
     }
 }
 
+/// The first values if there is no condition or it holds, and otherwise the second.
+pub fn choose<'b>(
+    test: impl Into<Option<Val<'b>>>,
+    yes: &[Val<'b>],
+    no: &[Val<'b>],
+) -> Vec<Val<'b>> {
+    let test = test.into();
+    yes.iter().zip(no).map(|(&yes, &no)| test.map_or(yes, |it| it.select(yes, no))).collect()
+}
+
 /// A variable that holds an [`Index`].
 #[derive(Clone, Copy)]
 pub struct Counter<'b>(Var<'b>);
@@ -287,6 +302,11 @@ impl<'b> Memory<'b> {
     #[inline(never)]
     pub fn write(self, index: Index<'b>, value: Val<'b>) {
         self.code.emit(GroupOp::Write(self.at), &[index.0, value], Prim::Bool);
+    }
+
+    /// Has the element, which must exist, brought into the cache.
+    pub fn prefetch(self, index: Index<'b>) {
+        self.code.emit(GroupOp::Prefetch(self.at.array), &[index.0], Prim::Bool);
     }
 
     /// As `read` and `write`, for an array of indices.

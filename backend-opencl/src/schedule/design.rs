@@ -11,6 +11,9 @@ pub use crate::quirks::warp::WARP;
 /// The widest load that GPUs have.
 const VECTOR_BYTES: usize = 16;
 
+/// The bytes that their memory gives at once.
+pub const SECTOR: usize = 32;
+
 /// The elements that a work-item of a serial kernel takes, unless each of them runs a loop.
 const RUN: usize = 1 << 14;
 
@@ -25,6 +28,8 @@ pub struct Design {
     pub depth: usize,
     /// Whether neighbouring work-items of a reduction take neighbouring packets, and not neighbouring rounds.
     pub interleaves: bool,
+    /// Whether a whole round is first tried with [guesses](super::guess).
+    pub guesses: bool,
     /// The most rounds that one work-item may make.
     pub rounds: usize,
     /// The elements that a work-item of a serial kernel takes.
@@ -94,6 +99,7 @@ impl Design {
             width,
             depth,
             interleaves: true,
+            guesses: false,
             rounds,
             run,
             copies,

@@ -1,6 +1,6 @@
 //! A module under construction, and where a launch finds the argument of each parameter.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 
 use clarray_core::dtype::{DType, Prim};
 use clarray_core::error::Result;
@@ -149,6 +149,20 @@ impl<'k> Draft<'k> {
         arrays.len() - 1
     }
 
+    /// The same for a further function that entry points call.
+    pub fn find_or_add_function(&self, name: &str, write: &dyn Fn() -> Function) -> usize {
+        let functions = &mut self.module.borrow_mut().functions;
+        functions.iter().position(|function| function.0 == name).unwrap_or_else(|| {
+            functions.push((name.into(), write()));
+            functions.len() - 1
+        })
+    }
+
+    /// The function that has this place among the kernel's own and those that were added.
+    pub fn function(&self, number: usize) -> Ref<'_, Function> {
+        Ref::map(self.module.borrow(), |module| &module.functions[number].1)
+    }
+
     pub fn add_entry(&self, name: &'static str, entry: Function) {
         self.module.borrow_mut().entries.push((name.into(), entry));
     }
@@ -186,7 +200,7 @@ fn taking_its_group(mut body: Function) -> Function {
     Function { args: vec![Prim::U64], ..body }
 }
 
-/// NVIDIA's compiler writes the same code for these with a struct. To others it gives more registers.
+/// NVIDIA's compiler gives these no more registers with a struct, as it does to others.
 fn suits_packing(pattern: &Pattern) -> bool {
-    matches!(pattern, Pattern::Map | Pattern::Groups(_))
+    matches!(pattern, Pattern::Map | Pattern::Groups(_) | Pattern::Reduce(_) | Pattern::Rows(_))
 }

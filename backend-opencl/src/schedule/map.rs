@@ -6,13 +6,14 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
-use clarray_core::ir::{KernelIr, Op, Pattern, Val};
+use clarray_core::ir::{KernelIr, Op, Pattern, Stream, Val};
 
 use super::code::{Code, entry};
 use super::design::{Design, WARP, items_for};
 use super::draft::Draft;
 use super::grid::{Grid, Schedule, numbers};
 use super::index::Index;
+use super::prefetch::Prefetch;
 use super::streams::{Port, Streams};
 use super::tiled::Tiles;
 use super::tuning::Tuning;
@@ -36,6 +37,9 @@ numbers! {
         rows,
         /// 1 if the packets are aligned, and otherwise 0.
         is_aligned,
+        /// Those of a [`Prefetch`].
+        lead,
+        wanted,
     }
 }
 
@@ -45,6 +49,7 @@ pub struct Map {
     sub_group: usize,
     /// Set if a stream is transposed and local memory has room to turn it round.
     tiles: Option<Tiles>,
+    prefetch: Option<Prefetch>,
 }
 
 impl Map {
@@ -53,6 +58,7 @@ impl Map {
             design: Design::new(kernel, class, tuning, |_| ()),
             sub_group: if kernel.has_loop() { PATCH } else { WARP },
             tiles: Tiles::new(kernel, class, tuning),
+            prefetch: Prefetch::new(kernel, class, tuning).filter(|_| is_stencil(kernel)),
         }
     }
 }
@@ -65,6 +71,7 @@ impl Schedule for Map {
     fn write(&self, draft: &Draft<'_>) {
         entry(draft, "map", |code| {
             let streams = Streams::new(code, &self.design);
+            self.prefetch.iter().for_each(|it| prefetch(&streams, it));
             code.for_tasks(self.design.tuning.serial, |task| map(&streams, task, &|_| ()));
         });
         if let Some(tiles) = self.tiles {
@@ -83,43 +90,87 @@ impl Schedule for Map {
     fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
         match self.tiles {
             Some(tiles) if step == 1 => tiles.grid(geometry),
-            _ => self.design.batched(grid(&self.design, self.sub_group, geometry), geometry),
+            _ => {
+                let grid = grid(&self.design, (self.sub_group, self.prefetch.as_ref()), geometry);
+                self.design.batched(grid, geometry)
+            }
         }
     }
 }
 
+/// Even a small group has two sub-groups, and so bands.
+fn widest_sub_group(design: &Design, most: usize) -> usize {
+    most.min(design.tuning.group_size.div_ceil(2))
+}
+
 /// The tasks of [`map`], with sub-groups of up to `most` work-items.
 #[inline]
-pub fn grid(design: &Design, most: usize, geometry: &Geometry) -> Grid {
+pub fn grid(
+    design: &Design,
+    (most, prefetch): (usize, Option<&Prefetch>),
+    geometry: &Geometry,
+) -> Grid {
     let (group, inner) = (design.tuning.group_size, geometry.dims()[geometry.fast()]);
     let each = if design.tuning.serial { design.run } else { design.width * design.depth };
-    // Even a small group has two sub-groups, and so bands.
-    let size = items_for(inner.div_ceil(each), most.min(group.div_ceil(2)));
+    let size = items_for(inner.div_ceil(each), widest_sub_group(design, most));
     let (chunks, rows) = (inner.div_ceil(each * size), geometry.size(0..geometry.fast()));
     let band = items_for(rows, if chunks > 1 { group / size } else { 1 });
     let groups = (rows.next_multiple_of(band) * chunks * size).div_ceil(group);
     let (shift, band_shift) = (size.ilog2() as usize, band.ilog2() as usize);
     let is_aligned = design.is_aligned(geometry).into();
-    Grid::over(geometry, groups, Chunks { shift, band_shift, chunks, rows, is_aligned }.values())
+    let [lead, wanted] = prefetch.map_or([0; 2], |it| it.numbers(geometry, groups));
+    let cut = Chunks { shift, band_shift, chunks, rows, is_aligned, lead, wanted };
+    Grid::over(geometry, groups, cut.values())
 }
 
-/// Computes and stores the elements of one work-group's task. `visit` sees the results of each.
-pub fn map<'b>(streams: &Streams<'b>, task: Index<'b>, visit: &dyn Fn(&[Val<'b>])) {
+/// Whether it reads one array at several places.
+fn is_stencil(kernel: &KernelIr) -> bool {
+    let is_twin = |(stream, &twin): (usize, &usize)| {
+        twin != stream && matches!(kernel.streams[stream], Stream::Input(_))
+    };
+    kernel.twins.iter().enumerate().any(is_twin)
+}
+
+/// Calls `visit` with the positions of this work-item's row in a task, its chunk, and its place in
+/// the sub-group.
+fn locate<'b>(
+    streams: &Streams<'b>,
+    task: Index<'b>,
+    visit: &dyn Fn(&[Index<'b>], [Index<'b>; 2]),
+) {
     let (code, fast) = (streams.code, streams.design.class.fast);
     let Chunks { shift, band_shift, chunks, rows, .. } = Chunks::of(code);
     let id = (task * code.group_size() + code.item(code.index_type())).named("id");
     let sub_group = (id >> shift).named("sub_group");
     let sub_id = (id - (sub_group << shift)).named("sub_id");
     if fast == 0 {
-        return map_chunk(streams, &streams.offsets(), sub_group, sub_id, visit);
+        return visit(&streams.offsets(), [sub_group, sub_id]);
     }
     let (band, chunk) = (sub_group >> band_shift).div_rem(chunks, ["band", "chunk"]);
     let in_band = sub_group & ((code.index(1) << band_shift) - 1);
     let row = ((band << band_shift) + in_band).named("row");
     code.when(row.lt(rows), || {
-        let start = streams.seek(&streams.offsets(), "row", 0..fast, row);
-        map_chunk(streams, &start, chunk, sub_id, visit);
+        visit(&streams.seek(&streams.offsets(), "row", 0..fast, row), [chunk, sub_id]);
     });
+}
+
+/// Asks for the inputs of a later group. A work-item's elements are about as many as one request reaches.
+fn prefetch(streams: &Streams<'_>, prefetch: &Prefetch) {
+    let (code, Design { width, depth, class, .. }) = (streams.code, streams.design);
+    let Chunks { shift, lead, wanted, .. } = Chunks::of(code);
+    code.when(lead.ne(0), || {
+        locate(streams, code.later_group(lead), &|row, [chunk, sub_id]| {
+            let i = (((chunk << shift) + sub_id) * (width * depth)).named("i");
+            code.when(i.lt(streams.len(class.fast)), || {
+                prefetch.ask(streams, wanted, &streams.along(row, i));
+            });
+        });
+    });
+}
+
+/// Computes and stores the elements of one work-group's task. `visit` sees the results of each.
+pub fn map<'b>(streams: &Streams<'b>, task: Index<'b>, visit: &dyn Fn(&[Val<'b>])) {
+    locate(streams, task, &|row, [chunk, sub_id]| map_chunk(streams, row, chunk, sub_id, visit));
 }
 
 fn map_chunk<'b>(
@@ -150,11 +201,15 @@ fn map_chunk<'b>(
         }
         return code.range("start", chunk * design.run, end, STRETCH, |start| {
             let stop = (start + STRETCH).min(end).named("stop");
-            streams.for_stretch(row, [start, stop - 1], &|streams| run(streams, start, stop));
+            let straight = || run(&streams.straight(), start, stop);
+            code.branch(streams.is_straight(row, [start, stop - 1]), straight, || {
+                run(streams, start, stop)
+            });
         });
     }
 
     let (width, depth, each) = (design.width, design.depth, design.width * design.depth);
+    let (kernel, widest) = (code.draft.kernel, widest_sub_group(design, WARP));
     let span = (code.index(each) << shift).named("span");
     let (first, held) = ((chunk * span).named("first"), streams.hold(&streams.inputs, each));
     // All of a work-item's loads come before its first store, so that they are under way together.
@@ -170,11 +225,9 @@ fn map_chunk<'b>(
     // Neighbouring work-items take neighbouring elements, which needs no alignment.
     let interleaved = || {
         let index = |k: Index<'b>| (first + (k << shift) + sub_id).named("i");
-        streams.for_stretch(row, [first, (first + span).min(len) - 1], &|streams| {
-            code.unrolled("k", each, |k| {
-                let (at, inside) = (streams.along(row, index(k)), index(k).lt(len));
-                held.write(k, &streams.read(&streams.inputs, &at, Some(inside)));
-            });
+        code.unrolled("k", each, |k| {
+            let (at, inside) = (streams.along(row, index(k)), index(k).lt(len));
+            held.write(k, &streams.read(&streams.inputs, &at, Some(inside)));
         });
         code.unrolled("k", each, |k| {
             code.when(index(k).lt(len), || {
@@ -182,14 +235,28 @@ fn map_chunk<'b>(
             });
         });
     };
+    // The same for a whole chunk away from the boundary, with no test and one address for each stream.
+    let inside = || {
+        let (at, streams) = (streams.along(row, (first + sub_id).named("i")), streams.straight());
+        let at_step = |k: Index<'b>| streams.beyond(k * widest);
+        code.unrolled("k", each, |k| held.write(k, &at_step(k).read(&streams.inputs, &at, None)));
+        code.unrolled("k", each, |k| at_step(k).write(&at, &compute(&held.read(k))));
+    };
+    let is_inside = || {
+        let is_full = shift.eq(widest.ilog2() as usize) & (first + span).le(len);
+        streams.is_straight(row, [first, first + span - 1]).map_or(is_full, |it| it & is_full)
+    };
+    let has_inside = each > 1 && (is_stencil(kernel) || !kernel.maps.is_empty());
     let is_whole = || is_aligned.ne(0) & (first + span).le(len);
     // Packets would put the neighbouring work-items' stores to a strided output far apart.
     let is_strided = |port: &Port| design.class.access[port.stream] == Access::Strided;
     let has_packets = !design.vectored.is_empty()
-        && code.draft.kernel.maps.is_empty()
+        && kernel.maps.is_empty()
         && !streams.outputs.iter().any(is_strided)
-        && !gathers_much(code.draft.kernel);
-    code.branch(has_packets.then(is_whole), in_packets, interleaved);
+        && !gathers_much(kernel);
+    code.branch(has_packets.then(is_whole), in_packets, || {
+        code.branch(has_inside.then(is_inside), inside, interleaved)
+    });
 }
 
 /// Whether an element is mostly loads from tables. A warp's loads then touch fewest cache lines if its

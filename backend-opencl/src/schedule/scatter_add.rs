@@ -38,7 +38,9 @@ impl ScatterAdd {
     pub fn new(kernel: &KernelIr, op: BinaryOp, class: &LayoutClass, tuning: Tuning) -> ScatterAdd {
         let sum = if kernel.tables[0].dtype.size() == 8 { Prim::U64 } else { Prim::U32 };
         let cells = (tuning.local_memory / 3 * 2 / sum.size()).clamp(2, tuning.cells);
-        ScatterAdd { design: Design::new(kernel, class, tuning, |_| ()), op, sum, cells }
+        // Each element has its own copy of the way to the bins, so more would only take longer to build.
+        let design = Design::new(kernel, class, tuning, |it| it.depth = it.depth.min(2));
+        ScatterAdd { design, op, sum, cells }
     }
 
     fn scatter_add<'b>(&'b self, code: Code<'b>) {
@@ -131,7 +133,7 @@ impl Schedule for ScatterAdd {
 
     /// Each group takes several tasks, since it has bins to clear and to hand in.
     fn grid(&self, _: usize, geometry: &Geometry) -> Grid {
-        let (grid, tuning) = (map::grid(&self.design, WARP, geometry), &self.design.tuning);
+        let (grid, tuning) = (map::grid(&self.design, (WARP, None), geometry), &self.design.tuning);
         let each = (grid.elements / grid.groups).max(1);
         let batch = if tuning.serial {
             4 * self.design.run / each

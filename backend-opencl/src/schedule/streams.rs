@@ -32,6 +32,8 @@ pub struct Streams<'b> {
     all: &'b [Stream],
     /// Whether the index maps along the fast axis are known to change nothing.
     is_straight: bool,
+    /// The steps along that axis from the positions that are given to the elements that are meant.
+    beyond: Option<Index<'b>>,
 }
 
 impl<'b> Streams<'b> {
@@ -41,7 +43,7 @@ impl<'b> Streams<'b> {
             kind.dtype().prims().enumerate().map(move |(field, ty)| Port { stream, field, ty })
         });
         let (outputs, inputs) = ports.partition(|port| all[port.stream].is_output());
-        Streams { code, design, inputs, outputs, all, is_straight: false }
+        Streams { code, design, inputs, outputs, all, is_straight: false, beyond: None }
     }
 
     fn name(&self, stream: usize) -> String {
@@ -154,53 +156,76 @@ impl<'b> Streams<'b> {
             && !matches!(map.rule, Rule::Tile | Rule::Repeat)
     }
 
-    /// Runs `body` for the elements from `first` to `last` of a row. It is given streams that ignore
-    /// the index maps along the row if those change nothing there, as away from the boundary.
-    pub fn for_stretch(
-        &self,
-        row: &[Index<'b>],
-        [first, last]: [Index<'b>; 2],
-        body: &dyn Fn(&Streams<'b>),
-    ) {
+    /// Whether the index maps along a row change nothing from element `first` to `last`, as away from
+    /// the boundary. It gives no test if there are none.
+    pub fn is_straight(&self, row: &[Index<'b>], [first, last]: [Index<'b>; 2]) -> Option<Val<'b>> {
         let maps = self.code.draft.kernel.maps.iter().filter(|map| self.can_be_straight(map));
         let is_inside = |map: &IndexMap| {
             let [first, last] = [first, last].map(|i| self.along(row, i)[map.coordinate]);
             first.max(last).lt(self.len_of(map))
         };
-        let is_straight = maps.map(is_inside).reduce(|all, one| all & one);
-        self.code.branch(
-            is_straight,
-            || body(&Streams { is_straight: true, ..self.clone() }),
-            || body(self),
-        );
+        maps.map(is_inside).reduce(|all, one| all & one)
+    }
+
+    /// The streams that ignore those maps.
+    pub fn straight(&self) -> Streams<'b> {
+        Streams { is_straight: true, ..self.clone() }
+    }
+
+    /// The streams that read and write so many steps along the row from the positions that they are
+    /// given, which must exist. If the steps are a constant, a load adds them for nothing.
+    pub fn beyond(&self, steps: Index<'b>) -> Streams<'b> {
+        Streams { beyond: Some(steps), ..self.clone() }
+    }
+
+    /// The index maps that move a stream.
+    fn maps_of(&self, stream: usize) -> impl Iterator<Item = &IndexMap> {
+        let maps = self.code.draft.kernel.maps.iter().filter(move |map| map.stream == stream);
+        maps.filter(|map| !(self.is_straight && self.can_be_straight(map)))
+    }
+
+    /// The position of a stream's element, and the positions at which its maps find their coordinates.
+    fn locate(&self, stream: usize, at: &[Index<'b>]) -> (Index<'b>, Positions<'b>) {
+        let meant = self.beyond.map_or_else(|| at.to_vec(), |steps| self.along(at, steps));
+        let access = &self.design.class.access;
+        let is_even = access[stream] == Access::Unit
+            && self.maps_of(stream).all(|map| access[map.coordinate] == Access::Fixed);
+        // A compiler cannot rule out that 32 bits would wrap, so the steps are added in 64.
+        let last = self.beyond.filter(|_| is_even);
+        let mut position = if last.is_some() { at[stream] } else { meant[stream] };
+        for map in self.maps_of(stream) {
+            let shift = Index(map.rule.shift(meant[map.coordinate].0, self.len_of(map).0));
+            position =
+                position + shift * Index(self.number_of(map, 1)).cast(self.code.index_type());
+        }
+        (last.map_or(position, |steps| position.wide() + steps), meant)
     }
 
     /// The values of some ports. Unless a guard holds, no memory is touched and they are 0.
     pub fn read(&self, ports: &[Port], at: &[Index<'b>], guard: Option<Val<'b>>) -> Vec<Val<'b>> {
         let read = |&port: &Port| {
-            let (mut position, zero) = (at[port.stream], self.code.zero(port.ty));
-            let moves = |map: &&IndexMap| {
-                map.stream == port.stream && !(self.is_straight && self.can_be_straight(map))
-            };
-            let maps = self.code.draft.kernel.maps.iter().filter(moves);
-            for map in maps.clone() {
-                let (coordinate, stride) = (at[map.coordinate], Index(self.number_of(map, 1)));
-                let shift = Index(map.rule.shift(coordinate.0, self.len_of(map).0));
-                position = position + shift * stride.cast(self.code.index_type());
-            }
+            let ((position, at), zero) = (self.locate(port.stream, at), self.code.zero(port.ty));
             let value = match (self.memory(port), guard) {
                 (Some(memory), None) => memory.read(position),
                 (Some(memory), Some(guard)) => memory.read_if(guard, position, zero),
                 (None, None) => position.wide().0,
                 (None, Some(guard)) => guard.select(position.wide().0, zero),
             };
-            maps.filter(|map| map.rule == Rule::Constant).fold(value, |inner, map| {
+            let fills = self.maps_of(port.stream).filter(|map| map.rule == Rule::Constant);
+            fills.fold(value, |inner, map| {
                 at[map.coordinate]
                     .lt(self.len_of(map))
                     .select(inner, self.number_of(map, 2 + port.field))
             })
         };
         ports.iter().map(read).collect()
+    }
+
+    /// Has an input's element at some positions brought into the cache.
+    pub fn prefetch(&self, stream: usize, at: &[Index<'b>]) {
+        let first = self.inputs.iter().find(|port| port.stream == stream);
+        let memory = first.and_then(|&port| self.memory(port)).expect("it is an input");
+        memory.prefetch(self.locate(stream, at).0);
     }
 
     /// Writes the fields of the outputs.
@@ -210,7 +235,8 @@ impl<'b> Streams<'b> {
 
     pub fn write_ports(&self, ports: &[Port], at: &[Index<'b>], values: &[Val<'b>]) {
         for (&port, &value) in ports.iter().zip(values) {
-            self.memory(port).expect("an output has memory").write(at[port.stream], value);
+            let memory = self.memory(port).expect("an output has memory");
+            memory.write(self.locate(port.stream, at).0, value);
         }
     }
 

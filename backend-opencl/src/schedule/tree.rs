@@ -5,7 +5,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{GroupOp, Space, Unroll, Val};
 
 use super::accumulators::shuffled;
-use super::code::{Code, Counter, Records};
+use super::code::{Code, Counter, Records, choose};
 use super::design::WARP;
 use super::index::Index;
 use super::sub_group::SubGroup;
@@ -97,17 +97,25 @@ pub fn join_warp<'b>(
     count: Index<'b>,
     (totals, len): (&Records<'b>, usize),
 ) {
-    for span in (0..WARP.ilog2()).map(|level| code.index(1 << level)) {
-        code.when(span.lt(sub.size), || {
-            code.unrolled("k", len, |k| {
-                let own = totals.read(k);
-                let other = shuffled(code, &SHUFFLE_XOR, &own, span * sub.spacing);
-                let (both, has_sibling) = (code.combine(&own, &other), (sub.id + span).lt(count));
-                let joined = both.into_iter().zip(own);
-                totals.write(k, &Vec::from_iter(joined.map(|(a, b)| has_sibling.select(a, b))));
-            });
+    let join = |span: Index<'b>, has_sibling: Option<Val<'b>>| {
+        code.unrolled("k", len, |k| {
+            let own = totals.read(k);
+            let both = code.combine(&own, &shuffled(code, &SHUFFLE_XOR, &own, span * sub.spacing));
+            totals.write(k, &choose(has_sibling, &both, &own));
         });
-    }
+    };
+    let in_full = || (0..WARP.ilog2()).for_each(|level| join(code.index(1 << level), None));
+    let in_part = || {
+        let span = code.counter("span", code.index(1));
+        code.loop_while(
+            || span.get().lt(sub.size),
+            |_| {
+                join(span.get(), Some((sub.id + span.get()).lt(count)));
+                span.add(span.get());
+            },
+        );
+    };
+    code.branch((len == 1).then(|| count.min(sub.size).eq(WARP)), in_full, in_part);
 }
 
 /// The same in any sub-group, with the lower levels in warps where that saves barriers.

@@ -41,6 +41,8 @@ pub struct Tuning {
     pub(crate) wide_positions: bool,
     /// The work-groups that keep the device busy.
     pub(crate) groups: usize,
+    /// How many bytes ahead a group asks for the inputs of a later one, if groups start in order.
+    pub(crate) lead: Option<usize>,
     /// The most sums that a group keeps in local memory.
     pub(crate) cells: usize,
     /// The most packets that a work-item of a scan holds.
@@ -73,6 +75,7 @@ impl Tuning {
         wide: true,
         wide_positions: true,
         groups: 12,
+        lead: Some(64),
         cells: 64,
         held: 2,
         patience: Some(0),
@@ -138,6 +141,8 @@ impl Tuning {
             has_feeder: info.kind == DeviceKind::Gpu
                 && available_parallelism().is_ok_and(|cores| cores.get() > 2),
             groups: info.compute_units * if serial { 16 } else { 64 },
+            // About what memory gives in the time that one load takes.
+            lead: target.driver.starts_groups_in_order().then_some(info.compute_units << 14),
             cells: if serial { 1 << 14 } else { 1 << 13 },
             held: if info.kind == DeviceKind::Gpu { 4 } else { 2 },
             // A few milliseconds.

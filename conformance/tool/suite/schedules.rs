@@ -103,3 +103,21 @@ fn transfers_of_any_size_arrive_whole_while_the_queue_is_busy() {
         assert!(x.slice(s![1..]).unwrap().to_vec().unwrap() == data[..len - 1], "{len}, shifted");
     }
 }
+
+#[apply(check)]
+fn a_stencil_has_its_neighbours_inside_and_at_each_boundary() {
+    let device = device();
+    for (rows, columns) in matrices().filter(|&(rows, _)| rows == 5) {
+        let a = Array2::from_shape_fn((rows, columns), |(i, j)| (i * 2000 + j * j) as i32);
+        let x = Array::from_ndarray(&device, &a).unwrap();
+        let padded = x.pad(&[(1, 0), (0, 1)], Pad::Constant(7)).unwrap();
+        let around = x.roll(0, 1).unwrap() * 3 + x.roll(1, 1).unwrap() - padded.at(s![..-1, 1..]);
+        let want = Array2::from_shape_fn((rows, columns), |(i, j)| {
+            let corner = a.get([i.wrapping_sub(1), j + 1]).unwrap_or(&7);
+            a[[(i + rows - 1) % rows, j]] * 3 + a[[i, (j + columns - 1) % columns]] - corner
+                + (a[[i, columns - 1 - j]] - a[[i, j]])
+        });
+        let got = (around + (x.at(s![.., ..;-1]) - &x)).to_ndarray().unwrap();
+        assert_eq!(got, want.into_dyn(), "{rows} by {columns}");
+    }
+}

@@ -76,6 +76,8 @@ pub enum GroupOp {
         /// The number of components.
         len: u32,
     },
+    /// Tells the device that the element at an index of this input is soon to be read.
+    Prefetch(u32),
     /// Writes the second operand at an index.
     Write(ArrayField),
     /// Writes the operands after the index to the array of this number, as one aligned vector.
@@ -112,7 +114,8 @@ impl GroupOp {
     pub fn is_effect(self) -> bool {
         use GroupOp::*;
         self.is_barrier()
-            || matches!(self, Write(_) | WriteVector(_) | Atomic(..) | Call(_) | Intrinsic(_))
+            || matches!(self, Prefetch(_) | Write(_) | WriteVector(_) | Atomic(..))
+            || matches!(self, Call(_) | Intrinsic(_))
     }
 
     /// Whether it gives one value.
@@ -120,7 +123,10 @@ impl GroupOp {
         use GroupOp::*;
         match self {
             Intrinsic(intrinsic) => intrinsic.results == 1,
-            _ => !matches!(self, ReadVector { .. } | Write(_) | WriteVector(_) | Call(_)),
+            _ => !matches!(
+                self,
+                ReadVector { .. } | Prefetch(_) | Write(_) | WriteVector(_) | Call(_)
+            ),
         }
     }
 
@@ -134,9 +140,10 @@ impl GroupOp {
         use GroupOp::*;
         match self {
             Read(at) | Write(at) | Atomic(_, at) => Some(at.array as usize),
-            ReadTile { array, .. } | ReadVector { array, .. } | WriteVector(array) => {
-                Some(array as usize)
-            }
+            ReadTile { array, .. }
+            | ReadVector { array, .. }
+            | Prefetch(array)
+            | WriteVector(array) => Some(array as usize),
             _ => None,
         }
     }

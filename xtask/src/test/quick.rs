@@ -40,6 +40,7 @@ pub const KNOWN: &[Run] = &[
             "api::writing::writes_read_old_values",
             "closures::reducing::a_struct",
             "fourier::lengths::each_schedule::in_f32",
+            "fusion::pairs",
             "histograms::counts_and_weighted_sums",
             "histograms::scatter_add_adds_every_value",
             "histograms::sums_of_floats",

@@ -5,7 +5,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{Space, Val};
 use clarray_core::math::{Real, Traced};
 
-use crate::schedule::code::{Code, Memory, Record};
+use crate::schedule::code::{Code, Memory, Record, choose};
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 
@@ -93,11 +93,6 @@ impl<'b> dense::Matrix<Index<'b>, Traced<'b>> for Matrix<'_, 'b> {
     fn t(self) -> Self {
         Matrix { is_transposed: !self.is_transposed, ..self }
     }
-}
-
-/// The first values if there is no condition or it holds, and otherwise the second.
-fn choose<'b>(condition: Option<Val<'b>>, yes: &[Val<'b>], no: &[Val<'b>]) -> Vec<Val<'b>> {
-    yes.iter().zip(no).map(|(&yes, &no)| condition.map_or(yes, |it| it.select(yes, no))).collect()
 }
 
 /// A copy of a matrix in variables.

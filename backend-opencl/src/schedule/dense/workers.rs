@@ -10,7 +10,7 @@ use clarray_core::math::{Real, Traced};
 use super::matrices::{Matrix, fields, number, real};
 use crate::quirks::warp::{SHUFFLE_XOR, WARP};
 use crate::schedule::accumulators::shuffled;
-use crate::schedule::code::{Code, Record, Records};
+use crate::schedule::code::{Code, Record, Records, choose};
 use crate::schedule::index::Index;
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct Workers<'h, 'b> {
 /// The better of two sizes with their positions: the larger, or else the earlier.
 pub fn better<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Vec<Val<'b>> {
     let is_second = a[0].lt(b[0]) | (a[0].eq(b[0]) & b[1].lt(a[1]));
-    a.iter().zip(b).map(|(&a, &b)| is_second.select(b, a)).collect()
+    choose(is_second, b, a)
 }
 
 impl<'b> Workers<'_, 'b> {

@@ -11,12 +11,12 @@ use super::block::{Block, Lines};
 use super::operands::{Operands, Values};
 use crate::quirks::warp::{MATRIX_UNIT, WARP};
 use crate::schedule::code::{Record, Records};
+use crate::schedule::design::SECTOR;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Port;
 
-/// The bytes of a cache line, of the part of one that memory gives at once, and of the widest load.
+/// The bytes of a cache line, and of the widest load.
 const LINE: usize = 128;
-const SECTOR: usize = 32;
 const VECTOR: usize = 16;
 
 /// The outputs of a work-group.

@@ -3,13 +3,14 @@
 //! A work-item keeps the inputs of a few rows in registers. Every work-item reads the same inputs at
 //! each step, so those come from the cache, and each serves all of its rows.
 
-use clarray_core::ir::{Space, Val};
+use clarray_core::ir::{Space, Unroll};
 
 use super::fold::finish;
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::Code;
 use crate::schedule::design::Design;
 use crate::schedule::grid::numbers;
+use crate::schedule::guess::Guesses;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Port, Streams};
 use crate::schedule::tree::{Stack, fold_round};
@@ -46,33 +47,39 @@ pub fn reduce<'b>(streams: &Streams<'b>, task: Index<'b>) {
     let (start, stop) =
         ((part * part_len).named("start"), ((part + 1) * part_len).min(len).named("stop"));
     let totals = code.accumulators("total", Space::Private(width));
-    // Whole rounds come first, and then the steps that are left, each as a node of its own.
-    let rounds = |[from, to]: [Index<'b>; 2], depth: usize| {
-        code.range("first", from, to, depth, |first| {
-            let round = code.accumulators("round", Space::Private(depth * width));
-            code.unrolled("u", depth, |u| {
-                let of_step =
-                    streams.read(&shared, &streams.moved(&streams.offsets(), 1, first + u), None);
-                code.unrolled("k", width, |k| {
-                    let mut sides = [held.read(k), of_step.clone()].map(Vec::into_iter);
-                    let inputs: Vec<Val<'b>> = streams
-                        .inputs
-                        .iter()
-                        .filter_map(|port| sides[usize::from(is_shared(port))].next())
-                        .collect();
-                    round.write(u * width + k, &streams.element(&inputs));
-                });
+    // Adds so many steps as one node, unless a guess is in doubt.
+    let add = |first: Index<'b>, depth: usize, guesses: Guesses<'b>| {
+        let round = code.accumulators("round", Space::Private(depth * width));
+        code.unrolled("u", depth, |u| {
+            let of_step =
+                streams.read(&shared, &streams.moved(&streams.offsets(), 1, first + u), None);
+            code.unrolled("k", width, |k| {
+                let mut sides = [held.read(k), of_step.clone()].map(Vec::into_iter);
+                let next = |port| sides[usize::from(is_shared(port))].next();
+                let inputs = Vec::from_iter(streams.inputs.iter().filter_map(next));
+                round.write(u * width + k, &guesses.element(&inputs));
             });
-            fold_round(code, &round, [depth, width], None);
-            stack.push(&round, (first - from) / depth, Some((first + depth).ge(stop)));
+        });
+        fold_round(code, &round, [depth, width], None);
+        code.when(guesses.are_sure(), || {
+            stack.push(&round, (first - start) / depth, Some((first + depth).ge(stop)));
             code.unrolled("k", width, |k| totals.write(k, &round.read(k)));
         });
     };
-    let whole = (stop & !(depth - 1)).named("whole");
-    rounds([start, whole], depth);
-    if depth > 1 {
-        rounds([whole, stop], 1);
-    }
+    code.range("first", start, stop, depth, |first| {
+        let (end, undone) = (first + depth, code.counter("undone", first));
+        if depth > 1 {
+            code.when(end.le(stop), || {
+                let guesses = Guesses::new(code, streams.design.guesses);
+                add(first, depth, guesses);
+                undone.set(end.only_if(guesses.are_sure(), first));
+            });
+        }
+        // The steps of any other round are each a node of their own.
+        let steps = [undone.get(), end.min(stop), code.index(1)];
+        let singly = |step| add(step, 1, Guesses::new(code, false));
+        code.range_with("step", steps, Unroll::By(1), singly);
+    });
 
     code.unrolled("k", width, |k| {
         code.when(row(k).lt(rows), || {

@@ -3,16 +3,18 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass};
-use clarray_core::ir::{KernelIr, Reducer};
+use clarray_core::ir::{KernelIr, Reducer, Stream};
 
 use super::fold::{Cut, Merge, merge};
 use super::lines::{self, LONGEST_PART, Lines, STRETCH};
 use super::pairs::{self, Pairs};
 use super::walk::{MOST_TILES, one_round, reduce};
+use crate::quirks::Target;
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
+use crate::schedule::guess::can_guess;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
 use crate::schedule::tuning::Tuning;
@@ -23,9 +25,17 @@ const SERIAL_BYTES: usize = 2048;
 /// The pairs of one row that a work-item takes, if there are enough for all.
 const SHORT_PART: usize = 64;
 
-/// The steps: three ways to read the elements, each with the merges that may follow it. On a GPU,
-/// `one_round` takes the place of `narrow`.
-const STEPS: [&str; 7] = ["reduce", "merge", "narrow", "merge", "lines", "merge", "merge"];
+/// The most bytes of inputs that a work-item of a GPU holds. More would leave room for too few groups.
+const HELD_BYTES: usize = 256;
+
+/// The cost from which a body that broadcasts is worth guesses.
+const LEAST_GUESSED: usize = 12;
+
+/// The most tiles that one group merges. More are merged sooner in two launches.
+const MERGED_TILES: usize = 4;
+
+/// The steps of each way to read the elements: that, and the two merges that may follow it.
+const STEPS: usize = 3;
 
 pub struct Reduce {
     design: Design,
@@ -38,6 +48,19 @@ pub struct Reduce {
     has_one_round: bool,
     /// A GPU reads a long sum fastest in short parts, which go through memory in order.
     has_short_parts: bool,
+}
+
+/// The ways to read the elements, in the order of their steps.
+#[derive(Clone, Copy)]
+enum Way {
+    Usual,
+    /// `narrow` on a CPU, and `one_round` on a GPU.
+    Short,
+    Lines,
+}
+
+fn cost_of(kernel: &KernelIr) -> usize {
+    kernel.body.code.iter().map(|inst| inst.op.cost()).sum()
 }
 
 /// A round passes through local memory, beside one more accumulator of each work-item.
@@ -58,19 +81,32 @@ fn merge_design(kernel: &KernelIr, first: &Design) -> Design {
     merge
 }
 
-/// The merge of so many nodes for each slot, into one part or else into many.
-fn merge_of(
-    design: &Design,
-    geometry: &Geometry,
-    [steps, from]: [usize; 2],
-    is_last: bool,
-) -> Merge {
-    let slots = geometry.size(geometry.kept());
-    let across = design.across(slots, steps);
-    let tile = design.tuning.group_size / across * design.depth;
-    let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
-    let (shift, slot_groups) = (across.ilog2() as usize, slots.div_ceil(across));
-    Merge { shift, slots, slot_groups, steps, from, part_len }
+/// The two merges of so many nodes for each slot. One that has a single node is not launched.
+fn merges(design: &Design, geometry: &Geometry, nodes: usize) -> [Merge; 2] {
+    let (slots, Tuning { group_size, groups, serial, .. }) =
+        (geometry.size(geometry.kept()), design.tuning);
+    let merge = |steps: usize, from: usize| {
+        let across = design.across(slots, steps);
+        let (tile, slot_groups) = (group_size / across * design.depth, slots.div_ceil(across));
+        let most = if serial { groups.max(tile) } else { tile } * MERGED_TILES;
+        let is_last = from > 0 || steps <= most || slot_groups >= groups / 16 && !serial;
+        let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
+        Merge { shift: across.ilog2() as usize, slots, slot_groups, steps, from, part_len }
+    };
+    let first = merge(nodes, 0);
+    [first, merge(nodes.div_ceil(first.part_len), nodes)]
+}
+
+/// The steps from `first` on that make so many nodes for each slot and merge them, and their scratch memory.
+fn plan(merge: &Design, geometry: &Geometry, first: usize, nodes: usize) -> (Range<usize>, usize) {
+    if nodes == 1 {
+        return (first..first + 1, 0);
+    }
+    let ([_, Merge { steps, slots, .. }], size) = (merges(merge, geometry, nodes), merge.partial);
+    match steps {
+        1 => (first..first + 2, nodes * slots * size),
+        _ => (first..first + 3, (nodes + steps) * slots * size),
+    }
 }
 
 fn merge_grid(merge: Merge) -> Grid {
@@ -79,7 +115,7 @@ fn merge_grid(merge: Merge) -> Grid {
 }
 
 impl Reduce {
-    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Reduce {
+    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning, target: Target) -> Reduce {
         let reducer = kernel.reducer().expect("a reduction has one");
         let last = class.kept + class.reduced - 1;
         let has_lines = (class.kept..last).contains(&class.fast);
@@ -93,6 +129,16 @@ impl Reduce {
                 {
                     design.width /= 2;
                 }
+                let inputs = kernel.streams.iter().filter(|it| matches!(it, Stream::Input(_)));
+                let bytes = design.width * inputs.map(|it| it.dtype().size()).sum::<usize>();
+                while !tuning.serial && design.depth > 1 && design.depth * bytes > HELD_BYTES {
+                    design.depth /= 2;
+                }
+                // Where inputs are broadcast, arithmetic takes longer than memory does.
+                design.guesses = !tuning.serial
+                    && sizes_of(kernel, class, Access::Fixed).next().is_some()
+                    && cost_of(kernel) >= LEAST_GUESSED
+                    && can_guess(&kernel.body, target);
                 if reducer.is_exact || design.along_kept() {
                     return;
                 }
@@ -107,7 +153,7 @@ impl Reduce {
                     design.interleaves = false;
                 } else {
                     // The joins of a tile take as long whatever its size.
-                    let is_light = kernel.streams.len() == 2 && design.accumulator <= 4;
+                    let is_light = kernel.streams.len() <= 3 && design.accumulator <= 4;
                     let is_deep = is_light && design.copies >= 64 && !tuning.serial;
                     design.depth *= if is_deep { 2 } else { 1 };
                     fit_depth(design);
@@ -123,7 +169,7 @@ impl Reduce {
         });
         Reduce {
             has_short_parts: !(tuning.serial || reducer.is_exact || design.along_kept())
-                && design.accumulator <= 4,
+                && Reducer::fieldwise(&reducer.combine).is_some(),
             has_one_round: !tuning.serial && design.copies >= 64,
             design,
             merge,
@@ -157,11 +203,16 @@ impl Reduce {
         })
     }
 
-    /// The merges that follow `lines`, the second of which may have a single node.
-    fn merges_of_lines(&self, geometry: &Geometry, cut: Lines) -> [Merge; 2] {
-        let parts = (cut.lines * cut.line_len).div_ceil(cut.part_len);
-        let first = merge_of(&self.merge, geometry, [parts, 0], false);
-        [first, merge_of(&self.merge, geometry, [parts.div_ceil(first.part_len), parts], true)]
+    /// The way for a geometry, and the nodes that it leaves for each slot.
+    fn way(&self, geometry: &Geometry) -> (Way, usize) {
+        if let Some(cut) = self.lines(geometry) {
+            return (Way::Lines, (cut.lines * cut.line_len).div_ceil(cut.part_len));
+        }
+        let cut = self.cut(geometry);
+        let items = if self.design.along_kept() { self.design.tuning.group_size } else { 1 };
+        let is_short =
+            self.has_one_round && cut.steps <= self.design.depth && 1 << cut.shift == items;
+        (if is_short || self.is_narrow(geometry) { Way::Short } else { Way::Usual }, cut.parts)
     }
 
     fn cut(&self, geometry: &Geometry) -> Cut {
@@ -187,8 +238,7 @@ impl Reduce {
         let tiles = steps.div_ceil(tile).max(1);
         let [groups, fewest] = match design.tuning.groups {
             groups if self.has_short_parts && tiles >= 1024 => [4 * groups, 1],
-            // Wide accumulators are slow to merge.
-            groups => [if design.interleaves { groups } else { groups / 4 }, 4],
+            groups => [groups, 4],
         };
         let wanted = (groups / slot_groups).min(tiles / fewest).max(1);
         let most = 1 << design.rounds.min(MOST_TILES).ilog2();
@@ -221,46 +271,28 @@ impl Schedule for Reduce {
     }
 
     fn steps(&self) -> Vec<&'static str> {
-        let third = match (&self.narrow, self.has_one_round) {
-            (Some(_), _) => Some("narrow"),
-            (None, has_one_round) => has_one_round.then_some("one_round"),
-        };
-        let count = if self.lines.is_some() { 7 } else { 2 + 2 * usize::from(third.is_some()) };
-        let name = |&name| if name == "narrow" { third.unwrap_or("reduce") } else { name };
-        STEPS[..count].iter().map(name).collect()
+        let short = self.narrow.as_ref().map(|_| "narrow");
+        let short = short.or(self.has_one_round.then_some("one_round")).unwrap_or("reduce");
+        let ways = ["reduce", short].into_iter().chain(self.lines.as_ref().map(|_| "lines"));
+        ways.flat_map(|way| [way, "merge", "merge"]).collect()
     }
 
     fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
-        let node_bytes = geometry.size(geometry.kept()) * self.design.partial;
-        if let Some(cut) = self.lines(geometry) {
-            let [_, Merge { steps, from, .. }] = self.merges_of_lines(geometry, cut);
-            return (4..6 + usize::from(steps > 1), (from + steps) * node_bytes);
-        }
-        let cut = self.cut(geometry);
-        let items = if self.design.along_kept() { self.design.tuning.group_size } else { 1 };
-        let is_short =
-            self.has_one_round && cut.steps <= self.design.depth && 1 << cut.shift == items;
-        let first = if is_short || self.is_narrow(geometry) { 2 } else { 0 };
-        match cut.parts {
-            1 => (first..first + 1, 0),
-            parts => (first..first + 2, parts * node_bytes),
-        }
+        let (way, nodes) = self.way(geometry);
+        plan(&self.merge, geometry, way as usize * STEPS, nodes)
     }
 
     fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
-        let grid = match (self.lines(geometry), STEPS[step]) {
-            (Some(cut), "lines") => {
+        let grid = match (self.lines(geometry), step % STEPS) {
+            (Some(cut), 0) => {
                 let items = cut.slots * cut.stretches * cut.lines;
                 Grid::over(geometry, items.div_ceil(self.design.tuning.group_size), cut.values())
             }
-            (Some(cut), _) => merge_grid(self.merges_of_lines(geometry, cut)[step - 5]),
-            (None, "merge") => {
-                merge_grid(merge_of(&self.merge, geometry, [self.cut(geometry).parts, 0], true))
-            }
-            (None, _) => {
+            (None, 0) => {
                 let cut = self.cut(geometry);
                 Grid::over(geometry, cut.slot_groups * cut.parts, cut.values())
             }
+            (_, step) => merge_grid(merges(&self.merge, geometry, self.way(geometry).1)[step - 1]),
         };
         self.design.batched(grid, geometry)
     }
@@ -273,14 +305,25 @@ pub struct OverPairs {
 }
 
 impl OverPairs {
-    pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> OverPairs {
+    pub fn new(
+        kernel: &KernelIr,
+        class: &LayoutClass,
+        tuning: Tuning,
+        target: Target,
+    ) -> OverPairs {
         let inputs = kernel.streams.iter().zip(&class.in_every_row);
         let own: usize = inputs.filter(|pair| !*pair.1).map(|pair| pair.0.dtype().size()).sum();
-        let cost: usize = kernel.body.code.iter().map(|inst| inst.op.cost()).sum();
+        let (cost, guesses) = (cost_of(kernel), can_guess(&kernel.body, target));
         let design = Design::new(kernel, class, tuning, |design| {
-            let is_light = own <= 64 && design.accumulator <= 16 && cost <= 128;
-            design.width = if is_light { tuning.held } else { 1 };
-            let most = (4 * tuning.held / design.width).min(8);
+            design.guesses = guesses;
+            design.width = match design.accumulator {
+                _ if own > 64 || cost > 128 => 1,
+                ..=16 => tuning.held,
+                ..=32 if guesses => tuning.held / 2,
+                _ => 1,
+            };
+            // Elements overlap only if they have no branches, and otherwise take registers in vain.
+            let most = ((if guesses { 8 } else { 4 }) * tuning.held / design.width).min(8);
             design.depth = 1 << (2048 / (cost.max(1) * design.width)).clamp(1, most).ilog2();
         });
         OverPairs { merge: merge_design(kernel, &design), design }
@@ -290,9 +333,9 @@ impl OverPairs {
         let Design { width, depth, tuning, rounds, .. } = self.design;
         let (rows, len) = (geometry.dims()[0], geometry.dims()[1]);
         let row_groups = rows.div_ceil(width * tuning.group_size);
-        let wanted = (tuning.groups / row_groups).max(1);
+        let wanted = (tuning.groups / 4 / row_groups).max(1);
         // The nodes of shorter parts take as long to merge as to compute, so fewer groups do better.
-        let shortest = (len / (wanted / 16).max(1)).min(SHORT_PART).div_ceil(depth).max(2);
+        let shortest = (len / (wanted / 4).max(1)).min(SHORT_PART).div_ceil(depth).max(2);
         let part_len =
             items_for(len.div_ceil(wanted * depth).max(shortest), 1 << rounds.min(1 << 16).ilog2())
                 * depth;
@@ -313,21 +356,18 @@ impl Schedule for OverPairs {
     }
 
     fn steps(&self) -> Vec<&'static str> {
-        vec!["pairs", "merge"]
+        vec!["pairs", "merge", "merge"]
     }
 
     fn plan(&self, geometry: &Geometry) -> (Range<usize>, usize) {
-        match self.cut(geometry).parts {
-            1 => (0..1, 0),
-            parts => (0..2, parts * geometry.dims()[0] * self.design.partial),
-        }
+        plan(&self.merge, geometry, 0, self.cut(geometry).parts)
     }
 
     fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
         let cut = self.cut(geometry);
         match step {
             0 => Grid::over(geometry, cut.row_groups * cut.parts, cut.values()),
-            _ => merge_grid(merge_of(&self.merge, geometry, [cut.parts, 0], true)),
+            _ => merge_grid(merges(&self.merge, geometry, cut.parts)[step - 1]),
         }
     }
 }

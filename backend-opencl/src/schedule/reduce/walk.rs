@@ -5,8 +5,9 @@ use clarray_core::ir::{BinaryOp, Op, Space, Stream, Val};
 
 use super::fold::{Cut, Tiles, finish};
 use crate::schedule::accumulators::Partials;
-use crate::schedule::code::Records;
+use crate::schedule::code::{Records, choose};
 use crate::schedule::design::Design;
+use crate::schedule::guess::Guesses;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
@@ -71,7 +72,13 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     let load = |first, round: &Records<'b>| {
         let is_whole = tiles.step(first, code.index(depth - 1)).lt(walk.vector_end);
         let ragged = || walk.ragged_round(first, round);
-        code.branch(Some(is_whole), || walk.whole_round(first, round), ragged);
+        if !design.guesses {
+            let whole = || walk.whole_round(first, round, Guesses::new(code, false));
+            return code.branch(Some(is_whole), whole, ragged);
+        }
+        let guesses = Guesses::new(code, true);
+        code.when(is_whole, || walk.whole_round(first, round, guesses));
+        code.when(!(is_whole & guesses.are_sure()), ragged);
     };
     let totals = if is_short {
         let round = code.accumulators("round", Space::Private(depth * outputs));
@@ -144,7 +151,7 @@ impl<'b> Walk<'_, 'b> {
     }
 
     /// A round of whole packets. A GPU loads them all before it uses any.
-    fn whole_round(&self, first: Index<'b>, round: &Records<'b>) {
+    fn whole_round(&self, first: Index<'b>, round: &Records<'b>, guesses: Guesses<'b>) {
         let (streams, code, outputs) = (self.streams, self.streams.code, self.tiles.outputs);
         let Design { width, depth, tuning, .. } = *streams.design;
         let at = |u| self.seek(self.tiles.step(first, u).named("step")).1;
@@ -156,7 +163,7 @@ impl<'b> Walk<'_, 'b> {
             let (packet, at) = (code.accumulators("packet", Space::Private(width)), at(u));
             code.unrolled("k", width, |k| {
                 let element = match &held {
-                    Some(held) => streams.element(&held.read(u * width + k)),
+                    Some(held) => guesses.element(&held.read(u * width + k)),
                     None => streams.element_at(&streams.along(&at, k)),
                 };
                 packet.write(k, &element);
@@ -173,7 +180,7 @@ impl<'b> Walk<'_, 'b> {
         }
     }
 
-    /// A round in which some steps are missing, or some packets are short or not aligned.
+    /// A round in which some steps are missing, some packets are short or not aligned, or a guess failed.
     fn ragged_round(&self, first: Index<'b>, round: &Records<'b>) {
         let (streams, code, tiles) = (self.streams, self.streams.code, self.tiles);
         let Design { width, depth, tuning, .. } = *streams.design;
@@ -190,18 +197,20 @@ impl<'b> Walk<'_, 'b> {
                 code.when(k.lt(count), || packet.write(k, &streams.element(&held.read(k))));
             });
             self.fold_packet(&packet, (!code.is_exact()).then_some(count));
-            let keep = |step: Index<'b>| {
-                code.unrolled("k", tiles.outputs, |k| {
-                    round.write(step * tiles.outputs + k, &packet.read(k));
-                });
-            };
             if code.is_exact() {
                 code.unrolled("k", tiles.outputs, |k| code.append_at(round, k, &packet.read(k)));
             } else if tuning.serial {
-                keep(u.get());
+                let first = u.get() * tiles.outputs;
+                code.unrolled("k", tiles.outputs, |k| round.write(first + k, &packet.read(k)));
             } else {
-                // A private array stays in registers only if every index into it is a constant.
-                code.unrolled("v", depth, |v| code.when(v.eq(u.get()), || keep(v)));
+                // A private array stays in registers only if every index into it is a constant. Given
+                // a branch for each, NVIDIA's compiler puts the counter in place of the constant.
+                code.unrolled("v", depth, |v| {
+                    code.unrolled("k", tiles.outputs, |k| {
+                        let (at, own) = (v * tiles.outputs + k, packet.read(k));
+                        round.write(at, &choose(v.eq(u.get()), &own, &round.read(at)));
+                    });
+                });
             }
             u.add(1);
         });
@@ -259,5 +268,5 @@ impl<'b> Walk<'_, 'b> {
 fn keep_earlier<'b>(op: BinaryOp, earlier: &[Val<'b>], later: &[Val<'b>]) -> Vec<Val<'b>> {
     let (best, next) = (earlier[0], later[0]);
     let keeps = if op == BinaryOp::Min { next.ge(best) } else { next.le(best) } | best.is_nan();
-    earlier.iter().zip(later).map(|(&earlier, &later)| keeps.select(earlier, later)).collect()
+    choose(keeps, earlier, later)
 }

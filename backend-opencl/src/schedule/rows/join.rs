@@ -4,7 +4,7 @@ use clarray_core::ir::{Space, Val};
 
 use crate::quirks::warp::SHUFFLE_XOR;
 use crate::schedule::accumulators::shuffled;
-use crate::schedule::code::{Code, Records};
+use crate::schedule::code::{Code, Records, choose};
 use crate::schedule::design::WARP;
 use crate::schedule::index::Index;
 use crate::schedule::sub_group::SubGroup;
@@ -46,9 +46,6 @@ pub fn in_warps<'b>(
 ) {
     let zero = code.index(0);
     let is_left = |span: Index<'b>| (sub.id & span).eq(0).named("is_left");
-    let choose = |first: Val<'b>, a: &[Val<'b>], b: &[Val<'b>]| {
-        Vec::from_iter(a.iter().zip(b).map(|(&a, &b)| first.select(a, b)))
-    };
     // A node that this work-item keeps, joined with its sibling, for which it gives another away.
     let trade = |kept: &[Val<'b>], given: &[Val<'b>], span: Index<'b>| {
         let (got, is_left) = (shuffled(code, &SHUFFLE_XOR, given, span), is_left(span));

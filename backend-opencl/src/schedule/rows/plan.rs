@@ -5,12 +5,13 @@ use std::ops::Range;
 use clarray_core::geometry::{Access, Geometry, LayoutClass, RowLength};
 use clarray_core::ir::KernelIr;
 
-use super::walk::{Cut, Way, walk};
+use super::walk::{Cut, Way, prefetch, walk};
 use crate::quirks::Target;
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, items_for, sizes_of};
 use crate::schedule::draft::Draft;
 use crate::schedule::grid::{Grid, Schedule};
+use crate::schedule::prefetch::Prefetch;
 use crate::schedule::streams::Streams;
 use crate::schedule::tuning::Tuning;
 
@@ -27,6 +28,8 @@ const SHORT_BYTES: usize = 256;
 pub struct Rows {
     /// The entry points. A launch takes the first that suits its rows, and the last suits all of the class.
     ways: Vec<(&'static str, Design, Way)>,
+    /// For rows that are held and stored.
+    prefetch: Option<Prefetch>,
 }
 
 impl Rows {
@@ -77,7 +80,8 @@ impl Rows {
                 && stored * (len | 1) * tuning.group_size <= tuning.local_room()
             {
                 let alone = Way { is_held: true, is_alone: true, lanes: None };
-                return Rows { ways: vec![way("short_rows", len, false, alone, tuning)] };
+                let ways = vec![way("short_rows", len, false, alone, tuning)];
+                return Rows { ways, prefetch: None };
             }
         }
         let singles = if is_light { 2 * tuning.held } else { tuning.held };
@@ -88,7 +92,8 @@ impl Rows {
         }
         let elements = if is_light { 2 * tuning.held } else { 2 };
         ways.push(way("streamed", elements, false, shared(false), tuning));
-        Rows { ways }
+        let is_stored = !kernel.body.results.is_empty();
+        Rows { ways, prefetch: Prefetch::new(kernel, class, tuning).filter(|_| is_stored) }
     }
 }
 
@@ -101,6 +106,7 @@ impl Schedule for Rows {
         for (name, design, way) in &self.ways {
             entry(draft, name, |code| {
                 let streams = Streams::new(code, design);
+                self.prefetch.iter().filter(|_| way.is_held).for_each(|it| prefetch(&streams, it));
                 code.for_tasks(design.tuning.serial, |task| walk(&streams, task, *way));
             });
         }
@@ -132,7 +138,10 @@ impl Schedule for Rows {
         let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         let size =
             items_for(len.div_ceil(design.width * design.depth), group).max(way.lanes.unwrap_or(1));
-        let cut = Cut { shift: size.ilog2() as usize, rows, len };
-        design.batched(Grid::over(geometry, rows.div_ceil(group / size), cut.values()), geometry)
+        let groups = rows.div_ceil(group / size);
+        let [lead, wanted] =
+            self.prefetch.as_ref().map_or([0; 2], |it| it.numbers(geometry, groups));
+        let cut = Cut { shift: size.ilog2() as usize, rows, len, lead, wanted };
+        design.batched(Grid::over(geometry, groups, cut.values()), geometry)
     }
 }

@@ -1,6 +1,6 @@
 //! One work-item's way through the stages of its row.
 
-use clarray_core::ir::{Function, Op, Space, Val};
+use clarray_core::ir::{Function, Op, Space, Unroll, Val};
 
 use super::join;
 use crate::schedule::code::{Code, Record, Records};
@@ -8,6 +8,7 @@ use crate::schedule::design::Design;
 use crate::schedule::draft::Callee;
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
+use crate::schedule::prefetch::Prefetch;
 use crate::schedule::streams::{Port, Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
 use crate::schedule::tree::{Stack, fold_round};
@@ -20,6 +21,9 @@ numbers! {
         rows,
         /// The length of a row, which is a whole number of aligned packets.
         len,
+        /// Those of a [`Prefetch`].
+        lead,
+        wanted,
     }
 }
 
@@ -112,6 +116,21 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
             );
         });
     }
+}
+
+/// Asks for the rows of a later group.
+pub fn prefetch(streams: &Streams<'_>, prefetch: &Prefetch) {
+    let (code, cut, class) = (streams.code, Cut::of(streams.code), &streams.design.class);
+    code.when(cut.lead.ne(0), || {
+        let (sub, reach) = (SubGroup::new(code, cut.shift, false), prefetch.reach());
+        let number = (code.later_group(cut.lead) * sub.count + sub.number).named("later");
+        let start = streams.seek(&streams.offsets(), "later", 0..class.kept, number);
+        let steps = [sub.id * reach, cut.len.only_if(number.lt(cut.rows), 0), sub.size * reach];
+        code.range_with("i", steps, Unroll::By(1), |i| {
+            let at = streams.seek(&start, "at", class.kept..class.kept + class.reduced, i);
+            prefetch.ask(streams, cut.wanted, &at);
+        });
+    });
 }
 
 impl<'b> Row<'_, 'b> {

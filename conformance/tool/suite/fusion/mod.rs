@@ -2,6 +2,7 @@
 
 mod feeder;
 mod index_maps;
+mod pairs;
 mod pending;
 mod programs;
 mod reductions;

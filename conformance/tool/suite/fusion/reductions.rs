@@ -122,19 +122,6 @@ fn distances_are_never_stored() {
 }
 
 #[apply(check)]
-fn sums_over_all_pairs_have_the_bits_of_any_other_sum() {
-    let device = device();
-    let x = noise(&device, &[1030, 1], 0);
-    for len in [8, 37, 300].into_iter().filter(|len| len * 1030 <= 16 * max_elements()) {
-        let gaps = &x - noise(&device, &[len], 1);
-        let sums = |gaps: Expr<f32>| {
-            [gaps.sum_axis(1).unwrap(), gaps.square().max_axis(1).unwrap()].map(bits)
-        };
-        assert_eq!(sums(gaps.clone()), sums(gaps.eval().unwrap().into()), "{len}");
-    }
-}
-
-#[apply(check)]
 fn a_product_that_is_written_as_a_sum_has_the_bits_of_any_other_sum() {
     let device = device();
     let rows = 33 * device.info().compute_units;

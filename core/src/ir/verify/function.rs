@@ -184,6 +184,7 @@ impl Context<'_> {
             (ReadTile { .. }, [Bool, I32]) => {
                 (claimed, holds(0, claimed) && first == Some(Op::Group(Barrier)))
             }
+            (Prefetch(_), [U32 | U64]) => (Bool, space == Some(Space::Input)),
             (ReadVector { len, .. }, [U32 | U64]) => (claimed, is_vector(len as usize, claimed)),
             (Write(at), &[I32 | U32 | U64, ty]) => (Bool, is_written && holds(at.field, ty)),
             (WriteVector(_), [U32 | U64, parts @ ..]) => {
