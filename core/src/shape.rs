@@ -22,17 +22,26 @@ impl Over {
     pub fn checked(&self, operation: &'static str, shape: &[usize]) -> Result<Dims> {
         match &self.axes {
             Some(axes) => check_axes(operation, axes, shape),
-            None => Ok((0..shape.len()).collect()),
+            None => Ok(few(shape.len(), |axis| axis)),
         }
     }
 }
 
-/// A copy of a shape, without the call to `memcpy` that would cost more than a few pushes.
+/// A number for each axis. A few are made without the loop or the call of `memcpy` that any number of
+/// them would need, which a small step notices.
+#[inline(always)]
+pub fn few<T: Copy + Default>(rank: usize, of_axis: impl Fn(usize) -> T) -> SmallVec<[T; 4]> {
+    if rank > 4 {
+        return SmallVec::from_vec((0..rank).map(of_axis).collect());
+    }
+    let all = std::array::from_fn(|axis| if axis < rank { of_axis(axis) } else { T::default() });
+    SmallVec::from_buf_and_len(all, rank)
+}
+
+/// A copy of a shape or of strides.
 #[inline]
-pub fn dims(shape: &[usize]) -> Dims {
-    let mut dims = Dims::new();
-    shape.iter().for_each(|&len| dims.push(len));
-    dims
+pub fn dims<T: Copy + Default>(all: &[T]) -> SmallVec<[T; 4]> {
+    few(all.len(), |axis| all[axis])
 }
 
 /// The axis of `shape` that a user means. A negative one has wrapped, and counts from the end.

@@ -71,7 +71,10 @@ impl Bound {
         self.packed.clear();
         for &Binding { source, size } in &all.packed {
             let Value::Bits(bits) = value_of(source) else { unreachable!("it is a number") };
-            self.packed.extend_from_slice(low_part(&bits.to_ne_bytes(), size));
+            match size {
+                4 => self.packed.extend((bits as u32).to_ne_bytes()),
+                _ => self.packed.extend(bits.to_ne_bytes()),
+            }
         }
         self.packed.resize(self.packed.len().next_multiple_of(widest.size), 0);
         // SAFETY: the last parameter is the struct of those numbers.

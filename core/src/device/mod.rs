@@ -40,6 +40,7 @@ pub use profile::{KernelProfile, Profile, Stats};
 pub use status::Pending;
 pub use status::Status;
 pub(crate) use step::Arguments;
+pub(crate) use storage::Passes;
 pub use storage::Storage;
 pub use transforms::TableKey;
 pub use unread::{Report, move_on};

@@ -10,6 +10,7 @@ use crate::error::{Result, internal};
 use crate::geometry::Geometry;
 
 /// A [`Launch`] that keeps its buffers alive, but not from the pool. It has no fault log.
+#[derive(Default)]
 pub(crate) struct Arguments {
     pub geometry: Geometry,
     pub streams: SmallVec<[Option<Arc<dyn Buffer>>; 8]>,

@@ -18,6 +18,25 @@ thread_local! {
     static ORPHANS: RefCell<Vec<Weak<Storage>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Some of the kinds of pending array that are more than a map.
+#[derive(Clone, Copy)]
+pub(crate) struct Passes(u8);
+
+impl Passes {
+    pub const NONE: Passes = Passes(0);
+    pub const REDUCTION: Passes = Passes(1);
+    pub const PRODUCT: Passes = Passes(2);
+    pub const TRANSFORM: Passes = Passes(4);
+
+    pub fn and(self, others: Passes) -> Passes {
+        Passes(self.0 | others.0)
+    }
+
+    pub fn has(self, kind: Passes) -> bool {
+        self.0 & kind.0 != 0
+    }
+}
+
 /// The memory behind an array and its views.
 ///
 /// It is written only by a thread that has the sole use of it, which is why its fields need no
@@ -29,8 +48,8 @@ pub struct Storage {
     /// Empty while the array is pending, and `recipe` says how the engine is to compute it.
     buffer: OnceLock<Arc<dyn Buffer>>,
     recipe: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
-    /// Whether that recipe is, or was, more than a map.
-    pub(crate) awaits_a_pass: bool,
+    /// What that recipe is, or was, if it is more than a map.
+    pub(crate) pass: Passes,
     pub(crate) small_views: SmallViews<Storage>,
     /// False for a buffer that was made elsewhere, and must not be given to another array.
     pub(crate) pooled: bool,
@@ -58,14 +77,15 @@ impl Storage {
     }
 
     /// The memory of a pending array, which has none until it is [filled](Self::fill).
+    #[inline]
     pub(crate) fn pending(
         device: &Device,
         bytes: usize,
         recipe: Arc<dyn Any + Send + Sync>,
-        awaits_a_pass: bool,
+        pass: Passes,
     ) -> Storage {
         let mut storage = Storage::with(device, bytes, OnceLock::new(), true);
-        (storage.recipe, storage.awaits_a_pass) = (Mutex::new(Some(recipe)), awaits_a_pass);
+        (storage.recipe, storage.pass) = (Mutex::new(Some(recipe)), pass);
         storage
     }
 
@@ -81,7 +101,7 @@ impl Storage {
             bytes,
             buffer,
             recipe: Mutex::default(),
-            awaits_a_pass: false,
+            pass: Passes::NONE,
             small_views: SmallViews::default(),
             pooled,
             foreign: ForeignUses::default(),

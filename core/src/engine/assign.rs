@@ -8,7 +8,7 @@ use std::sync::atomic::{Ordering::Acquire, fence};
 use smallvec::SmallVec;
 
 use super::beside::write_beside;
-use super::compute::planned;
+use super::compute::{planned, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
 use super::walk::{Notes, nodes};
@@ -121,6 +121,14 @@ impl<'a> Target<'a> {
             source = in_place;
         }
         if source.is_lazy() && !self.current().layout.is_empty() {
+            let is_array = matches!(source.kind, Kind::View(_));
+            if is_array
+                && self.is_sole_user(None)
+                && self.is_good()
+                && reduce_into(self.current(), &source)?
+            {
+                return Ok(());
+            }
             // The pending arrays that only the source holds go with it, and with them their hold on this one.
             source = planned(&device, &[&source], self.current().shape(), Form::Map, 1)?.remove(0);
         }

@@ -66,6 +66,27 @@ pub(super) fn compute(storage: &Arc<Storage>) -> Result<()> {
     Ok(())
 }
 
+/// Computes a pending reduction that nothing else can see straight into part of an array, of which the
+/// caller has the sole use, and says whether it could.
+pub(super) fn reduce_into(part: &Node, source: &Graph) -> Result<bool> {
+    let Some(storage) = source.memory() else { return Ok(false) };
+    let is_it = |recipe: &Arc<Recipe>| {
+        Arc::strong_count(source) + Arc::strong_count(storage) == 2
+            && (source.dtype, part.layout.len()) == (recipe.dtype, recipe.len())
+            && source.layout.is_all_of(&recipe.shape)
+            && recipe.reduction().is_some()
+    };
+    let Some(recipe) = Recipe::of(storage).filter(is_it) else { return Ok(false) };
+    let mut planner = Planner::new(&storage.device);
+    let mut work = planner.array(storage, &recipe);
+    // One that shares its pass is left to that.
+    let ([task], 1) = (&mut work.tasks[..], work.arrays.len()) else { return Ok(false) };
+    let Some(place) = part.layout.reshape(&task.places[0].shape) else { return Ok(false) };
+    task.places[0] = place;
+    planner.prepare()?;
+    task.with_job(&[part.storage()?], |job| job.run_planned()).map(|()| true)
+}
+
 /// Graphs of the same values that hold nothing pending, for a kernel over `shape`.
 pub(super) fn planned(
     device: &Device,

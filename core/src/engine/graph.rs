@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::device::{Device, Storage, check_dtype};
+use crate::device::{Device, Passes, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
 use crate::error::{Error, Result, shape_mismatch};
 use crate::fourier::Radices;
@@ -28,8 +28,10 @@ pub struct Node {
     pub(super) cost: u32,
     /// Whether an operation had anything for the planner to decide when it was made.
     is_lazy: bool,
-    /// Whether it may read a pending reduction, product or transform, which the planner has other ways to fuse.
-    pub(super) awaits_a_pass: bool,
+    /// The kinds of pending array that it may read, which the planner has other ways to fuse.
+    pub(super) awaits: Passes,
+    /// The longest way to a leaf, as far as this can count.
+    height: u8,
 }
 
 pub(super) type Args = SmallVec<[Graph; 4]>;
@@ -114,8 +116,8 @@ impl Node {
     #[inline]
     pub(super) fn leaf(dtype: DType, device: Option<Device>, layout: Layout, kind: Kind) -> Graph {
         let cost = matches!(kind, Kind::View(_) | Kind::Mapped(..)).into();
-        let awaits_a_pass = matches!(&kind, Kind::View(view) if view.storage.awaits_a_pass);
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false, awaits_a_pass })
+        let awaits = if let Kind::View(view) = &kind { view.storage.pass } else { Passes::NONE };
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false, awaits, height: 0 })
     }
 
     /// An array that is a view of no other.
@@ -136,33 +138,23 @@ impl Node {
         let is_complex =
             dtype.is_complex() || args.first().is_some_and(|arg| arg.dtype.is_complex());
         let (mut cost, mut is_lazy) = (func.cost(is_complex) as u32, false);
+        let (mut awaits, mut below) = (Passes::NONE, 0);
         for arg in &args {
             cost = cost.saturating_add(arg.cost);
             is_lazy |= arg.is_lazy() || arg.is_wasted_in(&layout);
+            (awaits, below) = (awaits.and(arg.awaits), arg.height.max(below));
         }
-        let awaits_a_pass = args.iter().any(|arg| arg.awaits_a_pass);
-        Arc::new(Node {
-            dtype,
-            device,
-            layout,
-            kind: Kind::Apply(func, args),
-            cost,
-            is_lazy,
-            awaits_a_pass,
-        })
+        let (kind, height) = (Kind::Apply(func, args), below.saturating_add(1));
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy, awaits, height })
     }
 
     /// This operation on operands that have the same values, or are all viewed alike. They may be
     /// shorter along an axis where they do not change, and then so may the result.
     pub(super) fn with_args(&self, args: Args) -> Graph {
         let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
-        let both = |all: Dims, arg: &Graph| match broadcasts_to(arg.shape(), &all) {
-            true => all,
-            false => broadcast(&all, arg.shape()).expect("they fit"),
-        };
         let layout = match func {
             Func::Fold(_) | Func::Product | Func::Fourier(_) => self.layout.clone(),
-            _ => shape_only(args.iter().fold(Dims::new(), both)),
+            _ => shape_only(common_shape(&args).expect("they fit")),
         };
         Node::operation(self.dtype, self.device.clone(), layout, func.clone(), args)
     }
@@ -171,8 +163,8 @@ impl Node {
     pub(super) fn viewed(self: &Graph, layout: Layout) -> Graph {
         let (dtype, device, kind) =
             (self.dtype, self.device.clone(), Kind::Viewed(smallvec![self.clone()]));
-        let Node { cost, awaits_a_pass, .. } = **self;
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: true, awaits_a_pass })
+        let (cost, awaits, height) = (self.cost, self.awaits, self.height.saturating_add(1));
+        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: true, awaits, height })
     }
 
     /// Whether it must be planned before it can run.
@@ -420,17 +412,20 @@ impl Node {
     }
 }
 
+#[inline(always)]
 #[track_caller]
 fn same_device(operation: &'static str, a: Option<&Device>, b: Option<&Device>) -> Result<()> {
     match (a, b) {
-        (Some(a), Some(b)) if a != b => Err(Error::DeviceMismatch {
-            operation,
-            left: a.to_string(),
-            right: b.to_string(),
-            location: Location::caller(),
-        }),
+        (Some(a), Some(b)) if a != b => Err(device_mismatch(operation, a, b)),
         _ => Ok(()),
     }
+}
+
+#[cold]
+#[track_caller]
+fn device_mismatch(operation: &'static str, a: &Device, b: &Device) -> Error {
+    let (left, right, location) = (a.to_string(), b.to_string(), Location::caller());
+    Error::DeviceMismatch { operation, left, right, location }
 }
 
 /// The device and the shape of a function of `args`.
@@ -453,13 +448,28 @@ pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>
     Ok((device.cloned(), shape))
 }
 
+/// The same shape, where no error needs a cause.
+#[inline]
+fn common_shape(args: &[Graph]) -> Option<Dims> {
+    let mut shape = dims(args.first().map_or(&[], |first| first.shape()));
+    for arg in args.iter().skip(1) {
+        if !broadcasts_to(arg.shape(), &shape) {
+            shape = broadcast(&shape, arg.shape())?;
+        }
+    }
+    Some(shape)
+}
+
 impl Drop for Node {
-    /// Unlinks the graph in a loop, since recursion would overflow the stack on a deep one.
+    /// Unlinks a deep graph in a loop, since recursion would overflow the stack.
     fn drop(&mut self) {
+        const SHALLOW: u8 = 16;
         self.memory().inspect(|storage| storage.release());
         let (Kind::Apply(_, args) | Kind::Viewed(args)) = &mut self.kind else { return };
-        while let Some(arg) = args.pop() {
-            if !arg.args().is_empty()
+        while self.height > SHALLOW
+            && let Some(arg) = args.pop()
+        {
+            if arg.height > SHALLOW
                 && let Some(Node { kind: Kind::Apply(_, more) | Kind::Viewed(more), .. }) =
                     &mut Arc::into_inner(arg)
             {

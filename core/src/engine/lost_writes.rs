@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use super::graph::Originals;
 use super::{Graph, Kind, Node, View};
-use crate::device::Report;
+use crate::device::{Report, Storage};
 use crate::dtype::DType;
 use crate::error::Error;
 use crate::layout::Layout;
@@ -37,25 +37,29 @@ impl Node {
         line
     }
 
-    /// A view of this array, which a write is taken to be meant for if it is lost. `memory` is the
-    /// array itself, or a copy of it where no strides can describe the view.
+    /// A view of this array, which a write is taken to be meant for if it is lost. The memory is the
+    /// array's own, or that of a copy where no strides can describe the view.
+    #[inline]
     pub(super) fn view_of(
         self: &Graph,
-        memory: &Node,
+        memory: Arc<Storage>,
         dtype: DType,
         layout: Layout,
         shown: Option<Box<Layout>>,
     ) -> Graph {
-        let Ok(storage) = self.check().and_then(|()| memory.checked_memory()) else {
+        if self.check().is_err() {
             return self.view_as(dtype, layout);
-        };
-        let kind = Kind::View(View { originals: self.line(), shown, ..View::of(storage.clone()) });
+        }
+        let kind = Kind::View(View { originals: self.line(), shown, ..View::of(memory) });
         Node::leaf(dtype, self.device.clone(), layout, kind)
     }
 
     /// A part of this array that is borrowed for writing.
     pub fn window(self: &Graph, layout: Layout) -> Graph {
-        self.view_of(self, self.dtype, layout.anchored(), None)
+        match self.memory() {
+            Some(memory) => self.view_of(memory.clone(), self.dtype, layout.anchored(), None),
+            None => self.view(layout.anchored()),
+        }
     }
 
     /// What to do if the caller's write to this array is lost, and was meant for another.

@@ -7,11 +7,11 @@ use smallvec::SmallVec;
 
 use super::graph::{Graph, Kind, Node};
 use super::walk::nodes;
-use crate::device::{Device, Status, Storage, check_dtype};
+use crate::device::{Device, Passes, Status, Storage, check_dtype};
 use crate::dtype::DType;
 use crate::layout::Layout;
 use crate::lower::{Fold, Func};
-use crate::shape::Dims;
+use crate::shape::{Dims, dims};
 
 /// The most nodes that the planner looks at for one decision, which keeps its time linear.
 const MOST_NODES: usize = 1024;
@@ -137,7 +137,7 @@ impl Recipe {
         Recipe {
             method,
             dtype,
-            shape: shape.into(),
+            shape: dims(shape),
             survey,
             uses: AtomicUsize::new(0),
             is_stored: false,
@@ -152,10 +152,19 @@ impl Recipe {
     /// The pending array. Its size has been checked.
     pub fn into_array(self, device: &Device) -> Graph {
         let (dtype, layout) = (self.dtype, Layout::contiguous(&self.shape));
-        let is_a_pass =
-            self.reduction().is_some() || self.product().is_some() || self.transform().is_some();
-        let storage = Storage::pending(device, self.bytes(), Arc::new(self), is_a_pass);
-        Node::array(dtype, Arc::new(storage), layout)
+        Node::array(dtype, self.into_memory(device), layout)
+    }
+
+    /// The memory of that.
+    #[inline]
+    pub fn into_memory(self, device: &Device) -> Arc<Storage> {
+        let pass = match self.method {
+            Method::Reduce { .. } => Passes::REDUCTION,
+            Method::Transform(_) => Passes::TRANSFORM,
+            _ if self.product().is_some() => Passes::PRODUCT,
+            _ => Passes::NONE,
+        };
+        Arc::new(Storage::pending(device, self.bytes(), Arc::new(self), pass))
     }
 
     pub fn len(&self) -> usize {
@@ -197,6 +206,11 @@ impl Recipe {
     pub fn row_len(&self) -> usize {
         self.reduction()
             .map_or(1, |(_, node, axes)| axes.iter().map(|&axis| node.shape()[axis]).product())
+    }
+
+    /// Whether it is a reduction that may read another.
+    pub fn is_chained(&self) -> bool {
+        self.reduction().is_some_and(|(_, node, _)| node.awaits.has(Passes::REDUCTION))
     }
 
     /// Whether it is a short reduction that is larger than all that it reads, as distances are.

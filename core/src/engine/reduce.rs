@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::lower::{Fold, Form, Func};
 use crate::order::sort_numbers;
-use crate::shape::{Dims, Over};
+use crate::shape::{Dims, Over, dims, few};
 
 /// A fold, with what users need to know it by.
 #[derive(Clone, Copy)]
@@ -65,11 +65,10 @@ impl Reduction {
         }
 
         let lengths = |reduced: bool| -> Dims {
-            let chosen = |axis| axes.contains(&axis) == reduced;
-            (0..shape.len()).map(|axis| if chosen(axis) { shape[axis] } else { 1 }).collect()
+            few(shape.len(), |axis| if axes.contains(&axis) == reduced { shape[axis] } else { 1 })
         };
         let in_place = Layout::contiguous(&lengths(false));
-        let mut result_shape = in_place.shape.clone();
+        let mut result_shape = dims(&in_place.shape);
         if !over.keep {
             let mut axis = 0..;
             result_shape.retain(|_| !axis.next().is_some_and(|axis| axes.contains(&axis)));

@@ -55,7 +55,7 @@ fn bends(map: &AxisMap) -> bool {
 /// The elements that `view` counts in C order, of a graph that broadcasts to `shape`, if strides can
 /// say so. The view is not empty, and the result broadcasts to its shape.
 pub(super) fn reindex(graph: &Graph, shape: &[usize], view: &Layout) -> Option<Graph> {
-    if view.shape[..] == *shape && view.offset == 0 && view.is_contiguous() {
+    if view.is_all_of(shape) {
         return Some(graph.clone());
     }
     change_leaves(graph, &|leaf| {

@@ -1,6 +1,6 @@
 //! Launches a compiled program on the buffers of a trace.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};
@@ -25,8 +25,10 @@ pub(super) fn submit(
     outputs: &[Output<'_>],
 ) -> Result<()> {
     let mut uses = Uses::new();
-    uses.extend(trace.streams.iter().filter_map(|node| Some((&**node.memory()?, false))));
-    uses.extend(outputs.iter().map(|&(storage, _)| (storage, true)));
+    for storage in trace.streams.iter().filter_map(|node| node.memory()) {
+        uses.push((storage, false));
+    }
+    outputs.iter().for_each(|&(storage, _)| uses.push((storage, true)));
     for node in &trace.tables {
         if let Kind::Table { storage, written } = &node.kind {
             uses.push((storage, *written));
@@ -44,16 +46,16 @@ pub(super) fn submit(
         node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
     });
     let hold = |code, scratch: Option<&Storage>, is_fed| {
-        let arguments = Arguments {
-            geometry: geometry.clone(),
-            streams: streams.clone().map(Option::<&_>::cloned).collect(),
-            uniforms: trace.uniforms.clone(),
-            tables: tables.clone().map(|(buffer, len)| (buffer.clone(), len)).collect(),
-            scratch: scratch.map(|scratch| scratch.buffer().clone()),
-        };
+        let mut step = Box::new(Step { code, arguments: Arguments::default() });
+        let arguments = &mut step.arguments;
+        arguments.geometry.copy_from(geometry);
+        streams.clone().for_each(|buffer| arguments.streams.push(buffer.cloned()));
+        arguments.uniforms.extend_from_slice(&trace.uniforms);
+        tables.clone().for_each(|(buffer, len)| arguments.tables.push((buffer.clone(), len)));
+        arguments.scratch = scratch.map(|scratch| scratch.buffer().clone());
         // SAFETY: as for the launch below.
-        unsafe { device.hold(Box::new(Step { code, arguments }), is_fed) };
-        SmallVec::from_iter([Progress::Queued(None)])
+        unsafe { device.hold(step, is_fed) };
+        smallvec![Progress::Queued(None)]
     };
     let can_wait =
         || uses.iter().all(|(storage, _)| storage.pooled) && !device.state.profiler.is_on();

@@ -68,7 +68,8 @@ impl<'g> Trace<'g> {
         for &root in roots {
             let (mut node, mut done) = (root, 0);
             let step = loop {
-                let step = if let Some(&mut step) = shared.get(node) {
+                let may_be_known = done == 0 && Arc::strong_count(node) > 1;
+                let step = if may_be_known && let Some(&mut step) = shared.get(node) {
                     step
                 } else if let Some(arg) = node.args().get(done) {
                     if done == 0 {

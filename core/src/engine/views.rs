@@ -26,6 +26,9 @@ impl Node {
             let recipe = Recipe::of(self.checked_memory().ok()?)?;
             let Method::Small(view) = &recipe.method else { return None };
             (self.dtype == recipe.dtype && !self.layout.is_empty()).then_some(())?;
+            if self.layout.is_all_of(&recipe.shape) {
+                return Some(view.clone());
+            }
             Some(view.view(view.layout.through(&recipe.shape, &self.layout)?))
         };
         match &self.kind {
@@ -34,6 +37,12 @@ impl Node {
             }
             _ => Cow::Borrowed(self),
         }
+    }
+
+    /// Whether it is a small view as it was taken, which is always read in place until it has moved.
+    #[inline]
+    pub(super) fn is_all_of_a_small_view(&self) -> bool {
+        matches!(&self.kind, Kind::View(view) if view.shown.is_some() && !self.layout.is_broadcast())
     }
 
     /// The same values as a view of memory that has been computed.
@@ -113,13 +122,13 @@ impl Frame<'_> {
             || !storage.pooled
             || storage.is_pending()
         {
-            return whole.view_of(&self.base, dtype, layout, None);
+            return whole.view_of(storage.clone(), dtype, layout, None);
         }
         let distinct = Node::array(dtype, storage.clone(), layout.clone().unbroadcast());
-        let shape = distinct.layout.shape.clone();
-        let small = Recipe::new(&storage.device, dtype, &shape, Method::Small(distinct))
-            .into_array(&storage.device);
-        small.memory().inspect(|small| storage.small_views.add(small, bytes));
-        whole.view_of(&small, dtype, small.layout.broadcast(&layout.shape), Some(Box::new(layout)))
+        let (own, device) = (Layout::contiguous(distinct.shape()), &storage.device);
+        let small =
+            Recipe::new(device, dtype, &own.shape, Method::Small(distinct)).into_memory(device);
+        storage.small_views.add(&small, bytes);
+        whole.view_of(small, dtype, own.broadcast(&layout.shape), Some(Box::new(layout)))
     }
 }

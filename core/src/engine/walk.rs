@@ -28,6 +28,7 @@ impl<V> Notes<V> {
     pub fn get(&mut self, node: &Graph) -> Option<&mut V> {
         match self.few.iter_mut().find(|note| note.0 == Arc::as_ptr(node)) {
             Some(note) => Some(&mut note.1),
+            None if self.many.is_empty() => None,
             None => self.many.get_mut(&Arc::as_ptr(node)),
         }
     }
@@ -50,11 +51,14 @@ pub(super) struct Nodes<'g> {
     enters: fn(&Node) -> bool,
 }
 
+#[inline]
 pub(super) fn nodes<'g>(
     roots: impl IntoIterator<Item = &'g Graph>,
     enters: fn(&Node) -> bool,
 ) -> Nodes<'g> {
-    Nodes { waiting: roots.into_iter().collect(), seen: Notes::new(), enters }
+    let mut all = Nodes { waiting: SmallVec::new(), seen: Notes::new(), enters };
+    roots.into_iter().for_each(|root| all.waiting.push(root));
+    all
 }
 
 impl<'g> Iterator for Nodes<'g> {
@@ -87,28 +91,39 @@ pub(super) fn rewrite(
     change: &mut dyn FnMut(&Graph, Args) -> Option<Graph>,
 ) -> Option<Args> {
     let mut shared = Notes::<Graph>::new();
-    let mut waiting = SmallVec::<[_; 16]>::from_iter(roots.iter().rev().map(|&root| (root, false)));
-    let mut done = SmallVec::<[Graph; 16]>::new();
-    while let Some((node, has_args)) = waiting.pop() {
-        if let Some(known) = shared.get(node) {
-            done.push(known.clone());
-        } else if !has_args && !node.args().is_empty() && enters(node) {
-            waiting.push((node, true));
-            node.args().iter().rev().for_each(|arg| waiting.push((arg, false)));
-        } else {
-            let is_shared = Arc::strong_count(node) > 1 || roots.len() > 1;
-            let first = done.len() - if has_args { node.args().len() } else { 0 };
-            let mut args = Args::new();
-            while done.len() > first {
-                args.push(done.pop()?);
+    let is_shared = |node: &Graph| Arc::strong_count(node) > 1 || roots.len() > 1;
+    let mut done = Args::new();
+    // The operations above the current one, each with those of its new operands that are done.
+    let mut path = SmallVec::<[(&Graph, Args); 8]>::new();
+    for &root in roots {
+        let mut node = root;
+        'down: loop {
+            let known = if is_shared(node) { shared.get(node).cloned() } else { None };
+            if known.is_none()
+                && let Some(first) = node.args().first().filter(|_| enters(node))
+            {
+                path.push((std::mem::replace(&mut node, first), Args::new()));
+                continue;
             }
-            args.reverse();
-            let new = change(node, args)?;
-            if is_shared && !waiting.is_empty() {
-                shared.add(node, new.clone());
+            let mut finish = |node: &Graph, args| {
+                let new = change(node, args)?;
+                if is_shared(node) {
+                    shared.add(node, new.clone());
+                }
+                Some(new)
+            };
+            let mut new = known.or_else(|| finish(node, Args::new()))?;
+            while let Some((user, args)) = path.last_mut() {
+                args.push(new);
+                if let Some(next) = user.args().get(args.len()) {
+                    node = next;
+                    continue 'down;
+                }
+                let (user, args) = path.pop()?;
+                new = finish(user, args)?;
             }
-            done.push(new);
+            break done.push(new);
         }
     }
-    Some(done.into_iter().collect())
+    Some(done)
 }

@@ -154,6 +154,16 @@ impl Geometry {
         geometry
     }
 
+    /// Makes one that is empty a copy of another, at a fraction of the cost of a clone.
+    #[inline]
+    pub(crate) fn copy_from(&mut self, other: &Geometry) {
+        let Geometry { ref dims, kept, fast, folded, points, ref strides, ref offsets } = *other;
+        (self.kept, self.fast, self.folded, self.points) = (kept, fast, folded, points);
+        self.dims.extend_from_slice(dims);
+        self.strides.extend_from_slice(strides);
+        self.offsets.extend_from_slice(offsets);
+    }
+
     /// Has it walked along some axis, however memory lies.
     pub(crate) fn go_along(&mut self, fast: usize) {
         self.fast = fast;

@@ -8,25 +8,32 @@ pub use views::Ellipsis;
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::shape::{Dims, dims};
+use crate::shape::{Dims, dims, few};
 
 pub type Strides = SmallVec<[isize; 4]>;
 
 /// The element at `index` lies at `offset + Σ index[axis] * strides[axis]`, counted in elements.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Layout {
     pub shape: Dims,
     pub strides: Strides,
     pub offset: isize,
 }
 
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Layout {
+        Layout { shape: dims(&self.shape), strides: dims(&self.strides), offset: self.offset }
+    }
+}
+
 impl Layout {
     /// C order from the start of the buffer. The size of `shape` must have been checked.
     #[inline]
     pub fn contiguous(shape: &[usize]) -> Layout {
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides: Strides = few(shape.len(), |_| 0);
         let mut stride = 1;
         for (slot, &len) in strides.iter_mut().zip(shape).rev() {
             *slot = stride;
@@ -56,6 +63,12 @@ impl Layout {
                 expected *= len as isize;
                 fits
             })
+    }
+
+    /// Whether it is [`contiguous`](Self::contiguous) in this shape, as far as that makes a difference.
+    #[inline]
+    pub fn is_all_of(&self, shape: &[usize]) -> bool {
+        self.offset == 0 && self.shape.iter().eq(shape) && self.is_contiguous()
     }
 
     /// The number of different elements, which broadcasting does not add to.
@@ -94,14 +107,19 @@ impl Layout {
 
     /// Stretches to `shape`, which this layout must broadcast to.
     pub fn broadcast(&self, shape: &[usize]) -> Layout {
-        let strides = (0..shape.len()).map(|axis| self.stride_in(shape.len(), axis)).collect();
-        Layout { shape: Dims::from_slice(shape), strides, offset: self.offset }
+        let strides = few(shape.len(), |axis| self.stride_in(shape.len(), axis));
+        Layout { shape: dims(shape), strides, offset: self.offset }
     }
 
     /// The given axes in the given order. An axis that is left out is fixed at index 0.
     pub fn select_axes(&self, axes: impl Iterator<Item = usize>) -> Layout {
-        let (shape, strides) = axes.map(|axis| (self.shape[axis], self.strides[axis])).unzip();
-        Layout { shape, strides, offset: self.offset }
+        let mut chosen =
+            Layout { shape: Dims::new(), strides: Strides::new(), offset: self.offset };
+        for axis in axes {
+            chosen.shape.push(self.shape[axis]);
+            chosen.strides.push(self.strides[axis]);
+        }
+        chosen
     }
 
     /// With a new axis before `axis`, along which the same elements repeat `len` times.

@@ -41,8 +41,12 @@ impl<T: Element> Array<T> {
     /// The elements that [`slice`](Self::slice) picks, borrowed for writing.
     #[track_caller]
     pub fn slice_mut(&mut self, slice: impl AsRef<[SliceInfoElem]>) -> Result<ArrayViewMut<'_, T>> {
-        let view = Array::new(self.graph.window(self.graph.layout.slice(slice.as_ref())?));
-        let in_copy = Layout::contiguous(self.shape()).slice(slice.as_ref())?;
+        let (whole, part) = (&self.graph.layout, self.graph.layout.slice(slice.as_ref())?);
+        let in_copy = match whole.is_all_of(self.shape()) {
+            true => part.clone(),
+            false => Layout::contiguous(self.shape()).slice(slice.as_ref())?,
+        };
+        let view = Array::new(self.graph.window(part));
         Ok(ArrayViewMut { array: &mut self.graph, outer: Vec::new(), view, in_copy })
     }
 

@@ -93,7 +93,9 @@ impl Planner<'_> {
         }
         let mut sources = FxHashMap::<usize, Source<'_>>::default();
         for node in nodes(roots.iter().copied(), Node::is_lazy) {
-            source_of(node).inspect(|&source| sources.entry(source).or_default().add(&node.layout));
+            if let Some(source) = source_of(node).filter(|_| !node.is_all_of_a_small_view()) {
+                sources.entry(source).or_default().add(&node.layout);
+            }
         }
         // The operands that have been stored, each beside itself, which keeps its address its own.
         let mut stored = FxHashMap::<*const Node, [Graph; 2]>::default();
@@ -103,7 +105,10 @@ impl Planner<'_> {
                     self.view_of_expression(node, operand, source, setting)
                 }
                 (Some(source), _) => self.view_of_pending(node, source, setting),
-                (None, []) => node.clone(),
+                (None, []) => match self.recipe_of(node).as_deref() {
+                    Some(Recipe { method: Method::Small(view), .. }) => view.clone(),
+                    _ => node.clone(),
+                },
                 (None, _) => {
                     for arg in args.iter_mut().filter(|arg| arg.is_wasted_in(&node.layout)) {
                         let store =

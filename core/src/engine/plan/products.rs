@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::inline::Setting;
 use super::planner::{Planner, enters};
+use crate::device::Passes;
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, Graph};
 use crate::engine::recipe::Recipe;
@@ -15,6 +16,7 @@ const FEW_TERMS: usize = 32;
 impl Planner<'_> {
     /// A map over `shape` that is planned with a product which it reads at its own indices.
     pub(super) fn after_product(&mut self, root: &Graph, shape: &[usize]) -> Option<Graph> {
+        root.awaits.has(Passes::PRODUCT).then_some(())?;
         let suits = |node: &Graph| -> Option<Arc<Recipe>> {
             let recipe = self.recipe_of(node).filter(|recipe| !recipe.is_used())?;
             let (product, memory) = (recipe.product()?, node.memory()?);

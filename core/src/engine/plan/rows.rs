@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use super::inline::Setting;
 use super::planner::{Planner, Task, enters};
+use crate::device::Passes;
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Recipe, Survey};
@@ -49,7 +50,10 @@ impl Planner<'_> {
 
     /// The reductions with suitable rows that a graph reads.
     fn reductions_in(&self, root: &Graph) -> impl Iterator<Item = Arc<Recipe>> {
-        let recipes = nodes([root], enters).filter_map(|node| self.recipe_of(node));
+        let may_have = |node: &Node| node.awaits.has(Passes::REDUCTION);
+        let all = nodes([root], |node| node.awaits.has(Passes::REDUCTION) && enters(node));
+        let recipes =
+            all.filter(move |node| may_have(node)).filter_map(|node| self.recipe_of(node));
         recipes.filter(|recipe| self.rows_of(recipe).is_some())
     }
 
@@ -117,8 +121,7 @@ impl Planner<'_> {
 
     /// The task for a map with one element for each row, of a reduction that needs another first.
     pub(super) fn once_a_row(&mut self, root: &Graph, place: &Layout) -> Option<Task> {
-        let is_chained =
-            |recipe: &Arc<Recipe>| recipe.survey.depth > 0 && recipe.len() == place.len();
+        let is_chained = |recipe: &Arc<Recipe>| recipe.is_chained() && recipe.len() == place.len();
         let recipe = self.reductions_in(root).find(is_chained)?;
         let (_, fold, axes) = recipe.reduction()?;
         let one_each = fold.layout.clone().unbroadcast();

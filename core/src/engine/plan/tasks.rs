@@ -29,7 +29,6 @@ impl Planner<'_> {
     pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
         if let ([root], Form::Map, 1) = (roots, form, outputs)
             && root.is_lazy()
-            && root.awaits_a_pass
             && let Some(root) = self
                 .along_rows(root, shape)
                 .or_else(|| self.after_product(root, shape))
@@ -45,7 +44,7 @@ impl Planner<'_> {
     pub fn map(&mut self, root: &Graph, place: Layout) -> Task {
         let reshaped =
             || self.once_a_row(root, &place).or_else(|| self.after_last_pass(root, &place));
-        (root.is_lazy() && root.awaits_a_pass).then(reshaped).flatten().unwrap_or_else(|| {
+        root.is_lazy().then(reshaped).flatten().unwrap_or_else(|| {
             let (roots, shape) =
                 (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
             Task { shape, roots, places: smallvec![place], form: Form::Map, axes: Dims::new() }
@@ -66,8 +65,7 @@ impl Planner<'_> {
             Method::Join { axis, parts } => self.join(all, *axis, parts),
             Method::Reduce { fold, axes } => {
                 let own = || Node::array(recipe.dtype, storage.clone(), all.clone());
-                let chained =
-                    (recipe.survey.depth > 0).then(|| self.once_a_row(&own(), &all)).flatten();
+                let chained = recipe.is_chained().then(|| self.once_a_row(&own(), &all)).flatten();
                 smallvec![chained.unwrap_or_else(|| {
                     self.add_siblings(&mut arrays);
                     let folds = SmallVec::<[_; 4]>::from_iter(

@@ -6,6 +6,7 @@ use smallvec::smallvec;
 
 use super::inline::Setting;
 use super::planner::{Planner, Task, enters};
+use crate::device::Passes;
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::Recipe;
@@ -84,6 +85,7 @@ impl Planner<'_> {
 
     /// A map over `shape` that is planned with the transforms which it reads at its own indices.
     pub(super) fn after_transforms(&mut self, root: &Graph, shape: &[usize]) -> Option<Graph> {
+        root.awaits.has(Passes::TRANSFORM).then_some(())?;
         self.attempt(|planner| {
             let mut fused = None;
             while let Some((graph, recipe)) =
@@ -109,6 +111,7 @@ impl Planner<'_> {
 
     /// The task for a map that follows the last pass of a long transform.
     pub(super) fn after_last_pass(&mut self, root: &Graph, place: &Layout) -> Option<Task> {
+        root.awaits.has(Passes::TRANSFORM).then_some(())?;
         let (root, shape) =
             self.in_shape_of_transform(root, &place.shape).filter(|it| it.1 != place.shape)?;
         let places = smallvec![place.reshape(&shape)?];
