@@ -43,7 +43,7 @@ impl Blocks {
     /// unless that axis is too short to pay for an instruction's dispatch.
     pub fn runs(geometry: &Geometry, axes: Range<usize>, lanes: usize) -> Blocks {
         let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
-        let width = if inner >= LANES / 8 { inner } else { size };
+        let width = if inner >= LANES / 16 { inner } else { size };
         let height = if width == size { 1 } else { size / width };
         Blocks::new(1, height, width, 1, lanes)
     }
@@ -69,6 +69,19 @@ impl Blocks {
     /// The length of the largest block.
     pub fn lanes(&self) -> usize {
         self.rows * self.columns.min(self.width)
+    }
+
+    /// Whether each block is a part of one run of the innermost axis, of which there are several.
+    pub fn are_in_rows(&self) -> bool {
+        self.rows == 1 && self.height > 1
+    }
+
+    /// For such blocks: the number of the run, and the block within that.
+    #[inline]
+    pub fn in_row(&self, block: usize) -> (usize, Block) {
+        let (row, number) = if self.across == 1 { (block, 0) } else { divide(block, self.across) };
+        let column = number * self.columns;
+        (row, Block::run(column, self.columns.min(self.width - column)))
     }
 
     pub fn get(&self, block: usize) -> Block {

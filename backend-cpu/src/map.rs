@@ -34,12 +34,21 @@ impl Map {
         let bypass =
             Bypass::for_outputs(bytes * blocks.count * blocks.lanes()).filter(|_| !in_place);
         let direct = !in_place && bypass.is_none();
-        let walker = Walker::new(launch, launch.geometry.kept());
+        // Along one axis, a walker finds a block with no division.
+        let (rank, in_rows) = (launch.geometry.rank(), blocks.are_in_rows());
+        let mut walker = Walker::new(launch, if in_rows { rank - 1 } else { 0 }..rank);
         let mut file = RegisterFile::new(self.body.registers, blocks.lanes());
         // SAFETY: the launch is valid, and no other task has these blocks.
         unsafe {
             let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());
-            for block in range.map(|block| blocks.get(block)) {
+            for number in range {
+                let block = if in_rows {
+                    let (row, block) = blocks.in_row(number);
+                    walker.seek(0..rank - 1, row);
+                    block
+                } else {
+                    blocks.get(number)
+                };
                 walker.load_all(&mut machine, &self.inputs, block);
                 for (result, port) in self.outputs.iter().enumerate() {
                     machine.aim_result(result, walker.in_place(port, block).filter(|_| direct));

@@ -15,7 +15,7 @@ use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::memory::LINE;
-use crate::ops::with_type;
+use crate::ops::{fill, with_type};
 use crate::reduce::stack::Stack;
 use crate::reduce::worker::{Lanes, Worker};
 use crate::reduce::{Reduce, TASK};
@@ -254,7 +254,7 @@ impl<'a> Task<'a> {
                     let to = std::slice::from_raw_parts_mut(self.handed[number].cast::<T>(), rows * each);
                     match std::slice::from_raw_parts(from.cast::<T>(), rows) {
                         values if is_across => to.copy_from_slice(values),
-                        values => to.chunks_exact_mut(each).zip(values).for_each(|(row, &value)| row.fill(value)),
+                        values => to.chunks_exact_mut(each).zip(values).for_each(|(row, &value)| fill(row, value)),
                     }
                 });
             }

@@ -96,17 +96,20 @@ impl<'a> Walker<'a> {
     }
 
     /// Goes to an index, in C order, of the axes that the lanes do not run along.
+    #[inline]
     pub fn seek(&mut self, other: Range<usize>, index: usize) {
-        for stream in 0..self.tracks.len() {
-            let offset = self.launch.geometry.offset(stream);
-            self.tracks[stream].base = offset + self.distance(stream, other.clone(), index);
+        for (stream, track) in self.tracks.iter_mut().enumerate() {
+            track.base = self.launch.geometry.offset(stream);
         }
+        self.advance(other, index);
     }
 
     /// Moves on from there along further such axes.
-    pub fn advance(&mut self, other: Range<usize>, index: usize) {
-        for stream in 0..self.tracks.len() {
-            self.tracks[stream].base += self.distance(stream, other.clone(), index);
+    pub fn advance(&mut self, other: Range<usize>, mut index: usize) {
+        for axis in other.rev() {
+            let coordinate;
+            (index, coordinate) = divide(index, self.launch.geometry.dims()[axis]);
+            self.step(axis, coordinate as isize);
         }
     }
 
@@ -268,7 +271,7 @@ impl<'a> Walker<'a> {
         // SAFETY: each run lies within the register, and its positions within the buffer.
         unsafe {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
-            if block.rows > 1 && run.is_none() {
+            if let Some(block) = self.as_tile(block).filter(|_| run.is_none()) {
                 let corner = start.offset(self.position(port.stream, block.start) * port.scale);
                 copy_tile(corner, [self.row_stride(port.stream) * port.scale, step], register, [block.rows, block.columns]);
             } else {
@@ -282,6 +285,18 @@ impl<'a> Walker<'a> {
                 });
             }
         })
+    }
+
+    /// The same lanes as several runs of one length that are evenly spaced, if they are.
+    #[inline]
+    fn as_tile(&self, block: Block) -> Option<Block> {
+        let columns = self.inner_len();
+        let is_all =
+            self.axes.len() == 2 && block.start == 0 && block.len().is_multiple_of(columns);
+        match block.rows {
+            1 => is_all.then(|| Block { rows: block.len() / columns, columns, ..block }),
+            _ => Some(block),
+        }
     }
 
     /// Whether a stream's memory runs down the columns of a block.

@@ -11,10 +11,13 @@ use crate::simd::{prefetch, vectorised};
 /// The most nodes above the leaves of one block.
 const MOST_NODES: usize = LONGEST_FOLD / 3 + 32;
 
+/// The bytes from what is read to what is fetched.
+const AHEAD: usize = 4096;
+
 /// Fetches what comes a little after some leaves, so that memory is busy between blocks.
 #[inline(always)]
 pub fn fetch_ahead<T>(leaves: &[T]) {
-    prefetch(leaves.as_ptr().cast::<u8>().wrapping_add(4096), size_of_val(leaves));
+    prefetch(leaves.as_ptr().cast::<u8>().wrapping_add(AHEAD), size_of_val(leaves));
 }
 
 /// Visits the number of each group of `N` leaves. A long block is taken from four runs in turn, which
@@ -23,9 +26,13 @@ pub fn fetch_ahead<T>(leaves: &[T]) {
 pub fn for_each_group<T, const N: usize>(runs: [&[T]; 2], mut visit: impl FnMut(usize)) {
     let count = runs[0].len() / N;
     let quarter = if runs[0].len() > MOST_LANES { count / 4 } else { 0 };
+    let ahead = runs.map(|run| if run.is_empty() { runs[0] } else { run }.as_ptr());
     for at in 0..count {
-        if quarter == 0 {
-            runs.iter().flat_map(|run| run.get(at * N..at * N + N)).for_each(fetch_ahead);
+        for run in ahead.iter().filter(|_| quarter == 0) {
+            prefetch(
+                run.wrapping_add(at * N).cast::<u8>().wrapping_add(AHEAD),
+                size_of::<[T; N]>(),
+            );
         }
         visit(if at < 4 * quarter { at % 4 * quarter + at / 4 } else { at });
     }
@@ -53,32 +60,50 @@ cfg_if::cfg_if! {
         mod avx2 {
             use std::arch::x86_64::*;
 
-            use super::{Tree, for_each_group};
+            use super::{ABREAST, Tree, for_each_group};
+
+            /// Where a tree's leaves, factors and room start.
+            type Starts<T> = (*const T, Option<*const T>, *mut T);
+
+            impl<T> Tree<'_, T> {
+                /// It must have so many leaves.
+                #[inline(always)]
+                fn starts(&mut self, len: usize) -> Starts<T> {
+                    let factors = self.factors.map(|factors| factors[..len].as_ptr());
+                    (self.leaves[..len].as_ptr(), factors, self.room[..len / (32 / size_of::<T>())].as_mut_ptr().cast())
+                }
+            }
 
             /// Writes the vector of nodes that `$nodes` makes from each square of leaves.
             macro_rules! climb {
                 ($trees:ident, [$float:ty; $lanes:literal], $load:ident $mul:ident $store:ident, |$square:pat_param| $nodes:expr) => {{
-                    let climb = |tree: &mut Tree<'_, $float>, group: usize| {
-                        let vectors = |all: &[$float]| {
-                            let group = &all[group * $lanes * $lanes..][..$lanes * $lanes];
-                            // SAFETY: the group has so many vectors.
-                            std::array::from_fn::<_, $lanes, _>(|at| unsafe { $load(group.as_ptr().add(at * $lanes)) })
+                    const SQUARE: usize = $lanes * $lanes;
+                    // With tests of bounds it would be too long to be inlined.
+                    let climb = |(leaves, factors, room): Starts<$float>, group: usize| {
+                        // SAFETY: each tree has this group, and room for a vector of nodes above it.
+                        let vectors = |all: *const $float| unsafe {
+                            std::array::from_fn::<_, $lanes, _>(|at| $load(all.add(group * SQUARE + at * $lanes)))
                         };
-                        let mut own = vectors(tree.leaves);
-                        if let Some(factors) = tree.factors {
-                            own.iter_mut().zip(vectors(factors)).for_each(|(own, factor)| *own = $mul(*own, factor));
+                        let mut own = vectors(leaves);
+                        if let Some(factors) = factors.map(vectors) {
+                            own = std::array::from_fn(|at| $mul(own[at], factors[at]));
                         }
-                        let ($square, place) = (own, &mut tree.room[group * $lanes..][..$lanes]);
+                        let $square = own;
                         let nodes = $nodes;
-                        // SAFETY: there is room for a vector.
-                        unsafe { $store(place.as_mut_ptr().cast(), nodes) };
+                        // SAFETY: as above.
+                        unsafe { $store(room.add(group * $lanes), nodes) };
                     };
-                    if let [tree] = $trees {
-                        let runs = [tree.leaves, tree.factors.unwrap_or(&[])];
-                        return for_each_group::<_, { $lanes * $lanes }>(runs, |group| climb(tree, group));
-                    }
-                    for group in 0..$trees[0].leaves.len() / ($lanes * $lanes) {
-                        $trees.iter_mut().for_each(|tree| climb(tree, group));
+                    let len = $trees[0].leaves.len();
+                    match $trees {
+                        [tree] => {
+                            let (runs, starts) = ([tree.leaves, tree.factors.unwrap_or(&[])], tree.starts(len));
+                            for_each_group::<_, SQUARE>(runs, |group| climb(starts, group))
+                        }
+                        all => {
+                            let all: &mut [_; ABREAST] = all.try_into().expect("they are one or so many");
+                            let starts = all.each_mut().map(|tree| tree.starts(len));
+                            (0..len / SQUARE).for_each(|group| starts.iter().for_each(|&own| climb(own, group)));
+                        }
                     }
                 }};
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
+use clarray_core::shape::few;
 use smallvec::SmallVec;
 
 use super::routines::{Leaves, Reduce};
@@ -89,12 +90,10 @@ impl<'a> Worker<'a> {
     }
 
     /// The accumulators from `lane` on.
+    #[inline]
     pub fn skip(&self, lanes: &Lanes, lane: usize) -> Lanes {
-        let mut rest = lanes.clone();
-        for (start, field) in rest.iter_mut().zip(&self.reduce.fields) {
-            *start = start.wrapping_add(lane * field.size());
-        }
-        rest
+        let fields = &self.reduce.fields;
+        few(fields.len(), |field| lanes[field].wrapping_add(lane * fields[field].size()))
     }
 
     /// The accumulators in scratch memory, of which there are `count`, from `first` on.
