@@ -243,6 +243,17 @@ fn integers_and_complex_numbers_are_filtered_too() -> Result<()> {
 }
 
 #[apply(check)]
+fn the_mean_of_the_largest_floats_is_finite() -> Result<()> {
+    let large = 1.5 * 2f32.powi(127);
+    let a = Array::full(&device(), [3, 140], large)?;
+    for sides in [[3, 3], [1, 40], [1, 132]] {
+        let means = ndimage::uniform_filter(&a, sides, Pad::Edge)?.to_vec()?;
+        assert!(means.iter().all(|&mean| mean == large), "{sides:?} gives {}", means[0]);
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn a_cast_and_a_dark_frame_cost_no_pass() -> Result<()> {
     let device = isolated(&device());
     let frames = upload::<u16>(&device, &picture(&[2, 20, 53], 9).mapv(|x| 500.0 * (x + 1.0)))?;

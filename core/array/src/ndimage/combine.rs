@@ -28,11 +28,18 @@ pub struct Combiner<'a, 'k> {
     dtype: DType,
     /// A zero of the type of indices.
     origin: Val<'k>,
+    /// For a mean: the power of two that scales its terms, so that their sum cannot overflow, and its divisor.
+    mean: Option<[Val<'k>; 2]>,
 }
 
 impl<'a, 'k> Combiner<'a, 'k> {
     pub fn new(k: Tracer<'k>, pass: &'a Pass, dtype: DType, index: Prim) -> Self {
-        Combiner { k, pass, dtype, origin: k.0.builder.literal(Literal::of(index, 0.0)) }
+        let mean = matches!(pass.combine, Combine::Mean).then(|| {
+            let scale = 1.0 / pass.count().next_power_of_two() as f64;
+            [scale, scale * pass.count() as f64]
+                .map(|it| k.scalar(&[Literal::of(dtype.part(), it)])[0])
+        });
+        Combiner { k, pass, dtype, origin: k.0.builder.literal(Literal::of(index, 0.0)), mean }
     }
 
     /// The result before [`Self::mended`], with a piece of code for each element.
@@ -45,7 +52,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
                 add_product(&sum, &Memory::read(self.k, weights).at(&index), &element(tap))
             }),
             Combine::Mean => {
-                self.mean(taps.iter().fold(zero, |sum, tap| plus(&sum, &element(tap))))
+                self.mean(taps.iter().fold(zero, |sum, tap| self.plus(&sum, &element(tap))))
             }
             Combine::Extreme(op) => self.value(
                 taps.iter().map(key_at).reduce(|a, b| a.binary(*op, b)).expect("it is not empty"),
@@ -94,7 +101,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
                 add_product(sum, &Memory::read(k, weights).at(tap), &element(window, tap))
             }),
             Combine::Mean => {
-                let sums = fold(&zero, &|window, sum, tap| plus(sum, &element(window, tap)));
+                let sums = fold(&zero, &|window, sum, tap| self.plus(sum, &element(window, tap)));
                 sums.into_iter().map(|sum| self.mean(sum)).collect()
             }
             &Combine::Extreme(op) => {
@@ -172,9 +179,12 @@ impl<'a, 'k> Combiner<'a, 'k> {
         }
     }
 
+    fn plus(&self, sum: &[Val<'k>], term: &[Val<'k>]) -> Fields<'k> {
+        add_product(sum, &[self.mean.expect("it is a mean")[0]], term)
+    }
+
     fn mean(&self, sum: Fields<'k>) -> Fields<'k> {
-        let count = word(self.k, Prim::U32, self.pass.count()).cast(self.dtype.part());
-        sum.iter().map(|&part| part / count).collect()
+        sum.iter().map(|&part| part / self.mean.expect("it is a mean")[1]).collect()
     }
 
     /// The inverse of [`key`].
@@ -186,10 +196,6 @@ impl<'a, 'k> Combiner<'a, 'k> {
             key.cast(ty)
         }]
     }
-}
-
-fn plus<'k>(a: &[Val<'k>], b: &[Val<'k>]) -> Fields<'k> {
-    a.iter().zip(b).map(|(&a, &b)| a + b).collect()
 }
 
 /// An integer in the order of the value. The NaNs of negative sign wrap round, so that every NaN is above infinity.
