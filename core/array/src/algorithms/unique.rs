@@ -3,36 +3,48 @@
 use std::fmt;
 
 use clarray_core::engine::sort::{Gives, key, sort};
-use clarray_core::engine::{Graph, Node};
+use clarray_core::engine::{Graph, Node, eval};
 use clarray_core::error::Result;
 use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
 use clarray_core::lower::{Func, Keys};
 use clarray_core::shape::Dims;
 
-use super::scan::Exclusive;
 use super::search::{Side, search};
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Ordered;
 use crate::types::{Array, Expr};
 
-/// All elements in sorted order, and a mask of those that differ from the one before.
-fn runs<T: Element>(x: &Graph) -> Result<(Array<T>, Expr<bool>)> {
-    let (device, axes) = (x.checked_device()?, (0..x.shape().len()).collect::<Dims>());
-    let flat = Layout::contiguous(&[x.layout.len()]);
-    let sorted = sort(x, &axes, false, Gives::Elements)?.view(flat.clone());
+/// All elements in sorted order, along one axis.
+fn all_sorted<T: Element>(x: &Graph) -> Result<Array<T>> {
+    let (axes, flat) = (Dims::from_iter(0..x.shape().len()), Layout::contiguous(&[x.layout.len()]));
+    Ok(Array::new(sort(x, &axes, false, Gives::Elements)?.view(flat)))
+}
+
+/// A mask of those sorted elements that differ from the one before.
+fn are_first<T: Element>(sorted: &Array<T>) -> Result<Expr<bool>> {
     // Keys are equal where the sort found a tie, which `==` is not for NaN.
     let keys = Keys::new(T::DTYPE.part(), false);
-    let words = sorted.view_as(keys.word(), flat);
-    let index = Expr::indices(device, words.shape(), 0);
+    let words = sorted.graph.view_as(keys.word(), sorted.graph.layout.clone());
+    let index = Expr::indices(sorted.device(), words.shape(), 0);
     let previous =
         Node::apply("unique", Func::Gather, keys.word(), [words.table(false)?, (&index - 1).graph]);
     let differs = Expr::<bool>::apply(
         Func::Binary(BinaryOp::NotEqual),
         [key(keys, words), key(keys, previous)],
     );
-    Ok((Array::new(sorted), differs | index.equal(0)))
+    Ok(differs | index.equal(0))
+}
+
+/// Where each run of equal elements starts, and its length.
+fn runs<T: Element>(sorted: &Array<T>) -> Result<[Array<u64>; 2]> {
+    let starts = are_first(sorted)?.nonzero()?;
+    let next = Expr::indices(starts.device(), starts.len(), 0) + 1;
+    let end = Expr::<u64>::apply(Func::Gather, [starts.graph.table(false)?, next.graph.clone()]);
+    let end = next.equal(starts.len() as u64).select(sorted.len() as u64, end);
+    let counts = (end - &starts).eval()?;
+    Ok([starts, counts])
 }
 
 /// What [`unique_all`](Array::unique_all) finds.
@@ -80,8 +92,8 @@ on_both!(
         where
             T: Ordered,
         {
-            let (sorted, is_first) = runs::<T>(&self.graph)?;
-            sorted.compress(is_first)
+            let sorted = all_sorted::<T>(&self.graph)?;
+            sorted.compress(are_first(&sorted)?)
         }
 
         /// As [`unique`](Self::unique), with the number of times that each element occurs.
@@ -90,13 +102,9 @@ on_both!(
         where
             T: Ordered,
         {
-            let (sorted, is_first) = runs::<T>(&self.graph)?;
-            let starts = is_first.nonzero()?;
-            let next = Expr::indices(starts.device(), starts.len(), 0) + 1;
-            let end =
-                Expr::<u64>::apply(Func::Gather, [starts.graph.table(false)?, next.graph.clone()]);
-            let end = next.equal(starts.len() as u64).select(sorted.len() as u64, end);
-            Ok((sorted.take(&starts)?, (end - &starts).eval()?))
+            let sorted = all_sorted::<T>(&self.graph)?;
+            let [starts, counts] = runs(&sorted)?;
+            Ok((sorted.take(&starts)?, counts))
         }
 
         /// As [`unique`](Self::unique), with the place of each element among those, in this array's shape.
@@ -114,9 +122,16 @@ on_both!(
         where
             T: Ordered,
         {
-            let (values, counts) = self.unique_counts()?;
-            let inverse = Array::new(search(&values.graph, self.graph.clone(), Side::Left)?);
-            let indices = self.flatten()?.argsort()?.take(counts.cumsum(Exclusive(0))?)?;
+            let flat = Array::<T>::new(eval(&self.graph)?).flatten()?;
+            let order = flat.argsort()?;
+            let sorted = flat.take(&order)?.eval()?;
+            let [starts, counts] = runs(&sorted)?;
+            let (values, indices) = (sorted.take(&starts)?.eval()?, order.take(&starts)?);
+            let inverse = Array::new(search(
+                &values.graph,
+                flat.reshape(self.graph.shape())?.graph,
+                Side::Left,
+            )?);
             Ok(Unique { values, indices, inverse, counts })
         }
 

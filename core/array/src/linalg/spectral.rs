@@ -26,8 +26,9 @@ fn unit_of(a: &Tensor) -> Result<Tensor> {
 /// Some values in order, and the column of the numbers that they had.
 fn in_order(values: &Tensor, descending: bool) -> Result<[Tensor; 2]> {
     let values = values.eval()?;
-    let sorted = |gives| sort(&values.0, &[values.axis(1)], descending, gives).map(Tensor);
-    Ok([sorted(Gives::Elements)?, sorted(Gives::Positions)?.with_axis(1)])
+    let order =
+        Tensor(sort(&values.0, &[values.axis(1)], descending, Gives::Positions)?).with_axis(1);
+    Ok([values.with_axis(1).take_rows(&order)?.eval()?.without_axis(1), order])
 }
 
 /// The values, and the vectors if they are wanted.
