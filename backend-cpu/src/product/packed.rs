@@ -57,12 +57,14 @@ impl Plan {
                 columns.div_ceil(counts[1]).next_multiple_of(width),
             ]
         };
-        // Larger tiles pack each factor less often, so they are halved only until the threads have equal shares.
+        // Larger tiles pack each factor less often, so they are halved only until the threads have equal
+        // shares, of several if they are still large: one slow core would keep all the others waiting.
         let (mut counts, threads) =
             ([rows, columns].map(|len| len.div_ceil(SIDE)), rayon::current_num_threads());
         loop {
             let ([height, breadth], tiles) = (side(counts), stack * counts[0] * counts[1]);
-            let is_even = tiles.next_multiple_of(threads) * 8 <= tiles * 9;
+            let is_even = tiles.next_multiple_of(threads) * 8 <= tiles * 9
+                && (tiles >= 4 * threads || threads == 1 || height.max(breadth) < SIDE * 3 / 4);
             if is_even
                 || cost(height * breadth) < 2 * TASK_COST
                 || height.max(breadth) <= 2 * width.max(ROWS)

@@ -200,7 +200,7 @@ fn taking_its_group(mut body: Function) -> Function {
     Function { args: vec![Prim::U64], ..body }
 }
 
-/// NVIDIA's compiler gives these no more registers with a struct, as it does to others.
+/// NVIDIA's compiler gives these few more registers with a struct, and others many.
 fn suits_packing(pattern: &Pattern) -> bool {
     matches!(pattern, Pattern::Map | Pattern::Groups(_) | Pattern::Reduce(_) | Pattern::Rows(_))
 }

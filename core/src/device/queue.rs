@@ -96,10 +96,7 @@ impl Device {
     pub(super) fn wait_by(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         self.state.timeline.wait(|| {
             self.state.backlog.end_streak();
-            let failure = self
-                .state
-                .lone_group
-                .and_then(|_| self.state.backlog.with_emptied_batch(|batch| batch.failure.take()));
+            let failure = self.state.backlog.refusal();
             let outcome = wait();
             failure.map_or(outcome, Err)
         })

@@ -65,10 +65,10 @@ impl Layout {
             })
     }
 
-    /// Whether it is [`contiguous`](Self::contiguous) in this shape, as far as that makes a difference.
+    /// Whether it has elements, and they lie as in a [`contiguous`](Self::contiguous) layout of this shape.
     #[inline]
     pub fn is_all_of(&self, shape: &[usize]) -> bool {
-        self.offset == 0 && self.shape.iter().eq(shape) && self.is_contiguous()
+        self.offset == 0 && self.shape.iter().eq(shape) && !self.is_empty() && self.is_contiguous()
     }
 
     /// The number of different elements, which broadcasting does not add to.

@@ -41,6 +41,7 @@ pub const KNOWN: &[Run] = &[
             "closures::reducing::a_struct",
             "fourier::lengths::each_schedule::in_f32",
             "fusion::pairs",
+            "fusion::reductions::a_reduction_that_is_assigned",
             "histograms::counts_and_weighted_sums",
             "histograms::scatter_add_adds_every_value",
             "histograms::sums_of_floats",

@@ -156,6 +156,8 @@ impl Reduce {
                     let is_light = kernel.streams.len() <= 3 && design.accumulator <= 4;
                     let is_deep = is_light && design.copies >= 64 && !tuning.serial;
                     design.depth *= if is_deep { 2 } else { 1 };
+                    // A struct of numbers would take the registers that a deep round of two inputs needs.
+                    design.tuning.packs_numbers &= !is_deep || kernel.streams.len() < 3;
                     fit_depth(design);
                 }
             });

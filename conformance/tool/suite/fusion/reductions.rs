@@ -122,6 +122,44 @@ fn distances_are_never_stored() {
 }
 
 #[apply(check)]
+fn a_reduction_that_is_assigned_goes_straight_to_its_place() -> clarray::Result<()> {
+    let device = isolated(&device());
+    let (a, column) = (noise(&device, &[9, 200], 0), noise(&device, &[1030, 1], 1));
+    let left = noise(&device, &[33 * device.info().compute_units, 8, 1], 2);
+    let right = noise(&device, &[8, 35], 3);
+    let reductions: [&dyn Fn() -> clarray::Result<Array<f32>>; 6] = [
+        &|| a.sum_axis(0),
+        &|| a.max_axis(KeepDims(1)),
+        &|| a.t().sum(),
+        &|| (&a - a.mean_axis(KeepDims(1))?).square().sum_axis(1),
+        &|| (&column * a.at(s![0, ..9])).sum_axis(1),
+        &|| (&left * &right).sum_axis(1),
+    ];
+    for (number, reduce) in reductions.into_iter().enumerate() {
+        let (alone, _, _) = cost_of(&device, || reduce()?.eval());
+        let want = reduce()?.eval()?;
+        let sides = [want.shape(), &[1, 1]].concat();
+        let mut all = Array::full(&device, [2 * sides[0] + 1, sides[1] + 3], 7.0f32)?.eval()?;
+        let (part, mut expected) = (s![1..;-2, 1..-2], all.to_owned()?);
+        expected.slice_mut(part)?.reshape(want.shape())?.assign(&want)?;
+        let (launches, _, _) = cost_of(&device, || {
+            all.slice_mut(part).unwrap().reshape(want.shape()).unwrap().assign(reduce().unwrap())
+        });
+        assert!(bits(all) == bits(expected), "reduction {number}");
+        assert_eq!(launches, alone, "reduction {number}");
+    }
+
+    // One that reads its target, or shares its pass, is stored first.
+    let mut b = Array::from_slice(&device, &[1.0f32, 2.0, 4.0])?;
+    b.assign_at(s![0], b.sum()?)?;
+    let (least, most) = (a.min()?, a.max()?);
+    b.assign_at(s![1], least)?;
+    assert_eq!(cost_of(&device, || most.item()).0, 0);
+    assert_eq!(b.to_vec()?, [7.0, a.min()?.item()?, 4.0]);
+    Ok(())
+}
+
+#[apply(check)]
 fn a_product_that_is_written_as_a_sum_has_the_bits_of_any_other_sum() {
     let device = device();
     let rows = 33 * device.info().compute_units;
