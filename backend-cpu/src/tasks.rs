@@ -5,15 +5,21 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use std::{hint, iter};
 
 use clarray_core::backend::Launch;
 use clarray_core::device::lock;
-use rayon::prelude::*;
+use rayon::Scope;
 
 use crate::memory::{LINE, Memory, Spare, address};
 
 /// The cheap operations on a lane that make one task.
 pub const TASK_COST: usize = 1 << 17;
+
+/// How long a caller waits for the last tasks without sleep, since waking takes about as long.
+const SPIN: Duration = Duration::from_micros(50);
 
 /// The part of `0..len` that task number `task` takes, when each takes `share`.
 pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
@@ -27,9 +33,44 @@ pub fn run_tasks(tasks: usize, task: &(dyn Fn(usize) + Sync)) {
 }
 
 /// Runs tasks that are each worth waking a thread for.
+///
+/// The caller takes its part, where a parallel iterator would put it to sleep and wake it again. Each
+/// thread starts on a run of its own, which in a time loop it finds in its cache, and then helps the others.
 pub fn run_long_tasks(tasks: usize, task: &(dyn Fn(usize) + Sync)) {
-    if tasks == 1 { task(0) } else { (0..tasks).into_par_iter().for_each(task) }
+    let threads = if tasks > 1 { rayon::current_num_threads().min(tasks) } else { 1 };
+    if threads == 1 {
+        return (0..tasks).for_each(task);
+    }
+    let start = |run: usize| run * tasks / threads;
+    let runs = Vec::from_iter((0..threads).map(|run| Next(start(run).into())));
+    let working = AtomicUsize::new(threads);
+    let work = |own: usize| {
+        for run in (own..threads).chain(0..own) {
+            let next = || runs[run].0.fetch_add(1, Relaxed);
+            iter::repeat_with(next).take_while(|&it| it < start(run + 1)).for_each(task);
+        }
+        working.fetch_sub(1, Relaxed);
+    };
+    rayon::in_place_scope(|scope| {
+        spread(scope, 0, threads, &work);
+        let since = Instant::now();
+        while working.load(Relaxed) > 0 && since.elapsed() < SPIN {
+            hint::spin_loop();
+        }
+    });
 }
+
+/// Does the work of one thread, after it has woken two more.
+fn spread<'s>(scope: &Scope<'s>, own: usize, threads: usize, work: &'s (dyn Fn(usize) + Sync)) {
+    for other in 2 * own + 1..threads.min(2 * own + 3) {
+        scope.spawn(move |scope| spread(scope, other, threads, work));
+    }
+    work(own);
+}
+
+/// The next task of a run, in a cache line of its own.
+#[repr(align(128))]
+struct Next(AtomicUsize);
 
 /// Runs a long task for each item, which is given the item and its number.
 pub fn for_each_mut<'a, T: ?Sized + Send + 'a>(
@@ -80,4 +121,24 @@ impl Rooms {
 thread_local! {
     /// The thread's last small room.
     static SPARE: Cell<Option<Memory>> = const { Cell::new(None) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_task_runs_once_whatever_the_threads() {
+        for threads in [1, 2, 5, 16] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            for tasks in [0, 1, 3, 16, 101] {
+                let counts = Vec::from_iter((0..tasks).map(|_| AtomicUsize::new(0)));
+                pool.install(|| run_long_tasks(tasks, &|it| _ = counts[it].fetch_add(1, Relaxed)));
+                assert!(
+                    counts.iter().all(|count| count.load(Relaxed) == 1),
+                    "{tasks} on {threads}"
+                );
+            }
+        }
+    }
 }
