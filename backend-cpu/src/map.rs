@@ -4,15 +4,20 @@ use std::ops::Range;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
+use clarray_core::geometry::Geometry;
 use clarray_core::ir::KernelIr;
 
 use crate::blocks::{Blocks, is_in_place};
 use crate::bypass::Bypass;
 use crate::compile::Routine;
 use crate::machine::Machine;
-use crate::registers::RegisterFile;
+use crate::memory::LINE;
+use crate::registers::{LANES, RegisterFile};
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{TASK_COST, run_tasks, share_of};
+
+/// A load or a store that misses the cache, in cheap operations.
+const MISS: usize = 32;
 
 pub struct Map {
     body: Routine,
@@ -24,6 +29,17 @@ impl Map {
     pub fn new(kernel: &KernelIr) -> Map {
         let (inputs, outputs) = (ports(kernel, false), ports(kernel, true));
         Map { body: Routine::new(kernel, &kernel.body), inputs, outputs }
+    }
+
+    /// The streams that take a cache line for each element, as a column of a matrix does.
+    #[inline]
+    fn scattered(&self, geometry: &Geometry) -> usize {
+        let is_scattered = |port: &&Port| {
+            let step = geometry.stride(port.stream, geometry.fast()) * port.scale;
+            step.unsigned_abs() * port.ty.size() >= LINE
+                && !(port.is_position || port.field > 0 || geometry.is_across(port.stream))
+        };
+        self.inputs.iter().chain(&self.outputs).filter(is_scattered).count()
     }
 
     unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
@@ -70,10 +86,13 @@ impl Kernel for Map {
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
         let geometry = launch.geometry;
+        let is_long = geometry.size(geometry.kept()) > LANES;
+        let scattered = if is_long { self.scattered(geometry) } else { 0 };
         let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
             Blocks::tiles(geometry, self.body.lanes())
         } else {
-            Blocks::runs(geometry, geometry.kept(), self.body.lanes())
+            let most = if scattered > 0 { LANES } else { usize::MAX };
+            Blocks::runs(geometry, geometry.kept(), self.body.lanes().min(most))
         };
         if blocks.count == 1 {
             // SAFETY: passed on to the caller.
@@ -81,11 +100,12 @@ impl Kernel for Map {
             return Ok(Progress::Done);
         }
         let least = match (self.body.has_loop, self.body.walks_tables) {
+            _ if scattered > 0 => 1,
             (true, _) => 1,
             (_, true) => 16,
             _ => 4,
         };
-        let share = (TASK_COST / (blocks.lanes() * self.body.cost)).max(least);
+        let share = (TASK_COST / (blocks.lanes() * (self.body.cost + MISS * scattered))).max(least);
         run_tasks(blocks.count.div_ceil(share), &|task| {
             // SAFETY: passed on to the caller. Each task has blocks of its own.
             unsafe { self.run(launch, &blocks, share_of(task, share, blocks.count)) }
