@@ -1,6 +1,7 @@
 //! NVIDIA's instructions that estimate an inverse. They take a subnormal for zero.
 //!
-//! PTX promises 22 bits in `f32`. In `f64` they look at the upper half of the operand, and give 19.
+//! PTX promises 22 bits in `f32`. In `f64` they look at the upper half of the operand, and give 19.9 bits
+//! or more for each such half (H200, driver 580). A guess needs 17.
 
 use clarray_core::dtype::{Precision, Prim};
 use clarray_core::ir::Intrinsic;
@@ -28,9 +29,14 @@ macro_rules! instruction {
     };
 }
 
+/// Whether a device has these instructions.
+pub fn are_quick(target: Target) -> bool {
+    target.has_warps
+}
+
 /// The instruction for one over a float or over its root, if a device has one.
 pub fn inverse(target: Target, precision: Precision, of_root: bool) -> Option<&'static Intrinsic> {
-    target.has_warps.then_some(match (precision, of_root) {
+    are_quick(target).then_some(match (precision, of_root) {
         (Precision::Single, false) => {
             instruction!("near_inverse_f32", F32, "float", "rcp.approx.ftz.f32", "f")
         }

@@ -9,6 +9,7 @@ use clarray_core::ir::{BinaryOp, Builder, Function, GroupOp, Inst, Op, UnaryOp, 
 
 use super::code::Code;
 use super::draft::{Callee, Draft};
+use super::tuning::Tuning;
 use crate::quirks::{Target, estimates};
 
 fn is_guessed(inst: &Inst) -> bool {
@@ -16,8 +17,11 @@ fn is_guessed(inst: &Inst) -> bool {
 }
 
 /// Whether a body has such operations, and does nothing that must happen only once.
-pub fn can_guess(body: &Function, target: Target) -> bool {
-    target.has_fma && body.code.iter().any(is_guessed) && !body.has(|op| !op.is_pure())
+pub fn can_guess(body: &Function, tuning: Tuning, target: Target) -> bool {
+    tuning.guesses
+        && target.has_fma
+        && body.code.iter().any(is_guessed)
+        && !body.has(|op| !op.is_pure())
 }
 
 /// Computes the elements of one round, and keeps track of whether they are all right.

@@ -5,8 +5,8 @@ use std::thread::available_parallelism;
 use clarray_core::device::{DeviceInfo, DeviceKind};
 use clarray_core::dtype::Prim;
 
-use crate::quirks::Target;
 use crate::quirks::warp::WARP;
+use crate::quirks::{Target, estimates};
 
 /// The local memory in which a sort's group of one has room for its counters and a tile.
 pub const LEAST_LOCAL_MEMORY: usize = 4096;
@@ -43,6 +43,8 @@ pub struct Tuning {
     pub(crate) groups: usize,
     /// How many bytes ahead a group asks for the inputs of a later one, if groups start in order.
     pub(crate) lead: Option<usize>,
+    /// Whether divisions and roots may be [guessed](super::guess), which pays only with quick estimates.
+    pub(crate) guesses: bool,
     /// The most sums that a group keeps in local memory.
     pub(crate) cells: usize,
     /// The most packets that a work-item of a scan holds.
@@ -76,6 +78,7 @@ impl Tuning {
         wide_positions: true,
         groups: 12,
         lead: Some(64),
+        guesses: true,
         cells: 64,
         held: 2,
         patience: Some(0),
@@ -143,6 +146,7 @@ impl Tuning {
             groups: info.compute_units * if serial { 16 } else { 64 },
             // About what memory gives in the time that one load takes.
             lead: target.driver.starts_groups_in_order().then_some(info.compute_units << 14),
+            guesses: estimates::are_quick(target),
             cells: if serial { 1 << 14 } else { 1 << 13 },
             held: if info.kind == DeviceKind::Gpu { 4 } else { 2 },
             // A few milliseconds.

@@ -89,7 +89,8 @@ fn merges(design: &Design, geometry: &Geometry, nodes: usize) -> [Merge; 2] {
         let across = design.across(slots, steps);
         let (tile, slot_groups) = (group_size / across * design.depth, slots.div_ceil(across));
         let most = if serial { groups.max(tile) } else { tile } * MERGED_TILES;
-        let is_last = from > 0 || steps <= most || slot_groups >= groups / 16 && !serial;
+        let fills_device = !serial && slot_groups > groups.div_ceil(16);
+        let is_last = from > 0 || steps <= most || fills_device;
         let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
         Merge { shift: across.ilog2() as usize, slots, slot_groups, steps, from, part_len }
     };
@@ -135,10 +136,9 @@ impl Reduce {
                     design.depth /= 2;
                 }
                 // Where inputs are broadcast, arithmetic takes longer than memory does.
-                design.guesses = !tuning.serial
-                    && sizes_of(kernel, class, Access::Fixed).next().is_some()
+                design.guesses = sizes_of(kernel, class, Access::Fixed).next().is_some()
                     && cost_of(kernel) >= LEAST_GUESSED
-                    && can_guess(&kernel.body, target);
+                    && can_guess(&kernel.body, tuning, target);
                 if reducer.is_exact || design.along_kept() {
                     return;
                 }
@@ -315,7 +315,7 @@ impl OverPairs {
     ) -> OverPairs {
         let inputs = kernel.streams.iter().zip(&class.in_every_row);
         let own: usize = inputs.filter(|pair| !*pair.1).map(|pair| pair.0.dtype().size()).sum();
-        let (cost, guesses) = (cost_of(kernel), can_guess(&kernel.body, target));
+        let (cost, guesses) = (cost_of(kernel), can_guess(&kernel.body, tuning, target));
         let design = Design::new(kernel, class, tuning, |design| {
             design.guesses = guesses;
             design.width = match design.accumulator {
