@@ -339,10 +339,12 @@ impl Tensor {
     /// Subtracts a product in place.
     pub fn subtract(&self, left: &Tensor, right: &Tensor) -> Result<()> {
         let strides = &self.0.layout.strides[self.axis(2)..];
+        // A product stores along its rows. But the order of complex factors shows in the last bit, so it
+        // must not follow the layout of a small matrix, which depends on the device.
+        let is_small = self.sides().iter().all(|&side| side <= dense::SMALL);
         match self.sides() {
             _ if self.0.layout.is_empty() => Ok(()),
-            // A product stores along its rows.
-            [(2..), (2..)] if strides[0] < strides[1] => {
+            [(2..), (2..)] if is_small || strides[0] < strides[1] => {
                 subtract_product(&self.t().0, [&right.t().0, &left.t().0])
             }
             _ => subtract_product(&self.0, [&left.0, &right.0]),
