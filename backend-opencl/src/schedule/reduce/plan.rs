@@ -88,7 +88,9 @@ fn merges(design: &Design, geometry: &Geometry, nodes: usize) -> [Merge; 2] {
     let merge = |steps: usize, from: usize| {
         let across = design.across(slots, steps);
         let (tile, slot_groups) = (group_size / across * design.depth, slots.div_ceil(across));
-        let most = if serial { groups.max(tile) } else { tile } * MERGED_TILES;
+        // The tiles of a lone work-item are so small that a launch takes longer than many of them.
+        let tiles = if group_size == 1 { MOST_TILES } else { MERGED_TILES };
+        let most = if serial { groups.max(tile) } else { tile } * tiles;
         let fills_device = !serial && slot_groups > groups.div_ceil(16);
         let is_last = from > 0 || steps <= most || fills_device;
         let part_len = if is_last { steps } else { tile.max(steps.isqrt().next_power_of_two()) };
