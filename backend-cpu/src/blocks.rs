@@ -26,6 +26,29 @@ impl Block {
     }
 }
 
+/// How a stream moves over some axes.
+#[derive(Clone, Copy)]
+pub struct Course {
+    /// Its stride along the innermost, and whether that alone carries it over them all.
+    pub stride: isize,
+    pub is_even: bool,
+    /// Whether it moves along no other.
+    pub repeats: bool,
+}
+
+impl Course {
+    #[inline]
+    pub fn of(geometry: &Geometry, stream: usize, axes: Range<usize>) -> Course {
+        let stride = |axis| geometry.stride(stream, axis);
+        let mut course = Course { stride: stride(axes.end - 1), is_even: true, repeats: true };
+        for axis in axes.start + 1..axes.end {
+            course.is_even &= stride(axis - 1) == stride(axis) * geometry.dims()[axis] as isize;
+            course.repeats &= stride(axis - 1) == 0;
+        }
+        course
+    }
+}
+
 /// A grid of blocks over `planes` of `height` by `width` elements.
 #[derive(Clone, Copy)]
 pub struct Blocks {
@@ -39,13 +62,24 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Runs of up to `lanes`. They stay within the innermost axis, where inputs can be read in place,
-    /// unless that axis is too short to pay for an instruction's dispatch.
+    /// Runs of up to `lanes`. They stay within the innermost axis, where inputs can be read in place. They
+    /// take several whole runs of it if that copies nothing more, or if one is too short to pay for an instruction's
+    /// dispatch.
     pub fn runs(geometry: &Geometry, axes: Range<usize>, lanes: usize) -> Blocks {
         let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
-        let width = if inner >= LANES / 16 { inner } else { size };
-        let height = if width == size { 1 } else { size / width };
-        Blocks::new(1, height, width, 1, lanes)
+        if size == inner || size == 0 {
+            return Blocks::flat(size, lanes);
+        }
+        let is_free = |stream: usize| {
+            let course = Course::of(geometry, stream, axes.clone());
+            course.is_even || course.repeats || course.stride == 0
+        };
+        if 2 * inner > lanes || inner >= LANES / 16 && !(0..geometry.streams()).all(is_free) {
+            return Blocks::new(1, size / inner, inner, 1, lanes);
+        }
+        // Where it can, a block is whole vectors too.
+        let rows = if lanes >= 16 * inner { lanes / inner / 16 * 16 } else { lanes / inner };
+        Blocks::flat(size, if size <= lanes { size } else { rows * inner })
     }
 
     /// Runs of `lanes` over `size` elements, wherever the axes end.

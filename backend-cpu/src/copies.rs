@@ -13,9 +13,15 @@ pub unsafe fn copy_tile<T: Copy>(
     // SAFETY: the caller vouches for both.
     unsafe {
         if step == 0 && rows > 1 {
-            for row in 0..rows {
-                std::slice::from_raw_parts_mut(to.add(row * columns), columns)
-                    .fill(*from.offset(row as isize * down));
+            // A short row is written with a little of the next, so that the length is a constant.
+            let spilling = if columns <= 4 { rows.saturating_sub(3) } else { 0 };
+            for row in 0..spilling {
+                to.add(row * columns)
+                    .cast::<[T; 4]>()
+                    .write([*from.offset(row as isize * down); 4]);
+            }
+            for row in spilling..rows {
+                copy_run(from.offset(row as isize * down), 0, to.add(row * columns), 1, columns);
             }
         } else if rows > 1 && down != 0 && down.abs() < step.abs() {
             // The outer axis is the near one, so memory is read along it.
@@ -54,6 +60,7 @@ pub unsafe fn copy_run<T: Copy>(
             (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),
             // The parts of complex numbers and of short rows, which a known stride lets the compiler shuffle.
             (4, 1) => (0..len).for_each(|i| to.add(i).write(from.add(4 * i).read())),
+            (3, 1) => (0..len).for_each(|i| to.add(i).write(from.add(3 * i).read())),
             (-2, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(2 * i).read())),
             (2, 1) => (0..len).for_each(|i| to.add(i).write(from.add(2 * i).read())),
             _ => (0..len as isize).for_each(|i| {

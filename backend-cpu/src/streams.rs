@@ -7,7 +7,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{IndexMap, KernelIr, Stream};
 use smallvec::SmallVec;
 
-use crate::blocks::{Block, divide};
+use crate::blocks::{Block, Course, divide};
 use crate::bypass::Bypass;
 use crate::copies::{copy_run, copy_tile};
 use crate::machine::{Gathered, Machine};
@@ -71,36 +71,35 @@ struct Track {
     start: *mut u8,
     /// The position of the first lane of the first block.
     base: isize,
-    /// Its stride along the innermost axis, and whether that alone carries it over all the axes.
-    stride: isize,
-    even: bool,
+    course: Course,
 }
 
 impl<'a> Walker<'a> {
     #[inline]
     pub fn new(launch: &'a Launch<'a>, axes: Range<usize>) -> Walker<'a> {
         let geometry = launch.geometry;
-        let track = |(stream, buffer): (usize, &Option<_>)| {
-            let stride = |axis| geometry.stride(stream, axis);
-            let follows = |axis| stride(axis - 1) == stride(axis) * geometry.dims()[axis] as isize;
-            Track {
-                start: buffer.map_or(std::ptr::null_mut(), address),
-                base: geometry.offset(stream),
-                stride: stride(axes.end - 1),
-                even: (axes.start + 1..axes.end).all(follows),
-            }
+        let track = |(stream, buffer): (usize, &Option<_>)| Track {
+            start: buffer.map_or(std::ptr::null_mut(), address),
+            base: geometry.offset(stream),
+            course: Course::of(geometry, stream, axes.clone()),
         };
         let mut walker = Walker { launch, axes: axes.clone(), tracks: SmallVec::new() };
         launch.streams.iter().enumerate().for_each(|stream| walker.tracks.push(track(stream)));
         walker
     }
 
-    /// Goes to an index, in C order, of the axes that the lanes do not run along.
+    /// Goes back to the start of the axes that the lanes do not run along.
     #[inline]
-    pub fn seek(&mut self, other: Range<usize>, index: usize) {
+    pub fn rewind(&mut self) {
         for (stream, track) in self.tracks.iter_mut().enumerate() {
             track.base = self.launch.geometry.offset(stream);
         }
+    }
+
+    /// Goes to an index, in C order, of such axes.
+    #[inline]
+    pub fn seek(&mut self, other: Range<usize>, index: usize) {
+        self.rewind();
         self.advance(other, index);
     }
 
@@ -122,7 +121,8 @@ impl<'a> Walker<'a> {
     }
 
     /// How far a stream moves to reach an index of some axes.
-    fn distance(&self, stream: usize, axes: Range<usize>, mut index: usize) -> isize {
+    #[inline]
+    pub fn distance(&self, stream: usize, axes: Range<usize>, mut index: usize) -> isize {
         let geometry = self.launch.geometry;
         let mut distance = 0;
         for axis in axes.rev() {
@@ -135,15 +135,15 @@ impl<'a> Walker<'a> {
 
     /// Whether a stream's position is the index itself, apart from where it starts.
     pub fn counts_up(&self, stream: usize) -> bool {
-        self.tracks[stream].even && self.tracks[stream].stride == 1
+        self.tracks[stream].course.is_even && self.tracks[stream].course.stride == 1
     }
 
     /// A stream's position at an index of the lanes' axes.
     #[inline]
     pub fn position(&self, stream: usize, index: usize) -> isize {
         let track = self.tracks[stream];
-        let moved = if track.even {
-            index as isize * track.stride
+        let moved = if track.course.is_even {
+            index as isize * track.course.stride
         } else {
             self.distance(stream, self.axes.clone(), index)
         };
@@ -162,7 +162,7 @@ impl<'a> Walker<'a> {
 
     /// How far a stream moves from one lane of a run to the next.
     pub fn stride(&self, stream: usize) -> isize {
-        self.tracks[stream].stride
+        self.tracks[stream].course.stride
     }
 
     /// How far a stream moves from one run of a block to the next.
@@ -173,7 +173,7 @@ impl<'a> Walker<'a> {
     /// Whether one stride carries a stream over a whole block.
     #[inline]
     pub fn is_one_run(&self, stream: usize, block: Block) -> bool {
-        let even = self.tracks[stream].even;
+        let even = self.tracks[stream].course.is_even;
         if block.rows > 1 {
             return even && block.columns == self.inner_len();
         }
@@ -185,7 +185,7 @@ impl<'a> Walker<'a> {
     pub fn in_place(&self, port: &Port, block: Block) -> Option<*mut u8> {
         let dense = !port.is_position
             && port.maps.is_empty()
-            && port.scale * self.tracks[port.stream].stride == 1;
+            && port.scale * self.tracks[port.stream].course.stride == 1;
         (dense && self.is_one_run(port.stream, block))
             .then(|| self.address(port, self.position(port.stream, block.start)))
     }
@@ -214,7 +214,7 @@ impl<'a> Walker<'a> {
                     (height - row % height, self.position(stream, row * inner));
             }
             let len = (restart + width - column).min(block.len() - lane);
-            visit(lane, row_start + column as isize * self.tracks[stream].stride, len);
+            visit(lane, row_start + column as isize * self.tracks[stream].course.stride, len);
             (lane, row, column) = (lane + len, row + 1, restart);
             (rows_left, row_start) = (rows_left - 1, row_start + step);
         }
@@ -235,10 +235,16 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A block that is one run. A stream that is broadcast comes back to the same one, which nothing writes meanwhile.
+    /// A block that is one run, or one run over and over. A stream that is broadcast comes back to the same one, which
+    /// nothing writes meanwhile.
     #[inline]
     fn run_of(&self, port: &Port, block: Block) -> Option<Gathered> {
-        self.is_one_run(port.stream, block).then(|| Gathered {
+        let repeats = || {
+            self.tracks[port.stream].course.repeats
+                && block.rows == 1
+                && divide(block.start, self.inner_len()).1 == 0
+        };
+        (self.is_one_run(port.stream, block) || repeats()).then(|| Gathered {
             position: self.position(port.stream, block.start),
             stride: self.stride(port.stream),
             len: block.len(),
@@ -271,7 +277,7 @@ impl<'a> Walker<'a> {
         // SAFETY: each run lies within the register, and its positions within the buffer.
         unsafe {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
-            if let Some(block) = self.as_tile(block).filter(|_| run.is_none()) {
+            if !self.is_one_run(port.stream, block) && let Some(block) = self.as_tile(block) {
                 let corner = start.offset(self.position(port.stream, block.start) * port.scale);
                 copy_tile(corner, [self.row_stride(port.stream) * port.scale, step], register, [block.rows, block.columns]);
             } else {
@@ -290,13 +296,14 @@ impl<'a> Walker<'a> {
     /// The same lanes as several runs of one length that are evenly spaced, if they are.
     #[inline]
     fn as_tile(&self, block: Block) -> Option<Block> {
-        let columns = self.inner_len();
-        let is_all =
-            self.axes.len() == 2 && block.start == 0 && block.len().is_multiple_of(columns);
-        match block.rows {
-            1 => is_all.then(|| Block { rows: block.len() / columns, columns, ..block }),
-            _ => Some(block),
+        if block.rows > 1 {
+            return Some(block);
         }
+        let (columns, height) = (self.inner_len(), self.launch.geometry.dims()[self.axes.end - 2]);
+        let ((row, column), (rows, rest)) =
+            (divide(block.start, columns), divide(block.len(), columns));
+        let is_in_plane = divide(row, height).1 + rows <= height;
+        (column == 0 && rest == 0 && is_in_plane).then_some(Block { rows, columns, ..block })
     }
 
     /// Whether a stream's memory runs down the columns of a block.
@@ -430,7 +437,7 @@ impl<'a> Walker<'a> {
         if self.in_place(port, block).is_some_and(|place| place.cast_const() == lanes) {
             return;
         }
-        let step = self.tracks[port.stream].stride * port.scale;
+        let step = self.tracks[port.stream].course.stride * port.scale;
         // SAFETY: each run lies within the lanes, and its positions within the buffer.
         with_type!(port.ty, T in words => unsafe {
             let (lanes, start) = (lanes.cast::<T>(), self.address(port, 0).cast::<T>());

@@ -164,27 +164,40 @@ pub unsafe fn store(
     call: &Call,
     mask: Option<&[u8]>,
 ) {
-    const BATCH: usize = 256;
     let (buffer, len) = launch.tables[column.table];
     let start = address(buffer).wrapping_add(column.offset);
     // SAFETY: see `load`.
     by_size!(ty, Word, Atomic => unsafe {
-        let mut writers = [0u8; BATCH];
-        for first in (0..call.n).step_by(BATCH) {
-            let positions = &call.arg::<u64>(0)[first..call.n.min(first + BATCH)];
-            let (values, mask) = (&call.arg::<Word>(1)[first..], mask.map(|mask| &mask[first..]));
-            // Which lanes write is often random, so they are listed first, without a branch.
-            let mut count = 0;
-            for lane in 0..positions.len() {
-                writers[count % BATCH] = lane as u8;
-                count += usize::from(positions[lane] < len as u64) & mask.map_or(1, |on| on[lane].into());
-            }
-            for &lane in &writers[..count] {
-                let place = start.add(positions[usize::from(lane)] as usize * column.element_size);
-                Atomic::from_ptr(place.cast()).store(values[usize::from(lane)], Relaxed);
+        let runs = call.arg::<u64>(0).chunks(BATCH).zip(call.arg::<Word>(1).chunks(BATCH));
+        for (number, (positions, values)) in runs.enumerate() {
+            let mut left = writers(positions, len as u64, mask.map(|mask| &mask[number * BATCH..]));
+            while left != 0 {
+                let lane = left.trailing_zeros() as usize;
+                let place = start.add(*positions.get_unchecked(lane) as usize * column.element_size);
+                Atomic::from_ptr(place.cast()).store(*values.get_unchecked(lane), Relaxed);
+                left &= left - 1;
             }
         }
     })
+}
+
+/// The lanes that [`writers`] takes.
+const BATCH: usize = 64;
+
+/// A bit for each lane that runs and whose position is below `len`. Which do is often random, so they
+/// are found without a branch.
+#[inline(never)]
+fn writers(positions: &[u64], len: u64, mask: Option<&[u8]>) -> u64 {
+    let mut flags = [0; BATCH];
+    let writes = &mut flags;
+    vectorised!(writes => {
+        writes.iter_mut().zip(positions).for_each(|(writes, &at)| *writes = u8::from(at < len));
+        writes.iter_mut().zip(mask.unwrap_or(&[])).for_each(|(writes, &on)| *writes &= on);
+    });
+    // The product brings the lowest bit of each byte to the top.
+    let packed =
+        |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 8 | packed(bytes))
 }
 
 pub unsafe fn atomic(

@@ -72,11 +72,12 @@ pub use cast::cast;
 pub use float::{mul_add, powi};
 pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_products};
 pub use integer::copy;
+pub use moments::moments_of_rows;
 pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
 pub use statistics::statistic;
-pub use tree::{ABREAST, Factors, ROWS, add_products, add_rows, sum_rows};
+pub use tree::{ABREAST, Factors, ROWS, Rows, add_products, add_rows, sum_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }

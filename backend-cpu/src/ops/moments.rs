@@ -2,12 +2,15 @@
 //! combine two would give.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
+use clarray_core::dtype::Prim;
 use clarray_core::unrolled;
 
+use super::tree::{ROWS, Rows};
 use crate::registers::LONGEST_FOLD;
 use crate::simd::with_fma;
-use crate::vectors::{Part, Plain, Vector, WIDEST};
+use crate::vectors::{Part, Plain, Vector, WIDEST, with_vectors};
 
 /// A sum of squared deviations, a pivot, and the distance from that to the mean.
 type Moments<V> = [V; 3];
@@ -107,4 +110,34 @@ fn root<T: Part>(leaves: &[T]) -> Moments<Scalar<T>> {
 pub fn moments<T: Part>(leaves: &[T]) -> [T; 4] {
     let [spread, pivot, offset] = root(leaves).map(|field| field.0[0]);
     [T::of(leaves.len() as f64), spread, pivot, offset]
+}
+
+/// Writes the count and the [`Moments`] of each column of some rows of `width` floats.
+///
+/// # Safety
+/// The rows and the places must have so many floats, and not overlap.
+pub unsafe fn moments_of_rows(ty: Prim, rows: Rows, to: [*mut u8; 4], width: usize) {
+    let whole = width - width % WIDEST;
+    // SAFETY: passed on to the caller.
+    with_type!(ty, T in floats => unsafe {
+        with_vectors!(by_columns[T](rows, to, 0..whole));
+        by_columns::<Scalar<T>>(rows, to, whole..width);
+    })
+}
+
+#[inline(always)]
+unsafe fn by_columns<V: Vector<Part: Part>>(rows: Rows, to: [*mut u8; 4], columns: Range<usize>) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let one = V::splat(V::Part::of(1.0));
+        for bytes in columns.step_by(V::WIDTH).map(|column| column * size_of::<V::Part>()) {
+            let mut nodes = [leaf(one); ROWS];
+            unrolled!(ROW in [0 1 2 3 4 5 6 7] < ROWS => {
+                nodes[ROW] = leaf(rows[ROW].add(bytes).cast::<V>().read_unaligned())
+            });
+            let [spread, pivot, offset] = join_all(nodes, ROWS, one);
+            let fields = [one.constant(ROWS as f64), spread, pivot, offset];
+            unrolled!(AT in [0 1 2 3] < 4 => to[AT].add(bytes).cast::<V>().write_unaligned(fields[AT]));
+        }
+    }
 }

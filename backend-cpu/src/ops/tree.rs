@@ -243,8 +243,8 @@ fn root<T: Summand>(tree: Tree<'_, T>, mut climbed: Option<(usize, usize)>) -> O
 /// The rows that [`add_rows`] makes one of.
 pub const ROWS: usize = 8;
 
-/// The first element of some rows, and the elements from one row to the next.
-pub type Rows = (*const u8, isize);
+/// The first element of each of so many rows.
+pub type Rows = [*const u8; ROWS];
 
 /// What each element of a row is multiplied by.
 #[derive(Clone, Copy)]
@@ -260,7 +260,7 @@ pub enum Factors {
 /// Each must hold its rows, and the result must overlap none.
 pub unsafe fn add_products(ty: Prim, terms: Rows, factors: Factors, to: *mut u8, width: usize) {
     with_type!(ty, T in floats => {
-        let starts = |(first, step): Rows| std::array::from_fn::<_, ROWS, _>(|row| first.cast::<T>().wrapping_offset(row as isize * step));
+        let starts = |rows: Rows| rows.map(|row| row.cast::<T>());
         macro_rules! sum {
             (|$row:ident, $at:ident| $term:expr) => {
                 // SAFETY: passed on to the caller.

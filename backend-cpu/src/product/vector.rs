@@ -9,7 +9,7 @@ use super::routines::Product;
 use crate::blocks::Block;
 use crate::ops::with_type;
 use crate::runner::Runner;
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 use crate::streams::{Port, Walker};
 use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
@@ -86,6 +86,7 @@ impl<T: Part> Matrix<T> {
         vectorised!(sums => unsafe {
             for (number, &group) in groups.iter().enumerate() {
                 let runs: [_; TOGETHER] = std::array::from_fn(|more| self.at(0, number * TOGETHER + more));
+                fetch_ahead(runs[0], self.steps[1], TOGETHER);
                 for (at, sum) in sums.iter_mut().enumerate() {
                     unrolled!(K in [0 1 2 3] < TOGETHER => *sum = runs[K].add(at).read().mul_add(group[K], *sum));
                 }
@@ -105,6 +106,7 @@ impl<T: Part> Matrix<T> {
             let rows: [_; WIDEST] =
                 std::array::from_fn(|more| self.at((first + more).min(count - 1), 0));
             let mut own = [T::zero(); WIDEST];
+            fetch_ahead(rows[0], self.steps[0], WIDEST);
             // SAFETY: passed on to the caller.
             unsafe {
                 for term in (0..whole).map(|number| number * V::WIDTH) {
@@ -128,5 +130,15 @@ impl<T: Part> Matrix<T> {
                 }
             }
         }
+    }
+}
+
+/// Fetches what comes a little after some rows, if they are so short that a processor takes them for
+/// one run of memory which is read out of order.
+#[inline(always)]
+fn fetch_ahead<T>(first: *const T, step: isize, rows: usize) {
+    let bytes = step.unsigned_abs() * size_of::<T>();
+    if bytes <= 1024 {
+        prefetch(first.cast::<u8>().wrapping_add(8192), rows * bytes);
     }
 }

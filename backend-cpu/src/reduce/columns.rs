@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::Reduce;
 use super::stack::Stack;
 use super::worker::Worker;
-use crate::blocks::{Block, Blocks, divide};
-use crate::ops::{self, Factors, ROWS};
+use crate::blocks::{Blocks, divide};
+use crate::ops::ROWS;
 use crate::registers::LANES;
 use crate::streams::{Port, Walker};
 use crate::tasks::{run_tasks, share_of};
@@ -57,37 +57,6 @@ fn stackable_rows(reduce: &Reduce, geometry: &Geometry, lanes: usize) -> usize {
     }
 }
 
-/// Sums [`ROWS`] rows from the walker's on, if a native loop can do that
-/// from the inputs' own memory.
-unsafe fn add_rows(reduce: &Reduce, walker: &Walker<'_>, block: Block, to: *mut u8) -> Option<()> {
-    let (geometry, (first, second)) = (walker.launch.geometry, reduce.factors?);
-    (reduce.adds_floats && geometry.reduced().len() == 1).then_some(())?;
-    let rows = |input: usize| {
-        let port = &reduce.inputs[input];
-        let step = geometry.stride(port.stream, geometry.reduced().start);
-        Some((walker.in_place(port, block)?.cast_const(), step))
-    };
-    let factors = |input: usize| {
-        let port = &reduce.inputs[input];
-        let is_one = port.is_whole_element()
-            && geometry.kept().all(|axis| geometry.stride(port.stream, axis) == 0);
-        let first = walker.address(port, walker.position(port.stream, block.start)).cast_const();
-        let each_row = is_one.then(|| {
-            Factors::OfRows((first, geometry.stride(port.stream, geometry.reduced().start)))
-        });
-        each_row.or_else(|| rows(input).map(Factors::OfElements))
-    };
-    let (terms, factors) = match second {
-        None => (rows(first)?, Factors::None),
-        Some(second) => {
-            rows(first).zip(factors(second)).or_else(|| rows(second).zip(factors(first)))?
-        }
-    };
-    // SAFETY: the caller vouches that the launch has so many rows left, and that `to` is a register.
-    unsafe { ops::add_products(reduce.fields[0], terms, factors, to, block.len()) };
-    Some(())
-}
-
 /// # Safety
 /// The launch must be valid for the reduction.
 pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
@@ -98,6 +67,11 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let share = (reduce.task_len(geometry) / (blocks.lanes() * part_len.min(len).max(1))).max(1);
     let groups = blocks.count.div_ceil(share);
     let together = stackable_rows(reduce, geometry, blocks.lanes()).min(part_len);
+    // Only sums fold quickly once they are stacked.
+    let native = reduce.native.as_ref().filter(|all| {
+        (together == 1 || !reduce.adds_floats)
+            && all.iter().all(|(_, each)| each.runs_along_kept(&reduce.inputs, geometry))
+    });
 
     let moves = |&arg: &usize| {
         let Port { stream, maps, .. } = &reduce.inputs[arg];
@@ -116,16 +90,18 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
             for block in share_of(group, share, blocks.count).map(|block| blocks.get(block)) {
                 let (mut rows, n) = (share_of(part, part_len, len), block.len());
                 stack.clear();
-                while together == 1 && rows.len() >= ROWS {
-                    walker.seek(geometry.reduced(), rows.start);
-                    let Some(()) = add_rows(reduce, &walker, block, node[0]) else { break };
+                walker.rewind();
+                while let Some(all) = native.filter(|_| rows.len() >= ROWS) {
+                    for &(field, each) in all {
+                        each.fold(&reduce.inputs, &walker, (block, rows.start), &node[field..]);
+                    }
                     stack.push(&mut worker, &node, n);
                     rows.start += ROWS;
                 }
                 stack.restart();
                 // What does not move along the reduced axes is loaded once.
-                for arg in (0..reduce.inputs.len()).filter(|arg| len > 0 && !moving.contains(arg)) {
-                    walker.seek(geometry.reduced(), 0);
+                let is_fixed = |arg: &usize| !rows.is_empty() && !moving.contains(arg);
+                for arg in (0..reduce.inputs.len()).filter(is_fixed) {
                     walker.load(&mut worker.body, arg, &reduce.inputs[arg], block);
                 }
                 let load = |worker: &mut Worker<'_>, walker: &Walker<'_>| {

@@ -5,6 +5,7 @@
 
 mod columns;
 mod lines;
+mod native;
 mod routines;
 mod rows;
 pub mod stack;

@@ -2,8 +2,9 @@
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic, Value};
+use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic};
 
+use super::native::Native;
 use crate::blocks::Blocks;
 use crate::compile::Routine;
 use crate::ops::{self, Beats, Fold, Locate};
@@ -30,8 +31,8 @@ pub struct Reduce {
     pub is_exact: bool,
     /// Whether `combine` only adds floats, each field for itself.
     pub adds_floats: bool,
-    /// If an element's accumulator is one input or the product of two, those inputs.
-    pub factors: Option<(usize, Option<usize>)>,
+    /// All the fields of an accumulator, if native loops can make them from the inputs.
+    pub native: Option<Vec<(usize, Native)>>,
 }
 
 /// Folds a block straight from its values, which is far less work than making an accumulator of each.
@@ -114,7 +115,7 @@ impl Reduce {
             fields: reducer.neutral.result_types(),
             fieldwise: fieldwise(&reducer.combine, ops::fold),
             search: search(kernel, reducer),
-            factors: factors(element),
+            native: Native::all(element, reducer),
             is_exact: reducer.is_exact,
             adds_floats: fieldwise(&reducer.combine, |op, ty| {
                 (op == BinaryOp::Add && ty.is_float()).then_some(())
@@ -155,19 +156,6 @@ pub fn fieldwise<L>(
     pick: impl Fn(BinaryOp, Prim) -> Option<L>,
 ) -> Option<Vec<L>> {
     Reducer::fieldwise(combine)?.into_iter().map(|(op, ty)| pick(op, ty)).collect()
-}
-
-fn factors(element: &Function) -> Option<(usize, Option<usize>)> {
-    let arg =
-        |value: Value| if let Op::Arg(arg) = element.code[value.0].op { Some(arg) } else { None };
-    let &[term] = &element.results[..] else { return None };
-    element.code.iter().all(|inst| inst.op.is_pure()).then_some(())?;
-    match &element.code[term.0] {
-        product if product.op == Op::Binary(BinaryOp::Mul) => {
-            Some((arg(product.args[0])?, Some(arg(product.args[1])?)))
-        }
-        _ => Some((arg(term)?, None)),
-    }
 }
 
 fn search(kernel: &KernelIr, reducer: &Reducer) -> Option<Search> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 
+use super::native::Native;
 use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
@@ -92,9 +93,10 @@ unsafe fn sum_abreast(
     first: usize,
     to: *mut u8,
 ) -> Option<()> {
-    let (geometry, (terms, factors)) = (walker.launch.geometry, reduce.factors?);
+    let &[(_, Native::Sum(terms, factors))] = reduce.native.as_deref()? else { return None };
+    let geometry = walker.launch.geometry;
     let len = geometry.size(geometry.reduced());
-    (reduce.adds_floats && (LANES..=LONGEST_FOLD).contains(&len)).then_some(())?;
+    (LANES..=LONGEST_FOLD).contains(&len).then_some(())?;
     let mut rows = [(std::ptr::null(), None); ABREAST];
     for (row, runs) in (first..).zip(&mut rows) {
         walker.seek(geometry.kept(), row);
