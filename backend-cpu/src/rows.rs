@@ -9,6 +9,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{self, KernelIr};
+use clarray_core::shape::few;
 
 use crate::blocks::{Block, is_in_place};
 use crate::bypass::Bypass;
@@ -186,7 +187,7 @@ impl<'a> Task<'a> {
     unsafe fn load(&mut self, stage: usize, piece: usize, block: Block) {
         let inputs = &self.rows.inputs;
         let handed = self.rows.handed.iter().take_while(|handed| handed.stage < stage).count();
-        let lanes = Lanes::from_iter((0..handed).map(|number| self.lanes(number, piece)));
+        let lanes: Lanes = few(handed, |number| self.lanes(number, piece));
         let machine =
             self.workers.get_mut(stage).map_or(&mut self.body, |worker| &mut worker.0.body);
         lanes

@@ -8,6 +8,7 @@ use clarray_core::ir::BinaryOp;
 
 use crate::memory::address;
 use crate::ops::{self, Call, with_type};
+use crate::registers::LANES;
 use crate::simd::vectorised;
 
 /// Where one field of a table's elements lies.
@@ -168,27 +169,26 @@ pub unsafe fn store(
     let start = address(buffer).wrapping_add(column.offset);
     // SAFETY: see `load`.
     by_size!(ty, Word, Atomic => unsafe {
-        let runs = call.arg::<u64>(0).chunks(BATCH).zip(call.arg::<Word>(1).chunks(BATCH));
+        let runs = call.arg::<u64>(0).chunks(LANES).zip(call.arg::<Word>(1).chunks(LANES));
         for (number, (positions, values)) in runs.enumerate() {
-            let mut left = writers(positions, len as u64, mask.map(|mask| &mask[number * BATCH..]));
-            while left != 0 {
-                let lane = left.trailing_zeros() as usize;
-                let place = start.add(*positions.get_unchecked(lane) as usize * column.element_size);
-                Atomic::from_ptr(place.cast()).store(*values.get_unchecked(lane), Relaxed);
-                left &= left - 1;
+            let mask = mask.map(|mask| &mask[number * LANES..]);
+            for (word, mut left) in writers(positions, len as u64, mask).into_iter().enumerate() {
+                while left != 0 {
+                    let lane = word * 64 + left.trailing_zeros() as usize;
+                    let place = start.add(positions[lane] as usize * column.element_size);
+                    Atomic::from_ptr(place.cast()).store(values[lane], Relaxed);
+                    left &= left - 1;
+                }
             }
         }
     })
 }
 
-/// The lanes that [`writers`] takes.
-const BATCH: usize = 64;
-
 /// A bit for each lane that runs and whose position is below `len`. Which do is often random, so they
 /// are found without a branch.
 #[inline(never)]
-fn writers(positions: &[u64], len: u64, mask: Option<&[u8]>) -> u64 {
-    let mut flags = [0; BATCH];
+fn writers(positions: &[u64], len: u64, mask: Option<&[u8]>) -> [u64; LANES / 64] {
+    let (mut flags, mut words) = ([0; LANES], [0; LANES / 64]);
     let writes = &mut flags;
     vectorised!(writes => {
         writes.iter_mut().zip(positions).for_each(|(writes, &at)| *writes = u8::from(at < len));
@@ -197,7 +197,12 @@ fn writers(positions: &[u64], len: u64, mask: Option<&[u8]>) -> u64 {
     // The product brings the lowest bit of each byte to the top.
     let packed =
         |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 8 | packed(bytes))
+    for (word, flags) in
+        words[..positions.len().div_ceil(64)].iter_mut().zip(flags.as_chunks::<64>().0)
+    {
+        *word = flags.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 8 | packed(bytes));
+    }
+    words
 }
 
 pub unsafe fn atomic(

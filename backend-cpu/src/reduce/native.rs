@@ -4,7 +4,7 @@
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, Function, Op, Reducer, Statistic, Value};
 
-use crate::blocks::Block;
+use crate::blocks::{Block, divide};
 use crate::ops::{self, Factors, ROWS};
 use crate::streams::{Port, Walker};
 use crate::vectors::WIDEST;
@@ -120,18 +120,27 @@ struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    #[inline]
     fn new(port: &'a Port, walker: &Walker<'_>, first: usize) -> Steps<'a> {
-        let reduced = || walker.launch.geometry.reduced();
-        let moved = std::array::from_fn(|step| {
-            walker.distance(port.stream, reduced(), first + step) * port.ty.size() as isize
-        });
+        let (geometry, mut moved) = (walker.launch.geometry, [0; ROWS]);
+        let (last, size) = (geometry.rank() - 1, port.ty.size() as isize);
+        let (stride, len) = (geometry.stride(port.stream, last), geometry.dims()[last]);
+        // What is left of a run of the last axis takes no division.
+        let (mut distance, mut left) = (0, 0);
+        for (step, moved) in (first..).zip(&mut moved) {
+            if left == 0 {
+                distance = walker.distance(port.stream, geometry.reduced(), step);
+                left = len - divide(step, len).1;
+            }
+            (*moved, distance, left) = (distance * size, distance + stride, left - 1);
+        }
         Steps { port, moved }
     }
 
-    #[inline]
+    #[inline(always)]
     fn rows(&self, walker: &Walker<'_>, index: usize) -> ops::Rows {
         let start = walker.address(self.port, walker.position(self.port.stream, index));
-        self.moved.map(|bytes| start.wrapping_offset(bytes).cast_const())
+        let mut rows = [start.cast_const(); ROWS];
+        rows.iter_mut().zip(self.moved).for_each(|(row, bytes)| *row = row.wrapping_offset(bytes));
+        rows
     }
 }
