@@ -28,7 +28,7 @@ impl Block {
 
 /// How a stream moves over some axes.
 #[derive(Clone, Copy)]
-pub struct Course {
+pub struct Movement {
     /// Its stride along the innermost, and whether that alone carries it over them all.
     pub stride: isize,
     pub is_even: bool,
@@ -36,16 +36,16 @@ pub struct Course {
     pub repeats: bool,
 }
 
-impl Course {
+impl Movement {
     #[inline]
-    pub fn of(geometry: &Geometry, stream: usize, axes: Range<usize>) -> Course {
+    pub fn of(geometry: &Geometry, stream: usize, axes: Range<usize>) -> Movement {
         let stride = |axis| geometry.stride(stream, axis);
-        let mut course = Course { stride: stride(axes.end - 1), is_even: true, repeats: true };
+        let mut movement = Movement { stride: stride(axes.end - 1), is_even: true, repeats: true };
         for axis in axes.start + 1..axes.end {
-            course.is_even &= stride(axis - 1) == stride(axis) * geometry.dims()[axis] as isize;
-            course.repeats &= stride(axis - 1) == 0;
+            movement.is_even &= stride(axis - 1) == stride(axis) * geometry.dims()[axis] as isize;
+            movement.repeats &= stride(axis - 1) == 0;
         }
-        course
+        movement
     }
 }
 
@@ -71,8 +71,8 @@ impl Blocks {
             return Blocks::flat(size, lanes);
         }
         let is_free = |stream: usize| {
-            let course = Course::of(geometry, stream, axes.clone());
-            course.is_even || course.repeats || course.stride == 0
+            let movement = Movement::of(geometry, stream, axes.clone());
+            movement.is_even || movement.repeats || movement.stride == 0
         };
         if 2 * inner > lanes || inner >= LANES / 16 && !(0..geometry.streams()).all(is_free) {
             return Blocks::new(1, size / inner, inner, 1, lanes);

@@ -7,7 +7,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{IndexMap, KernelIr, Stream};
 use smallvec::SmallVec;
 
-use crate::blocks::{Block, Course, divide};
+use crate::blocks::{Block, Movement, divide};
 use crate::bypass::Bypass;
 use crate::copies::{copy_run, copy_tile};
 use crate::machine::{Gathered, Machine};
@@ -71,7 +71,7 @@ struct Track {
     start: *mut u8,
     /// The position of the first lane of the first block.
     base: isize,
-    course: Course,
+    movement: Movement,
 }
 
 impl<'a> Walker<'a> {
@@ -81,7 +81,7 @@ impl<'a> Walker<'a> {
         let track = |(stream, buffer): (usize, &Option<_>)| Track {
             start: buffer.map_or(std::ptr::null_mut(), address),
             base: geometry.offset(stream),
-            course: Course::of(geometry, stream, axes.clone()),
+            movement: Movement::of(geometry, stream, axes.clone()),
         };
         let mut walker = Walker { launch, axes: axes.clone(), tracks: SmallVec::new() };
         launch.streams.iter().enumerate().for_each(|stream| walker.tracks.push(track(stream)));
@@ -135,15 +135,15 @@ impl<'a> Walker<'a> {
 
     /// Whether a stream's position is the index itself, apart from where it starts.
     pub fn counts_up(&self, stream: usize) -> bool {
-        self.tracks[stream].course.is_even && self.tracks[stream].course.stride == 1
+        self.tracks[stream].movement.is_even && self.tracks[stream].movement.stride == 1
     }
 
     /// A stream's position at an index of the lanes' axes.
     #[inline]
     pub fn position(&self, stream: usize, index: usize) -> isize {
         let track = self.tracks[stream];
-        let moved = if track.course.is_even {
-            index as isize * track.course.stride
+        let moved = if track.movement.is_even {
+            index as isize * track.movement.stride
         } else {
             self.distance(stream, self.axes.clone(), index)
         };
@@ -162,7 +162,7 @@ impl<'a> Walker<'a> {
 
     /// How far a stream moves from one lane of a run to the next.
     pub fn stride(&self, stream: usize) -> isize {
-        self.tracks[stream].course.stride
+        self.tracks[stream].movement.stride
     }
 
     /// How far a stream moves from one run of a block to the next.
@@ -173,7 +173,7 @@ impl<'a> Walker<'a> {
     /// Whether one stride carries a stream over a whole block.
     #[inline]
     pub fn is_one_run(&self, stream: usize, block: Block) -> bool {
-        let even = self.tracks[stream].course.is_even;
+        let even = self.tracks[stream].movement.is_even;
         if block.rows > 1 {
             return even && block.columns == self.inner_len();
         }
@@ -185,7 +185,7 @@ impl<'a> Walker<'a> {
     pub fn in_place(&self, port: &Port, block: Block) -> Option<*mut u8> {
         let dense = !port.is_position
             && port.maps.is_empty()
-            && port.scale * self.tracks[port.stream].course.stride == 1;
+            && port.scale * self.tracks[port.stream].movement.stride == 1;
         (dense && self.is_one_run(port.stream, block))
             .then(|| self.address(port, self.position(port.stream, block.start)))
     }
@@ -214,7 +214,7 @@ impl<'a> Walker<'a> {
                     (height - row % height, self.position(stream, row * inner));
             }
             let len = (restart + width - column).min(block.len() - lane);
-            visit(lane, row_start + column as isize * self.tracks[stream].course.stride, len);
+            visit(lane, row_start + column as isize * self.tracks[stream].movement.stride, len);
             (lane, row, column) = (lane + len, row + 1, restart);
             (rows_left, row_start) = (rows_left - 1, row_start + step);
         }
@@ -240,7 +240,7 @@ impl<'a> Walker<'a> {
     #[inline]
     fn run_of(&self, port: &Port, block: Block) -> Option<Gathered> {
         let repeats = || {
-            self.tracks[port.stream].course.repeats
+            self.tracks[port.stream].movement.repeats
                 && block.rows == 1
                 && divide(block.start, self.inner_len()).1 == 0
         };
@@ -437,7 +437,7 @@ impl<'a> Walker<'a> {
         if self.in_place(port, block).is_some_and(|place| place.cast_const() == lanes) {
             return;
         }
-        let step = self.tracks[port.stream].course.stride * port.scale;
+        let step = self.tracks[port.stream].movement.stride * port.scale;
         // SAFETY: each run lies within the lanes, and its positions within the buffer.
         with_type!(port.ty, T in words => unsafe {
             let (lanes, start) = (lanes.cast::<T>(), self.address(port, 0).cast::<T>());

@@ -79,6 +79,24 @@ fn a_row_and_a_column_broadcast_onto_a_matrix_of_any_size() {
 }
 
 #[apply(check)]
+fn short_rows_take_what_is_broadcast_along_any_of_three_axes() {
+    let device = device();
+    for columns in [2, 3, 4, 5, 40] {
+        let whole = [3, (max_elements() / (3 * columns)).min(701), columns];
+        let host = |axes: usize| {
+            let shape = [0, 1, 2].map(|axis| if axes >> axis & 1 == 1 { whole[axis] } else { 1 });
+            Array3::from_shape_fn(shape, |(i, j, k)| (i * 5003 + j * 7 + k * axes) as i32)
+        };
+        let operands = [1, 2, 3, 4, 5, 6, 7].map(host);
+        let upload = |host| Array::from_ndarray(&device, host).unwrap();
+        let all = upload(&operands[6]).into_expr();
+        let got = operands[..6].iter().fold(all, |sum, each| sum * 3 + upload(each));
+        let want = operands[..6].iter().fold(operands[6].clone(), |sum, each| sum * 3 + each);
+        assert_eq!(got.to_ndarray().unwrap(), want.into_dyn(), "{whole:?}");
+    }
+}
+
+#[apply(check)]
 fn an_output_larger_than_the_caches_is_written_whole() {
     // On the CPU backend this is just enough for stores to go around the caches.
     let (rows, columns) = (max_elements() / 70, 1001);

@@ -172,6 +172,36 @@ fn a_product_that_is_written_as_a_sum_has_the_bits_of_any_other_sum() {
 }
 
 #[apply(check)]
+fn columns_have_the_bits_of_the_same_terms_in_rows() -> clarray::Result<()> {
+    let device = device();
+    // Windows of an image, so that neither the two reduced axes nor the two kept ones are one run.
+    for [high, wide, rows, columns] in
+        [[1, 8, 1, 16], [3, 7, 5, 19], [9, 3, 2, 530], [1, 70, 3, 33]]
+    {
+        let whole = noise(&device, &[high, wide + 1, rows, columns + 2], 0);
+        let x = whole.slice(s![.., 1.., .., 1..-1])?;
+        if x.len() > max_elements() {
+            continue;
+        }
+        let in_rows = |terms: Expr<f32>| {
+            terms.permuted_axes([2, 3, 0, 1])?.reshape([rows, columns, high * wide])?.eval()
+        };
+        let others = [[high, wide, 1, 1], [high, wide, rows, 1], [high, wide, 1, columns]];
+        for factors in others.map(|shape| noise(&device, &shape, 1)) {
+            let want = in_rows(&x * &factors)?.sum_axis(2)?;
+            assert!(bits((&factors * &x).sum_axis([0, 1])?) == bits(want), "{:?}", factors.shape());
+        }
+        let stored = in_rows(x.clone().into())?;
+        let want = [stored.mean_axis(2)?, stored.var_axis(2, 0)?].map(bits);
+        for x in [x.to_owned()?, x] {
+            let got = [x.mean_axis([0, 1])?, x.var_axis([0, 1], 0)?].map(bits);
+            assert!(got == want, "{:?} with strides {:?}", x.shape(), x.strides());
+        }
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn the_first_few_are_those_of_a_whole_sort() {
     let device = device();
     let mut values = noise(&device, &[40_003], 0).to_vec().unwrap();
