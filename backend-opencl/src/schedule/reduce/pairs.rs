@@ -66,20 +66,30 @@ pub fn reduce<'b>(streams: &Streams<'b>, task: Index<'b>) {
             code.unrolled("k", width, |k| totals.write(k, &round.read(k)));
         });
     };
-    code.range("first", start, stop, depth, |first| {
-        let (end, undone) = (first + depth, code.counter("undone", first));
-        if depth > 1 {
+    // The steps of a round that is not whole, or is in doubt, are each a node of their own.
+    let singly = |from: Index<'b>, to: Index<'b>| {
+        let add_one = |step| add(step, 1, Guesses::new(code, false));
+        code.range_with("step", [from, to, code.index(1)], Unroll::By(1), add_one);
+    };
+    if streams.design.guesses && depth > 1 {
+        code.range("first", start, stop, depth, |first| {
+            let (end, undone) = (first + depth, code.counter("undone", first));
             code.when(end.le(stop), || {
-                let guesses = Guesses::new(code, streams.design.guesses);
+                let guesses = Guesses::new(code, true);
                 add(first, depth, guesses);
                 undone.set(end.only_if(guesses.are_sure(), first));
             });
+            singly(undone.get(), end.min(stop));
+        });
+    } else {
+        let whole = (stop & !(depth - 1)).named("whole");
+        code.range("first", start, whole, depth, |first| {
+            add(first, depth, Guesses::new(code, false))
+        });
+        if depth > 1 {
+            singly(whole, stop);
         }
-        // The steps of any other round are each a node of their own.
-        let steps = [undone.get(), end.min(stop), code.index(1)];
-        let singly = |step| add(step, 1, Guesses::new(code, false));
-        code.range_with("step", steps, Unroll::By(1), singly);
-    });
+    }
 
     code.unrolled("k", width, |k| {
         code.when(row(k).lt(rows), || {

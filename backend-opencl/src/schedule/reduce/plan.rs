@@ -320,6 +320,8 @@ impl OverPairs {
         let (cost, guesses) = (cost_of(kernel), can_guess(&kernel.body, tuning, target));
         let design = Design::new(kernel, class, tuning, |design| {
             design.guesses = guesses;
+            // A struct of numbers would take registers from the inputs that are held.
+            design.tuning.packs_numbers &= guesses || own <= 16;
             design.width = match design.accumulator {
                 _ if own > 64 || cost > 128 => 1,
                 ..=16 => tuning.held,
