@@ -41,6 +41,9 @@ pub struct Tuning {
     pub(crate) wide_positions: bool,
     /// The work-groups that keep the device busy.
     pub(crate) groups: usize,
+    /// The most rounds, of all its work-items together, that one group takes to merge a reduction's
+    /// nodes. More are merged sooner in two launches.
+    pub(crate) merged: usize,
     /// How many bytes ahead a group asks for the inputs of a later one, if groups start in order.
     pub(crate) lead: Option<usize>,
     /// Whether divisions and roots may be [guessed](super::guess), which pays only with quick estimates.
@@ -77,6 +80,7 @@ impl Tuning {
         wide: true,
         wide_positions: true,
         groups: 12,
+        merged: 32,
         lead: Some(64),
         guesses: true,
         cells: 64,
@@ -144,6 +148,7 @@ impl Tuning {
             has_feeder: info.kind == DeviceKind::Gpu
                 && available_parallelism().is_ok_and(|cores| cores.get() > 2),
             groups: info.compute_units * if serial { 16 } else { 64 },
+            merged: 1024,
             // About what memory gives in the time that one load takes.
             lead: target.driver.starts_groups_in_order().then_some(info.compute_units << 14),
             guesses: estimates::are_quick(target),

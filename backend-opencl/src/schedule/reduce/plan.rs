@@ -31,9 +31,6 @@ const HELD_BYTES: usize = 256;
 /// The cost from which a body that broadcasts is worth guesses.
 const LEAST_GUESSED: usize = 12;
 
-/// The most tiles that one group merges. More are merged sooner in two launches.
-const MERGED_TILES: usize = 4;
-
 /// The steps of each way to read the elements: that, and the two merges that may follow it.
 const STEPS: usize = 3;
 
@@ -83,13 +80,13 @@ fn merge_design(kernel: &KernelIr, first: &Design) -> Design {
 
 /// The two merges of so many nodes for each slot. One that has a single node is not launched.
 fn merges(design: &Design, geometry: &Geometry, nodes: usize) -> [Merge; 2] {
-    let (slots, Tuning { group_size, groups, serial, .. }) =
+    let (slots, Tuning { group_size, groups, merged, serial, .. }) =
         (geometry.size(geometry.kept()), design.tuning);
     let merge = |steps: usize, from: usize| {
         let across = design.across(slots, steps);
         let (tile, slot_groups) = (group_size / across * design.depth, slots.div_ceil(across));
-        // The tiles of a lone work-item are so small that a launch takes longer than many of them.
-        let tiles = if group_size == 1 { MOST_TILES } else { MERGED_TILES };
+        // The smaller a group is, the more of its tiles a second launch would cost.
+        let tiles = if group_size == 1 { MOST_TILES } else { merged / group_size };
         let most = if serial { groups.max(tile) } else { tile } * tiles;
         let fills_device = !serial && slot_groups > groups.div_ceil(16);
         let is_last = from > 0 || steps <= most || fills_device;
