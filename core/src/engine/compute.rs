@@ -20,7 +20,7 @@ impl Planner<'_> {
     pub(super) fn prepare(&mut self) -> Result<()> {
         self.inlined.drain(..).for_each(|recipe| _ = recipe.uses.fetch_add(1, Relaxed));
         while let Some((storage, _)) = self.first.front() {
-            compute(storage)?;
+            compute_before(storage, &self.blocked)?;
             self.first.pop_front();
         }
         Ok(())
@@ -48,8 +48,14 @@ impl Task {
 
 /// Gives a pending array its memory and its values. If that fails, it stays pending.
 pub(super) fn compute(storage: &Arc<Storage>) -> Result<()> {
+    compute_before(storage, &[])
+}
+
+/// The same for one that others wait for, which have these addresses.
+fn compute_before(storage: &Arc<Storage>, blocked: &[usize]) -> Result<()> {
     let Some(recipe) = Recipe::of(storage) else { return Ok(()) };
     let mut planner = Planner::new(&storage.device);
+    planner.blocked.extend_from_slice(blocked);
     let work = planner.array(storage, &recipe);
     planner.prepare()?;
     let mut fresh = SmallVec::<[Storage; 1]>::new();

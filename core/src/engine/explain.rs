@@ -1,6 +1,7 @@
 //! Describes the kernels that an evaluation would run, and runs none of them.
 
 use std::fmt::Write;
+use std::mem::take;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -38,22 +39,23 @@ pub fn explain(graph: &Graph) -> Result<String> {
     };
     let storage = result.checked_memory()?;
     all.names.push((storage.clone(), "the result".into()));
-    all.array(storage, None);
-    Ok(std::mem::take(&mut all.text))
+    all.array(storage, None, &[]);
+    Ok(take(&mut all.text))
 }
 
 impl Explanation {
-    fn array(&mut self, storage: &Arc<Storage>, reason: Option<Reason>) {
+    fn array(&mut self, storage: &Arc<Storage>, reason: Option<Reason>, blocked: &[usize]) {
         let Some(recipe) = Recipe::of(storage).filter(|_| !self.done.contains(&address(storage)))
         else {
             return;
         };
         let mut planner = Planner::new(&storage.device);
         planner.done = Some(&self.done);
+        planner.blocked.extend_from_slice(blocked);
         let work = planner.array(storage, &recipe);
-        let first = std::mem::take(&mut planner.first);
+        let (first, blocked) = (take(&mut planner.first), take(&mut planner.blocked));
         drop(planner);
-        first.iter().for_each(|(array, reason)| self.array(array, Some(*reason)));
+        first.iter().for_each(|(array, reason)| self.array(array, Some(*reason), &blocked));
         for task in &work.tasks {
             self.start(task, &Vec::from_iter(work.arrays.iter().map(|array| &*array.0)));
             for (array, recipe) in &work.arrays {

@@ -35,6 +35,25 @@ fn siblings_share_one_pass() {
 }
 
 #[apply(check)]
+fn two_pairs_of_siblings_may_each_need_one_of_the_other() -> clarray::Result<()> {
+    let device = device();
+    let (x, y) = (noise(&device, &[9, 5], 0), noise(&device, &[9, 5], 1));
+    let sums = |keep: Keep| {
+        let (of_x, of_y) = (keep(x.sum_axis(0)?)?, keep(y.sum_axis(0)?)?);
+        let crossed = [keep((&y * &of_x).sum_axis(0)?)?, keep((&x * &of_y).sum_axis(0)?)?];
+        clarray::Result::Ok([[of_x, of_y], crossed].concat())
+    };
+    let want = Vec::from_iter(sums(|array| array.eval()?.to_owned())?.into_iter().map(bits));
+    for first in 0..4 {
+        let all = sums(Ok)?;
+        assert!(all[first].explain()?.contains("writes the result"));
+        all[first].eval()?;
+        assert!(all.into_iter().map(bits).eq(want.iter().cloned()), "from number {first}");
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn a_softmax_is_one_launch_for_rows_of_any_length() {
     let device = isolated(&device());
     for g in matrices(&device) {

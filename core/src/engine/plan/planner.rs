@@ -67,6 +67,8 @@ pub struct Planner<'a> {
     pub device: &'a Device,
     /// The addresses of pending arrays that are taken to have been computed.
     pub done: Option<&'a FxHashSet<usize>>,
+    /// The addresses of those that cannot be computed until the arrays that come first are.
+    pub blocked: SmallVec<[usize; 8]>,
     /// The arrays to compute first, each after those that it reads.
     pub first: VecDeque<(Arc<Storage>, Reason)>,
     /// The pending arrays that the kernels compute for themselves.
@@ -75,7 +77,13 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(device: &'a Device) -> Planner<'a> {
-        Planner { device, done: None, first: VecDeque::new(), inlined: Vec::new() }
+        Planner {
+            device,
+            done: None,
+            blocked: SmallVec::new(),
+            first: VecDeque::new(),
+            inlined: Vec::new(),
+        }
     }
 
     pub(super) fn is_done(&self, storage: &Storage) -> bool {

@@ -83,6 +83,7 @@ impl Planner<'_> {
                 })]
             }
         };
+        arrays.iter().for_each(|array| self.blocked.push(address(&array.0)));
         Work { arrays, tasks }
     }
 
@@ -108,7 +109,9 @@ impl Planner<'_> {
                     || recipe.is_used()
                     || recipe.expands() && !first.expands())
                 && recipe.survey.inputs.iter().any(|input| first.survey.reads(input.0))
-                && group.iter().all(is_apart);
+                && group.iter().all(is_apart)
+                // What waits for this pass cannot be part of it, or be read by it.
+                && self.blocked.iter().all(|&it| it != address(&storage) && !recipe.survey.reads(it));
             if joins && group.len() < MOST_OUTPUTS {
                 group.push((storage, recipe));
             }
