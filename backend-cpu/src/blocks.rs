@@ -59,6 +59,8 @@ pub struct Blocks {
     across: usize,
     down: usize,
     pub count: usize,
+    /// Whether those that [are in rows](Self::are_in_rows) are numbered down the columns.
+    is_by_columns: bool,
 }
 
 impl Blocks {
@@ -87,6 +89,12 @@ impl Blocks {
         Blocks::new(1, 1, size, 1, lanes)
     }
 
+    /// Bands of whole runs of the innermost axis, of which at least one fits in `lanes`.
+    pub fn bands(geometry: &Geometry, lanes: usize) -> Blocks {
+        let &[ref outer @ .., height, width] = geometry.dims() else { unreachable!("two axes") };
+        Blocks::new(outer.iter().product(), height, width, (lanes / width).min(height), width)
+    }
+
     /// Tiles of the two innermost axes, for a stream that is contiguous along the outer one. They are
     /// square where the axes allow, so that both rows and columns cover whole cache lines.
     pub fn tiles(geometry: &Geometry, lanes: usize) -> Blocks {
@@ -97,7 +105,20 @@ impl Blocks {
 
     fn new(planes: usize, height: usize, width: usize, rows: usize, columns: usize) -> Blocks {
         let (down, across) = (pieces(height, rows), pieces(width, columns));
-        Blocks { height, width, rows, columns, across, down, count: planes * down * across }
+        Blocks {
+            height,
+            width,
+            rows,
+            columns,
+            across,
+            down,
+            count: planes * down * across,
+            is_by_columns: false,
+        }
+    }
+
+    pub fn by_columns(self) -> Blocks {
+        Blocks { is_by_columns: true, ..self }
     }
 
     /// The length of the largest block.
@@ -113,7 +134,11 @@ impl Blocks {
     /// For such blocks: the number of the run, and the block within that.
     #[inline]
     pub fn in_row(&self, block: usize) -> (usize, Block) {
-        let (row, number) = if self.across == 1 { (block, 0) } else { divide(block, self.across) };
+        let (row, number) = match self.across {
+            1 => (block, 0),
+            _ if self.is_by_columns => (block % self.height, block / self.height),
+            across => divide(block, across),
+        };
         let column = number * self.columns;
         (row, Block::run(column, self.columns.min(self.width - column)))
     }

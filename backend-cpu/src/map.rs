@@ -7,10 +7,10 @@ use clarray_core::error::Result;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::KernelIr;
 
-use crate::blocks::{Blocks, is_in_place};
+use crate::blocks::{Block, Blocks, Movement, is_in_place};
 use crate::bypass::Bypass;
-use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::compile::{Output, Routine};
+use crate::machine::{Machine, Spread, Write};
 use crate::memory::LINE;
 use crate::registers::{LANES, RegisterFile};
 use crate::streams::{Port, Walker, ports};
@@ -36,10 +36,67 @@ impl Map {
     fn scattered(&self, geometry: &Geometry) -> usize {
         let is_scattered = |port: &&Port| {
             let step = geometry.stride(port.stream, geometry.fast()) * port.scale;
+            let repeats =
+                geometry.rank() > 1 && Movement::of(geometry, port.stream, geometry.kept()).repeats;
             step.unsigned_abs() * port.ty.size() >= LINE
-                && !(port.is_position || port.field > 0 || geometry.is_across(port.stream))
+                && !(repeats
+                    || port.is_position
+                    || port.field > 0
+                    || geometry.is_across(port.stream))
         };
         self.inputs.iter().chain(&self.outputs).filter(is_scattered).count()
+    }
+
+    /// Whether chains can take several rows at once, and find each input where it lies.
+    fn suits_bands(&self, geometry: &Geometry) -> bool {
+        let &[.., height, width] = geometry.dims() else { return false };
+        let is_found = |(arg, port): (usize, &Port)| {
+            let movement =
+                Movement::of(geometry, port.stream, geometry.rank() - 2..geometry.rank());
+            let can_spread = self.body.args[arg].is_none_or(|slot| self.body.can_spread[slot]);
+            let is_wide = width * port.ty.size() >= Spread::SHORTEST_ROW;
+            port.maps.is_empty()
+                && (movement.is_even
+                    || movement.repeats
+                    || can_spread && is_wide && matches!(movement.stride * port.scale, 0 | 1))
+        };
+        height > 1
+            && (LANES / 32..=self.body.lanes() / 2).contains(&width)
+            && self.inputs.iter().enumerate().all(is_found)
+    }
+
+    /// Where a chain can write a block of a result in some way, if it can.
+    #[inline]
+    fn spread(
+        &self,
+        walker: &Walker<'_>,
+        block: Block,
+        result: usize,
+        write: Write,
+    ) -> Option<(*mut u8, Spread)> {
+        let (Output { can_spread, is_last, size, .. }, port) =
+            (self.body.results[result], &self.outputs[result]);
+        let (start, spread) = can_spread.then(|| walker.spread(port, block))??;
+        let can_write = match write {
+            Write::Plain => true,
+            Write::InPlace => is_last && self.outputs.len() == 1 && block.len() >= LANES / 4,
+            Write::Streamed => {
+                // Another operand may have the chain go row by row.
+                let lanes = block.columns | block.columns.min(walker.inner_len());
+                let down = spread.rows.map_or(0, |rows| rows.1 as usize);
+                (start.addr() | (lanes * size) | down).is_multiple_of(LINE)
+            }
+        };
+        (can_write && !spread.is_single).then_some((start, Spread { write: Some(write), ..spread }))
+    }
+
+    /// Whether each row has the same elements of some input, and they must be gathered.
+    fn gathers_one_row(&self, geometry: &Geometry) -> bool {
+        let is_it = |port: &Port| {
+            let movement = Movement::of(geometry, port.stream, geometry.kept());
+            movement.repeats && !matches!(movement.stride * port.scale, 0 | 1)
+        };
+        geometry.rank() > 1 && self.inputs.iter().any(is_it)
     }
 
     unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
@@ -49,7 +106,17 @@ impl Map {
         let bytes = self.outputs.iter().map(|port| port.ty.size()).sum::<usize>();
         let bypass =
             Bypass::for_outputs(bytes * blocks.count * blocks.lanes()).filter(|_| !in_place);
-        let direct = !in_place && bypass.is_none();
+        let write = match bypass {
+            Some(_) => Write::Streamed,
+            None => {
+                if in_place {
+                    Write::InPlace
+                } else {
+                    Write::Plain
+                }
+            }
+        };
+        let direct = write == Write::Plain;
         // Along one axis, a walker finds a block with no division.
         let (rank, in_rows) = (launch.geometry.rank(), blocks.are_in_rows());
         let mut walker = Walker::new(launch, if in_rows { rank - 1 } else { 0 }..rank);
@@ -67,7 +134,14 @@ impl Map {
                 };
                 walker.load_all(&mut machine, &self.inputs, block);
                 for (result, port) in self.outputs.iter().enumerate() {
-                    machine.aim_result(result, walker.in_place(port, block).filter(|_| direct));
+                    match walker.in_place(port, block).filter(|_| direct) {
+                        None if let Some((start, spread)) =
+                            self.spread(&walker, block, result, write) =>
+                        {
+                            machine.spread_result(result, start, spread)
+                        }
+                        place => machine.aim_result(result, place),
+                    }
                 }
                 machine.run(block.len());
                 if in_place && self.outputs.len() > 1 {
@@ -90,6 +164,8 @@ impl Kernel for Map {
         let scattered = if is_long { self.scattered(geometry) } else { 0 };
         let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
             Blocks::tiles(geometry, self.body.lanes())
+        } else if scattered == 0 && self.suits_bands(geometry) {
+            Blocks::bands(geometry, self.body.lanes())
         } else {
             let most = if scattered > 0 { LANES } else { usize::MAX };
             Blocks::runs(geometry, geometry.kept(), self.body.lanes().min(most))
@@ -99,7 +175,10 @@ impl Kernel for Map {
             unsafe { self.run(launch, &blocks, 0..1) };
             return Ok(Progress::Done);
         }
+        let gathers_one_row = self.gathers_one_row(geometry);
+        let blocks = if gathers_one_row { blocks.by_columns() } else { blocks };
         let least = match (self.body.has_loop, self.body.walks_tables) {
+            (false, _) if gathers_one_row => 32,
             _ if scattered > 0 => 1,
             (true, _) => 1,
             (_, true) => 16,

@@ -231,12 +231,8 @@ impl<'a> Task<'a> {
                         block.len() * kept.ty.size(),
                     );
                 }
-                for row in (0..rows).filter(|_| !is_across) {
-                    worker.fold_items(
-                        &items,
-                        row * len..row * len + block.len().min(len),
-                        &worker.skip(nodes, row),
-                    );
+                if !is_across {
+                    worker.fold_item_rows(&items, [rows, block.len().min(len)], nodes);
                 }
                 stack.push(worker, if is_across { &items } else { nodes }, rows);
             }

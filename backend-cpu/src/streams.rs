@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use crate::blocks::{Block, Movement, divide};
 use crate::bypass::Bypass;
 use crate::copies::{copy_run, copy_tile};
-use crate::machine::{Gathered, Machine};
+use crate::machine::{Gathered, Machine, Spread};
 use crate::memory::address;
 use crate::ops::with_type;
+use crate::registers::LANES;
 use crate::simd::{prefetch, vectorised};
 use crate::transpose::{Tile, transpose};
 
@@ -190,6 +191,49 @@ impl<'a> Walker<'a> {
             .then(|| self.address(port, self.position(port.stream, block.start)))
     }
 
+    /// The same for a block whose rows each lie so, or are each one element.
+    #[inline]
+    pub fn spread(&self, port: &Port, block: Block) -> Option<(*mut u8, Spread)> {
+        let step = port.scale * self.stride(port.stream);
+        (!port.is_position && port.maps.is_empty() && matches!(step, 0 | 1)).then_some(())?;
+        let size = port.ty.size();
+        let rows = if self.is_one_run(port.stream, block) {
+            None
+        } else {
+            Some((
+                self.wide_tile(port, block)?.columns,
+                self.row_stride(port.stream) * port.scale * size as isize,
+            ))
+        };
+        let start = self.address(port, self.position(port.stream, block.start));
+        Some((start, Spread { rows, is_single: step == 0, write: None }))
+    }
+
+    /// A block as several rows that are long enough for a chain to take one by one.
+    #[inline]
+    fn wide_tile(&self, port: &Port, block: Block) -> Option<Block> {
+        self.as_tile(block).filter(|tile| tile.columns * port.ty.size() >= Spread::SHORTEST_ROW)
+    }
+
+    /// The first of those rows, if a stream has the same in each.
+    fn repeated_row(&self, port: &Port, block: Block) -> Option<Block> {
+        let repeats = port.maps.is_empty()
+            && !self.is_one_run(port.stream, block)
+            && self.row_stride(port.stream) == 0;
+        Some(Block::run(block.start, repeats.then(|| self.wide_tile(port, block))??.columns))
+    }
+
+    /// A run of lanes as the end of a row, whole rows, and the start of one, unless those are too short to pay.
+    pub fn by_rows(&self, block: Block) -> Option<[Block; 3]> {
+        let (inner, end) = (self.inner_len(), block.start + block.len());
+        (self.axes.len() > 1 && block.rows == 1 && inner >= LANES / 16).then_some(())?;
+        let (first, last) = (block.start.next_multiple_of(inner), end / inner * inner);
+        let pieces = [block.start..first, first..last, last..end];
+        let [head, whole, tail] = pieces.map(|it| Block::run(it.start, it.len()));
+        let whole = self.as_tile(whole).filter(|tile| tile.rows > 1).unwrap_or(whole);
+        (first < end && (first, last) != (block.start, end)).then_some([head, whole, tail])
+    }
+
     /// Calls `visit` with the first lane, the position and the length of each run of a block.
     #[inline(always)]
     pub fn for_each_run(
@@ -228,6 +272,19 @@ impl<'a> Walker<'a> {
     pub unsafe fn load(&self, machine: &mut Machine<'_>, arg: usize, port: &Port, block: Block) {
         match self.in_place(port, block) {
             Some(lanes) => machine.set_arg(arg, lanes),
+            None if machine.can_spread_arg(arg)
+                && let Some((start, spread)) = self.spread(port, block) =>
+            {
+                machine.spread_arg(arg, start, spread)
+            }
+            None if machine.can_spread_arg(arg)
+                && let Some(row) = self.repeated_row(port, block) =>
+            {
+                // SAFETY: passed on to the caller.
+                unsafe { self.gather(machine, arg, port, row) };
+                let spread = Spread { rows: Some((row.columns, 0)), ..Spread::default() };
+                machine.spread_arg(arg, machine.arg_lanes(arg), spread)
+            }
             // SAFETY: passed on to the caller.
             None if port.maps.is_empty() => unsafe { self.gather(machine, arg, port, block) },
             // SAFETY: as above.
@@ -415,7 +472,7 @@ impl<'a> Walker<'a> {
                     && self.store_pairs(port, block, [lanes, machine.result(result + 1)], bypass)
                 {
                     result += 1;
-                } else {
+                } else if !machine.has_spread_result(result) {
                     self.store(port, block, lanes, bypass);
                 }
             }

@@ -1,21 +1,44 @@
-//! Vectors for loops that shuffle their lanes, which a compiler does badly by itself.
+//! Vectors for loops that shuffle their lanes or keep them across branches, which a compiler does badly by itself.
 
-use std::ops::{Add, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
 use clarray_core::fourier::Lanes;
 use num_traits::Float;
 
+use crate::ops::Extremes;
+
 /// The most floats in a vector.
 pub const WIDEST: usize = 8;
 
+#[derive(Clone, Copy)]
+pub enum Comparison {
+    Less,
+    LessEqual,
+    Equal,
+    NotEqual,
+}
+
 /// Some neighbouring floats.
-pub trait Vector: Lanes {
-    type Part: Copy;
+pub trait Vector:
+    Lanes + Div<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self>
+{
+    type Part: Part;
     const WIDTH: usize;
 
     /// # Safety
     /// The processor must have the type's instructions. Every method of a value relies on that.
     unsafe fn splat(value: Self::Part) -> Self;
+
+    fn sqrt(self) -> Self;
+
+    /// As [`Extremes::lesser`].
+    fn lesser(self, other: Self) -> Self;
+
+    /// A mask, whose lanes have all of their bits set or none.
+    fn compare(self, comparison: Comparison, other: Self) -> Self;
+
+    /// The first choice in the lanes where this mask is set, and the second in the others.
+    fn select(self, choices: [Self; 2]) -> Self;
 
     fn reversed(self) -> Self;
 
@@ -32,18 +55,31 @@ pub trait Vector: Lanes {
     unsafe fn stream(self, place: *mut Self);
 
     /// The first choice in the lanes where this is finite, and the second in the others.
-    fn if_finite(self, choices: [Self; 2]) -> Self;
+    #[inline(always)]
+    #[allow(clippy::eq_op, reason = "it is NaN in a lane that is not finite")]
+    fn if_finite(self, choices: [Self; 2]) -> Self {
+        let zero = self - self;
+        zero.compare(Comparison::Equal, zero).select(choices)
+    }
+
+    /// The sum of each of the first `WIDTH` rows, by the tree of neighbouring pairs.
+    fn sums(rows: [Self; WIDEST]) -> Self;
 
     /// Transposes the square that the first `WIDTH` rows are.
     fn transposed(rows: [Self; WIDEST]) -> [Self; WIDEST];
 }
 
 /// A float, with the vectors for a processor that has `fma` by choice, and for any other.
-pub trait Part: Float + Default + 'static {
+pub trait Part: Float + Extremes + Default + 'static {
     type Fused: Vector<Part = Self>;
     type Plain: Vector<Part = Self>;
 
     fn of(value: f64) -> Self;
+
+    fn bits(self) -> u64;
+
+    /// The float that has the low ones of some bits.
+    fn with_bits(bits: u64) -> Self;
 }
 
 /// Calls a function whose first parameter is a [`Vector`] with the best one for a [`Part`]. The function must be
@@ -73,18 +109,22 @@ impl<T: Part, const N: usize> Plain<T, N> {
 }
 
 macro_rules! operators {
-    ($($trait:ident $method:ident),*) => {$(
+    (|$a:ident, $b:ident| $($trait:ident $method:ident $value:expr),*) => {$(
         impl<T: Part, const N: usize> $trait for Plain<T, N> {
             type Output = Self;
 
             #[inline]
             fn $method(self, other: Self) -> Self {
-                self.each(|at| self.0[at].$method(other.0[at]))
+                self.each(|at| {
+                    let ($a, $b) = (self.0[at], other.0[at]);
+                    $value
+                })
             }
         }
     )*};
 }
-operators!(Add add, Sub sub, Mul mul);
+operators!(|a, b| Add add a + b, Sub sub a - b, Mul mul a * b, Div div a / b,
+    BitAnd bitand Part::with_bits(a.bits() & b.bits()), BitOr bitor Part::with_bits(a.bits() | b.bits()));
 
 impl<T: Part, const N: usize> Neg for Plain<T, N> {
     type Output = Self;
@@ -138,8 +178,42 @@ impl<T: Part, const N: usize> Vector for Plain<T, N> {
     }
 
     #[inline]
-    fn if_finite(self, [yes, no]: [Self; 2]) -> Self {
-        self.each(|at| if self.0[at].is_finite() { yes.0[at] } else { no.0[at] })
+    fn sqrt(self) -> Self {
+        self.each(|at| self.0[at].sqrt())
+    }
+
+    #[inline]
+    fn lesser(self, other: Self) -> Self {
+        self.each(|at| self.0[at].lesser(other.0[at]))
+    }
+
+    #[inline]
+    fn compare(self, comparison: Comparison, other: Self) -> Self {
+        self.each(|at| {
+            let holds = match comparison {
+                Comparison::Less => self.0[at] < other.0[at],
+                Comparison::LessEqual => self.0[at] <= other.0[at],
+                Comparison::Equal => self.0[at] == other.0[at],
+                Comparison::NotEqual => self.0[at] != other.0[at],
+            };
+            T::with_bits(u64::from(holds).wrapping_neg())
+        })
+    }
+
+    #[inline]
+    fn select(self, [yes, no]: [Self; 2]) -> Self {
+        self.each(|at| if self.0[at].bits() != 0 { yes.0[at] } else { no.0[at] })
+    }
+
+    #[inline]
+    fn sums(mut rows: [Self; WIDEST]) -> Self {
+        for level in (0..N.ilog2()).rev() {
+            for pair in 0..1 << level {
+                let [evens, odds] = Self::unzipped([rows[2 * pair], rows[2 * pair + 1]]);
+                rows[pair] = evens + odds;
+            }
+        }
+        rows[0]
     }
 
     #[inline]
@@ -162,6 +236,16 @@ macro_rules! parts {
             fn of(value: f64) -> Self {
                 value as $type
             }
+
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self.to_bits().into()
+            }
+
+            #[inline(always)]
+            fn with_bits(bits: u64) -> Self {
+                Self::from_bits(bits as _)
+            }
         }
     )*};
 }
@@ -183,6 +267,7 @@ mod avx {
 
     macro_rules! vector {
         ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident
+         $sqrt:ident $min:ident
          $stream:ident $low:ident $high:ident $halves:ident,
          $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
             #[derive(Clone, Copy)]
@@ -228,9 +313,28 @@ mod avx {
                 }
 
                 #[inline(always)]
-                #[allow(clippy::eq_op, reason = "it is NaN in a lane that is not finite")]
-                fn if_finite(self, [yes, no]: [Self; 2]) -> Self {
-                    $name(present!($blend(no.0, yes.0, $compare::<_CMP_ORD_Q>(self.0, (self - self).0))))
+                fn sqrt(self) -> Self {
+                    $name(present!($sqrt(self.0)))
+                }
+
+                #[inline(always)]
+                fn lesser(self, other: Self) -> Self {
+                    present!($name($min(self.0, other.0)) | $name($min(other.0, self.0)))
+                }
+
+                #[inline(always)]
+                fn compare(self, comparison: Comparison, other: Self) -> Self {
+                    $name(present!(match comparison {
+                        Comparison::Less => $compare::<_CMP_LT_OQ>(self.0, other.0),
+                        Comparison::LessEqual => $compare::<_CMP_LE_OQ>(self.0, other.0),
+                        Comparison::Equal => $compare::<_CMP_EQ_OQ>(self.0, other.0),
+                        Comparison::NotEqual => $compare::<_CMP_NEQ_UQ>(self.0, other.0),
+                    }))
+                }
+
+                #[inline(always)]
+                fn select(self, [yes, no]: [Self; 2]) -> Self {
+                    $name(present!($blend(no.0, yes.0, self.0)))
                 }
 
                 #[inline(always)]
@@ -252,13 +356,28 @@ mod avx {
 
     vector! {
         Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps
+        _mm256_sqrt_ps _mm256_min_ps
         _mm256_stream_ps _mm256_unpacklo_ps _mm256_unpackhi_ps _mm256_permute2f128_ps,
-        Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps;
+        Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps,
+        BitAnd bitand _mm256_and_ps, BitOr bitor _mm256_or_ps;
 
         #[inline(always)]
         fn unzipped([a, b]: [Self; 2]) -> [Self; 2] {
             let (a, b) = present!((_mm256_permute2f128_ps::<0x20>(a.0, b.0), _mm256_permute2f128_ps::<0x31>(a.0, b.0)));
             present!([Singles(_mm256_shuffle_ps::<0x88>(a, b)), Singles(_mm256_shuffle_ps::<0xdd>(a, b))])
+        }
+
+        #[inline(always)]
+        fn sums([a, b, c, d, e, f, g, h]: [Self; WIDEST]) -> Self {
+            // A compiler would put the lanes back in order after each level, and is half as fast.
+            macro_rules! pairs {
+                ($a:expr, $b:expr) => {{
+                    let (a, b) = ($a, $b);
+                    _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b))
+                }};
+            }
+            let (a, b) = present!((pairs!(pairs!(a.0, b.0), pairs!(c.0, d.0)), pairs!(pairs!(e.0, f.0), pairs!(g.0, h.0))));
+            present!(Singles(_mm256_permute2f128_ps::<0x20>(a, b)) + Singles(_mm256_permute2f128_ps::<0x31>(a, b)))
         }
 
         #[inline(always)]
@@ -286,13 +405,22 @@ mod avx {
 
     vector! {
         Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd
+        _mm256_sqrt_pd _mm256_min_pd
         _mm256_stream_pd _mm256_unpacklo_pd _mm256_unpackhi_pd _mm256_permute2f128_pd,
-        Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd;
+        Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd, Div div _mm256_div_pd,
+        BitAnd bitand _mm256_and_pd, BitOr bitor _mm256_or_pd;
 
         #[inline(always)]
         fn unzipped([a, b]: [Self; 2]) -> [Self; 2] {
             let (a, b) = present!((_mm256_permute2f128_pd::<0x20>(a.0, b.0), _mm256_permute2f128_pd::<0x31>(a.0, b.0)));
             present!([Doubles(_mm256_unpacklo_pd(a, b)), Doubles(_mm256_unpackhi_pd(a, b))])
+        }
+
+        #[inline(always)]
+        fn sums([a, b, c, d, ..]: [Self; WIDEST]) -> Self {
+            let ab = present!(_mm256_add_pd(_mm256_unpacklo_pd(a.0, b.0), _mm256_unpackhi_pd(a.0, b.0)));
+            let cd = present!(_mm256_add_pd(_mm256_unpacklo_pd(c.0, d.0), _mm256_unpackhi_pd(c.0, d.0)));
+            present!(Doubles(_mm256_permute2f128_pd::<0x20>(ab, cd)) + Doubles(_mm256_permute2f128_pd::<0x31>(ab, cd)))
         }
 
         #[inline(always)]

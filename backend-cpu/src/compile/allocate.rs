@@ -2,7 +2,7 @@
 
 use clarray_core::ir::{Function, Op, Scope};
 
-use super::Step;
+use super::{Action, Step};
 
 /// The register of each slot, and the number of registers. A step that only copies a value is
 /// removed if its result can stay in the register that it copies.
@@ -83,7 +83,10 @@ fn last_uses(function: &Function, steps: &[Option<Step>]) -> Vec<usize> {
     let mut loops: Vec<usize> = Vec::new();
     for (at, step) in steps.iter().enumerate() {
         loops.pop_if(|opening| last_use[*opening] == at);
-        for operand in step.iter().flat_map(Step::operands) {
+        if let Some(Step { action: Action::Chain(chain), .. }) = step {
+            chain.outputs.iter().for_each(|&output| last_use[output] = last_use[output].max(at));
+        }
+        for operand in step.as_ref().map_or_else(Vec::new, Step::operands) {
             // What a loop takes from outside, it needs again on its next iteration.
             let outermost = loops.get(loops.partition_point(|&opening| opening < operand));
             last_use[operand] = last_use[operand].max(outermost.map_or(at, |&l| last_use[l]));

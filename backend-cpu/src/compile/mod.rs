@@ -1,7 +1,9 @@
 //! Compiles a function of the IR to a register program.
 
 mod allocate;
+mod chains;
 mod invariants;
+mod links;
 mod select;
 mod step;
 
@@ -9,7 +11,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::{Function, KernelIr, Op};
 
 use crate::registers::{LANES, MOST_LANES};
-pub use step::{Action, Flow, Step};
+pub use step::{Action, Chain, Flow, Operand, Step};
 
 pub struct Routine {
     /// The steps that are the same for every element, and so run once a task.
@@ -22,8 +24,12 @@ pub struct Routine {
     pub args: Vec<Option<usize>>,
     pub arg_types: Vec<Prim>,
     pub results: Vec<Output>,
+    /// For each slot, whether only chains read it, and can find it wherever it lies.
+    pub can_spread: Vec<bool>,
     /// Roughly the time of an element, in cheap operations.
     pub cost: usize,
+    /// Whether each result is one that a step can write anywhere.
+    pub computes_every_result: bool,
     pub has_scopes: bool,
     pub has_loop: bool,
     /// Whether it reads tables in a loop or several times, and so gains from values that need no lanes.
@@ -36,6 +42,10 @@ pub struct Output {
     pub size: usize,
     /// Whether a step computes it for this result alone, and so can write it anywhere.
     pub movable: bool,
+    /// Whether a chain does, and no step reads it.
+    pub can_spread: bool,
+    /// Whether nothing is computed after it.
+    pub is_last: bool,
 }
 
 impl Routine {
@@ -55,6 +65,7 @@ impl Routine {
             invariant[at] = !varies && inst.args.iter().all(|arg| invariant[arg.0]);
         }
         let mut steps = select::steps(kernel, function, &invariant);
+        let can_spread = chains::link(function, &mut steps, &invariant);
         let (homes, registers) = allocate::registers(function, &mut steps, &invariant);
 
         let mut routine = Routine {
@@ -65,7 +76,12 @@ impl Routine {
             args: vec![None; function.args.len()],
             arg_types: function.args.clone(),
             results: Vec::new(),
+            can_spread,
             cost: 1,
+            computes_every_result: function
+                .results
+                .iter()
+                .all(|result| steps[result.0].is_some() && !invariant[result.0]),
             has_scopes: function.has(|op| op == Op::End),
             has_loop: function.has_loop(),
             walks_tables: function
@@ -75,12 +91,23 @@ impl Routine {
                 .count()
                 >= if function.has_loop() { 1 } else { 3 },
         };
+        let is_straight = !routine.has_scopes && !routine.walks_tables;
+        routine.can_spread.iter_mut().for_each(|can| *can &= is_straight);
+        let last = steps.iter().rposition(Option::is_some);
         for (i, result) in function.results.iter().enumerate() {
             let is_computed = steps[result.0].is_some() && !invariant[result.0];
+            let action = steps[result.0].as_ref().map(|step| &step.action);
+            let can_spread = is_straight
+                && matches!(action, Some(Action::Chain(_) | Action::Chained))
+                && function.results.iter().filter(|other| *other == result).count() == 1
+                && code.iter().all(|inst| !inst.args.contains(result));
+            routine.can_spread[result.0] = false;
             routine.results.push(Output {
                 slot: result.0,
                 size: function.ty(*result).size(),
                 movable: is_computed && !function.results[..i].contains(result),
+                can_spread,
+                is_last: last == Some(result.0),
             });
         }
         // So far a jump holds the number of an instruction, which must become that of a step.
@@ -91,9 +118,13 @@ impl Routine {
                 routine.args[arg] = Some(at);
             } else if invariant[at] {
                 routine.prologue.extend(step);
-            } else if let Some(step) = step {
-                routine.steps.push(step);
-                routine.cost += inst.op.cost();
+            } else {
+                routine.cost +=
+                    if step.is_some() || inst.op.is_pure() { inst.op.cost() } else { 0 };
+                if let Some(Step { action: Action::Chain(chain), .. }) = &step {
+                    routine.cost -= chain.len / 2;
+                }
+                routine.steps.extend(step.filter(|step| !matches!(step.action, Action::Chained)));
             }
         }
         for step in &mut routine.steps {
@@ -117,6 +148,13 @@ impl Routine {
         match self.cost {
             _ if self.has_loop && !self.walks_tables => LANES / 2,
             ..=4 => MOST_LANES,
+            // Little of a chain goes through the registers.
+            cost if !self.walks_tables
+                && cost >= 2 * self.steps.len()
+                && self.steps.iter().all(|step| step.op.cost() <= 1) =>
+            {
+                2 * LANES
+            }
             _ => LANES,
         }
     }

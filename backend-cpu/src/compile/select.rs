@@ -48,7 +48,6 @@ pub fn steps(kernel: &KernelIr, function: &Function, invariant: &[bool]) -> Vec<
     let is_private = |first: usize, user: usize| {
         uses[first] == 1 && !invariant[first] && scopes[first] == scopes[user]
     };
-    pair_up(function, &mut steps, is_private);
     invert_exits(function, &mut steps, is_private);
     count_in_place(function, &mut steps, &scopes, is_private);
     let mut is_kept = vec![false; code.len()];
@@ -82,33 +81,6 @@ fn new_step(function: &Function, action: Action, at: usize, operands: &[usize]) 
         is_only_read: false,
         is_outside_loops: false,
         registers: [0; 4],
-    }
-}
-
-/// Merges a step into the one that uses its result, where one loop can do both. `is_private`
-/// says whether a value is computed for that use alone.
-fn pair_up(
-    function: &Function,
-    steps: &mut [Option<Step>],
-    is_private: impl Fn(usize, usize) -> bool,
-) {
-    let mut is_pair = vec![false; steps.len()];
-    for (at, outer) in function.code.iter().enumerate() {
-        let Op::Binary(outer_op) = outer.op else { continue };
-        for side in [0, 1] {
-            let (first, other) = (outer.args[side].0, outer.args[1 - side].0);
-            let inner = &function.code[first];
-            if let Op::Binary(inner_op) = inner.op
-                && is_private(first, at)
-                && !is_pair[first]
-                && let Some(lanes) = ops::pair(inner_op, outer_op, side == 1, outer.ty)
-            {
-                let args = [inner.args[0].0, inner.args[1].0, other];
-                (steps[first], is_pair[at]) = (None, true);
-                steps[at] = Some(new_step(function, Action::Lanes(lanes), at, &args));
-                break;
-            }
-        }
     }
 }
 

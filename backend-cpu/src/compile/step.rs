@@ -3,7 +3,7 @@
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::ir::{BinaryOp, Fault, Op};
 
-use crate::ops::Loop;
+use crate::ops::{Loop, Operation};
 use crate::tables::Column;
 
 /// One instruction. Its operands are slots, and a slot is a value's number in the function.
@@ -16,7 +16,7 @@ pub struct Step {
     pub sizes: [u8; 4],
     /// The type of the result, or if there is none, that of the second operand.
     pub ty: Prim,
-    /// The instruction that it carries out, or the later of a pair, and the type of its first operand.
+    /// The instruction that it carries out, and the type of its first operand.
     pub op: Op,
     pub from: Prim,
     /// Whether only SIMD loops read its result, which can therefore be left where it is loaded from.
@@ -29,6 +29,10 @@ pub struct Step {
 pub enum Action {
     /// A SIMD loop over the lanes. It does no harm to run it on lanes that are masked off.
     Lanes(Loop),
+    /// Nor does it to run this.
+    Chain(Box<Chain>),
+    /// The result is an output of a later chain. A routine has no such step.
+    Chained,
     Const(Literal),
     Uniform(usize),
     Load(Column),
@@ -47,6 +51,32 @@ pub enum Action {
     Flow(Flow),
 }
 
+/// Operations on floats of one type, which go through the lanes together.
+pub struct Chain {
+    pub ty: Prim,
+    /// The instructions that it carries out.
+    pub len: usize,
+    /// If that is one, its plain loop, which is quicker where the operands lie side by side.
+    pub alone: Option<Loop>,
+    pub links: Vec<(Operation, Operand)>,
+    /// The slots that it writes, and those of other steps that it reads.
+    pub outputs: Vec<usize>,
+    pub inputs: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Operand {
+    /// A value that only its own chain reads, and which has room for one strip.
+    Strip(usize),
+    Slot(usize),
+    /// A slot that is the same for every element.
+    Invariant(usize),
+}
+
+impl Chain {
+    pub const MOST_STRIPS: usize = 8;
+}
+
 /// A step that changes which lanes run, or what runs next.
 #[derive(Clone, Copy)]
 pub enum Flow {
@@ -61,8 +91,10 @@ pub enum Flow {
 }
 
 impl Step {
-    pub fn operands(&self) -> impl Iterator<Item = usize> + use<> {
-        let result = self.result;
-        self.args.into_iter().filter(move |&arg| arg != result)
+    pub fn operands(&self) -> Vec<usize> {
+        match &self.action {
+            Action::Chain(chain) => chain.inputs.clone(),
+            _ => self.args.into_iter().filter(|&arg| arg != self.result).collect(),
+        }
     }
 }

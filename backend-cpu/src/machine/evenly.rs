@@ -64,7 +64,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn note(&mut self, register: usize, even: Option<Even>) {
+    pub(super) fn note(&mut self, register: usize, even: Option<Even>) {
         let content = &mut self.contents[register];
         (content.is_even, content.is_pending) = (even.is_some(), even.is_some());
         if let Some(even) = even {
@@ -80,6 +80,8 @@ impl Machine<'_> {
             Action::Lanes(lanes) if a.is_even & b.is_even & c.is_even => {
                 Even::after(step, lanes, [a.even, b.even, c.even], n)
             }
+            // SAFETY: passed on to the caller.
+            Action::Chain(ref chain) => return unsafe { self.run_chain_evenly(chain, active) },
             Action::Count { down } if a.is_even & b.is_even && a.owners == active.running => {
                 let each =
                     |a: u64, b: u64| if down { a.wrapping_sub(b) } else { a.wrapping_add(b) };

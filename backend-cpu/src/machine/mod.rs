@@ -1,11 +1,13 @@
 //! Runs a register program over one block of lanes at a time.
 
+mod chained;
 mod even;
 mod evenly;
 
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
+pub use self::chained::{Spread, Write};
 use self::even::Content;
 use crate::compile::{Action, Flow, Routine, Step};
 use crate::masks::Active;
@@ -19,6 +21,8 @@ pub struct Machine<'a> {
     registers: Registers,
     /// Where each value's lanes are: in its register, or in an array's own memory.
     slots: SmallVec<[*mut u8; 8]>,
+    /// For the first so many slots.
+    spreads: SmallVec<[Spread; 8]>,
     /// For each register, if the routine walks tables.
     contents: Vec<Content>,
     /// For each argument, what its register holds.
@@ -51,12 +55,18 @@ impl<'a> Machine<'a> {
             launch,
             registers,
             slots: SmallVec::new(),
+            spreads: SmallVec::new(),
             contents: Vec::new(),
             gathered: SmallVec::new(),
         };
         routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
-        // SAFETY: the prologue uses no argument, and every slot is a register.
-        unsafe { machine.execute(&routine.prologue, if routine.walks_tables { 1 } else { lanes }) };
+        for step in &routine.prologue {
+            let is_single = routine.walks_tables || routine.can_spread[step.result];
+            // SAFETY: the prologue uses no argument, and every slot is a register.
+            unsafe {
+                machine.execute(std::slice::from_ref(step), if is_single { 1 } else { lanes })
+            };
+        }
         if routine.walks_tables {
             // SAFETY: the prologue has run.
             unsafe { machine.examine_prologue(lanes) };
@@ -84,16 +94,27 @@ impl<'a> Machine<'a> {
             .get(arg)
             .is_some_and(|run| (run.position, run.stride) == (position, stride) && run.len >= len);
         if let Some(slot) = self.routine.args[arg].filter(|_| holds) {
-            self.slots[slot] = self.registers.get(self.routine.homes[slot]);
+            self.set(slot, self.registers.get(self.routine.homes[slot]));
         }
         holds
+    }
+
+    #[inline]
+    fn set(&mut self, slot: usize, lanes: *mut u8) {
+        self.slots[slot] = lanes;
+        self.spreads.get_mut(slot).into_iter().for_each(|spread| *spread = Spread::default());
     }
 
     /// Says where an argument's lanes are.
     pub fn set_arg(&mut self, arg: usize, lanes: *mut u8) {
         if let Some(slot) = self.routine.args[arg] {
-            self.slots[slot] = lanes;
+            self.set(slot, lanes);
         }
+    }
+
+    /// Where those of an argument that is used are.
+    pub fn arg_lanes(&self, arg: usize) -> *mut u8 {
+        self.slots[self.routine.args[arg].expect("it is used")]
     }
 
     /// Makes the next run leave a result at `place` if it can, and otherwise in its register.
@@ -101,7 +122,7 @@ impl<'a> Machine<'a> {
         let output = self.routine.results[result];
         if output.movable {
             let home = self.registers.get(self.routine.homes[output.slot]);
-            self.slots[output.slot] = place.unwrap_or(home);
+            self.set(output.slot, place.unwrap_or(home));
         }
     }
 
@@ -256,6 +277,10 @@ impl<'a> Machine<'a> {
         unsafe {
             match step.action {
                 Action::Lanes(lanes) => lanes(&call),
+                Action::Chain(ref chain) => match chain.alone.filter(|_| self.is_plain(step)) {
+                    Some(lanes) => lanes(&call),
+                    None => self.run_chain(chain, active),
+                },
                 Action::Const(literal) => splat(literal, call.result, call.n),
                 Action::Uniform(i) => splat(launch.uniforms[i], call.result, call.n),
                 Action::Load(column) => tables::load_unwritten(column, ty, launch, &call),
@@ -271,7 +296,7 @@ impl<'a> Machine<'a> {
                 Action::Faulted => splat(faults::any(launch), call.result, call.n),
                 Action::Set => assign(ty, &call, active.mask()),
                 Action::Count { down } => count(ty, down, &call, active.mask()),
-                Action::Flow(_) => unreachable!("scopes are run elsewhere"),
+                Action::Flow(_) | Action::Chained => unreachable!("it is run elsewhere"),
             }
         }
     }

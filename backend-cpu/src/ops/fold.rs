@@ -24,8 +24,9 @@ fn fold_exactly<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
     const WIDTH: usize = 32;
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
     let mut runs = [neutral; WIDTH];
-    tree::for_each_group::<T, WIDTH>(
+    tree::for_each_group(
         [lanes, &[]],
+        WIDTH,
         #[inline(always)]
         |group| {
             (0..WIDTH).for_each(|i| runs[i] = f(runs[i], groups[group][i]));

@@ -51,12 +51,12 @@ macro_rules! lanes {
 
 mod call;
 mod cast;
+mod chain;
 mod float;
 mod fold;
 mod integer;
 mod math;
 mod moments;
-mod pair;
 mod prefix;
 mod random;
 mod statistics;
@@ -69,15 +69,15 @@ use crate::simd::vectorised;
 
 pub use call::{Call, Loop};
 pub use cast::cast;
-pub use float::{mul_add, powi};
+pub use chain::{Link, Operation, Pass, Strip};
+pub use float::{Extremes, mul_add, powi};
 pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_products};
 pub use integer::copy;
 pub use moments::moments_of_rows;
-pub use pair::pair;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
 pub use statistics::statistic;
-pub use tree::{ABREAST, Factors, ROWS, Rows, add_products, add_rows, sum_rows};
+pub use tree::{Factors, ROWS, Rows, add_products, add_rows, sum_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }

@@ -126,7 +126,7 @@ pub unsafe fn moments_of_rows(ty: Prim, rows: Rows, to: [*mut u8; 4], width: usi
 }
 
 #[inline(always)]
-unsafe fn by_columns<V: Vector<Part: Part>>(rows: Rows, to: [*mut u8; 4], columns: Range<usize>) {
+unsafe fn by_columns<V: Vector>(rows: Rows, to: [*mut u8; 4], columns: Range<usize>) {
     // SAFETY: passed on to the caller.
     unsafe {
         let one = V::splat(V::Part::of(1.0));

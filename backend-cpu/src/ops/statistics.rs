@@ -5,14 +5,14 @@ use std::mem::MaybeUninit;
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::Statistic;
-use num_traits::Float;
 
 use super::moments::moments;
-use super::tree::{self, Summand};
+use super::tree;
 use crate::registers::LONGEST_FOLD;
 use crate::simd::vectorised;
+use crate::vectors::Part;
 
-fn squares<T: Float + Summand>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
+fn squares<T: Part>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
     let least = limit.recip();
     let plain = tree::sum(leaves, Some(leaves)).expect("a block is not empty");
     // A sum that small has no large term. A count vectorises better than a `bool`.
@@ -27,7 +27,7 @@ fn squares<T: Float + Summand>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
 
 #[cold]
 #[inline(never)]
-fn scaled_squares<T: Float + Summand>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
+fn scaled_squares<T: Part>(leaves: &[T], limit: T, scale: T) -> [T; 3] {
     let (mut memory, least) = ([MaybeUninit::<T>::uninit(); LONGEST_FOLD], limit.recip());
     let all = &mut memory[..leaves.len()];
     let mut sum = |scaled: &dyn Fn(T) -> Option<T>| {

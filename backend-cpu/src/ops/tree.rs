@@ -1,12 +1,14 @@
 //! Sums of floats by the tree of neighbouring pairs.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
-use std::ops::{Add, Mul};
 
 use clarray_core::dtype::Prim;
+use clarray_core::unrolled;
 
 use crate::registers::{LANES, LONGEST_FOLD, MOST_LANES};
 use crate::simd::{prefetch, vectorised};
+use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
 /// The most nodes above the leaves of one block.
 const MOST_NODES: usize = LONGEST_FOLD / 3 + 32;
@@ -20,138 +22,77 @@ pub fn fetch_ahead<T>(leaves: &[T]) {
     prefetch(leaves.as_ptr().cast::<u8>().wrapping_add(AHEAD), size_of_val(leaves));
 }
 
-/// Visits the number of each group of `N` leaves. A long block is taken from four runs in turn, which
+/// Visits the number of each group of `len` leaves. A long block is taken from four runs in turn, which
 /// a core reads faster than one. In a short one, what follows is fetched from each of `runs`.
 #[inline(always)]
-pub fn for_each_group<T, const N: usize>(runs: [&[T]; 2], mut visit: impl FnMut(usize)) {
-    let count = runs[0].len() / N;
+pub fn for_each_group<T>(runs: [&[T]; 2], len: usize, mut visit: impl FnMut(usize)) {
+    let count = runs[0].len() / len;
     let quarter = if runs[0].len() > MOST_LANES { count / 4 } else { 0 };
     let ahead = runs.map(|run| if run.is_empty() { runs[0] } else { run }.as_ptr());
     for at in 0..count {
         for run in ahead.iter().filter(|_| quarter == 0) {
             prefetch(
-                run.wrapping_add(at * N).cast::<u8>().wrapping_add(AHEAD),
-                size_of::<[T; N]>(),
+                run.wrapping_add(at * len).cast::<u8>().wrapping_add(AHEAD),
+                len * size_of::<T>(),
             );
         }
         visit(if at < 4 * quarter { at % 4 * quarter + at / 4 } else { at });
     }
 }
 
-/// Some leaves, what each is multiplied by, and room for the nodes above them.
-pub struct Tree<'a, T> {
-    leaves: &'a [T],
-    factors: Option<&'a [T]>,
-    room: &'a mut [MaybeUninit<T>],
-}
-
-/// A float whose sums may have code of their own for some processors.
-pub trait Summand: Copy + Add<Output = Self> + Mul<Output = Self> {
-    /// Writes the nodes of a higher level for as many leaves as it can, in trees of one size. It gives
-    /// the leaves of one node and the number of nodes.
-    fn climb(_trees: &mut [Tree<'_, Self>]) -> (usize, usize) {
-        (0, 0)
+/// The nodes above some vectors of leaves, or of their products with others. `run` gives each by its number.
+#[inline(always)]
+unsafe fn nodes<V: Vector>(run: impl Fn(usize) -> (*const V::Part, Option<*const V::Part>)) -> V {
+    // SAFETY: passed on to the caller, who has the instructions for such vectors.
+    unsafe {
+        let mut square = [V::splat(Part::of(0.0)); WIDEST];
+        unrolled!(AT in [0 1 2 3 4 5 6 7] < V::WIDTH => {
+            let (leaves, factors) = run(AT);
+            square[AT] = leaves.cast::<V>().read_unaligned();
+            if let Some(factors) = factors {
+                square[AT] = square[AT] * factors.cast::<V>().read_unaligned();
+            }
+        });
+        V::sums(square)
     }
 }
 
-cfg_if::cfg_if! {
-    if #[cfg(target_arch = "x86_64")] {
-        /// A compiler would put the lanes back in order after each level, and is half as fast.
-        mod avx2 {
-            use std::arch::x86_64::*;
-
-            use super::{ABREAST, Tree, for_each_group};
-
-            /// Where a tree's leaves, factors and room start.
-            type Starts<T> = (*const T, Option<*const T>, *mut T);
-
-            impl<T> Tree<'_, T> {
-                /// It must have so many leaves.
-                #[inline(always)]
-                fn starts(&mut self, len: usize) -> Starts<T> {
-                    let factors = self.factors.map(|factors| factors[..len].as_ptr());
-                    (self.leaves[..len].as_ptr(), factors, self.room[..len / (32 / size_of::<T>())].as_mut_ptr().cast())
-                }
-            }
-
-            /// Writes the vector of nodes that `$nodes` makes from each square of leaves.
-            macro_rules! climb {
-                ($trees:ident, [$float:ty; $lanes:literal], $load:ident $mul:ident $store:ident, |$square:pat_param| $nodes:expr) => {{
-                    const SQUARE: usize = $lanes * $lanes;
-                    // With tests of bounds it would be too long to be inlined.
-                    let climb = |(leaves, factors, room): Starts<$float>, group: usize| {
-                        // SAFETY: each tree has this group, and room for a vector of nodes above it.
-                        let vectors = |all: *const $float| unsafe {
-                            std::array::from_fn::<_, $lanes, _>(|at| $load(all.add(group * SQUARE + at * $lanes)))
-                        };
-                        let mut own = vectors(leaves);
-                        if let Some(factors) = factors.map(vectors) {
-                            own = std::array::from_fn(|at| $mul(own[at], factors[at]));
-                        }
-                        let $square = own;
-                        let nodes = $nodes;
-                        // SAFETY: as above.
-                        unsafe { $store(room.add(group * $lanes), nodes) };
-                    };
-                    let len = $trees[0].leaves.len();
-                    match $trees {
-                        [tree] => {
-                            let (runs, starts) = ([tree.leaves, tree.factors.unwrap_or(&[])], tree.starts(len));
-                            for_each_group::<_, SQUARE>(runs, |group| climb(starts, group))
-                        }
-                        all => {
-                            let all: &mut [_; ABREAST] = all.try_into().expect("they are one or so many");
-                            let starts = all.each_mut().map(|tree| tree.starts(len));
-                            (0..len / SQUARE).for_each(|group| starts.iter().for_each(|&own| climb(own, group)));
-                        }
-                    }
-                }};
-            }
-
-            #[target_feature(enable = "avx2")]
-            pub fn single(trees: &mut [Tree<'_, f32>]) {
-                let pairs = |a, b| _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
-                climb!(trees, [f32; 8], _mm256_loadu_ps _mm256_mul_ps _mm256_storeu_ps, |[a, b, c, d, e, f, g, h]| {
-                    let (a, b) = (pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h)));
-                    _mm256_add_ps(_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b))
-                })
-            }
-
-            #[target_feature(enable = "avx2")]
-            pub fn double(trees: &mut [Tree<'_, f64>]) {
-                let pairs = |a, b| _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-                climb!(trees, [f64; 4], _mm256_loadu_pd _mm256_mul_pd _mm256_storeu_pd, |[a, b, c, d]| {
-                    let (a, b) = (pairs(a, b), pairs(c, d));
-                    _mm256_add_pd(_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b))
-                })
-            }
-        }
-
-        macro_rules! summands {
-            ($($float:ty: $climb:ident, $lanes:literal;)*) => {$(
-                impl Summand for $float {
-                    fn climb(trees: &mut [Tree<'_, Self>]) -> (usize, usize) {
-                        let groups = trees[0].leaves.len() / ($lanes * $lanes);
-                        if groups == 0 || !is_x86_feature_detected!("avx2") {
-                            return (0, 0);
-                        }
-                        // SAFETY: the processor has the feature.
-                        unsafe { avx2::$climb(trees) };
-                        ($lanes, groups * $lanes)
-                    }
-                }
-            )*};
-        }
-        summands!(f32: single, 8; f64: double, 4;);
-    } else {
-        impl Summand for f32 {}
-        impl Summand for f64 {}
+/// Writes a vector of nodes for each whole square of leaves, and then the leaves of a node and the number of nodes.
+#[inline(always)]
+unsafe fn climb<V: Vector>(
+    leaves: &[V::Part],
+    factors: Option<&[V::Part]>,
+    room: *mut V::Part,
+    done: &Cell<(usize, usize)>,
+) {
+    let (width, square) = (V::WIDTH, V::WIDTH * V::WIDTH);
+    if width < 4 {
+        return;
     }
+    let factors = factors.map(|all| &all[..leaves.len()]);
+    for_each_group(
+        [leaves, factors.unwrap_or(&[])],
+        square,
+        #[inline(always)]
+        |group| {
+            let start =
+                |all: &[V::Part], at: usize| all.as_ptr().wrapping_add(group * square + at * width);
+            // SAFETY: each has this group, and the caller has room for its nodes and the instructions for such vectors.
+            unsafe {
+                let nodes = nodes::<V>(
+                    #[inline(always)]
+                    |at| (start(leaves, at), factors.map(|all| start(all, at))),
+                );
+                room.add(group * width).cast::<V>().write_unaligned(nodes)
+            }
+        },
+    );
+    done.set((width, leaves.len() / square * width));
 }
 
 /// The root of the tree over up to 8 leaves.
 #[inline(always)]
-fn few<T: Summand>(leaves: &[T]) -> T {
+fn few<T: Part>(leaves: &[T]) -> T {
     let four = |leaves: &[T]| match *leaves {
         [a, b, c, d, ..] => (a + b) + (c + d),
         [a, b, c] => (a + b) + c,
@@ -162,11 +103,11 @@ fn few<T: Summand>(leaves: &[T]) -> T {
 }
 
 /// The root of the tree over a block, or over the products of two.
-pub fn sum<T: Summand>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
+pub fn sum<T: Part>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
     /// A call touches each page of its frame, so a short block takes a small one.
     #[inline(never)]
-    fn with_room<T: Summand, const NODES: usize>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
-        root(Tree { leaves: lanes, factors, room: &mut [MaybeUninit::uninit(); NODES] }, None)
+    fn with_room<T: Part, const NODES: usize>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
+        root(lanes, factors, &mut [MaybeUninit::uninit(); NODES])
     }
     match lanes.len() {
         ..=LANES => with_room::<T, { LANES / 3 + 32 }>(lanes, factors),
@@ -174,42 +115,89 @@ pub fn sum<T: Summand>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
     }
 }
 
-/// The rows that [`sum_rows`] takes at once.
-pub const ABREAST: usize = 4;
-
-/// Sums rows of `len` floats, or of their products with other rows. A core reads several runs of memory
-/// at once faster than one.
+/// Sums each of [`ROWS`] rows of `len` floats, or of their products with other rows. A lane of a vector stands for
+/// each, and a core reads several runs of memory at once faster than one.
 ///
 /// # Safety
-/// The rows must be valid, `len` must be from 1 to [`LONGEST_FOLD`], and `to` must have room for the sums.
+/// The rows must be valid and not empty, and `to` must have room for the first `count` sums.
 pub unsafe fn sum_rows(
     ty: Prim,
-    rows: [(*const u8, Option<*const u8>); ABREAST],
-    len: usize,
+    rows: &Rows,
+    factors: Option<&Rows>,
+    [count, len]: [usize; 2],
     to: *mut u8,
 ) {
-    with_type!(ty, T in floats => {
-        // SAFETY: passed on to the caller.
-        let run = |first: *const u8| unsafe { std::slice::from_raw_parts(first.cast::<T>(), len) };
-        let (mut rooms, mut rows) = ([[MaybeUninit::uninit(); MOST_NODES]; ABREAST], rows.into_iter());
-        let mut trees = rooms.each_mut().map(|room| {
-            let (leaves, factors) = rows.next().expect("there are as many");
-            Tree { leaves: run(leaves), factors: factors.map(run), room }
-        });
-        let climbed = T::climb(&mut trees);
-        let sums = trees.map(|tree| root(tree, Some(climbed)).expect("it is not empty"));
-        // SAFETY: passed on to the caller.
-        unsafe { to.cast::<[T; ABREAST]>().write(sums) };
-    })
+    // SAFETY: passed on to the caller.
+    with_type!(ty, T in floats => unsafe { with_vectors!(sum_abreast[T](rows, factors, [count, len], to.cast())) })
 }
 
-/// `climbed` is what [`Summand::climb`] gave, if that has been called for the leaves.
+#[inline(always)]
+unsafe fn sum_abreast<V: Vector>(
+    rows: &Rows,
+    factors: Option<&Rows>,
+    [count, len]: [usize; 2],
+    to: *mut V::Part,
+) {
+    let (width, zero) = (V::WIDTH, <V::Part>::of(-0.0));
+    // SAFETY: passed on to the caller, who has the instructions for such vectors.
+    unsafe {
+        for first in (0..count).step_by(width) {
+            let start = |rows: &Rows, row: usize| rows.get_unchecked(first + row).cast::<V::Part>();
+            let run = |row: usize, at: usize| {
+                (start(rows, row).add(at), factors.map(|all| start(all, row).add(at)))
+            };
+            // The nodes that wait for a sibling.
+            let (mut stack, mut height) = ([MaybeUninit::<V>::uninit(); usize::BITS as usize], 0);
+            for number in 0..len / width {
+                let mut node = nodes::<V>(
+                    #[inline(always)]
+                    |row| run(row, number * width),
+                );
+                for _ in 0..number.trailing_ones() {
+                    height -= 1;
+                    node = stack.get_unchecked(height).assume_init() + node;
+                }
+                stack.get_unchecked_mut(height).write(node);
+                height += 1;
+            }
+            // Adding a negative zero changes nothing, so it stands for the leaves that are missing.
+            let mut root = V::splat(zero);
+            if !len.is_multiple_of(width) {
+                let mut rest = [[zero; WIDEST]; WIDEST];
+                for (column, at) in (len - len % width..len).enumerate() {
+                    for (row, rest) in rest[..width].iter_mut().enumerate() {
+                        let (leaf, factor) = run(row, at);
+                        rest[column] = factor.map_or(*leaf, |factor| *leaf * *factor);
+                    }
+                }
+                root = nodes::<V>(
+                    #[inline(always)]
+                    |row| (rest[row].as_ptr(), None),
+                );
+            }
+            for node in stack[..height].iter().rev() {
+                root = node.assume_init() + root;
+            }
+            to.add(first)
+                .copy_from_nonoverlapping((&raw const root).cast(), width.min(count - first));
+        }
+    }
+}
+
 #[inline(never)]
-fn root<T: Summand>(tree: Tree<'_, T>, mut climbed: Option<(usize, usize)>) -> Option<T> {
-    let Tree { leaves: mut level, mut factors, mut room } = tree;
+fn root<'a, T: Part>(
+    mut level: &'a [T],
+    mut factors: Option<&[T]>,
+    mut room: &'a mut [MaybeUninit<T>],
+) -> Option<T> {
     while level.len() > 8 || factors.is_some() {
-        let climb = || T::climb(&mut [Tree { leaves: level, factors, room }]);
-        let (span, len) = match climbed.take().unwrap_or_else(climb) {
+        let climbed = Cell::new((0, 0));
+        if level.len() >= T::Fused::WIDTH.pow(2) {
+            let room = room[..level.len() / 4].as_mut_ptr();
+            // SAFETY: a node has at least four leaves.
+            unsafe { with_vectors!(climb[T](level, factors, room.cast(), &climbed)) };
+        }
+        let (span, len) = match climbed.get() {
             (_, 0) if factors.is_some() => (4, 0),
             (_, 0) => {
                 let fours = level.as_chunks::<4>().0;

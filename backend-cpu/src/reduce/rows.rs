@@ -10,7 +10,7 @@ use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide};
-use crate::ops::{self, ABREAST, Call};
+use crate::ops::{self, Call, ROWS};
 use crate::registers::{LANES, LONGEST_FOLD};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
@@ -44,7 +44,14 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     } else {
         (reduce.task_len(geometry) / len.max(1)).clamp(1, LANES).min(rows)
     };
-    let lanes = blocks.lanes().max(blocks.count.min(PART)).max(share);
+    // Short rows share a block.
+    let band = match reduce.lanes().checked_div(len) {
+        Some(band) if len <= LANES / 2 && reduce.search.is_none() => {
+            if band > ROWS { band / ROWS * ROWS } else { band }.min(share)
+        }
+        _ => 0,
+    };
+    let lanes = blocks.lanes().max(blocks.count.min(PART)).max(share).max(band * len);
 
     run_tasks(rows.div_ceil(share) * parts, &|task| {
         let (group, part) = divide(task, parts);
@@ -54,11 +61,20 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         unsafe {
             let mut worker = Worker::along_rows(reduce, launch, lanes, 2);
             let (folded, last) = (worker.new_lanes(), worker.new_lanes());
-            let mut left = group.clone();
-            while left.len() >= ABREAST && parts == 1 {
+            let (mut left, whole) = (group.clone(), Walker::new(launch, 0..geometry.rank()));
+            while left.len() > 1 && parts == 1 {
                 let to = worker.skip(&last, left.start - group.start);
-                let Some(()) = sum_abreast(reduce, &mut walker, left.start, to[0]) else { break };
-                left.start += ABREAST;
+                if band > 1 {
+                    let count = band.min(left.len());
+                    let items = worker.items(&whole, Block::run(left.start * len, count * len));
+                    worker.fold_item_rows(&items, [count, len], &to);
+                    left.start += count;
+                } else {
+                    let Some(count) = sum_abreast(reduce, &mut walker, left.clone(), to[0]) else {
+                        break;
+                    };
+                    left.start += count;
+                }
             }
             for row in left {
                 let to = match parts {
@@ -86,28 +102,29 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     }
 }
 
-/// Sums [`ABREAST`] rows, if they are long and a native loop can do that from the inputs' own memory.
+/// Sums the first few of some rows, if a native loop can do that from the inputs' own memory, and counts them.
 unsafe fn sum_abreast(
     reduce: &Reduce,
     walker: &mut Walker<'_>,
-    first: usize,
+    rows: Range<usize>,
     to: *mut u8,
-) -> Option<()> {
+) -> Option<usize> {
     let &[(_, Native::Sum(terms, factors))] = reduce.native.as_deref()? else { return None };
     let geometry = walker.launch.geometry;
-    let len = geometry.size(geometry.reduced());
-    (LANES..=LONGEST_FOLD).contains(&len).then_some(())?;
-    let mut rows = [(std::ptr::null(), None); ABREAST];
-    for (row, runs) in (first..).zip(&mut rows) {
-        walker.seek(geometry.kept(), row);
-        let run = |input: usize| {
-            Some(walker.in_place(&reduce.inputs[input], Block::run(0, len))?.cast_const())
-        };
-        *runs = (run(terms)?, factors.map_or(Some(None), |factors| run(factors).map(Some))?);
+    let (count, len) = (rows.len().min(ROWS), geometry.size(geometry.reduced()));
+    (len > 0 && 2 * count > ROWS).then_some(())?;
+    let mut starts = [[std::ptr::null(); ROWS]; 2];
+    for row in 0..ROWS {
+        walker.seek(geometry.kept(), rows.start + row.min(count - 1));
+        for (starts, input) in starts.iter_mut().zip([terms, factors.unwrap_or(terms)]) {
+            starts[row] = walker.in_place(&reduce.inputs[input], Block::run(0, len))?.cast_const();
+        }
     }
     // SAFETY: the caller vouches that the launch has these rows, and that `to` has room for their sums.
-    unsafe { ops::sum_rows(reduce.fields[0], rows, len, to) };
-    Some(())
+    unsafe {
+        ops::sum_rows(reduce.fields[0], &starts[0], factors.map(|_| &starts[1]), [count, len], to)
+    };
+    Some(count)
 }
 
 /// Folds some blocks of a row into `to`, by way of a lane of `folded` for each.

@@ -11,8 +11,8 @@ use crate::blocks::Block;
 use crate::compile::Routine;
 use crate::machine::Machine;
 use crate::memory::address;
-use crate::ops::{self, Call};
-use crate::registers::RegisterFile;
+use crate::ops::{self, Call, ROWS};
+use crate::registers::{RegisterFile, Registers};
 use crate::streams::Walker;
 
 /// The bytes that scratch memory has for each field of an accumulator.
@@ -31,6 +31,8 @@ pub struct Worker<'a> {
     pub neutral: Lanes,
     /// Room for the steps of a fold, and for the last combination before finishing.
     spare: [Lanes; 4],
+    /// Room for each of the body's results, if it can compute a block in pieces and so gather less.
+    joined: Option<Registers>,
     file: RegisterFile,
 }
 
@@ -72,7 +74,9 @@ impl<'a> Worker<'a> {
         let routines = [&reduce.neutral, body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
         let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
-        let mut file = RegisterFile::new(registers + (4 + sets) * fields, lanes);
+        let mut file =
+            RegisterFile::new(registers + (4 + sets) * fields + body.results.len(), lanes);
+        let joined = Some(file.take(body.results.len())).filter(|_| body.computes_every_result);
         let spare = [(); 4].map(|()| take_lanes(&mut file, fields));
         // SAFETY: passed on to the caller. The worker keeps the file.
         unsafe {
@@ -80,7 +84,7 @@ impl<'a> Worker<'a> {
                 routines.map(|r| Machine::new(r, launch, &mut file, lanes));
             neutral.run(lanes);
             let neutral = (0..fields).map(|field| neutral.result(field)).collect();
-            Worker { reduce, launch, body, combine, finish, neutral, spare, file }
+            Worker { reduce, launch, body, combine, finish, neutral, spare, joined, file }
         }
     }
 
@@ -107,8 +111,20 @@ impl<'a> Worker<'a> {
     pub unsafe fn items(&mut self, walker: &Walker<'_>, block: Block) -> Lanes {
         // SAFETY: see `new`.
         unsafe {
-            walker.load_all(&mut self.body, &self.reduce.inputs, block);
-            self.loaded_items(block.len())
+            let Some((joined, pieces)) = self.joined.zip(walker.by_rows(block)) else {
+                walker.load_all(&mut self.body, &self.reduce.inputs, block);
+                return self.loaded_items(block.len());
+            };
+            // The first piece comes last, so the results are left at its start.
+            for piece in pieces.into_iter().rev().filter(|piece| piece.len() > 0) {
+                for (number, result) in self.body.routine.results.iter().enumerate() {
+                    let bytes = (piece.start - block.start) * result.size;
+                    self.body.aim_result(number, Some(joined.get(number).add(bytes)));
+                }
+                walker.load_all(&mut self.body, &self.reduce.inputs, piece);
+                self.body.run(piece.len());
+            }
+            self.last_items()
         }
     }
 
@@ -122,6 +138,10 @@ impl<'a> Worker<'a> {
     pub unsafe fn loaded_items(&mut self, n: usize) -> Lanes {
         // SAFETY: see `new`.
         unsafe { self.body.run(n) };
+        self.last_items()
+    }
+
+    fn last_items(&self) -> Lanes {
         let mut items = Lanes::new();
         (0..self.neutral.len()).for_each(|field| items.push(self.body.result(field)));
         items
@@ -174,6 +194,47 @@ impl<'a> Worker<'a> {
                         &to[field..],
                     ),
                 }
+            }
+        }
+    }
+
+    /// The same for all of them, as `count` rows of `len`, into a lane for each.
+    pub unsafe fn fold_item_rows(&mut self, all: &Lanes, [count, len]: [usize; 2], to: &Lanes) {
+        let Reduce { adds_floats, direct, fields, .. } = self.reduce;
+        let abreast = match count % ROWS {
+            _ if !adds_floats
+                || direct.as_ref().is_some_and(|it| it.folds.len() < fields.len()) =>
+            {
+                0
+            }
+            rest => {
+                if 2 * rest < ROWS {
+                    count - rest
+                } else {
+                    count
+                }
+            }
+        };
+        // SAFETY: see `new`.
+        unsafe {
+            for (field, &ty) in fields.iter().enumerate().filter(|_| abreast > 0) {
+                let factors = match direct.as_ref().map(|direct| &direct.folds[field].1) {
+                    Some(&Leaves::Products(_, second)) => Some(self.body.result(second)),
+                    _ => None,
+                };
+                for first in (0..abreast).step_by(ROWS) {
+                    let rows = |lanes: *mut u8| {
+                        std::array::from_fn(|row| {
+                            lanes.add((first + row).min(count - 1) * len * ty.size()).cast_const()
+                        })
+                    };
+                    let (size, to) =
+                        ([ROWS.min(count - first), len], to[field].add(first * ty.size()));
+                    ops::sum_rows(ty, &rows(all[field]), factors.map(rows).as_ref(), size, to);
+                }
+            }
+            for row in abreast..count {
+                self.fold_items(all, row * len..(row + 1) * len, &self.skip(to, row));
             }
         }
     }

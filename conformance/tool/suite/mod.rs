@@ -2,6 +2,7 @@
 
 pub mod accuracy;
 mod api;
+mod arithmetic;
 mod closures;
 mod devices;
 mod distributions;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::planner::{Planner, Reason};
+use crate::device::DeviceKind;
 use crate::dtype::{DType, Literal};
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, DEAR, Graph, Kind, Node, shape_only};
@@ -26,6 +27,9 @@ const MOST_PARTS: usize = 4;
 
 /// The longest reduction that is written out wherever it is read.
 const SHORT: usize = 4;
+
+/// The fewest results that pay for planning each term of a longer one.
+const LEAST_WRITTEN_OUT: usize = 1 << 16;
 
 /// The kind of kernel that is planned.
 #[derive(Clone, Copy)]
@@ -183,6 +187,14 @@ impl Planner<'_> {
         view.unwrap_or_else(|| self.wait_for(node, reason))
     }
 
+    /// Whether a reduction is quicker as a map of its terms. The CPU backend then gathers each operand
+    /// once, and keeps the sums in registers.
+    pub(super) fn writes_out(&self, recipe: &Recipe) -> bool {
+        self.device.info().kind == DeviceKind::Host
+            && recipe.expands()
+            && recipe.len() >= LEAST_WRITTEN_OUT
+    }
+
     /// The planned graph of all of a pending array, or of the input of its reduction.
     fn whole(
         &mut self,
@@ -200,7 +212,7 @@ impl Planner<'_> {
         let expands = recipe.expands();
         if recipe.reduction().is_some()
             && !(1..=SHORT).contains(&count)
-            && !(setting.reduces && expands && count > 0)
+            && !((setting.reduces || self.writes_out(recipe)) && expands && count > 0)
         {
             return Err(Reason::Reduction);
         }

@@ -66,6 +66,8 @@ impl Planner<'_> {
             Method::Reduce { fold, axes } => {
                 let own = || Node::array(recipe.dtype, storage.clone(), all.clone());
                 let chained = recipe.is_chained().then(|| self.once_a_row(&own(), &all)).flatten();
+                let chained = chained
+                    .or_else(|| self.writes_out(recipe).then(|| self.written_out(&own()))?);
                 smallvec![chained.unwrap_or_else(|| {
                     self.add_siblings(&mut arrays);
                     let folds = SmallVec::<[_; 4]>::from_iter(
@@ -85,6 +87,21 @@ impl Planner<'_> {
         };
         arrays.iter().for_each(|array| self.blocked.push(address(&array.0)));
         Work { arrays, tasks }
+    }
+
+    /// The map that computes all of a pending reduction term by term, if there is one.
+    fn written_out(&mut self, array: &Graph) -> Option<Task> {
+        self.attempt(|planner| {
+            let roots = planner.inline(&[array], Setting { reduces: false, may_fault: true });
+            let (shape, places) = (array.shape().into(), smallvec![array.layout.clone()]);
+            (!roots[0].has_memory_of(array)).then_some(Task {
+                shape,
+                roots,
+                places,
+                form: Form::Map,
+                axes: Dims::new(),
+            })
+        })
     }
 
     /// Adds the pending reductions of the same rows that read some of the same memory.
