@@ -209,10 +209,13 @@ impl<'a> Walker<'a> {
         Some((start, Spread { rows, is_single: step == 0, write: None }))
     }
 
-    /// A block as several rows that are long enough for a chain to take one by one.
+    /// A block as several whole rows that are long enough for a chain to take one by one.
     #[inline]
     fn wide_tile(&self, port: &Port, block: Block) -> Option<Block> {
-        self.as_tile(block).filter(|tile| tile.columns * port.ty.size() >= Spread::SHORTEST_ROW)
+        self.as_tile(block).filter(|tile| {
+            tile.columns == self.inner_len()
+                && tile.columns * port.ty.size() >= Spread::SHORTEST_ROW
+        })
     }
 
     /// The first of those rows, if a stream has the same in each.

@@ -40,6 +40,15 @@ pub trait Vector:
     /// The first choice in the lanes where this mask is set, and the second in the others.
     fn select(self, choices: [Self; 2]) -> Self;
 
+    /// A mask from a byte for each lane, which is 0 or 1.
+    ///
+    /// # Safety
+    /// As for [`Self::splat`], and the bytes must be valid.
+    unsafe fn load_truths(bytes: *const u8) -> Self;
+
+    /// The opposite, which needs as much.
+    unsafe fn store_truths(self, bytes: *mut u8);
+
     fn reversed(self) -> Self;
 
     /// The lanes of two in turn.
@@ -178,6 +187,19 @@ impl<T: Part, const N: usize> Vector for Plain<T, N> {
     }
 
     #[inline]
+    unsafe fn load_truths(bytes: *const u8) -> Self {
+        // SAFETY: passed on to the caller.
+        let bytes = unsafe { bytes.cast::<[u8; N]>().read() };
+        Plain([T::zero(); N]).each(|at| T::with_bits(u64::from(bytes[at]).wrapping_neg()))
+    }
+
+    #[inline]
+    unsafe fn store_truths(self, bytes: *mut u8) {
+        // SAFETY: passed on to the caller.
+        (0..N).for_each(|at| unsafe { bytes.add(at).write(self.0[at].bits() as u8 & 1) });
+    }
+
+    #[inline]
     fn sqrt(self) -> Self {
         self.each(|at| self.0[at].sqrt())
     }
@@ -257,6 +279,16 @@ mod avx {
 
     use super::*;
 
+    /// The bits of each byte.
+    static TRUTHS: [[u8; 8]; 256] = {
+        let (mut all, mut at) = ([[0; 8]; 256], 0);
+        while at < 256 * 8 {
+            all[at / 8][at % 8] = (at / 8 >> (at % 8) & 1) as u8;
+            at += 1;
+        }
+        all
+    };
+
     /// An instruction on a value that exists.
     macro_rules! present {
         ($call:expr) => {
@@ -267,7 +299,7 @@ mod avx {
 
     macro_rules! vector {
         ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident
-         $sqrt:ident $min:ident
+         $sqrt:ident $min:ident $signs:ident $widen:ident $negate:ident $cast:ident
          $stream:ident $low:ident $high:ident $halves:ident,
          $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
             #[derive(Clone, Copy)]
@@ -310,6 +342,21 @@ mod avx {
                 #[inline(always)]
                 unsafe fn splat(value: $part) -> Self {
                     $name(present!($splat(value)))
+                }
+
+                #[inline(always)]
+                unsafe fn load_truths(bytes: *const u8) -> Self {
+                    let mut word = 0i64;
+                    // SAFETY: passed on to the caller.
+                    unsafe { bytes.copy_to_nonoverlapping((&raw mut word).cast(), Self::WIDTH) };
+                    $name(present!($cast($negate(_mm256_setzero_si256(), $widen(_mm_cvtsi64_si128(word))))))
+                }
+
+                #[inline(always)]
+                unsafe fn store_truths(self, bytes: *mut u8) {
+                    let signs = present!($signs(self.0)) as u8;
+                    // SAFETY: passed on to the caller.
+                    unsafe { bytes.copy_from_nonoverlapping(TRUTHS[usize::from(signs)].as_ptr(), Self::WIDTH) }
                 }
 
                 #[inline(always)]
@@ -356,7 +403,7 @@ mod avx {
 
     vector! {
         Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps
-        _mm256_sqrt_ps _mm256_min_ps
+        _mm256_sqrt_ps _mm256_min_ps _mm256_movemask_ps _mm256_cvtepu8_epi32 _mm256_sub_epi32 _mm256_castsi256_ps
         _mm256_stream_ps _mm256_unpacklo_ps _mm256_unpackhi_ps _mm256_permute2f128_ps,
         Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps,
         BitAnd bitand _mm256_and_ps, BitOr bitor _mm256_or_ps;
@@ -405,7 +452,7 @@ mod avx {
 
     vector! {
         Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd
-        _mm256_sqrt_pd _mm256_min_pd
+        _mm256_sqrt_pd _mm256_min_pd _mm256_movemask_pd _mm256_cvtepu8_epi64 _mm256_sub_epi64 _mm256_castsi256_pd
         _mm256_stream_pd _mm256_unpacklo_pd _mm256_unpackhi_pd _mm256_permute2f128_pd,
         Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd, Div div _mm256_div_pd,
         BitAnd bitand _mm256_and_pd, BitOr bitor _mm256_or_pd;

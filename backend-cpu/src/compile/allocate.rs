@@ -2,7 +2,7 @@
 
 use clarray_core::ir::{Function, Op, Scope};
 
-use super::{Action, Step};
+use super::Step;
 
 /// The register of each slot, and the number of registers. A step that only copies a value is
 /// removed if its result can stay in the register that it copies.
@@ -83,7 +83,7 @@ fn last_uses(function: &Function, steps: &[Option<Step>]) -> Vec<usize> {
     let mut loops: Vec<usize> = Vec::new();
     for (at, step) in steps.iter().enumerate() {
         loops.pop_if(|opening| last_use[*opening] == at);
-        if let Some(Step { action: Action::Chain(chain), .. }) = step {
+        if let Some(chain) = step.as_ref().and_then(Step::chain) {
             chain.outputs.iter().for_each(|&output| last_use[output] = last_use[output].max(at));
         }
         for operand in step.as_ref().map_or_else(Vec::new, Step::operands) {

@@ -1,9 +1,7 @@
 //! Gathers the float operations of a function into chains, each of which is one step.
 
-use std::mem::take;
-
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{Function, Op};
+use clarray_core::ir::{Function, Inst, Op};
 
 use super::links::{Members, Uses, operations};
 use super::step::{Action, Step};
@@ -15,106 +13,84 @@ const MOST_AWAITED: usize = 8;
 
 /// Replaces the steps of the instructions that chains take. It says for each value whether no other step reads it.
 pub fn link(function: &Function, steps: &mut [Option<Step>], invariant: &[bool]) -> Vec<bool> {
-    let code = &function.code;
-    let types = types(function, invariant);
-    let chains = divide(function, &types, invariant);
-    let mut owners = vec![usize::MAX; code.len()];
-    for (number, members) in chains.iter().enumerate() {
-        members.iter().for_each(|&at| owners[at] = number);
+    let (code, chains) = (&function.code, divide(&function.code, invariant));
+    let mut owners = vec![None; code.len()];
+    for (number, (_, members)) in chains.iter().enumerate() {
+        members.iter().for_each(|&at| owners[at] = Some(number));
     }
     let (mut is_chained, mut uses) = (vec![true; code.len()], vec![Uses::default(); code.len()]);
     for (at, inst) in code.iter().enumerate() {
         for arg in &inst.args {
-            is_chained[arg.0] &= types[at].is_some();
+            is_chained[arg.0] &= owners[at].is_some();
             uses[arg.0].count += 1;
             uses[arg.0].is_outside |= owners[at] != owners[arg.0];
         }
     }
     function.results.iter().for_each(|result| uses[result.0].is_outside = true);
-    for members in chains {
-        let last = members[members.len() - 1];
+    for (ty, members) in &chains {
+        let (&last, others) = members.split_last().expect("a chain is not empty");
         uses[last].is_outside = true;
-        let mut chain = Members { code, members: &members, uses: &uses }
-            .compile(types[last].expect("it is a member"), invariant);
-        let is_plain = |value: usize| !invariant[value] && code[value].ty == chain.ty;
-        if let ([_], Some(Step { action: Action::Lanes(lanes), .. })) = (&members[..], &steps[last])
-        {
-            chain.alone = Some(*lanes)
-                .filter(|_| chain.inputs.iter().all(|&it| is_plain(it)) && is_plain(last));
-        }
-        for &at in &members[..members.len() - 1] {
-            let step = steps[at].take().filter(|_| chain.outputs.contains(&at));
+        let mut chain = Members { code, members, uses: &uses }.compile(*ty, invariant);
+        for &at in others {
+            let step = steps[at].take().filter(|_| uses[at].is_outside);
             steps[at] = step.map(|step| Step { action: Action::Chained, args: [at; 3], ..step });
         }
-        steps[last].as_mut().expect("the last is an output").action =
-            Action::Chain(Box::new(chain));
+        let action = &mut steps[last].as_mut().expect("it has a loop").action;
+        if let ([], Action::Lanes(lanes)) = (others, &action) {
+            chain.alone = chain.inputs.iter().all(|&input| !invariant[input]).then_some(*lanes);
+        }
+        *action = Action::Chain(Box::new(chain));
     }
     is_chained
 }
 
-/// For each instruction that a chain can take, the floats of that chain. A `bool` is as wide as those there, so
-/// what gives one and all that read it must be taken alike.
-fn types(function: &Function, invariant: &[bool]) -> Vec<Option<Prim>> {
-    let code = &function.code;
-    let (mut types, mut neighbours) = (Vec::new(), vec![Vec::new(); code.len()]);
-    let mut refused = Vec::new();
-    for (at, inst) in code.iter().enumerate() {
-        let first = inst.args.first().map(|arg| arg.0);
-        let float = operations(inst).filter(|_| !invariant[at]).and_then(|(operation, _)| {
-            match (operation, code[first?].ty) {
-                (Operation::Select | Operation::Count, Prim::Bool) => Some(inst.ty),
-                (Operation::And | Operation::Or, Prim::Bool) => types[first?],
-                (Operation::Count, _) => None,
-                (_, ty) => Some(ty),
-            }
-        });
-        types.push(float.filter(|ty| ty.is_float()));
-        for arg in inst.args.iter().filter(|arg| code[arg.0].ty == Prim::Bool) {
-            neighbours[at].push(arg.0);
-            neighbours[arg.0].push(at);
-            refused.extend((types[at] != types[arg.0]).then_some(at));
-        }
-    }
-    refused.extend(function.results.iter().map(|it| it.0).filter(|&at| code[at].ty == Prim::Bool));
-    while let Some(at) = refused.pop() {
-        types[at] = None;
-        refused.append(&mut neighbours[at]);
-    }
-    types
+/// A chain that is still growing: its floats, and its instructions.
+type Open = (Prim, Vec<usize>);
+
+/// The floats of a chain that can take an instruction.
+fn floats(code: &[Inst], inst: &Inst, (ty, members): &Open) -> Option<Prim> {
+    let is_member = |arg: usize| members.binary_search(&inst.args[arg].0).is_ok();
+    let floats = match (operations(inst)?.0, code[inst.args[0].0].ty) {
+        (Operation::Select | Operation::Count, Prim::Bool) => inst.ty,
+        (Operation::And | Operation::Or, Prim::Bool) if is_member(0) && is_member(1) => *ty,
+        (Operation::Count, _) => return None,
+        (_, ty) => ty,
+    };
+    floats.is_float().then_some(floats)
 }
 
-/// The instructions of each chain. It runs where its last one stands, so it ends before anything that
-/// reads a value of it, or has an effect.
-fn divide(function: &Function, types: &[Option<Prim>], invariant: &[bool]) -> Vec<Vec<usize>> {
-    let code = &function.code;
-    let (mut chains, mut open, mut awaited) = (Vec::new(), Vec::<usize>::new(), 0);
+/// A chain runs where its last instruction stands, so it ends before anything else that reads a value of it, or
+/// has an effect.
+fn divide(code: &[Inst], invariant: &[bool]) -> Vec<Open> {
+    let (mut chains, mut open, mut awaited) = (Vec::new(), (Prim::Bool, Vec::new()), 0);
     for (at, inst) in code.iter().enumerate() {
-        let is_open = |value: usize| open.binary_search(&value).is_ok();
-        let ends = match types[at] {
-            None => {
-                !(inst.op.is_pure() || inst.op == Op::Get)
-                    || inst.args.iter().any(|arg| is_open(arg.0))
-            }
-            ty => {
-                open.first().is_some_and(|&first| types[first] != ty)
-                    || open.len() >= LONGEST
-                    || awaited >= MOST_AWAITED
-            }
-        };
-        if ends && !open.is_empty() {
-            chains.push(take(&mut open));
+        if open.1.len() == LONGEST || awaited >= MOST_AWAITED {
+            chains.push((open.0, std::mem::take(&mut open.1)));
             awaited = 0;
         }
-        if types[at].is_some() {
-            let is_awaited = |arg: usize| {
-                !invariant[arg]
-                    && types[arg].is_none()
-                    && !matches!(code[arg].op, Op::Arg(_) | Op::Get)
-            };
-            awaited += inst.args.iter().filter(|arg| is_awaited(arg.0)).count();
-            open.push(at);
+        let ty = floats(code, inst, &open).filter(|_| !invariant[at]);
+        let is_member = |value: usize| open.1.binary_search(&value).is_ok();
+        let is_awaited = |value: usize| {
+            !(invariant[value]
+                || is_member(value)
+                || matches!(code[value].op, Op::Arg(_) | Op::Get))
+        };
+        let awaits = inst.args.iter().filter(|arg| is_awaited(arg.0)).count();
+        let has_effect = !inst.op.is_pure() && inst.op != Op::Get;
+        if ty.map_or(has_effect || inst.args.iter().any(|arg| is_member(arg.0)), |ty| ty != open.0)
+        {
+            chains.push((open.0, std::mem::take(&mut open.1)));
+            awaited = 0;
+        }
+        if let Some(ty) = ty {
+            (open.0, awaited) = (ty, awaited + awaits);
+            open.1.push(at);
         }
     }
-    chains.extend((!open.is_empty()).then_some(open));
+    chains.push(open);
+    // A plain loop packs the results of a comparison more quickly.
+    chains.retain(|(_, members)| {
+        members.len() > 1 || members.iter().any(|&at| code[at].ty != Prim::Bool)
+    });
     chains
 }

@@ -18,6 +18,7 @@ pub fn operations(inst: &Inst) -> Option<(Operation, Option<Operation>)> {
     use Operation::*;
     let either = |operation| (operation, Some(operation));
     Some(match inst.op {
+        Op::Binary(BinaryOp::Add) if inst.args[0] == inst.args[1] => (Double, None),
         Op::Binary(BinaryOp::Add) => either(Add),
         Op::Binary(BinaryOp::Sub) => (Sub, Some(SubFrom)),
         Op::Binary(BinaryOp::Mul) if inst.args[0] == inst.args[1] => (Square, None),
@@ -47,22 +48,31 @@ pub struct Members<'a> {
     pub uses: &'a [Uses],
 }
 
-impl Members<'_> {
-    fn number(&self, value: usize) -> Option<usize> {
-        self.members.binary_search(&value).ok()
+/// Orders the links so that each result is used while the strip holds it, where that can be done.
+struct Writer<'a> {
+    all: &'a Members<'a>,
+    is_done: Vec<bool>,
+    held: Option<usize>,
+    /// Each with the value that is its operand. Every result is stored.
+    links: Vec<(Operation, Option<usize>)>,
+}
+
+impl Writer<'_> {
+    fn is_to_do(&self, value: usize) -> bool {
+        self.all.number(value).is_some_and(|number| !self.is_done[number])
     }
 
-    /// An operation that also computes one of a member's operands, and which that is. This saves
+    /// An operation that also computes one of an instruction's operands, and which that is. This saves
     /// setting the other aside.
-    fn double(&self, at: usize) -> Option<(Operation, usize)> {
+    fn double(&self, inst: &Inst) -> Option<(Operation, usize)> {
         use BinaryOp::{Add, Mul, Sub};
-        let Inst { op: Op::Binary(outer), args, .. } = &self.code[at] else { return None };
+        let Op::Binary(outer) = inst.op else { return None };
         let at_side = |side: usize| {
-            let (inner, Uses { count, is_outside }) =
-                (&self.code[args[side].0], self.uses[args[side].0]);
-            let before = self.members[..self.number(args[side].0)?].last();
-            self.number(args[1 - side].0)?;
-            (count == 1 && !is_outside && inner.args.iter().all(|arg| Some(&arg.0) != before))
+            let [own, other] = [side, 1 - side].map(|side| inst.args[side].0);
+            let (inner, Uses { count, is_outside }) = (&self.all.code[own], self.all.uses[own]);
+            let is_private = self.is_to_do(own) && count == 1 && !is_outside;
+            let is_ready = inner.args.iter().all(|arg| !self.is_to_do(arg.0));
+            (is_private && is_ready && (self.is_to_do(other) || self.held == Some(other)))
                 .then_some(())?;
             match (outer, inner.op, side) {
                 (Add, Op::Binary(Mul), _) => Some((Operation::AddProduct, side)),
@@ -74,45 +84,65 @@ impl Members<'_> {
         at_side(1).or_else(|| at_side(0))
     }
 
-    /// The links, each with the value that is its operand. Every result is stored.
-    fn links(&self) -> Vec<(Operation, Option<usize>)> {
-        // From the end, since what a later link computes has none of its own.
-        let mut doubles = vec![Some(None); self.members.len()];
-        for (number, &at) in self.members.iter().enumerate().rev() {
-            if doubles[number].is_some()
-                && let Some((operation, side)) = self.double(at)
-            {
-                doubles[number] = Some(Some((operation, side)));
-                doubles[self.number(self.code[at].args[side].0).expect("it is a member")] = None;
+    /// Computes a value, unless that has been done or is another step's job.
+    fn compute(&mut self, value: usize) {
+        let Some(number) = self.all.number(value).filter(|&number| !self.is_done[number]) else {
+            return;
+        };
+        let inst @ Inst { args, .. } = &self.all.code[value];
+        let (first, operation, others) = if let Some((operation, side)) = self.double(inst) {
+            self.compute(args[1 - side].0);
+            (args[1 - side], operation, &self.all.code[args[side].0].args[..])
+        } else {
+            let (operation, swapped) = operations(inst).expect("it is a member");
+            // A choice takes its condition last, in the strip.
+            args.iter()
+                .cycle()
+                .skip(usize::from(swapped.is_none()))
+                .take(args.len())
+                .for_each(|arg| self.compute(arg.0));
+            match swapped {
+                Some(swapped) if self.held == Some(args[1].0) => (args[1], swapped, &args[..1]),
+                _ if matches!(operation, Operation::Square | Operation::Double) => {
+                    (args[0], operation, &[][..])
+                }
+                _ => (args[0], operation, &args[1..]),
             }
-        }
-        let (mut links, mut held) = (Vec::new(), None);
-        for (&at, double) in self.members.iter().zip(doubles) {
-            let (Some(double), args) = (double, &self.code[at].args) else { continue };
-            let (first, operation, others) =
-                match (double, operations(&self.code[at]).expect("it is a member")) {
-                    (Some((operation, side)), _) => {
-                        (args[1 - side], operation, &self.code[args[side].0].args[..])
-                    }
-                    (None, (_, Some(swapped))) if held == Some(args[1].0) => {
-                        (args[1], swapped, &args[..1])
-                    }
-                    (None, (Operation::Square, _)) => (args[0], Operation::Square, &[][..]),
-                    (None, (operation, _)) => (args[0], operation, &args[1..]),
-                };
-            links.extend((held != Some(first.0)).then_some((Operation::Load, Some(first.0))));
-            links.push((operation, others.first().map(|arg| arg.0)));
-            links.extend(others.get(1).map(|arg| (operation, Some(arg.0))));
-            links.push((Operation::Store, Some(at)));
-            held = Some(at);
-        }
-        links.push((Operation::End, None));
-        links
+        };
+        let (operation, others) = match operation {
+            _ if self.held == Some(first.0) => (operation, others),
+            Operation::Add | Operation::Double => (Operation::Sum, &args[..]),
+            Operation::Sub => (Operation::Difference, &args[..]),
+            Operation::Mul => (Operation::Product, &args[..]),
+            Operation::Square => (Operation::SquareOf, &args[..1]),
+            _ => {
+                self.links.push((Operation::Load, Some(first.0)));
+                (operation, others)
+            }
+        };
+        self.links.push((operation, others.first().map(|arg| arg.0)));
+        self.links.extend(others.get(1).map(|arg| (operation, Some(arg.0))));
+        self.links.push((Operation::Store, Some(value)));
+        (self.held, self.is_done[number]) = (Some(value), true);
+    }
+}
+
+impl Members<'_> {
+    fn number(&self, value: usize) -> Option<usize> {
+        self.members.binary_search(&value).ok()
     }
 
-    /// Drops the stores that nothing needs, and finds room for the others.
+    /// Writes the links, drops the stores that nothing needs, and finds room for the others.
     pub fn compile(&self, ty: Prim, invariant: &[bool]) -> Chain {
-        let (links, len) = (self.links(), self.members.len());
+        let len = self.members.len();
+        let mut writer =
+            Writer { all: self, is_done: vec![false; len], held: None, links: Vec::new() };
+        self.members
+            .iter()
+            .filter(|&&at| self.uses[at].is_outside)
+            .for_each(|&at| writer.compute(at));
+        let mut links = writer.links;
+        links.push((Operation::End, None));
         let mut last_links = vec![0; len];
         for (at, (_, value)) in links.iter().enumerate() {
             value.and_then(|value| self.number(value)).inspect(|&number| last_links[number] = at);
@@ -120,34 +150,56 @@ impl Members<'_> {
         let mut chain = Chain {
             ty,
             len,
-            alone: None,
+            alone: None, strips: 0,
             links: Vec::new(),
             outputs: Vec::new(),
             inputs: Vec::new(),
         };
         // The value in each strip, with the last link that needs it.
-        let mut strips = [(usize::MAX, 0); Chain::MOST_STRIPS];
+        let mut strips = vec![(usize::MAX, 0); len];
         for (at, (operation, value)) in links.into_iter().enumerate() {
             let Some(value) = value else {
                 chain.links.push((operation, Operand::Strip(0)));
                 continue;
             };
-            match (operation, self.number(value)) {
-                (Operation::Store, _) if self.uses[value].is_outside => chain.outputs.push(value),
-                (Operation::Store, Some(number)) if last_links[number] == at => continue,
+            // Only a strip has a `bool` that is as wide as a float.
+            let (operand, is_bool) = (
+                match invariant[value] {
+                    true => Operand::Invariant(value),
+                    false => Operand::Slot(value),
+                },
+                self.code[value].ty == Prim::Bool,
+            );
+            let link = match (operation, self.number(value)) {
                 (Operation::Store, Some(number)) => {
-                    match strips.iter_mut().find(|strip| strip.1 < at) {
-                        Some(strip) => *strip = (value, last_links[number]),
-                        None => chain.outputs.push(value),
+                    if self.uses[value].is_outside {
+                        chain.outputs.push(value);
+                        chain.links.push((
+                            if is_bool { Operation::StoreTruths } else { operation },
+                            operand,
+                        ));
                     }
+                    if last_links[number] == at || self.uses[value].is_outside && !is_bool {
+                        continue;
+                    }
+                    let strip = strips
+                        .iter()
+                        .position(|strip| strip.1 < at)
+                        .expect("there is one for each");
+                    strips[strip] = (value, last_links[number]);
+                    chain.strips = chain.strips.max(strip + 1);
+                    (operation, Operand::Strip(strip))
                 }
-                (_, None) if !chain.inputs.contains(&value) => chain.inputs.push(value),
-                _ => {}
-            }
-            let slot =
-                if invariant[value] { Operand::Invariant(value) } else { Operand::Slot(value) };
-            let strip = strips.iter().position(|strip| strip.0 == value);
-            chain.links.push((operation, strip.map_or(slot, Operand::Strip)));
+                (_, Some(_)) => (
+                    operation,
+                    strips.iter().position(|it| it.0 == value).map_or(operand, Operand::Strip),
+                ),
+                (_, None) => {
+                    chain.inputs.extend((!chain.inputs.contains(&value)).then_some(value));
+                    (if is_bool { Operation::LoadTruths } else { operation }, operand)
+                }
+            };
+            chain.links.push(link);
         }
         chain
     }

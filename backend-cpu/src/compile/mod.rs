@@ -8,7 +8,7 @@ mod select;
 mod step;
 
 use clarray_core::dtype::Prim;
-use clarray_core::ir::{Function, KernelIr, Op};
+use clarray_core::ir::{Function, KernelIr, Op, Value};
 
 use crate::registers::{LANES, MOST_LANES};
 pub use step::{Action, Chain, Flow, Operand, Step};
@@ -20,6 +20,8 @@ pub struct Routine {
     /// The register that each slot starts at. No step's result shares one with its operands.
     pub homes: Vec<usize>,
     pub registers: usize,
+    /// The registers from here on are for the strips of chains.
+    pub first_strip: usize,
     /// The slot of each argument that is used.
     pub args: Vec<Option<usize>>,
     pub arg_types: Vec<Prim>,
@@ -66,13 +68,16 @@ impl Routine {
         }
         let mut steps = select::steps(kernel, function, &invariant);
         let can_spread = chains::link(function, &mut steps, &invariant);
-        let (homes, registers) = allocate::registers(function, &mut steps, &invariant);
+        let (homes, first_strip) = allocate::registers(function, &mut steps, &invariant);
+        let strips = steps.iter().flatten().filter_map(|step| Some(step.chain()?.strips)).max();
+        let registers = first_strip + strips.unwrap_or(0);
 
         let mut routine = Routine {
             prologue: Vec::new(),
             steps: Vec::new(),
             homes,
             registers,
+            first_strip,
             args: vec![None; function.args.len()],
             arg_types: function.args.clone(),
             results: Vec::new(),
@@ -93,23 +98,8 @@ impl Routine {
         };
         let is_straight = !routine.has_scopes && !routine.walks_tables;
         routine.can_spread.iter_mut().for_each(|can| *can &= is_straight);
-        let last = steps.iter().rposition(Option::is_some);
-        for (i, result) in function.results.iter().enumerate() {
-            let is_computed = steps[result.0].is_some() && !invariant[result.0];
-            let action = steps[result.0].as_ref().map(|step| &step.action);
-            let can_spread = is_straight
-                && matches!(action, Some(Action::Chain(_) | Action::Chained))
-                && function.results.iter().filter(|other| *other == result).count() == 1
-                && code.iter().all(|inst| !inst.args.contains(result));
-            routine.can_spread[result.0] = false;
-            routine.results.push(Output {
-                slot: result.0,
-                size: function.ty(*result).size(),
-                movable: is_computed && !function.results[..i].contains(result),
-                can_spread,
-                is_last: last == Some(result.0),
-            });
-        }
+        routine.results = outputs(function, &steps, &invariant, is_straight);
+        function.results.iter().for_each(|result| routine.can_spread[result.0] = false);
         // So far a jump holds the number of an instruction, which must become that of a step.
         let mut numbers = Vec::with_capacity(code.len());
         for (at, (inst, step)) in code.iter().zip(steps).enumerate() {
@@ -121,9 +111,7 @@ impl Routine {
             } else {
                 routine.cost +=
                     if step.is_some() || inst.op.is_pure() { inst.op.cost() } else { 0 };
-                if let Some(Step { action: Action::Chain(chain), .. }) = &step {
-                    routine.cost -= chain.len / 2;
-                }
+                routine.cost -= step.as_ref().and_then(Step::chain).map_or(0, |chain| chain.len / 2);
                 routine.steps.extend(step.filter(|step| !matches!(step.action, Action::Chained)));
             }
         }
@@ -158,4 +146,23 @@ impl Routine {
             _ => LANES,
         }
     }
+}
+
+fn outputs(function: &Function, steps: &[Option<Step>], invariant: &[bool], is_straight: bool) -> Vec<Output> {
+    let mut uses = vec![0; steps.len()];
+    let all = function.code.iter().flat_map(|inst| &inst.args).chain(&function.results);
+    all.for_each(|value| uses[value.0] += 1);
+    let last = steps.iter().rposition(Option::is_some);
+    let output = |(number, &result): (usize, &Value)| {
+        let (slot, ty) = (result.0, function.ty(result));
+        let is_chained = matches!(steps[slot], Some(Step { action: Action::Chain(_) | Action::Chained, .. }));
+        Output {
+            slot,
+            size: ty.size(),
+            movable: steps[slot].is_some() && !invariant[slot] && !function.results[..number].contains(&result),
+            can_spread: is_straight && is_chained && ty.is_float() && uses[slot] == 1,
+            is_last: last == Some(slot),
+        }
+    };
+    function.results.iter().enumerate().map(output).collect()
 }

@@ -59,6 +59,7 @@ pub struct Chain {
     /// If that is one, its plain loop, which is quicker where the operands lie side by side.
     pub alone: Option<Loop>,
     pub links: Vec<(Operation, Operand)>,
+    pub strips: usize,
     /// The slots that it writes, and those of other steps that it reads.
     pub outputs: Vec<usize>,
     pub inputs: Vec<usize>,
@@ -66,15 +67,11 @@ pub struct Chain {
 
 #[derive(Clone, Copy)]
 pub enum Operand {
-    /// A value that only its own chain reads, and which has room for one strip.
+    /// A value that only its own chain reads, and which takes the start of a register.
     Strip(usize),
     Slot(usize),
     /// A slot that is the same for every element.
     Invariant(usize),
-}
-
-impl Chain {
-    pub const MOST_STRIPS: usize = 8;
 }
 
 /// A step that changes which lanes run, or what runs next.
@@ -91,6 +88,10 @@ pub enum Flow {
 }
 
 impl Step {
+    pub fn chain(&self) -> Option<&Chain> {
+        if let Action::Chain(chain) = &self.action { Some(chain) } else { None }
+    }
+
     pub fn operands(&self) -> Vec<usize> {
         match &self.action {
             Action::Chain(chain) => chain.inputs.clone(),

@@ -1,6 +1,6 @@
 //! Finds the operands of a chain, which need not lie side by side as those of other steps do.
 
-use std::mem::MaybeUninit;
+use std::ptr::null_mut;
 
 use smallvec::SmallVec;
 
@@ -8,7 +8,7 @@ use super::Machine;
 use super::even::Even;
 use crate::compile::{Chain, Operand, Step};
 use crate::masks::Active;
-use crate::ops::{Link, Operation, Pass, Strip};
+use crate::ops::{Link, Operation, Pass};
 
 /// How a value that only chains use lies in an array's own memory.
 #[derive(Clone, Copy, Default)]
@@ -32,8 +32,6 @@ pub enum Write {
 }
 
 impl Spread {
-    const SINGLE: Spread = Spread { rows: None, is_single: true, write: None };
-
     /// The bytes of a row below which it is quicker to gather the rows into one run.
     pub const SHORTEST_ROW: usize = 256;
 }
@@ -72,7 +70,7 @@ impl Machine<'_> {
     /// Whether a plain loop can find the operands of a step, and write its result.
     #[inline]
     pub(super) fn is_plain(&self, step: &Step) -> bool {
-        [step.args[0], step.args[1], step.result]
+        [step.args[0], step.args[1], step.args[2], step.result]
             .iter()
             .filter_map(|&slot| self.spreads.get(slot))
             .all(|spread| matches!(spread, Spread { rows: None, is_single: false, write: None }))
@@ -82,22 +80,40 @@ impl Machine<'_> {
     /// As for [`Self::step`].
     #[inline(never)]
     pub(super) unsafe fn run_chain(&self, chain: &Chain, active: Active) {
-        let spread = |slot: usize| self.spreads.get(slot).copied().unwrap_or_default();
-        let slots =
-            chain.inputs.iter().chain(&chain.outputs).take_while(|_| !self.spreads.is_empty());
-        let rows = slots.copied().find_map(|slot| spread(slot).rows);
-        let (size, columns) = (chain.ty.size(), rows.map_or(active.len(), |rows| rows.0));
-        let place = |slot: usize, is_invariant: bool| match spread(slot) {
-            _ if is_invariant => (self.slots[slot], Spread::SINGLE),
-            dense @ Spread { rows: None, is_single: false, .. } => {
-                let rows = Some((columns, (columns * size) as isize));
-                (self.slots[slot].wrapping_add(active.start * size), Spread { rows, ..dense })
-            }
-            spread => (self.slots[slot], spread),
-        };
-        let rows = rows.map_or(1, |_| active.len() / columns);
+        let (slots, n) = (&self.slots[..], active.len());
         // SAFETY: passed on to the caller.
-        unsafe { run(chain, place, [rows, columns]) }
+        unsafe {
+            if self.spreads.is_empty() {
+                let place = |link: &mut Link, slot: usize| {
+                    link.start = slots[slot].wrapping_add(active.start * link.size(chain.ty))
+                };
+                return self.run_links(chain, place, [1, n], true);
+            }
+            let spreads = &self.spreads[..];
+            let spread = |slot: &usize| spreads.get(*slot);
+            let columns = chain
+                .inputs
+                .iter()
+                .chain(&chain.outputs)
+                .find_map(|slot| spread(slot)?.rows)
+                .map(|rows| rows.0);
+            let place = |link: &mut Link, slot: usize| {
+                (link.start, link.down) =
+                    (slots[slot], (columns.unwrap_or(0) * link.size(chain.ty)) as isize);
+                let Some(Spread { rows, is_single, write }) = spread(&slot) else { return };
+                if *is_single {
+                    link.make_single(slots[slot]);
+                }
+                rows.inspect(|rows| link.down = rows.1);
+                if *write == Some(Write::Streamed) {
+                    link.operation = Operation::Stream;
+                }
+            };
+            let is_in_place =
+                |slot| spread(slot).is_some_and(|it| it.write == Some(Write::InPlace));
+            let shape = columns.map_or([1, n], |columns| [n / columns, columns]);
+            self.run_links(chain, place, shape, !chain.outputs.iter().any(is_in_place))
+        }
     }
 
     /// The same in a routine that walks tables, where an even operand is read as one element.
@@ -115,53 +131,35 @@ impl Machine<'_> {
         let contents = self.contents.as_mut_ptr();
         // SAFETY: passed on to the caller. An even float starts its word, and an output shares no register.
         unsafe {
-            let place = |slot: usize, _| match contents.add(homes[slot]) {
+            let place = |link: &mut Link, slot: usize| match contents.add(homes[slot]) {
                 content if (*content).is_even => {
-                    ((&raw mut (*content).even.first).cast(), Spread::SINGLE)
+                    link.make_single((&raw mut (*content).even.first).cast())
                 }
-                _ => (
-                    self.slots[slot].wrapping_add(active.start * chain.ty.size()),
-                    Spread::default(),
-                ),
+                _ => link.start = self.slots[slot].wrapping_add(active.start * link.size(chain.ty)),
             };
-            run(chain, place, [1, if is_even { 1 } else { active.len() }])
+            self.run_links(chain, place, [1, if is_even { 1 } else { active.len() }], true)
         }
     }
-}
 
-/// Runs a chain. For a slot, and whether that is the prologue's, `place` says where it lies.
-#[inline(always)]
-unsafe fn run(
-    chain: &Chain,
-    place: impl Fn(usize, bool) -> (*mut u8, Spread),
-    [rows, columns]: [usize; 2],
-) {
-    let mut strips = MaybeUninit::<[Strip; Chain::MOST_STRIPS]>::uninit();
-    let (strips, mut links) = (strips.as_mut_ptr().cast::<Strip>(), SmallVec::<[Link; 24]>::new());
-    let mut may_repeat = true;
-    links.reserve(chain.links.len());
-    for &(operation, operand) in &chain.links {
-        let (start, Spread { rows, is_single, write }) = match operand {
-            Operand::Strip(strip) => (strips.wrapping_add(strip).cast(), Spread::default()),
-            Operand::Slot(slot) => place(slot, false),
-            Operand::Invariant(slot) => place(slot, true),
-        };
-        let stays = is_single || matches!(operand, Operand::Strip(_));
-        let (operation, down) = (
-            if write == Some(Write::Streamed) { Operation::Stream } else { operation },
-            rows.map_or(0, |it| it.1),
-        );
-        may_repeat &= write != Some(Write::InPlace);
-        links.push(Link {
-            operation,
-            start,
-            down,
-            moves: if stays { 0 } else { usize::MAX },
-            is_single,
-        });
-    }
-    if columns > 0 {
-        // SAFETY: passed on to the caller.
-        unsafe { Pass { links: &links, rows, columns, may_repeat }.run(chain.ty) }
+    /// Runs a chain. `place` points a link at a slot that is not the prologue's.
+    #[inline(always)]
+    unsafe fn run_links(&self, chain: &Chain, place: impl Fn(&mut Link, usize), [rows, columns]: [usize; 2], may_repeat: bool) {
+        let mut memory = SmallVec::<[Link; 32]>::with_capacity(chain.links.len());
+        let links = memory.as_mut_ptr();
+        // SAFETY: there is room for the links, and the rest is passed on to the caller. A strip has no more lanes than a block.
+        unsafe {
+            for (at, &(operation, operand)) in chain.links.iter().enumerate() {
+                // Each is made where it stays, since a copy would wait for its fields.
+                links.add(at).write(Link { operation, start: null_mut(), down: 0, moves: usize::MAX, is_single: false });
+                let link = &mut *links.add(at);
+                match operand {
+                    Operand::Strip(strip) => (link.start, link.moves) = (self.registers.get(self.routine.first_strip + strip), 0),
+                    Operand::Slot(slot) => place(link, slot),
+                    Operand::Invariant(slot) => link.make_single(self.slots[slot]),
+                }
+            }
+            let links = std::slice::from_raw_parts(links, chain.links.len());
+            Pass { links, rows, columns, may_repeat }.run(chain.ty)
+        }
     }
 }

@@ -14,10 +14,6 @@ use crate::vectors::{Comparison, Part, Plain, Vector, with_vectors};
 const WIDE: usize = 12;
 const NARROW: usize = 4;
 
-/// Room for a value that no other step reads.
-#[repr(align(64))]
-pub struct Strip(#[expect(dead_code, reason = "only its address is used")] [[u8; 32]; WIDE]);
-
 /// What becomes of the strip. A `bool` is a float that has all of its bits set, or none.
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -25,6 +21,9 @@ pub enum Operation {
     Store,
     /// Stores around the caches.
     Stream,
+    /// These two have a byte for each `bool`.
+    LoadTruths,
+    StoreTruths,
     Add,
     Sub,
     /// The operand less the strip.
@@ -43,13 +42,19 @@ pub enum Operation {
     NotEqual,
     And,
     Or,
+    Double,
     Square,
+    /// Of the operand, in place of the strip.
+    SquareOf,
     Sqrt,
     Neg,
     Abs,
     /// One where the strip is true, and zero elsewhere.
     Count,
-    /// This and the next three take their second operand from a link that follows.
+    /// From here on each takes a second operand, from a link that follows. The first three are a load too.
+    Sum,
+    Difference,
+    Product,
     AddProduct,
     SubProduct,
     MulDifference,
@@ -72,7 +77,24 @@ pub struct Link {
     pub is_single: bool,
 }
 
-/// A chain over a block of `rows` by `columns` lanes, which is not empty.
+impl Link {
+    /// The bytes of a lane of its operand, in a chain of some floats.
+    #[inline(always)]
+    pub fn size(&self, floats: Prim) -> usize {
+        if matches!(self.operation, Operation::LoadTruths | Operation::StoreTruths) {
+            1
+        } else {
+            floats.size()
+        }
+    }
+
+    #[inline(always)]
+    pub fn make_single(&mut self, element: *mut u8) {
+        (self.start, self.down, self.moves, self.is_single) = (element, 0, 0, true);
+    }
+}
+
+/// A chain over a block of `rows` by `columns` lanes.
 #[derive(Clone, Copy)]
 pub struct Pass<'a> {
     pub links: &'a [Link],
@@ -105,6 +127,9 @@ impl Pass<'_> {
         };
         // SAFETY: passed on to the caller. A row is as long as any strip that it gets.
         unsafe {
+            if (1..width).contains(&len) {
+                return one_by_one::<T>(self, 0..len);
+            }
             if let Some(columns) = take(WIDE, NARROW) {
                 with_vectors!(strips[T, WIDE](self, columns.clone()));
             }
@@ -115,10 +140,16 @@ impl Pass<'_> {
                 with_vectors!(strips[T, 1](self, columns.clone()));
             }
             if done < len {
-                strips::<Plain<T, 1>, 1>(self, done..len);
+                one_by_one::<T>(self, done..len);
             }
         }
     }
+}
+
+#[inline(never)]
+unsafe fn one_by_one<T: Part>(pass: &Pass<'_>, columns: Range<usize>) {
+    // SAFETY: passed on to the caller.
+    unsafe { strips::<Plain<T, 1>, 1>(pass, columns) }
 }
 
 /// Computes some columns of each row, in strips of `N` vectors. The last may reach back before them.
@@ -182,13 +213,21 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                         $value
                     }))
                 };
-                (|$a:ident, $b:ident, $c:ident| $value:expr) => {
+                (|$a:pat_param, $b:ident, $c:ident| $value:expr) => {
                     with_operand!(advance!(), other => with_operand!(operand, get => each!(AT => {
                         let ($a, $b, $c) = (strip[AT], get!(AT), other!(AT));
                         $value
                     })))
                 };
             }
+            let truths = |at: usize| {
+                let lane = offset / size + at * V::WIDTH;
+                operand
+                    .0
+                    .start
+                    .wrapping_offset(row as isize * operand.0.down)
+                    .wrapping_add(lane & operand.0.moves)
+            };
             match operand.0.operation {
                 Operation::Load => each!(|_, b| b),
                 Operation::Store => {
@@ -196,6 +235,14 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                 }
                 Operation::Stream => {
                     unrolled!(AT < N => strip[AT].stream(operand.1.add(AT)));
+                }
+                Operation::LoadTruths if operand.0.is_single => {
+                    let all = V::splat(Part::with_bits(u64::from(*truths(0)).wrapping_neg()));
+                    each!(|_| all)
+                }
+                Operation::LoadTruths => each!(AT => V::load_truths(truths(AT))),
+                Operation::StoreTruths => {
+                    unrolled!(AT < N => strip[AT].store_truths(truths(AT)));
                 }
                 Operation::Add => each!(|a, b| a + b),
                 Operation::Sub => each!(|a, b| a - b),
@@ -213,11 +260,16 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                 Operation::NotEqual => each!(|a, b| a.compare(Comparison::NotEqual, b)),
                 Operation::And => each!(|a, b| a & b),
                 Operation::Or => each!(|a, b| a | b),
+                Operation::Double => each!(|a| a + a),
+                Operation::SquareOf => each!(|_, b| b * b),
                 Operation::Square => each!(|a| a * a),
                 Operation::Sqrt => each!(|a| a.sqrt()),
                 Operation::Neg => each!(|a| -a),
                 Operation::Abs => each!(|a| -(a | a.constant(-0.0))),
                 Operation::Count => each!(|a| a & a.constant(1.0)),
+                Operation::Sum => each!(|_, b, c| b + c),
+                Operation::Difference => each!(|_, b, c| b - c),
+                Operation::Product => each!(|_, b, c| b * c),
                 Operation::AddProduct => each!(|a, b, c| a + b * c),
                 Operation::SubProduct => each!(|a, b, c| a - b * c),
                 Operation::MulDifference => each!(|a, b, c| a * (b - c)),
