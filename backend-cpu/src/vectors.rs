@@ -30,6 +30,8 @@ pub trait Vector:
     unsafe fn splat(value: Self::Part) -> Self;
 
     fn sqrt(self) -> Self;
+    fn trunc(self) -> Self;
+    fn floor(self) -> Self;
 
     /// As [`Extremes::lesser`].
     fn lesser(self, other: Self) -> Self;
@@ -205,6 +207,16 @@ impl<T: Part, const N: usize> Vector for Plain<T, N> {
     }
 
     #[inline]
+    fn trunc(self) -> Self {
+        self.each(|at| self.0[at].trunc())
+    }
+
+    #[inline]
+    fn floor(self) -> Self {
+        self.each(|at| self.0[at].floor())
+    }
+
+    #[inline]
     fn lesser(self, other: Self) -> Self {
         self.each(|at| self.0[at].lesser(other.0[at]))
     }
@@ -299,7 +311,7 @@ mod avx {
 
     macro_rules! vector {
         ($name:ident($inner:ident) of $part:ident, $splat:ident $xor:ident $fma:ident $compare:ident $blend:ident
-         $sqrt:ident $min:ident $signs:ident $widen:ident $negate:ident $cast:ident
+         $round:ident $sqrt:ident $min:ident $signs:ident $widen:ident $negate:ident $cast:ident
          $stream:ident $low:ident $high:ident $halves:ident,
          $($trait:ident $method:ident $instruction:ident),*; $($rest:tt)*) => {
             #[derive(Clone, Copy)]
@@ -365,6 +377,16 @@ mod avx {
                 }
 
                 #[inline(always)]
+                fn trunc(self) -> Self {
+                    $name(present!($round::<{ _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC }>(self.0)))
+                }
+
+                #[inline(always)]
+                fn floor(self) -> Self {
+                    $name(present!($round::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0)))
+                }
+
+                #[inline(always)]
                 fn lesser(self, other: Self) -> Self {
                     present!($name($min(self.0, other.0)) | $name($min(other.0, self.0)))
                 }
@@ -403,7 +425,7 @@ mod avx {
 
     vector! {
         Singles(__m256) of f32, _mm256_set1_ps _mm256_xor_ps _mm256_fmadd_ps _mm256_cmp_ps _mm256_blendv_ps
-        _mm256_sqrt_ps _mm256_min_ps _mm256_movemask_ps _mm256_cvtepu8_epi32 _mm256_sub_epi32 _mm256_castsi256_ps
+        _mm256_round_ps _mm256_sqrt_ps _mm256_min_ps _mm256_movemask_ps _mm256_cvtepu8_epi32 _mm256_sub_epi32 _mm256_castsi256_ps
         _mm256_stream_ps _mm256_unpacklo_ps _mm256_unpackhi_ps _mm256_permute2f128_ps,
         Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps,
         BitAnd bitand _mm256_and_ps, BitOr bitor _mm256_or_ps;
@@ -452,7 +474,7 @@ mod avx {
 
     vector! {
         Doubles(__m256d) of f64, _mm256_set1_pd _mm256_xor_pd _mm256_fmadd_pd _mm256_cmp_pd _mm256_blendv_pd
-        _mm256_sqrt_pd _mm256_min_pd _mm256_movemask_pd _mm256_cvtepu8_epi64 _mm256_sub_epi64 _mm256_castsi256_pd
+        _mm256_round_pd _mm256_sqrt_pd _mm256_min_pd _mm256_movemask_pd _mm256_cvtepu8_epi64 _mm256_sub_epi64 _mm256_castsi256_pd
         _mm256_stream_pd _mm256_unpacklo_pd _mm256_unpackhi_pd _mm256_permute2f128_pd,
         Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd, Div div _mm256_div_pd,
         BitAnd bitand _mm256_and_pd, BitOr bitor _mm256_or_pd;

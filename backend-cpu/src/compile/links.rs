@@ -33,6 +33,8 @@ pub fn operations(inst: &Inst) -> Option<(Operation, Option<Operation>)> {
         Op::Binary(BinaryOp::And) => either(And),
         Op::Binary(BinaryOp::Or) => either(Or),
         Op::Unary(UnaryOp::Sqrt) => (Sqrt, None),
+        Op::Unary(UnaryOp::Trunc) => (Trunc, None),
+        Op::Unary(UnaryOp::Floor) => (Floor, None),
         Op::Unary(UnaryOp::Neg) => (Neg, None),
         Op::Unary(UnaryOp::Abs) => (Abs, None),
         Op::Select => (Select, None),
@@ -150,7 +152,8 @@ impl Members<'_> {
         let mut chain = Chain {
             ty,
             len,
-            alone: None, strips: 0,
+            alone: None,
+            strips: 0,
             links: Vec::new(),
             outputs: Vec::new(),
             inputs: Vec::new(),

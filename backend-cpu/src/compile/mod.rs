@@ -111,7 +111,8 @@ impl Routine {
             } else {
                 routine.cost +=
                     if step.is_some() || inst.op.is_pure() { inst.op.cost() } else { 0 };
-                routine.cost -= step.as_ref().and_then(Step::chain).map_or(0, |chain| chain.len / 2);
+                routine.cost -=
+                    step.as_ref().and_then(Step::chain).map_or(0, |chain| chain.len / 2);
                 routine.steps.extend(step.filter(|step| !matches!(step.action, Action::Chained)));
             }
         }
@@ -148,18 +149,26 @@ impl Routine {
     }
 }
 
-fn outputs(function: &Function, steps: &[Option<Step>], invariant: &[bool], is_straight: bool) -> Vec<Output> {
+fn outputs(
+    function: &Function,
+    steps: &[Option<Step>],
+    invariant: &[bool],
+    is_straight: bool,
+) -> Vec<Output> {
     let mut uses = vec![0; steps.len()];
     let all = function.code.iter().flat_map(|inst| &inst.args).chain(&function.results);
     all.for_each(|value| uses[value.0] += 1);
     let last = steps.iter().rposition(Option::is_some);
     let output = |(number, &result): (usize, &Value)| {
         let (slot, ty) = (result.0, function.ty(result));
-        let is_chained = matches!(steps[slot], Some(Step { action: Action::Chain(_) | Action::Chained, .. }));
+        let is_chained =
+            matches!(steps[slot], Some(Step { action: Action::Chain(_) | Action::Chained, .. }));
         Output {
             slot,
             size: ty.size(),
-            movable: steps[slot].is_some() && !invariant[slot] && !function.results[..number].contains(&result),
+            movable: steps[slot].is_some()
+                && !invariant[slot]
+                && !function.results[..number].contains(&result),
             can_spread: is_straight && is_chained && ty.is_float() && uses[slot] == 1,
             is_last: last == Some(slot),
         }

@@ -143,17 +143,32 @@ impl Machine<'_> {
 
     /// Runs a chain. `place` points a link at a slot that is not the prologue's.
     #[inline(always)]
-    unsafe fn run_links(&self, chain: &Chain, place: impl Fn(&mut Link, usize), [rows, columns]: [usize; 2], may_repeat: bool) {
+    unsafe fn run_links(
+        &self,
+        chain: &Chain,
+        place: impl Fn(&mut Link, usize),
+        [rows, columns]: [usize; 2],
+        may_repeat: bool,
+    ) {
         let mut memory = SmallVec::<[Link; 32]>::with_capacity(chain.links.len());
         let links = memory.as_mut_ptr();
         // SAFETY: there is room for the links, and the rest is passed on to the caller. A strip has no more lanes than a block.
         unsafe {
             for (at, &(operation, operand)) in chain.links.iter().enumerate() {
                 // Each is made where it stays, since a copy would wait for its fields.
-                links.add(at).write(Link { operation, start: null_mut(), down: 0, moves: usize::MAX, is_single: false });
+                links.add(at).write(Link {
+                    operation,
+                    start: null_mut(),
+                    down: 0,
+                    moves: usize::MAX,
+                    is_single: false,
+                });
                 let link = &mut *links.add(at);
                 match operand {
-                    Operand::Strip(strip) => (link.start, link.moves) = (self.registers.get(self.routine.first_strip + strip), 0),
+                    Operand::Strip(strip) => {
+                        (link.start, link.moves) =
+                            (self.registers.get(self.routine.first_strip + strip), 0)
+                    }
                     Operand::Slot(slot) => place(link, slot),
                     Operand::Invariant(slot) => link.make_single(self.slots[slot]),
                 }

@@ -47,6 +47,8 @@ pub enum Operation {
     /// Of the operand, in place of the strip.
     SquareOf,
     Sqrt,
+    Trunc,
+    Floor,
     Neg,
     Abs,
     /// One where the strip is true, and zero elsewhere.
@@ -264,6 +266,8 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                 Operation::SquareOf => each!(|_, b| b * b),
                 Operation::Square => each!(|a| a * a),
                 Operation::Sqrt => each!(|a| a.sqrt()),
+                Operation::Trunc => each!(|a| a.trunc()),
+                Operation::Floor => each!(|a| a.floor()),
                 Operation::Neg => each!(|a| -a),
                 Operation::Abs => each!(|a| -(a | a.constant(-0.0))),
                 Operation::Count => each!(|a| a & a.constant(1.0)),

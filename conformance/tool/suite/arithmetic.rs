@@ -61,7 +61,7 @@ macro_rules! programs {
                     7 => (a - b * 0.25, w - x * 0.25),
                     8 => (a * (b - c), w * (x - y)),
                     9 => (-a.abs().sqrt(), -w.abs().sqrt()),
-                    10 => (a.floor(), w.floor()),
+                    10 => (a.floor() + b.trunc() * c.ceil(), w.floor() + x.mapv(<$float>::trunc) * y.ceil()),
                     11 => (a.minimum(b), each(|w, x, _, _| if w.is_nan() || x.is_nan() { w + x } else { std::cmp::min_by(w, x, <$float>::total_cmp) })),
                     12 => (a.maximum(b), each(|w, x, _, _| if w.is_nan() || x.is_nan() { w + x } else { std::cmp::max_by(w, x, <$float>::total_cmp) })),
                     13 => (a.less(b).select(c, d), each(|w, x, y, z| if w < x { y } else { z })),

@@ -59,14 +59,14 @@ impl FixedPoint {
     fn digits<'b>(self, x: Val<'b>, largest: Val<'b>) -> Values<'b> {
         let is_special = self.is_special(largest);
         let mut rest = is_special.select(0.0, x * power_of_two(self.scale(largest), self.ty));
-        let pulls = [f64::INFINITY, f64::NEG_INFINITY].map(|end| x.eq(end) | x.is_nan());
+        let stays = [x.lt(f64::INFINITY), x.gt(f64::NEG_INFINITY)];
         let digit = |place: usize| {
             let digit = rest.trunc();
             rest = (rest - digit) * 2f64.powi(self.width as i32);
-            let digit = digit.cast(Prim::I32);
-            pulls.get(place).map_or(digit, |pulls| digit | pulls.cast(Prim::I32)).cast(Prim::I64)
+            stays.get(place).map_or(digit, |stays| stays.select(digit, 1.0))
         };
-        (0..self.places).map(digit).collect()
+        let digits: Values<'b> = (0..self.places).map(digit).collect();
+        digits.into_iter().map(|digit| digit.cast(Prim::I32).cast(Prim::I64)).collect()
     }
 
     /// From a term and its sum's greatest [`MAGNITUDE`] to its digits, with the highest first.
