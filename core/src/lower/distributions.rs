@@ -102,14 +102,15 @@ fn exponential(bits: Val<'_>, ty: Prim) -> Val<'_> {
 fn gamma<'b>(words: &Words<'b>, shape: Val<'b>) -> [Val<'b>; 3] {
     let (shape, ty) = (checked(shape, shape.gt(0.0) & shape.is_finite(), true), shape.ty());
     let d = shape.lt(1.0).select(shape + 1.0, shape) - 1.0 / 3.0;
+    let scale = 1.0 / (d.sqrt() * 3.0);
     let value = words.until(d, || {
-        let radius = (exponential(words.next(), ty) * 2.0).sqrt();
-        let t = radius * (uniform(words.next(), ty) * 2.0).unary(UnaryOp::CosPi) / (d.sqrt() * 3.0);
+        let radius = (uniform(words.next(), ty).ln() * -2.0).sqrt();
+        let t = radius * (uniform(words.next(), ty) * 2.0).unary(UnaryOp::CosPi) * scale;
         // The logarithm of 1 + t without the first three terms of its series.
         let series = t * t * t * t * (((t * (1.0 / 7.0) - 1.0 / 6.0) * t + 0.2) * t - 0.25);
         let rest =
             t.abs().lt(0.02).select(series, t.ln_1p() - t * ((t * (1.0 / 3.0) - 0.5) * t + 1.0));
-        let is_accepted = t.gt(-1.0) & (-exponential(words.next(), ty)).lt(d * rest * 3.0);
+        let is_accepted = t.gt(-1.0) & uniform(words.next(), ty).ln().le(d * rest * 3.0);
         [
             is_accepted,
             t.abs()
@@ -117,7 +118,9 @@ fn gamma<'b>(words: &Words<'b>, shape: Val<'b>) -> [Val<'b>; 3] {
                 .select(d + d * (t * ((t + 3.0) * t + 3.0)), d * (t + 1.0) * (t + 1.0) * (t + 1.0)),
         ]
     });
-    [value, shape.lt(1.0).select(exponential(words.next(), ty), 0.0), shape]
+    let wait = d.builder().variable(d.constant(0.0));
+    d.builder().when(shape.lt(1.0), || wait.set(exponential(words.next(), ty)));
+    [value, wait.get(), shape]
 }
 
 #[derive(Clone, Copy)]

@@ -57,30 +57,66 @@ fn asymptotic(x: Val<'_>) -> [[Val<'_>; 2]; 2] {
     ]
 }
 
+/// Orders 0 and 1 of J and then of Y, nearer than that. It is Miller's method from a fixed order, on each J over
+/// the first term of its series, which takes no division and cannot overflow. Y is Neumann's series in the J.
+fn recurrent(x: Val<'_>) -> [[Val<'_>; 2]; 2] {
+    let (half, one, zero) = (x * 0.5, x.constant(1.0), x.constant(0.0));
+    let (square, mut now, mut above, mut evens, mut series) =
+        (half * half, one, one, zero, [zero; 2]);
+    for k in (0..pick(x, 26u32, 62)).rev() {
+        let (factor, pairs) = (square * (1.0 / f64::from((k + 1) * (k + 2))), f64::from(k / 2));
+        (now, above) = (now - factor * above, now);
+        let share = match k {
+            0 | 1 => f64::from(k),
+            _ if k % 2 == 0 => 2.0 / pairs,
+            _ => f64::from(k) / (pairs * (pairs + 1.0)),
+        };
+        let own = &mut series[k as usize % 2];
+        *own = *own * factor + now * if k / 2 % 2 == 0 { share } else { -share };
+        if k % 2 == 0 {
+            evens = evens * factor + if k == 0 { now * 0.5 } else { now };
+        }
+    }
+    // J0 and twice the other even orders sum to 1.
+    let (scale, log) = (0.5 / evens, x.ln() + (EULER_GAMMA - LN_2));
+    let [j0, j1] = [now * scale, above * scale * half];
+    let second = [log * j0 - series[0] * scale, log * j1 - series[1] * scale * half];
+    [[j0, j1], [second[0] * FRAC_2_PI, second[1] * FRAC_2_PI - j0 * FRAC_2_PI / x]]
+}
+
+/// Orders 0 and 1 of the first kind or the second.
+fn lowest(x: Val<'_>, kind: usize) -> [Val<'_>; 2] {
+    let orders = [x, x].map(|value| x.builder().variable(value));
+    x.builder().when(is_far(x), || {
+        orders.iter().zip(asymptotic(x)[kind]).for_each(|(order, value)| order.set(value));
+        x.builder().open_else();
+        orders.iter().zip(recurrent(x)[kind]).for_each(|(order, value)| order.set(value));
+    });
+    orders.map(|order| order.get())
+}
+
 /// Order `n` from orders 0 and 1. An infinity stays as it is.
 fn upwards<'b>(x: Val<'b>, first: [Val<'b>; 2], n: Val<'b>) -> Val<'b> {
     let [now, next] = first.map(|value| x.builder().variable(value));
-    n.times(|k| {
+    (n - 1.0).max(0.0).times(|k| {
         let (before, value) = (now.get(), next.get());
         now.set(value);
         next.set(value.is_finite().select((k + k + 2.0).cast(x.ty()) / x * value - before, value));
     });
-    now.get()
+    n.eq(0.0).select(now.get(), next.get())
 }
 
-/// Gives `step` each order k and the ratio of J there to J below, from where J is nothing beside order `n` down to
-/// just above `last`. It is Miller's method in a form that cannot overflow.
-fn downwards<'b>(x: Val<'b>, n: Val<'b>, last: Val<'b>, step: impl FnOnce(Val<'b>, Val<'b>)) {
+/// J of order `n` over that of a lower one. It is the product of the ratios of neighbours, which are found from where
+/// J is nothing beside order `n`.
+fn downwards<'b>(x: Val<'b>, n: Val<'b>, lower: Val<'b>) -> Val<'b> {
     let (root, least) = pick(x, (3.5, 8.0), (5.0, 14.0));
-    let (top, ratio) = (
-        n.max(x.cast(Prim::I32)) + (x.sqrt() * root + least).cast(Prim::I32),
-        x.builder().variable(x.constant(0.0)),
-    );
-    (top - last).times(|done| {
-        let divisor = ((top - done) * 2.0).cast(x.ty()) - x * ratio.get();
-        ratio.set(x / divisor.eq(0.0).select(pick(x, 1e-9, 1e-18), divisor));
-        step(top - done, ratio.get());
+    let top = n + (x.sqrt() * root + least).cast(Prim::I32);
+    let [ratio, product] = [0.0, 1.0].map(|first| x.builder().variable(x.constant(first)));
+    n.gt(lower).select(top - lower, 0.0).times(|done| {
+        ratio.set(x / (((top - done) * 2.0).cast(x.ty()) - x * ratio.get()));
+        product.set((top - done).le(n).select(product.get() * ratio.get(), product.get()));
     });
+    product.get()
 }
 
 fn is_odd(n: Val<'_>) -> Val<'_> {
@@ -94,55 +130,20 @@ fn size_of(order: Val<'_>) -> [Val<'_>; 2] {
 }
 
 fn first_kind<'b>(order: Val<'b>, given: Val<'b>) -> Val<'b> {
-    let ([n, is_too_high], x, builder) =
-        (size_of(order), given.is_finite().select(given.abs(), 0.0), given.builder());
+    let ([n, is_too_high], x) = (size_of(order), given.is_finite().select(given.abs(), 0.0));
     // Upwards is stable as far as order x, and the ratios lead on from there.
-    let known = is_far(x).select(n.min(x.cast(Prim::I32)), 0.0);
-    let [base, product, evens] = [1.0, 1.0, 0.0].map(|first| builder.variable(x.constant(first)));
-    builder.when(is_far(x), || base.set(upwards(x, asymptotic(x)[0], known)));
-    builder.when(!is_far(x) | known.lt(n), || {
-        downwards(x, n, known, |k, ratio| {
-            product.set(k.le(n).select(product.get() * ratio, product.get()));
-            evens.set(ratio * is_odd(k).select(evens.get(), evens.get() + 2.0));
-        });
-    });
-    // J0 and twice the other even orders sum to 1.
-    let size = is_far(x).select(product.get() * base.get(), product.get() / (evens.get() + 1.0));
+    let known = n.min(x.cast(Prim::I32).max(1.0));
+    let size = upwards(x, lowest(x, 0), known) * downwards(x, n, known);
     let value = (is_odd(n) & order.lt(0.0).ne(given.is_sign_negative())).select(-size, size);
     (given.is_nan() | is_too_high).select(f64::NAN, given.is_infinite().select(0.0, value))
 }
 
 fn second_kind<'b>(order: Val<'b>, given: Val<'b>) -> Val<'b> {
-    let ([n, is_too_high], builder) = (size_of(order), given.builder());
+    let [n, is_too_high] = size_of(order);
     let x = (given.gt(0.0) & given.is_finite()).select(given, 1.0);
-    let first = [x, x].map(|value| builder.variable(value));
-    builder.when(is_far(x), || {
-        first.iter().zip(asymptotic(x)[1]).for_each(|(order, value)| order.set(value));
-        builder.open_else();
-        first.iter().zip(neumann(x)).for_each(|(order, value)| order.set(value));
-    });
-    let size =
-        given.eq(0.0).select(f64::NEG_INFINITY, upwards(x, first.map(|order| order.get()), n));
+    let size = given.eq(0.0).select(f64::NEG_INFINITY, upwards(x, lowest(x, 1), n));
     let value = (is_odd(n) & order.lt(0.0)).select(-size, size);
     (!given.ge(0.0) | is_too_high).select(f64::NAN, given.is_infinite().select(0.0, value))
-}
-
-/// Y0 and Y1, by Neumann's series in the J.
-fn neumann(x: Val<'_>) -> [Val<'_>; 2] {
-    let [evens, for_0, for_1, last] = [0.0; 4].map(|zero| x.builder().variable(x.constant(zero)));
-    let none = x.cast(Prim::I32).constant(0.0);
-    downwards(x, none, none, |k, ratio| {
-        let (half, sign) =
-            ((k >> 1.0).cast(x.ty()), is_odd(k >> 1.0).select(x.constant(-1.0), 1.0));
-        let share = sign * is_odd(k).select(k.cast(x.ty()), 2.0)
-            / is_odd(k).select(half * (half + 1.0), half).max(1.0);
-        evens.set(ratio * is_odd(k).select(evens.get(), evens.get() + 2.0));
-        for_0.set(ratio * is_odd(k).select(for_0.get(), for_0.get() + share));
-        for_1.set(ratio * is_odd(k).select(for_1.get() + share, for_1.get()));
-        last.set(ratio);
-    });
-    let (scale, log) = (FRAC_2_PI / (evens.get() + 1.0), x.ln() + (EULER_GAMMA - LN_2));
-    [(log - for_0.get()) * scale, (log * last.get() - for_1.get()) * scale - scale / x]
 }
 
 /// A polynomial in the logarithm of `1 - y^2`, or in the tails one in its inverse root.

@@ -46,7 +46,7 @@ hashes! {
             sparse::bicgstab(shifted, a.at(s![0]))?.x,
         ]
     };
-    special_functions_and_distributions [0x392c_0700_6874_6bd4, 0x0162_6cd4_9dba_7f54], |a| {
+    special_functions_and_distributions [0x24b4_732d_8f5b_db36, 0x7bf0_74a7_b40f_5e49], |a| {
         let (x, device, mut rng) = (a.at(s![..20]) * 40, a.device(), Philox::new(8));
         let [_, hankel] = x.with_im(a.at(s![20..40]) - 0.5).hankel_01();
         let counts = rng.poisson(device, [20, 150], &x) + rng.binomial(device, [20, 150], 100, 0.3);
