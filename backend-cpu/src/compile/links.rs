@@ -37,6 +37,7 @@ pub fn operations(inst: &Inst) -> Option<(Operation, Option<Operation>)> {
         Op::Unary(UnaryOp::Floor) => (Floor, None),
         Op::Unary(UnaryOp::Neg) => (Neg, None),
         Op::Unary(UnaryOp::Abs) => (Abs, None),
+        Op::MulAdd => (FusedFactor, None),
         Op::Select => (Select, None),
         Op::Cast(_) => (Count, None),
         _ => return None,
@@ -104,6 +105,9 @@ impl Writer<'_> {
                 .take(args.len())
                 .for_each(|arg| self.compute(arg.0));
             match swapped {
+                None if inst.op == Op::MulAdd && self.held == Some(args[2].0) => {
+                    (args[2], Operation::FusedTerm, &args[..2])
+                }
                 Some(swapped) if self.held == Some(args[1].0) => (args[1], swapped, &args[..1]),
                 _ if matches!(operation, Operation::Square | Operation::Double) => {
                     (args[0], operation, &[][..])

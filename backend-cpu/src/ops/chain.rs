@@ -60,6 +60,9 @@ pub enum Operation {
     AddProduct,
     SubProduct,
     MulDifference,
+    /// These two are rounded once: the strip is a factor, or the term that is added.
+    FusedFactor,
+    FusedTerm,
     /// The first operand where the strip is true, and the second elsewhere.
     Select,
     /// Goes on to the next strip.
@@ -277,6 +280,8 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                 Operation::AddProduct => each!(|a, b, c| a + b * c),
                 Operation::SubProduct => each!(|a, b, c| a - b * c),
                 Operation::MulDifference => each!(|a, b, c| a * (b - c)),
+                Operation::FusedFactor => each!(|a, b, c| a.mad(b, c)),
+                Operation::FusedTerm => each!(|a, b, c| b.mad(c, a)),
                 Operation::Select => each!(|a, b, c| a.select([b, c])),
                 Operation::End if offset < last => {
                     (next, offset) = (pass.links.as_ptr(), last.min(offset + width))

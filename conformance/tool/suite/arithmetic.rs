@@ -67,6 +67,7 @@ macro_rules! programs {
                     13 => (a.less(b).select(c, d), each(|w, x, y, z| if w < x { y } else { z })),
                     14 => ((a.greater_equal(b) & c.not_equal(d)).select(a, 2.0), each(|w, x, y, z| if w >= x && y != z { w } else { 2.0 })),
                     15 => ((a.equal(b) | c.greater(0.5)).cast(), each(|w, x, y, _| u8::from(w == x || y > 0.5).into())),
+                    16 => (a.mul_add(b, c), each(|w, x, y, _| w.mul_add(x, y))),
                     _ => {
                         let holds = a.less_equal(b);
                         let count = holds.cast::<i32>().cast::<$float>();
@@ -111,7 +112,7 @@ fn each_operation_is_rounded_as_it_would_be_alone() {
     let or_reference = |is_fit: bool| if is_fit { device.clone() } else { reference() };
     let devices = [!is_excused(&device, Prim::F32), device.info().f64].map(or_reference);
     let columns = prop_oneof![1..40usize, 40..220usize, select(vec![511, 1025, 2100, 4200])];
-    let steps = vec((0..17usize, [0..64usize, 0..64, 0..64, 0..64]), 1..24);
+    let steps = vec((0..18usize, [0..64usize, 0..64, 0..64, 0..64]), 1..24);
     let cases = (1..30usize, columns, steps, 0..6usize, any::<bool>());
     let outcome = runner(3000, 6).run(&cases, |(rows, columns, steps, end, is_single)| {
         let columns = columns.min(max_elements() / 10);

@@ -1,12 +1,13 @@
 //! Bessel functions of whole order, from recurrences, and the inverse of the error function.
 
 use std::f64::consts::{EULER_GAMMA, FRAC_2_PI, FRAC_2_SQRT_PI, LN_2};
+use std::ops::Range;
 
 use smallvec::smallvec;
 
 use super::Formula;
 use crate::dtype::{Precision, Prim};
-use crate::ir::Val;
+use crate::ir::{Op, Val};
 use crate::math::{self, Real, Traced};
 
 /// The time grows with the order. Above this one the result is NaN.
@@ -28,6 +29,11 @@ fn pick<T>(x: Val<'_>, single: T, double: T) -> T {
     }
 }
 
+/// `a * b + c`, fused where every device can do that.
+fn mad<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Val<'b> {
+    if pick(a, false, true) { a.builder().emit(Op::MulAdd, &[a, b, c], a.ty()) } else { a * b + c }
+}
+
 /// Whether Hankel's expansion reaches the type's precision.
 fn is_far(x: Val<'_>) -> Val<'_> {
     x.ge(pick(x, 10.0, 25.0))
@@ -47,7 +53,7 @@ fn asymptotic(x: Val<'_>) -> [[Val<'_>; 2]; 2] {
         }
         let series = |first: usize| {
             let terms = terms[first..].iter().step_by(2).rev().map(|&term| x.constant(term));
-            terms.reduce(|sum, term| sum * (inverse * inverse) + term).expect("it has terms")
+            terms.reduce(|sum, term| mad(sum, inverse * inverse, term)).expect("it has terms")
         };
         [series(0) * scale, series(1) * inverse * scale]
     });
@@ -60,23 +66,39 @@ fn asymptotic(x: Val<'_>) -> [[Val<'_>; 2]; 2] {
 /// Orders 0 and 1 of J and then of Y, nearer than that. It is Miller's method from a fixed order, on each J over
 /// the first term of its series, which takes no division and cannot overflow. Y is Neumann's series in the J.
 fn recurrent(x: Val<'_>) -> [[Val<'_>; 2]; 2] {
-    let (half, one, zero) = (x * 0.5, x.constant(1.0), x.constant(0.0));
-    let (square, mut now, mut above, mut evens, mut series) =
-        (half * half, one, one, zero, [zero; 2]);
-    for k in (0..pick(x, 26u32, 62)).rev() {
-        let (factor, pairs) = (square * (1.0 / f64::from((k + 1) * (k + 2))), f64::from(k / 2));
-        (now, above) = (now - factor * above, now);
-        let share = match k {
-            0 | 1 => f64::from(k),
-            _ if k % 2 == 0 => 2.0 / pairs,
-            _ => f64::from(k) / (pairs * (pairs + 1.0)),
-        };
-        let own = &mut series[k as usize % 2];
-        *own = *own * factor + now * if k / 2 % 2 == 0 { share } else { -share };
-        if k % 2 == 0 {
-            evens = evens * factor + if k == 0 { now * 0.5 } else { now };
+    let (half, builder) = (x * 0.5, x.builder());
+    let (square, state) =
+        (half * half, [1.0, 1.0, 0.0, 0.0, 0.0].map(|first| builder.variable(x.constant(first))));
+    let steps = |orders: Range<u32>| {
+        let [mut now, mut above, mut evens, for_0, for_1] = state.map(|each| each.get());
+        let mut series = [for_0, for_1];
+        for k in orders.rev() {
+            let (factor, pairs) = (square * (1.0 / f64::from((k + 1) * (k + 2))), f64::from(k / 2));
+            (now, above) = (mad(-factor, above, now), now);
+            let share = match k {
+                0 | 1 => f64::from(k),
+                _ if k % 2 == 0 => 2.0 / pairs,
+                _ => f64::from(k) / (pairs * (pairs + 1.0)),
+            };
+            let own = &mut series[k as usize % 2];
+            *own = mad(*own, factor, now * if k / 2 % 2 == 0 { share } else { -share });
+            if k % 2 == 0 {
+                evens = mad(evens, factor, if k == 0 { now * 0.5 } else { now });
+            }
         }
+        state
+            .iter()
+            .zip([now, above, evens, series[0], series[1]])
+            .for_each(|(each, value)| each.set(value));
+    };
+    // Below each limit, J is nothing at the order beside it.
+    let (mut top, starts) = pick(x, (26, &[(3.0, 14)][..]), (62, &[(8.0, 34), (2.0, 20)][..]));
+    for &(limit, next) in starts {
+        builder.when(x.ge(limit), || steps(next..top));
+        top = next;
     }
+    steps(0..top);
+    let [now, above, evens, series @ ..] = state.map(|each| each.get());
     // J0 and twice the other even orders sum to 1.
     let (scale, log) = (0.5 / evens, x.ln() + (EULER_GAMMA - LN_2));
     let [j0, j1] = [now * scale, above * scale * half];
