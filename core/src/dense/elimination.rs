@@ -3,6 +3,22 @@
 use super::number::Number;
 use super::workers::{Matrix, Workers};
 
+/// Copies a matrix for [`lu`], and numbers its rows.
+#[inline(always)]
+pub fn begin<W: Workers>(
+    w: W,
+    [rows, columns]: [W::Index; 2],
+    source: W::Matrix,
+    [a, _, order]: [W::Matrix; 3],
+) {
+    let zero = w.index(0);
+    w.share(zero..rows, |i| {
+        w.repeat(zero..columns, |j| a.set(i, j, source.get(i, j)));
+        order.set(i, zero, source.get(i, zero).real(w.to_float(i)));
+    });
+    w.wait();
+}
+
 /// Crout's order, in which each element is written once.
 #[inline(always)]
 pub fn lu<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, pivots, order]: [W::Matrix; 3]) {

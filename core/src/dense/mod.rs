@@ -28,8 +28,13 @@ pub fn run<W: Workers>(
     matrix: impl Fn(usize) -> W::Matrix,
 ) {
     match step {
-        DenseStep::Lu => {
-            elimination::lu(workers, [rows, columns], [matrix(0), matrix(1), matrix(2)])
+        DenseStep::Lu | DenseStep::LuOf => {
+            let [first, _] = step.operands();
+            let outputs = [matrix(first), matrix(first + 1), matrix(first + 2)];
+            if step == DenseStep::LuOf {
+                elimination::begin(workers, [rows, columns], matrix(0), outputs);
+            }
+            elimination::lu(workers, [rows, columns], outputs)
         }
         DenseStep::Exchange => elimination::exchange(workers, count, matrix(0), matrix(1)),
         DenseStep::Substitute { is_unit, is_conjugate } => elimination::substitute(
@@ -60,7 +65,7 @@ pub fn shapes<W: Workers>(
 ) -> Vec<[W::Index; 2]> {
     let one = w.index(1);
     let others = match step {
-        DenseStep::Lu => vec![[columns, one], [rows, one]],
+        DenseStep::Lu | DenseStep::LuOf => vec![[columns, one], [rows, one]],
         DenseStep::Householder => vec![[columns, one], [w.min(rows, w.index(CHAINS)), columns]],
         DenseStep::Jacobi => vec![[rows, rows], [rows / w.index(2), w.index(NOTES)]],
         _ => Vec::new(),

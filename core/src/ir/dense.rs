@@ -20,6 +20,8 @@ pub enum DenseStep {
     /// LU with partial pivoting of a matrix that is not wide. The other outputs are a column of the
     /// pivots, and a column whose rows are exchanged too.
     Lu,
+    /// The same of an input, which saves copying a small matrix first. The last output starts as the rows' numbers.
+    LuOf,
     /// Exchanges the first rows of a column, as many as the count, with those that an input of pivots names.
     Exchange,
     /// Divides a column by the lower triangle of an input.
@@ -59,7 +61,7 @@ impl DenseStep {
     /// An identifier.
     pub fn name(self) -> &'static str {
         match self {
-            DenseStep::Lu => "lu",
+            DenseStep::Lu | DenseStep::LuOf => "lu",
             DenseStep::Exchange => "exchange_rows",
             DenseStep::Substitute { .. } => "substitute",
             DenseStep::Solve => "solve",
@@ -73,6 +75,7 @@ impl DenseStep {
     pub fn operands(self) -> [usize; 2] {
         match self {
             DenseStep::Exchange | DenseStep::Substitute { .. } => [1, 1],
+            DenseStep::LuOf => [1, 3],
             DenseStep::Solve => [3, 1],
             DenseStep::Cholesky => [0, 1],
             DenseStep::Lu | DenseStep::Householder | DenseStep::Jacobi => [0, 3],

@@ -34,8 +34,14 @@ impl Factors {
     /// Within a panel, a block of columns and a block of rows are brought up to date just before they are
     /// factored. The rest of the matrix is updated once for each panel, by a product with many terms.
     fn new(matrices: &Tensor) -> Result<Factors> {
-        let (n, a) = (matrices.sides()[0], matrices.working_copy()?);
-        let (pivots, order) = (a.working([n, 1])?, a.working([n, 1])?);
+        let n = matrices.sides()[0];
+        let (a, pivots, order) =
+            (matrices.working([n, n])?, matrices.working([n, 1])?, matrices.working([n, 1])?);
+        if n <= SMALL && matrices.0.memory().is_some() {
+            dense::run(DenseStep::LuOf, &[&matrices.0.in_memory()?, &a.0, &pivots.0, &order.0], 0)?;
+            return Ok(Factors { packed: a, pivots, order });
+        }
+        a.assign(matrices)?;
         order.assign(&order.index(2).cast(a.0.dtype))?;
         for start in (0..n).step_by(PANEL) {
             let end = n.min(start + PANEL);
