@@ -1,8 +1,8 @@
 //! Internals of `clarray`: the CPU backend. Depend on that crate, since this one may change in any
 //! release.
 //!
-//! IR is compiled to a register program. Each instruction runs as a SIMD loop over a block of
-//! elements that stays in the L1 cache. A lane is one position in a block. Blocks are spread over
+//! IR is compiled to a register program. Each instruction, or each chain of float arithmetic, runs as a
+//! SIMD loop over a block of elements that stays in the cache. A lane is one position in a block. Blocks are spread over
 //! rayon's threads. How work is divided depends on sizes alone, so results do not depend on the
 //! number of threads.
 
@@ -12,6 +12,7 @@ mod bypass;
 mod compile;
 mod copies;
 mod dense;
+mod extremes;
 mod faults;
 mod fourier;
 mod index_maps;

@@ -3,12 +3,13 @@
 mod chained;
 mod even;
 mod evenly;
+mod spread;
 
 use clarray_core::backend::Launch;
 use smallvec::SmallVec;
 
-pub use self::chained::{Spread, Write};
 use self::even::Content;
+pub use self::spread::{Spread, Write};
 use crate::compile::{Action, Flow, Routine, Step};
 use crate::masks::Active;
 use crate::ops::{Call, assign, count, splat};

@@ -3,8 +3,8 @@
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
 
-use super::float::Extremes;
 use super::{Call, tree};
+use crate::extremes::Extremes;
 use crate::registers::LONGEST_FOLD;
 use crate::simd::vectorised;
 

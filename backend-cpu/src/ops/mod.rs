@@ -70,7 +70,7 @@ use crate::simd::vectorised;
 pub use call::{Call, Loop};
 pub use cast::cast;
 pub use chain::{Link, Operation, Pass};
-pub use float::{Extremes, mul_add, powi};
+pub use float::{mul_add, powi};
 pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_products};
 pub use integer::copy;
 pub use moments::moments_of_rows;

@@ -6,9 +6,9 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
 
 use super::Call;
-use super::float::Extremes;
 use super::fold::by_operation;
 use super::tree::fetch_ahead;
+use crate::extremes::Extremes;
 use crate::simd::vectorised;
 
 /// Scans the lanes of the first operand, after the nodes that the second holds from the earliest
