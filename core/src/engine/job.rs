@@ -232,12 +232,18 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
             .in_every_row
             .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
     }
-    if let Form::Rows(_) = trace.key.plan.form {
+    let has_stages = matches!(trace.key.plan.form, Form::Rows(_));
+    if has_stages {
         geometry.go_along(geometry.rank() - 1);
+    }
+    let is_along_rows = trace.key.plan.form == Form::Reduce
+        && !is_over_pairs
+        && geometry.fast() + 1 == geometry.rank();
+    if (has_stages || is_along_rows) && device.state.lone_group.is_some_and(|group| group.size > 1)
+    {
         let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));
-        if device.state.lone_group.is_some_and(|group| group.size > 1) {
-            class.rows = RowLength::of(rows, len);
-        }
+        class.rows =
+            if has_stages { RowLength::of(rows, len) } else { RowLength::of_reduction(rows, len) };
     }
     geometry.classify(class);
     for map in &trace.key.plan.maps {

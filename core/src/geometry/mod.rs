@@ -71,7 +71,7 @@ pub struct LayoutClass {
     /// other input is the same all along a row, or with two kept axes in every column. In other kernels
     /// it is empty.
     pub in_every_row: Vec<bool>,
-    /// What a launch with stages is compiled for.
+    /// What a reduction along rows or a launch with stages is compiled for.
     pub rows: RowLength,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,

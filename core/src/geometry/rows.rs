@@ -1,4 +1,4 @@
-//! The lengths of rows that a kernel with stages is compiled for.
+//! The lengths of rows that a reduction or a kernel with stages is compiled for.
 
 /// The fewest rows of which a work-item takes one each.
 const MANY: usize = 1024;
@@ -15,9 +15,21 @@ pub enum RowLength {
     Short(u8),
     /// Those of a large launch that are shorter or longer than the usual ones, and within this length.
     Within(u16),
+    /// Those of a large reduction that has many.
+    Many {
+        /// Whether their length is a power of two.
+        is_even: bool,
+    },
 }
 
 impl RowLength {
+    pub(crate) fn of_reduction(rows: usize, len: usize) -> RowLength {
+        match rows >= MANY && (32..=16_384).contains(&len) && rows * len >= LARGE {
+            true => RowLength::Many { is_even: len.is_power_of_two() },
+            false => RowLength::Usual,
+        }
+    }
+
     pub(crate) fn of(rows: usize, len: usize) -> RowLength {
         match len {
             // From 32 on, vectors do better if they can be used.

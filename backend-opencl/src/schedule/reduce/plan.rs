@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clarray_core::geometry::{Access, Geometry, LayoutClass};
+use clarray_core::geometry::{Access, Geometry, LayoutClass, RowLength};
 use clarray_core::ir::{KernelIr, Reducer, Stream};
 
 use super::fold::{Cut, Merge, merge};
@@ -27,6 +27,9 @@ const SHORT_PART: usize = 64;
 
 /// The most bytes of inputs that a work-item of a GPU holds. More would leave room for too few groups.
 const HELD_BYTES: usize = 256;
+
+/// The work-items of a group that has rows to itself, or a long body. More would leave registers unused.
+const SMALL_GROUP: usize = 128;
 
 /// The cost from which a body that broadcasts is worth guesses.
 const LEAST_GUESSED: usize = 12;
@@ -138,6 +141,11 @@ impl Reduce {
                 design.guesses = sizes_of(kernel, class, Access::Fixed).next().is_some()
                     && cost_of(kernel) >= LEAST_GUESSED
                     && can_guess(&kernel.body, tuning, target);
+                let is_plain =
+                    kernel.streams.len() == 2 && Reducer::fieldwise(&reducer.combine).is_some();
+                if matches!(class.rows, RowLength::Many { is_even } if !(is_even && is_plain)) {
+                    design.tuning.limit_groups(SMALL_GROUP);
+                }
                 if reducer.is_exact || design.along_kept() {
                     return;
                 }
@@ -150,11 +158,18 @@ impl Reduce {
                     design.depth =
                         if is_dear { (elements / design.width).max(1) } else { design.depth };
                     design.interleaves = false;
+                    if design.copies < 64 {
+                        design.tuning.limit_groups(SMALL_GROUP);
+                    }
                 } else {
                     // The joins of a tile take as long whatever its size.
                     let is_light = kernel.streams.len() <= 3 && design.accumulator <= 4;
                     let is_deep = is_light && design.copies >= 64 && !tuning.serial;
                     design.depth *= if is_deep { 2 } else { 1 };
+                    // Arithmetic hides the joins of a tile only if that is long.
+                    if design.guesses && design.copies >= 16 {
+                        design.depth = design.depth.max(2 * tuning.held);
+                    }
                     // A struct of numbers would take the registers that a deep round of two inputs needs.
                     design.tuning.packs_numbers &= !is_deep || kernel.streams.len() < 3;
                     fit_depth(design);

@@ -1,6 +1,6 @@
 //! The first launch of a reduction, which reads the elements.
 
-use clarray_core::geometry::Access;
+use clarray_core::geometry::{Access, RowLength};
 use clarray_core::ir::{BinaryOp, Op, Space, Stream, Val};
 
 use super::fold::{Cut, Tiles, finish};
@@ -70,7 +70,11 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };
     let levels = MOST_TILES.ilog2() as usize;
     let load = |first, round: &Records<'b>| {
-        let is_whole = tiles.step(first, code.index(depth - 1)).lt(walk.vector_end);
+        let mut is_whole = tiles.step(first, code.index(depth - 1)).lt(walk.vector_end);
+        if walk.pads_rounds() {
+            is_whole =
+                is_whole | walk.vector_end.eq(end) & tiles.step(first, code.index(0)).lt(end);
+        }
         let ragged = || walk.ragged_round(first, round);
         if !design.guesses {
             let whole = || walk.whole_round(first, round, Guesses::new(code, false));
@@ -133,6 +137,16 @@ impl<'b> Walk<'_, 'b> {
         (i.named("i"), streams.along(&line, i))
     }
 
+    /// Whether a round that lacks its last steps takes the last one again in their place. Otherwise every
+    /// work-item of a row whose length is no power of two would wait for each of its loads in turn.
+    fn pads_rounds(&self) -> bool {
+        let (Tiles { code, interleaves, depth, .. }, design) = (self.tiles, self.streams.design);
+        design.class.rows == RowLength::Many { is_even: false }
+            && interleaves
+            && depth > 1
+            && !code.draft.kernel.body.has(Op::is_effect)
+    }
+
     /// Combines an accumulator of an array with a later one of the same work-item's round.
     fn append(&self, all: &Records<'b>, earlier: Index<'b>, later: &[Val<'b>]) {
         match self.ordered_search() {
@@ -154,7 +168,9 @@ impl<'b> Walk<'_, 'b> {
     fn whole_round(&self, first: Index<'b>, round: &Records<'b>, guesses: Guesses<'b>) {
         let (streams, code, outputs) = (self.streams, self.streams.code, self.tiles.outputs);
         let Design { width, depth, tuning, .. } = *streams.design;
-        let at = |u| self.seek(self.tiles.step(first, u).named("step")).1;
+        let (pads, step) = (self.pads_rounds(), |u| self.tiles.step(first, u));
+        let at =
+            |u| self.seek(if pads { step(u).min(self.end - 1) } else { step(u) }.named("step")).1;
         let held = (!tuning.serial).then(|| streams.hold(&streams.inputs, depth * width));
         if let Some(held) = &held {
             code.unrolled("u", depth, |u| streams.load_packet(held, u, &at(u)));
@@ -169,7 +185,15 @@ impl<'b> Walk<'_, 'b> {
                 packet.write(k, &element);
             });
             self.fold_packet(&packet, None);
-            code.unrolled("k", outputs, |k| round.write(u * outputs + k, &packet.read(k)));
+            // An exchange counts the steps, and so needs no neutral value.
+            let exists = (pads && !self.tiles.exchanges()).then(|| step(u).lt(self.end));
+            let node = |k| {
+                exists.map_or_else(
+                    || packet.read(k),
+                    |it| choose(it, &packet.read(k), &code.neutral()),
+                )
+            };
+            code.unrolled("k", outputs, |k| round.write(u * outputs + k, &node(k)));
         });
         if self.ordered_search().is_some() {
             for_siblings(code, depth, None, &|left, right, _| {

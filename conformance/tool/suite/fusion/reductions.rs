@@ -114,6 +114,30 @@ fn large_launches_hold_rows_of_each_size() {
 }
 
 #[apply(check)]
+fn a_large_reduction_of_many_rows_has_the_bits_of_small_ones() -> clarray::Result<()> {
+    let device = device();
+    let total = 15 * max_elements();
+    for len in [36, 300, 512, 1001, 4300] {
+        let (g, v) = (noise(&device, &[total / len, len], 0), noise(&device, &[len], 1));
+        let all = |g: &Array<f32>| {
+            let sums = [
+                (g * &v).sum_axis(1)?.eval()?,
+                (g * 99.0).cast::<i32>().sum_axis(1)?.cast().eval()?,
+                g.argmin_axis(1)?.cast().eval()?,
+            ];
+            clarray::Result::Ok(sums.map(bits))
+        };
+        let (whole, rows) = (all(&g)?, g.shape()[0]);
+        let halves = [all(&g.slice(s![..rows / 2, ..])?)?, all(&g.slice(s![rows / 2.., ..])?)?];
+        assert!(
+            (0..3).all(|at| whole[at] == [&halves[0][at][..], &halves[1][at]].concat()),
+            "rows of {len}"
+        );
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn many_short_rows_may_have_gaps_and_be_written_in_place() {
     let device = isolated(&device());
     let mut g = noise(&device, &[1027, 6], 1);
