@@ -101,20 +101,15 @@ impl Map {
 
     unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
         let input_streams = self.outputs.first().map_or(launch.streams.len(), |port| port.stream);
-        // A loop's result may not overlap its operands, so in place it goes by way of a register.
+        // A loop's result may not overlap its operands, so in place only a last chain writes directly.
         let in_place = is_in_place(launch, input_streams);
         let bytes = self.outputs.iter().map(|port| port.ty.size()).sum::<usize>();
         let bypass =
             Bypass::for_outputs(bytes * blocks.count * blocks.lanes()).filter(|_| !in_place);
         let write = match bypass {
             Some(_) => Write::Streamed,
-            None => {
-                if in_place {
-                    Write::InPlace
-                } else {
-                    Write::Plain
-                }
-            }
+            None if in_place => Write::InPlace,
+            None => Write::Plain,
         };
         let direct = write == Write::Plain;
         // Along one axis, a walker finds a block with no division.

@@ -301,7 +301,7 @@ impl<'a> Walker<'a> {
     fn run_of(&self, port: &Port, block: Block) -> Option<Gathered> {
         let repeats = || {
             self.tracks[port.stream].movement.repeats
-                && block.rows == 1
+                && (block.rows == 1 || block.columns == self.inner_len())
                 && divide(block.start, self.inner_len()).1 == 0
         };
         (self.is_one_run(port.stream, block) || repeats()).then(|| Gathered {

@@ -36,8 +36,8 @@ impl Machine<'_> {
     }
 
     fn spread(&mut self, slot: usize, start: *mut u8, spread: Spread) {
-        if self.spreads.len() <= slot {
-            self.spreads.resize(slot + 1, Spread::default());
+        if self.spreads.is_empty() {
+            self.spreads = vec![Spread::default(); self.slots.len()];
         }
         (self.slots[slot], self.spreads[slot]) = (start, spread);
     }

@@ -22,8 +22,8 @@ pub struct Machine<'a> {
     registers: Registers,
     /// Where each value's lanes are: in its register, or in an array's own memory.
     slots: SmallVec<[*mut u8; 8]>,
-    /// For the first so many slots.
-    spreads: SmallVec<[Spread; 8]>,
+    /// For each slot, once one has been spread.
+    spreads: Vec<Spread>,
     /// For each register, if the routine walks tables.
     contents: Vec<Content>,
     /// For each argument, what its register holds.
@@ -56,7 +56,7 @@ impl<'a> Machine<'a> {
             launch,
             registers,
             slots: SmallVec::new(),
-            spreads: SmallVec::new(),
+            spreads: Vec::new(),
             contents: Vec::new(),
             gathered: SmallVec::new(),
         };

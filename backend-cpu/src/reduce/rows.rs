@@ -61,11 +61,12 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         unsafe {
             let mut worker = Worker::along_rows(reduce, launch, lanes, 2);
             let (folded, last) = (worker.new_lanes(), worker.new_lanes());
-            let (mut left, whole) = (group.clone(), Walker::new(launch, 0..geometry.rank()));
+            let mut left = group.clone();
             while left.len() > 1 && parts == 1 {
                 let to = worker.skip(&last, left.start - group.start);
                 if band > 1 {
                     let count = band.min(left.len());
+                    let whole = Walker::new(launch, 0..geometry.rank());
                     let items = worker.items(&whole, Block::run(left.start * len, count * len));
                     worker.fold_item_rows(&items, [count, len], &to);
                     left.start += count;
