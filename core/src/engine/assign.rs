@@ -2,16 +2,15 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering::Acquire, fence};
-
-use smallvec::SmallVec;
 
 use super::beside::write_beside;
 use super::compute::{planned, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
-use super::walk::{Notes, nodes};
+use super::walk::{Ahead, Notes, nodes, place};
 use super::{Graph, Kind, Node, copy, store};
 use crate::device::{Report, Status};
 use crate::dtype::Described;
@@ -281,17 +280,19 @@ impl<'a> Target<'a> {
         let Some(storage) = self.array.memory().filter(|storage| !storage.is_pending()) else {
             return false;
         };
-        let mut pending = SmallVec::<[&Graph; 16]>::new();
-        pending.push(self.array);
-        self.windows.iter().for_each(|window| pending.push(window.view));
-        source.inspect(|source| pending.push(source));
+        let mut ahead = Ahead::new();
+        source.inspect(|source| ahead.enter(slice::from_ref(source)));
+        self.windows.iter().for_each(|window| ahead.enter(slice::from_ref(window.view)));
+        ahead.enter(slice::from_ref(self.array));
         // A node is ours once every reference to it has come from us or from a node of ours.
         let mut references = Notes::<usize>::new();
-        let mut views = 0;
-        while let Some(node) = pending.pop() {
+        let (mut views, all) = (0, Arc::strong_count(storage));
+        while views < all
+            && let Some(node) = ahead.last()
+        {
             if Arc::strong_count(node) > 1 {
-                let Some(ours) = references.get(node) else {
-                    references.add(node, 1);
+                let Some(ours) = references.get(place(node)) else {
+                    references.add(place(node), 1);
                     continue;
                 };
                 *ours += 1;
@@ -302,7 +303,7 @@ impl<'a> Target<'a> {
                 *ours = usize::MAX / 2;
             }
             views += usize::from(node.memory().is_some_and(|other| Arc::ptr_eq(other, storage)));
-            node.args().iter().for_each(|arg| pending.push(arg));
+            ahead.enter(node.args());
         }
         let sole = views == Arc::strong_count(storage) && !self.array.layout.is_broadcast();
         // Orders our writes after the reads of a thread that has just let go of the memory.

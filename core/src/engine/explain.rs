@@ -72,7 +72,7 @@ impl Explanation {
         self.kernels += 1;
         let (name, is_by_rows) = task.with_job(arrays, |job| {
             let describe = |trace: &Trace<'_>, _: &_| {
-                (trace.key.plan.name(), matches!(trace.key.plan.form, Form::Rows(_)))
+                (trace.key.plan().name(), matches!(trace.key.form, Form::Rows(_)))
             };
             job.traced(&mut Trace::default(), describe)
                 .unwrap_or(("too large for one launch, and cut into several".into(), false))

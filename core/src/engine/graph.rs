@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::{SmallVec, smallvec};
 
+use super::spare;
 use crate::device::{Device, Passes, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
-use crate::error::{Error, Result, shape_mismatch};
+use crate::error::{Error, Result, shape_mismatch, too_large};
 use crate::fourier::Radices;
 use crate::ir::{Line, Rule};
 use crate::layout::Layout;
@@ -100,11 +101,6 @@ impl View {
     pub fn of(storage: Arc<Storage>) -> View {
         View { storage, originals: Originals::new(), missed_write: OnceLock::new(), shown: None }
     }
-
-    #[inline(always)]
-    pub fn check(&self) -> Result<()> {
-        self.missed_write.get().map_or(Ok(()), |error| Err(Error::clone(error)))
-    }
 }
 
 pub(super) fn shape_only(shape: Dims) -> Layout {
@@ -113,11 +109,11 @@ pub(super) fn shape_only(shape: Dims) -> Layout {
 
 impl Node {
     /// A node with no operand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn leaf(dtype: DType, device: Option<Device>, layout: Layout, kind: Kind) -> Graph {
         let cost = matches!(kind, Kind::View(_) | Kind::Mapped(..)).into();
         let awaits = if let Kind::View(view) = &kind { view.storage.pass } else { Passes::NONE };
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: false, awaits, height: 0 })
+        spare::graph(|| Node { dtype, device, layout, kind, cost, is_lazy: false, awaits, height: 0 })
     }
 
     /// An array that is a view of no other.
@@ -127,7 +123,7 @@ impl Node {
     }
 
     /// An operation whose operands are known to fit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operation(
         dtype: DType,
         device: Option<Device>,
@@ -144,8 +140,11 @@ impl Node {
             is_lazy |= arg.is_lazy() || arg.is_wasted_in(&layout);
             (awaits, below) = (awaits.and(arg.awaits), arg.height.max(below));
         }
-        let (kind, height) = (Kind::Apply(func, args), below.saturating_add(1));
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy, awaits, height })
+        let height = below.saturating_add(1);
+        spare::graph(|| {
+            let kind = Kind::Apply(func, args);
+            Node { dtype, device, layout, kind, cost, is_lazy, awaits, height }
+        })
     }
 
     /// This operation on operands that have the same values, or are all viewed alike. They may be
@@ -164,7 +163,7 @@ impl Node {
         let (dtype, device, kind) =
             (self.dtype, self.device.clone(), Kind::Viewed(smallvec![self.clone()]));
         let (cost, awaits, height) = (self.cost, self.awaits, self.height.saturating_add(1));
-        Arc::new(Node { dtype, device, layout, kind, cost, is_lazy: true, awaits, height })
+        spare::graph(|| Node { dtype, device, layout, kind, cost, is_lazy: true, awaits, height })
     }
 
     /// Whether it must be planned before it can run.
@@ -268,12 +267,13 @@ impl Node {
 
     #[track_caller]
     fn apply_to(operation: &'static str, func: Func, dtype: DType, args: Args) -> Graph {
-        match common(operation, &args) {
-            Ok((device, shape)) => Node::operation(dtype, device, shape_only(shape), func, args),
-            Err(error) => Node::failed(dtype, error),
+        match fit(&args) {
+            Some((device, shape)) => Node::operation(dtype, device, shape_only(shape), func, args),
+            None => Node::failed(dtype, misfit(operation, &args)),
         }
     }
 
+    #[inline]
     pub fn cast(self: Graph, dtype: DType) -> Graph {
         if self.dtype == dtype { self } else { Node::apply("cast", Func::Cast, dtype, [self]) }
     }
@@ -307,10 +307,12 @@ impl Node {
         Ok(Node::leaf(self.dtype, self.device.clone(), shape_only(Dims::new()), kind))
     }
 
+    #[inline(always)]
     pub fn shape(&self) -> &[usize] {
         &self.layout.shape
     }
 
+    #[inline(always)]
     pub fn args(&self) -> &[Graph] {
         if let Kind::Apply(_, args) | Kind::Viewed(args) = &self.kind { args } else { &[] }
     }
@@ -362,12 +364,17 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn check(&self) -> Result<()> {
+    fn error(&self) -> Option<&Error> {
         match &self.kind {
-            Kind::Failed(error) => Err(Error::clone(error)),
-            Kind::View(view) => view.check(),
-            _ => Ok(()),
+            Kind::Failed(error) => Some(error),
+            Kind::View(view) => view.missed_write.get().map(|error| &**error),
+            _ => None,
         }
+    }
+
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        self.error().map_or(Ok(()), |error| Err(error.clone()))
     }
 
     /// The device of anything but a bare scalar, or the error that the node holds.
@@ -429,35 +436,62 @@ fn device_mismatch(operation: &'static str, a: &Device, b: &Device) -> Error {
 }
 
 /// The device and the shape of a function of `args`.
-#[inline]
 #[track_caller]
 pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
-    let (mut device, mut shape) = (None, dims(args[0].shape()));
-    for arg in args {
-        arg.check()?;
-        same_device(operation, device, arg.device.as_ref())?;
-        device = device.or(arg.device.as_ref());
-        if !broadcasts_to(arg.shape(), &shape) {
-            let Some(both) = broadcast(&shape, arg.shape()) else {
-                return Err(shape_mismatch(operation, &shape, arg.shape()));
-            };
-            checked_size(&both, 1)?;
-            shape = both;
-        }
+    match fit(args) {
+        Some(both) => Ok(both),
+        None => Err(misfit(operation, args)),
     }
-    Ok((device.cloned(), shape))
 }
 
-/// The same shape, where no error needs a cause.
-#[inline]
+/// The same, where no error needs a cause.
+#[inline(always)]
+fn fit(args: &[Graph]) -> Option<(Option<Device>, Dims)> {
+    let mut device = None;
+    for arg in args {
+        let is_elsewhere = arg.device.as_ref().is_some_and(|own| device.get_or_insert(own) != &own);
+        (!is_elsewhere && arg.error().is_none()).then_some(())?;
+    }
+    Some((device.cloned(), common_shape(args)?))
+}
+
+#[inline(always)]
 fn common_shape(args: &[Graph]) -> Option<Dims> {
-    let mut shape = dims(args.first().map_or(&[], |first| first.shape()));
-    for arg in args.iter().skip(1) {
-        if !broadcasts_to(arg.shape(), &shape) {
-            shape = broadcast(&shape, arg.shape())?;
+    // Mostly it is that of one of them.
+    let mut widest: &[usize] = &[];
+    for shape in args.iter().map(|arg| arg.shape()) {
+        if widest.is_empty() {
+            widest = shape;
+        } else if !broadcasts_to(shape, widest) {
+            return broadcast_shape(args);
         }
     }
-    Some(shape)
+    Some(dims(widest))
+}
+
+fn broadcast_shape(args: &[Graph]) -> Option<Dims> {
+    let mut shape = broadcast(args[0].shape(), args[1].shape())?;
+    for arg in &args[2..] {
+        shape = broadcast(&shape, arg.shape())?;
+    }
+    checked_size(&shape, 1).is_ok().then_some(shape)
+}
+
+/// Why some operands do not [`fit`].
+#[cold]
+#[track_caller]
+fn misfit(operation: &'static str, args: &[Graph]) -> Error {
+    let (mut device, mut shape) = (None, Dims::new());
+    for arg in args {
+        if let Err(error) = arg.check().and(same_device(operation, device, arg.device.as_ref())) {
+            return error;
+        }
+        let Some(both) = broadcast(&shape, arg.shape()) else {
+            return shape_mismatch(operation, &shape, arg.shape());
+        };
+        (device, shape) = (device.or(arg.device.as_ref()), both);
+    }
+    too_large(&shape)
 }
 
 impl Drop for Node {
@@ -475,6 +509,9 @@ impl Drop for Node {
             {
                 args.append(more);
             }
+        }
+        while let Some(arg) = args.pop() {
+            spare::recycle(arg);
         }
     }
 }

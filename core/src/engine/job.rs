@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
         self.roots.iter().try_for_each(|root| root.check())?;
         let mut trace = Trace::default();
         self.traced(&mut trace, |trace, geometry| {
-            let compile = || self.device.compile(&lower(&trace.key.plan)?, &trace.key.class);
+            let compile = || self.device.compile(&lower(&trace.key.plan())?, &trace.key.class);
             self.device
                 .state
                 .cache
@@ -113,15 +113,15 @@ impl<'a> Job<'a> {
     ) -> Option<R> {
         trace.add(self.roots).then_some(())?;
         let mut layouts: SmallVec<[&Layout; 16]> = SmallVec::new();
-        trace.streams.iter().for_each(|&node| layouts.push(&node.layout));
+        trace.streams.iter().for_each(|stream| layouts.push(&stream.node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
-        trace.key.plan.form = match self.form {
+        trace.key.form = match self.form {
             Form::Map if trace.product.is_some() => Form::Product,
             Form::Map if !trace.transforms.is_empty() => Form::Transforms,
             Form::Map if trace.fold.is_some() => Form::Rows(0),
             form => form,
         };
-        let geometry = &mut match trace.key.plan.form {
+        let geometry = &mut match trace.key.form {
             Form::Map | Form::Dense(_) | Form::Sparse => {
                 Geometry::map(self.shape, &layouts, trace.streams.len())
             }
@@ -151,7 +151,7 @@ impl<'a> Job<'a> {
 
     /// That of transforms, whose length is given a class too if that pays.
     fn transform_geometry(&self, trace: &mut Trace<'_>, layouts: &[&Layout]) -> Geometry {
-        let (all, lead, state) = (&trace.transforms, largest_input(trace), self.device.state);
+        let (all, lead, state) = (in_order(&trace.transforms), largest_input(trace), self.device.state);
         let Fourier { line, radices, axis, counts, .. } = all[0];
         let later = all.iter().map(|it| (it.line.transformed(), it.counts[1], it.is_rolled));
         let boundaries = [(line, counts[0], false)].into_iter().chain(later);
@@ -186,7 +186,7 @@ impl<'a> Job<'a> {
     /// most memory.
     fn geometry(&self, trace: &Trace<'_>, layouts: &[&Layout]) -> Geometry {
         let lead = largest_input(trace);
-        match (trace.key.plan.form, trace.fold) {
+        match (trace.key.form, trace.fold) {
             (Form::ScatterAdd(_), _) => Geometry::map(self.shape, layouts, lead),
             (Form::Rows(per_row), Some(fold)) => {
                 let axes = Dims::from_iter(
@@ -212,10 +212,20 @@ impl<'a> Job<'a> {
     }
 }
 
+/// Some transforms in the order that they run, in which each is computed from all before it.
+fn in_order(transforms: &[&Node]) -> Vec<Fourier> {
+    let mut all = vec![None; transforms.len()];
+    for node in transforms {
+        let earlier = nodes(node.args(), |_| true).filter(|it| it.fourier().is_some()).count();
+        all[earlier] = node.fourier();
+    }
+    all.into_iter().flatten().collect()
+}
+
 /// The first of the streams that span the most memory.
 fn largest_input(trace: &Trace<'_>) -> usize {
     let span = |node: &Node| node.memory().map(|_| node.layout.distinct_len());
-    (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i])).unwrap_or(0)
+    (0..trace.streams.len()).rev().max_by_key(|&i| span(trace.streams[i].node)).unwrap_or(0)
 }
 
 /// Settles the fast axis, and what the kernel is compiled for.
@@ -232,11 +242,11 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
             .in_every_row
             .extend((0..trace.streams.len()).map(|stream| geometry.stride(stream, 0) == 0));
     }
-    let has_stages = matches!(trace.key.plan.form, Form::Rows(_));
+    let has_stages = matches!(trace.key.form, Form::Rows(_));
     if has_stages {
         geometry.go_along(geometry.rank() - 1);
     }
-    let is_along_rows = trace.key.plan.form == Form::Reduce
+    let is_along_rows = trace.key.form == Form::Reduce
         && !is_over_pairs
         && geometry.fast() + 1 == geometry.rank();
     if (has_stages || is_along_rows) && device.state.lone_group.is_some_and(|group| group.size > 1)
@@ -246,9 +256,9 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
             if has_stages { RowLength::of(rows, len) } else { RowLength::of_reduction(rows, len) };
     }
     geometry.classify(class);
-    for map in &trace.key.plan.maps {
+    for map in &trace.key.maps {
         // A map may lead anywhere in its buffer.
-        let stream = trace.streams[map.stream];
+        let stream = trace.streams[map.stream].node;
         let len = stream.memory().map_or(0, |storage| storage.bytes / stream.dtype.size());
         class.wide |= stream.maps().iter().any(|map| len.max(map.len) >= NARROW);
     }
@@ -258,8 +268,8 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
 #[inline]
 fn is_over_pairs(trace: &Trace<'_>, geometry: &Geometry) -> bool {
     let moves = |stream, axis| geometry.stride(stream, axis) != 0;
-    trace.key.plan.form == Form::Reduce
-        && trace.key.plan.maps.is_empty()
+    trace.key.form == Form::Reduce
+        && trace.key.maps.is_empty()
         && matches!(*geometry.dims(), [rows, len] if rows >= PAIRS[0] && len >= PAIRS[1])
         && (0..trace.streams.len()).all(|stream| !moves(stream, 0) || !moves(stream, 1))
 }
@@ -272,10 +282,10 @@ fn is_like_a_product(device: &Device, trace: &Trace<'_>, geometry: &Geometry) ->
     let fills = |rows: usize, columns: usize| {
         rows.min(columns) >= BLOCKS[0] && rows * columns / BLOCKS[1] >= device.info().compute_units
     };
-    trace.key.plan.form == Form::Reduce
+    trace.key.form == Form::Reduce
         && matches!(*geometry.dims(), [rows, columns, 8..=MOST_STEPS_IN_BLOCKS] if fills(rows, columns))
         && geometry.kept().len() == 2
         && device.state.lone_group.is_some()
-        && trace.key.plan.maps.is_empty()
+        && trace.key.maps.is_empty()
         && (0..trace.streams.len()).all(|stream| !moves(stream, 0) || !moves(stream, 1))
 }

@@ -23,6 +23,7 @@ pub mod reduce;
 mod reindex;
 pub mod scan;
 pub mod sort;
+mod spare;
 pub mod sparse;
 mod split;
 mod stages;

@@ -25,7 +25,7 @@ pub(super) fn submit(
     outputs: &[Output<'_>],
 ) -> Result<()> {
     let mut uses = Uses::new();
-    for storage in trace.streams.iter().filter_map(|node| node.memory()) {
+    for storage in trace.streams.iter().filter_map(|stream| stream.memory) {
         uses.push((storage, false));
     }
     outputs.iter().for_each(|&(storage, _)| uses.push((storage, true)));
@@ -40,7 +40,7 @@ pub(super) fn submit(
         return Ok(());
     }
 
-    let inputs = trace.streams.iter().map(|node| node.memory().map(|storage| storage.buffer()));
+    let inputs = trace.streams.iter().map(|stream| stream.memory.map(Storage::buffer));
     let streams = inputs.chain(outputs.iter().map(|output| Some(output.0.buffer())));
     let tables = trace.tables.iter().filter_map(|node| {
         node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
@@ -116,7 +116,7 @@ pub(super) fn submit(
 /// The bytes that a launch must move. Views of one buffer count as that buffer at most.
 fn traffic(trace: &Trace<'_>, outputs: &[Output<'_>]) -> usize {
     let mut read: Vec<(&Storage, usize)> = Vec::new();
-    for node in &trace.streams {
+    for node in trace.streams.iter().map(|stream| stream.node) {
         let Some(storage) = node.memory() else { continue };
         let bytes = node.layout.distinct_len() * node.dtype.size();
         match read.iter_mut().find(|(other, _)| std::ptr::eq(*other, &**storage)) {
@@ -124,7 +124,7 @@ fn traffic(trace: &Trace<'_>, outputs: &[Output<'_>]) -> usize {
             None => read.push((storage, bytes)),
         }
     }
-    let plan = &trace.key.plan;
+    let plan = trace.key.plan();
     let written = outputs.iter().enumerate().map(|(i, o)| o.1.len() * plan.output(i).size());
     read.iter().map(|&(_, bytes)| bytes).chain(written).sum()
 }

@@ -1,5 +1,6 @@
 //! Goes through graphs in loops, since recursion would overflow the stack on a deep one.
 
+use std::slice;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -7,78 +8,136 @@ use smallvec::SmallVec;
 
 use super::graph::{Args, Graph, Node};
 
-/// A note on each of some nodes. The first few are in a list, since most graphs are too small to pay for a table.
-pub(super) struct Notes<V> {
-    few: SmallVec<[(*const Node, V); 16]>,
-    many: FxHashMap<*const Node, V>,
+/// A note on each of some things, by its address. The first few are in a list, since most graphs are too
+/// small to pay for a table.
+pub(super) struct Notes<V, const FEW: usize = 24> {
+    /// Has a bit set for each address, so that most misses need no search.
+    bits: u64,
+    few: SmallVec<[(usize, V); FEW]>,
+    many: Option<Box<FxHashMap<usize, V>>>,
 }
 
-impl<V> Notes<V> {
-    #[inline]
+#[inline(always)]
+pub(super) fn place(node: &Node) -> usize {
+    std::ptr::from_ref(node).addr()
+}
+
+#[inline(always)]
+fn bit(address: usize) -> u64 {
+    1 << ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+}
+
+impl<V, const FEW: usize> Notes<V, FEW> {
+    #[inline(always)]
     pub fn new() -> Self {
-        Notes { few: SmallVec::new(), many: FxHashMap::default() }
+        Notes { bits: 0, few: SmallVec::new(), many: None }
     }
 
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.few.is_empty()
-    }
-
-    #[inline]
-    pub fn get(&mut self, node: &Graph) -> Option<&mut V> {
-        match self.few.iter_mut().find(|note| note.0 == Arc::as_ptr(node)) {
+    #[inline(always)]
+    pub fn get(&mut self, address: usize) -> Option<&mut V> {
+        (self.bits & bit(address) != 0).then_some(())?;
+        match self.few.iter_mut().rfind(|note| note.0 == address) {
             Some(note) => Some(&mut note.1),
-            None if self.many.is_empty() => None,
-            None => self.many.get_mut(&Arc::as_ptr(node)),
+            None => self.many.as_mut()?.get_mut(&address),
         }
     }
 
-    /// The node has no note yet.
-    #[inline]
-    pub fn add(&mut self, node: &Graph, note: V) {
-        if self.few.len() < self.few.inline_size() {
-            self.few.push((Arc::as_ptr(node), note));
+    /// The address has no note yet.
+    #[inline(always)]
+    pub fn add(&mut self, address: usize, note: V) {
+        self.bits |= bit(address);
+        if self.few.len() < FEW {
+            self.few.push((address, note));
         } else {
-            self.many.insert(Arc::as_ptr(node), note);
+            self.add_to_table(address, note);
         }
+    }
+
+    #[cold]
+    fn add_to_table(&mut self, address: usize, note: V) {
+        self.many.get_or_insert_default().insert(address, note);
+    }
+}
+
+/// The operands that a walk has yet to visit.
+pub(super) struct Ahead<'g> {
+    /// Those of the operation that was last entered, and those that other operations had left then.
+    next: &'g [Graph],
+    later: SmallVec<[&'g [Graph]; 24]>,
+}
+
+impl<'g> Ahead<'g> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Ahead { next: &[], later: SmallVec::new() }
+    }
+
+    /// Puts some before all the others.
+    #[inline(always)]
+    pub fn enter(&mut self, operands: &'g [Graph]) {
+        if !self.next.is_empty() {
+            self.later.push(self.next);
+        }
+        self.next = operands;
+    }
+
+    #[inline(always)]
+    fn operands(&mut self) -> Option<&mut &'g [Graph]> {
+        if self.next.is_empty() {
+            self.next = self.later.pop()?;
+        }
+        Some(&mut self.next)
+    }
+
+    /// The next, if each operation's are taken from the left.
+    #[inline(always)]
+    pub fn first(&mut self) -> Option<&'g Graph> {
+        self.operands()?.split_off_first()
+    }
+
+    /// The same from the right, which for a long sum leaves the fewest waiting.
+    #[inline(always)]
+    pub fn last(&mut self) -> Option<&'g Graph> {
+        self.operands()?.split_off_last()
     }
 }
 
 /// Each node of some graphs once, apart from what lies only below nodes that it does not enter.
 pub(super) struct Nodes<'g> {
-    waiting: SmallVec<[&'g Graph; 16]>,
+    ahead: Ahead<'g>,
     seen: Notes<()>,
     enters: fn(&Node) -> bool,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn nodes<'g>(
     roots: impl IntoIterator<Item = &'g Graph>,
     enters: fn(&Node) -> bool,
 ) -> Nodes<'g> {
-    let mut all = Nodes { waiting: SmallVec::new(), seen: Notes::new(), enters };
-    roots.into_iter().for_each(|root| all.waiting.push(root));
+    let mut all = Nodes { ahead: Ahead::new(), seen: Notes::new(), enters };
+    roots.into_iter().for_each(|root| all.ahead.enter(slice::from_ref(root)));
     all
 }
 
 impl<'g> Iterator for Nodes<'g> {
     type Item = &'g Graph;
 
+    #[inline]
     fn next(&mut self) -> Option<&'g Graph> {
         loop {
-            let node = self.waiting.pop()?;
-            // Only a node with several owners can be met twice, and the very last cannot.
-            let is_last = self.waiting.is_empty() && self.seen.is_empty();
-            let is_shared = !is_last && Arc::strong_count(node) > 1;
-            if !is_shared || self.seen.get(node).is_none() {
-                if is_shared {
-                    self.seen.add(node, ());
+            let node = self.ahead.last()?;
+            // Only a node with several owners can be met twice.
+            if Arc::strong_count(node) > 1 {
+                if self.seen.get(place(node)).is_some() {
+                    continue;
                 }
-                if (self.enters)(node) {
-                    node.args().iter().for_each(|arg| self.waiting.push(arg));
-                }
-                return Some(node);
+                self.seen.add(place(node), ());
             }
+            let args = node.args();
+            if !args.is_empty() && (self.enters)(node) {
+                self.ahead.enter(args);
+            }
+            return Some(node);
         }
     }
 }
@@ -94,11 +153,11 @@ pub(super) fn rewrite(
     let is_shared = |node: &Graph| Arc::strong_count(node) > 1 || roots.len() > 1;
     let mut done = Args::new();
     // The operations above the current one, each with those of its new operands that are done.
-    let mut path = SmallVec::<[(&Graph, Args); 8]>::new();
+    let mut path = SmallVec::<[(&Graph, Args); 16]>::new();
     for &root in roots {
         let mut node = root;
         'down: loop {
-            let known = if is_shared(node) { shared.get(node).cloned() } else { None };
+            let known = if is_shared(node) { shared.get(place(node)).cloned() } else { None };
             if known.is_none()
                 && let Some(first) = node.args().first().filter(|_| enters(node))
             {
@@ -108,7 +167,7 @@ pub(super) fn rewrite(
             let mut finish = |node: &Graph, args| {
                 let new = change(node, args)?;
                 if is_shared(node) {
-                    shared.add(node, new.clone());
+                    shared.add(place(node), new.clone());
                 }
                 Some(new)
             };

@@ -4,22 +4,19 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::{Fold, Formula, Fragment, formulas, random};
 use super::{distributions, special};
 use crate::dtype::{DType, Literal, Prim};
-use crate::geometry::LayoutClass;
 use crate::ir::{BinaryOp, Dense, IndexMap, Line, UnaryOp, WorkGroup};
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Default)]
 pub(crate) struct Plan {
     /// The nodes, each after its operands.
-    pub steps: SmallVec<[Step; 24]>,
+    pub steps: Vec<Step>,
     /// The steps that each step takes, one step's after another's.
-    pub operands: SmallVec<[u16; 48]>,
+    pub operands: Vec<u16>,
     /// The steps that the form takes.
-    pub roots: SmallVec<[u16; 8]>,
+    pub roots: Vec<u16>,
     pub maps: Vec<IndexMap>,
     pub form: Form,
 }
@@ -159,6 +156,7 @@ impl Func {
     }
 
     /// A rough measure of the code that the function becomes.
+    #[inline]
     pub fn work(&self, is_complex: bool) -> usize {
         match self {
             Func::Unary(UnaryOp::Neg) | Func::Binary(BinaryOp::Add | BinaryOp::Sub) => 1,
@@ -195,6 +193,7 @@ impl Func {
     }
 
     /// Whether it can report a late error.
+    #[inline]
     pub fn can_fault(&self) -> bool {
         match self {
             Func::Formula(formula) => [&formulas::POSITION, &formulas::BIN].contains(formula),
@@ -215,9 +214,10 @@ impl Plan {
         }
     }
 
-    /// The work-group of the last step, if that is code which lays out its own work.
+    /// The work-group of the last root, if that is code which lays out its own work.
     pub(super) fn work_group(&self) -> Option<WorkGroup> {
-        let Source::Apply(Func::Call(fragment)) = &self.steps.last()?.source else { return None };
+        let last = &self.steps[usize::from(*self.roots.last()?)];
+        let Source::Apply(Func::Call(fragment)) = &last.source else { return None };
         fragment.group.clone()
     }
 
@@ -248,11 +248,4 @@ impl Plan {
         words.extend(form.as_deref());
         if words.is_empty() { "copy".into() } else { words.join("_") }
     }
-}
-
-/// Everything that a compiled program depends on.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Key {
-    pub plan: Plan,
-    pub class: LayoutClass,
 }
