@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 use clarray_core::backend::{Backend, Buffer, Kernel, Program, Progress, Schedule};
 use clarray_core::device::{DeviceInfo, DeviceKind};
 use clarray_core::error::{Result, unsupported};
+use clarray_core::few;
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{self, Verified};
-use smallvec::smallvec;
 
 use crate::dense::Dense;
 use crate::fourier::Transforms;
@@ -163,6 +163,6 @@ impl Program for Compiled {
             Pattern::Transforms(all) => (&**all, all.scratch(geometry)),
             Pattern::Scan(scan) => (&**scan, scan.scratch(geometry)),
         };
-        Schedule { kernels: smallvec![kernel], scratch }
+        Schedule { kernels: few![kernel], scratch }
     }
 }

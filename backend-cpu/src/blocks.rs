@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clarray_core::backend::Launch;
+use clarray_core::backend::{Buffer, Launch};
 use clarray_core::geometry::Geometry;
 
 use crate::registers::LANES;
@@ -37,7 +37,7 @@ pub struct Movement {
 }
 
 impl Movement {
-    #[inline]
+    #[inline(always)]
     pub fn of(geometry: &Geometry, stream: usize, axes: Range<usize>) -> Movement {
         let stride = |axis| geometry.stride(stream, axis);
         let mut movement = Movement { stride: stride(axes.end - 1), is_even: true, repeats: true };
@@ -67,6 +67,7 @@ impl Blocks {
     /// Runs of up to `lanes`. They stay within the innermost axis, where inputs can be read in place. They
     /// take several whole runs of it if that copies nothing more, or if one is too short to pay for an instruction's
     /// dispatch.
+    #[inline]
     pub fn runs(geometry: &Geometry, axes: Range<usize>, lanes: usize) -> Blocks {
         let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
         if size == inner || size == 0 {
@@ -169,7 +170,6 @@ fn pieces(len: usize, each: usize) -> usize {
 /// Whether an input shares its buffer with an output.
 pub fn is_in_place(launch: &Launch<'_>, inputs: usize) -> bool {
     let (inputs, outputs) = launch.streams.split_at(inputs);
-    let mut pairs =
-        outputs.iter().flatten().flat_map(|o| inputs.iter().flatten().map(move |i| (*i, *o)));
-    pairs.any(|(input, output)| std::ptr::addr_eq(input, output))
+    let address = |stream: &Option<&dyn Buffer>| stream.map(|it| std::ptr::from_ref(it).addr());
+    outputs.iter().any(|output| inputs.iter().any(|input| address(input) == address(output)))
 }

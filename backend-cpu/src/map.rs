@@ -10,9 +10,9 @@ use clarray_core::ir::KernelIr;
 use crate::blocks::{Block, Blocks, Movement, is_in_place};
 use crate::bypass::Bypass;
 use crate::compile::{Output, Routine};
-use crate::machine::{Machine, Spread, Write};
+use crate::machine::{Machine, Spread, Write, file_for};
 use crate::memory::LINE;
-use crate::registers::{LANES, RegisterFile};
+use crate::registers::LANES;
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{TASK_COST, run_tasks, share_of};
 
@@ -115,7 +115,7 @@ impl Map {
         // Along one axis, a walker finds a block with no division.
         let (rank, in_rows) = (launch.geometry.rank(), blocks.are_in_rows());
         let mut walker = Walker::new(launch, if in_rows { rank - 1 } else { 0 }..rank);
-        let mut file = RegisterFile::new(self.body.registers, blocks.lanes());
+        let mut file = file_for(&[&self.body], 0, blocks.lanes());
         // SAFETY: the launch is valid, and no other task has these blocks.
         unsafe {
             let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());

@@ -1,7 +1,6 @@
 //! Buffers in the host's memory.
 
 use std::alloc::{Layout, alloc, dealloc};
-use std::any::Any;
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::thread::LocalKey;
@@ -61,11 +60,16 @@ impl Buffer for Memory {
     fn size(&self) -> usize {
         self.layout.size()
     }
+
+    fn start(&self) -> Option<NonNull<u8>> {
+        Some(self.start)
+    }
 }
 
 /// The first byte of one of this backend's buffers.
+#[inline]
 pub fn address(buffer: &dyn Buffer) -> *mut u8 {
-    (buffer as &dyn Any).downcast_ref::<Memory>().expect("the buffer is this backend's").start()
+    buffer.start().expect("the buffer is this backend's").as_ptr()
 }
 
 /// The bytes of memory and swap space that the process could have to itself. `sysinfo` would give

@@ -1,6 +1,7 @@
 //! The memory that a task computes in: registers of one block of lanes each.
 
 use std::cell::Cell;
+use std::ptr;
 
 use crate::memory::{LINE, Memory, Spare};
 
@@ -24,14 +25,19 @@ pub struct RegisterFile {
     _memory: Spare,
     next: Registers,
     left: usize,
+    /// Room for addresses, which follows the registers.
+    slots: *mut [*mut u8],
 }
 
 impl RegisterFile {
-    pub fn new(registers: usize, lanes: usize) -> RegisterFile {
+    #[inline]
+    pub fn new(registers: usize, slots: usize, lanes: usize) -> RegisterFile {
         // Room for the widest type. The extra line keeps registers from sharing cache sets.
         let stride = (lanes * 8).next_multiple_of(LINE) + LINE;
-        let memory = Spare::take(&SPARE, registers * stride);
+        let memory = Spare::take(&SPARE, registers * stride + slots * size_of::<usize>());
+        let first_slot = memory.start().wrapping_add(registers * stride).cast();
         RegisterFile {
+            slots: ptr::slice_from_raw_parts_mut(first_slot, slots),
             next: Registers { first: memory.start(), stride },
             _memory: memory,
             left: registers,
@@ -39,11 +45,28 @@ impl RegisterFile {
     }
 
     /// The next `count` registers.
+    #[inline]
     pub fn take(&mut self, count: usize) -> Registers {
         self.left = self.left.checked_sub(count).expect("the file was sized for every register");
         let taken = self.next;
         self.next.first = taken.get(count);
         taken
+    }
+
+    /// A slot with the address of each of some registers.
+    ///
+    /// # Safety
+    /// The file must outlive the slots.
+    #[inline]
+    pub unsafe fn slots<'a>(&mut self, registers: Registers, homes: &[usize]) -> &'a mut [*mut u8] {
+        let left = self.slots.len().checked_sub(homes.len()).expect("it was sized for every slot");
+        self.slots = ptr::slice_from_raw_parts_mut(self.slots.cast(), left);
+        // SAFETY: these are in the file, and are handed out once.
+        unsafe {
+            let first = self.slots.cast::<*mut u8>().add(left);
+            (0..homes.len()).for_each(|slot| first.add(slot).write(registers.get(homes[slot])));
+            std::slice::from_raw_parts_mut(first, homes.len())
+        }
     }
 }
 
@@ -55,6 +78,7 @@ pub struct Registers {
 }
 
 impl Registers {
+    #[inline(always)]
     pub fn get(self, register: usize) -> *mut u8 {
         self.first.wrapping_add(register * self.stride)
     }

@@ -7,14 +7,14 @@
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
+use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{self, KernelIr};
-use clarray_core::shape::few;
 
 use crate::blocks::{Block, is_in_place};
 use crate::bypass::Bypass;
 use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::machine::{Machine, file_for};
 use crate::memory::LINE;
 use crate::ops::{fill, with_type};
 use crate::reduce::stack::Stack;
@@ -141,7 +141,7 @@ impl<'a> Task<'a> {
         mut next: *mut u8,
     ) -> Task<'a> {
         let (geometry, Bands { lanes, pieces, is_across, .. }) = (launch.geometry, bands);
-        let mut file = RegisterFile::new(rows.body.registers + rows.per_row.registers, lanes);
+        let mut file = file_for(&[&rows.body, &rows.per_row], 0, lanes);
         let place = |handed| {
             let after = next.wrapping_add(Task::room(bands, handed));
             std::mem::replace(&mut next, after)
@@ -187,7 +187,7 @@ impl<'a> Task<'a> {
     unsafe fn load(&mut self, stage: usize, piece: usize, block: Block) {
         let inputs = &self.rows.inputs;
         let handed = self.rows.handed.iter().take_while(|handed| handed.stage < stage).count();
-        let lanes: Lanes = few(handed, |number| self.lanes(number, piece));
+        let lanes: Lanes = Few::from_fn(handed, |number| self.lanes(number, piece));
         let machine =
             self.workers.get_mut(stage).map_or(&mut self.body, |worker| &mut worker.0.body);
         lanes

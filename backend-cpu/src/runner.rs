@@ -8,7 +8,7 @@ use clarray_core::ir::KernelIr;
 use crate::blocks::Block;
 use crate::bypass::Bypass;
 use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::machine::{Machine, file_for};
 use crate::registers::RegisterFile;
 use crate::streams::{Port, Walker, ports};
 
@@ -45,7 +45,7 @@ impl<'a> Runner<'a> {
         axes: Range<usize>,
         lanes: usize,
     ) -> Runner<'a> {
-        let mut file = RegisterFile::new(routine.registers, lanes);
+        let mut file = file_for(&[routine], 0, lanes);
         // SAFETY: passed on to the caller. The runner keeps the file.
         let machine = unsafe { Machine::new(routine, launch, &mut file, lanes) };
         let port = |arg: usize| ports.inputs.get(arg).filter(|port| port.has_pairs);

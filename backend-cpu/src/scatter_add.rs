@@ -13,10 +13,9 @@ use clarray_core::ir::{BinaryOp, KernelIr};
 
 use crate::blocks::Blocks;
 use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::machine::{Machine, file_for};
 use crate::memory::address;
 use crate::ops::with_type;
-use crate::registers::RegisterFile;
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{for_each_mut, share_of};
 
@@ -58,7 +57,7 @@ impl ScatterAdd {
         let fields = self.width;
         let len = (bins.len() / fields) as u64;
         let walker = Walker::new(launch, launch.geometry.kept());
-        let mut file = RegisterFile::new(self.body.registers, blocks.lanes());
+        let mut file = file_for(&[&self.body], 0, blocks.lanes());
         // SAFETY: the launch is valid, and the results are a position and fields of type `T`.
         unsafe {
             let mut machine = Machine::new(&self.body, launch, &mut file, blocks.lanes());

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use clarray_core::backend::Launch;
 use clarray_core::dtype::Prim;
+use clarray_core::few::Few;
 use clarray_core::ir::{IndexMap, KernelIr, Stream};
-use smallvec::SmallVec;
 
 use crate::blocks::{Block, Movement, divide};
 use crate::bypass::Bypass;
@@ -64,7 +64,7 @@ pub fn ports(kernel: &KernelIr, outputs: bool) -> Vec<Port> {
 pub struct Walker<'a> {
     pub launch: &'a Launch<'a>,
     axes: Range<usize>,
-    tracks: SmallVec<[Track; 4]>,
+    tracks: Few<Track, 8>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ struct Track {
 }
 
 impl<'a> Walker<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(launch: &'a Launch<'a>, axes: Range<usize>) -> Walker<'a> {
         let geometry = launch.geometry;
         let track = |(stream, buffer): (usize, &Option<_>)| Track {
@@ -84,8 +84,8 @@ impl<'a> Walker<'a> {
             base: geometry.offset(stream),
             movement: Movement::of(geometry, stream, axes.clone()),
         };
-        let mut walker = Walker { launch, axes: axes.clone(), tracks: SmallVec::new() };
-        launch.streams.iter().enumerate().for_each(|stream| walker.tracks.push(track(stream)));
+        let mut walker = Walker { launch, axes: axes.clone(), tracks: Few::new() };
+        walker.tracks.extend(launch.streams.iter().enumerate().map(track));
         walker
     }
 
@@ -122,7 +122,6 @@ impl<'a> Walker<'a> {
     }
 
     /// How far a stream moves to reach an index of some axes.
-    #[inline]
     pub fn distance(&self, stream: usize, axes: Range<usize>, mut index: usize) -> isize {
         let geometry = self.launch.geometry;
         let mut distance = 0;
@@ -140,7 +139,7 @@ impl<'a> Walker<'a> {
     }
 
     /// A stream's position at an index of the lanes' axes.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, stream: usize, index: usize) -> isize {
         let track = self.tracks[stream];
         let moved = if track.movement.is_even {
@@ -172,7 +171,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether one stride carries a stream over a whole block.
-    #[inline]
+    #[inline(always)]
     pub fn is_one_run(&self, stream: usize, block: Block) -> bool {
         let even = self.tracks[stream].movement.is_even;
         if block.rows > 1 {
@@ -187,8 +186,8 @@ impl<'a> Walker<'a> {
         let dense = !port.is_position
             && port.maps.is_empty()
             && port.scale * self.tracks[port.stream].movement.stride == 1;
-        (dense && self.is_one_run(port.stream, block))
-            .then(|| self.address(port, self.position(port.stream, block.start)))
+        (dense && self.is_one_run(port.stream, block)).then_some(())?;
+        Some(self.address(port, self.position(port.stream, block.start)))
     }
 
     /// The same for a block whose rows each lie so, or are each one element.

@@ -5,6 +5,9 @@
 
 pub mod order;
 
+#[allow(missing_docs, reason = "it is public only for the other crates")]
+pub mod few;
+
 pub mod options;
 
 pub mod error;

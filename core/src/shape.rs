@@ -1,11 +1,10 @@
 //! Shapes and sets of axes, and the checks on both.
 
-use smallvec::SmallVec;
-
 use crate::error::{Result, invalid_axis, invalid_here, too_large};
+use crate::few::Few;
 
 /// A length, or some other number, for each axis.
-pub type Dims = SmallVec<[usize; 4]>;
+pub type Dims = Few<usize, 4>;
 
 /// The axes that a reduction runs over.
 pub struct Over {
@@ -22,26 +21,20 @@ impl Over {
     pub fn checked(&self, operation: &'static str, shape: &[usize]) -> Result<Dims> {
         match &self.axes {
             Some(axes) => check_axes(operation, axes, shape),
-            None => Ok(few(shape.len(), |axis| axis)),
+            None => Ok(Few::from_fn(shape.len(), |axis| axis)),
         }
     }
 }
 
-/// A number for each axis. A few are made without the loop or the call of `memcpy` that any number of
-/// them would need, which a small step notices.
+/// The elements of a shape whose size has been checked. A few axes need no loop, which a small step notices.
 #[inline(always)]
-pub fn few<T: Copy + Default>(rank: usize, of_axis: impl Fn(usize) -> T) -> SmallVec<[T; 4]> {
-    if rank > 4 {
-        return SmallVec::from_vec((0..rank).map(of_axis).collect());
+pub fn product(shape: &[usize]) -> usize {
+    match *shape {
+        [] => 1,
+        [len] => len,
+        [rows, columns] => rows * columns,
+        _ => shape.iter().product(),
     }
-    let all = std::array::from_fn(|axis| if axis < rank { of_axis(axis) } else { T::default() });
-    SmallVec::from_buf_and_len(all, rank)
-}
-
-/// A copy of a shape or of strides.
-#[inline]
-pub fn dims<T: Copy + Default>(all: &[T]) -> SmallVec<[T; 4]> {
-    few(all.len(), |axis| all[axis])
 }
 
 /// The axis of `shape` that a user means. A negative one has wrapped, and counts from the end.
@@ -84,10 +77,11 @@ pub fn check_axes(operation: &'static str, axes: &[usize], shape: &[usize]) -> R
 ///
 /// The axes that are not empty must fit in an `isize` even if another is empty, so that no
 /// stride can overflow.
+#[inline]
 pub fn checked_size(shape: &[usize], unit: usize) -> Result<usize> {
     let full = shape.iter().try_fold(unit, |size, &len| size.checked_mul(len.max(1)));
     match full {
-        Some(size) if size <= isize::MAX as usize => Ok(if shape.contains(&0) { 0 } else { size }),
+        Some(size) if size <= isize::MAX as usize => Ok(product(shape) * unit),
         _ => Err(too_large(shape)),
     }
 }
@@ -95,7 +89,7 @@ pub fn checked_size(shape: &[usize], unit: usize) -> Result<usize> {
 /// The shape that both broadcast to, by NumPy's rule.
 pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = dims(long);
+    let mut shape = Dims::from_slice(long);
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *len == 1 {
             *len = other;
@@ -107,6 +101,7 @@ pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Dims> {
 }
 
 /// Whether `from` can be stretched to exactly `to`.
+#[inline]
 pub fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
     from.len() <= to.len()
         && from.iter().rev().zip(to.iter().rev()).all(|(&f, &t)| f == t || f == 1)

@@ -21,8 +21,8 @@ const CRATES: [&str; 7] =
 
 /// The modules of core. Each may name only those before it.
 const CORE: [&str; 14] = [
-    "order", "error", "shape", "layout", "geometry", "dtype", "ir", "math", "dense", "fourier",
-    "lower", "backend", "device", "engine",
+    "order", "few", "error", "shape", "layout", "geometry", "dtype", "ir", "math", "dense",
+    "fourier", "lower", "backend", "device", "engine",
 ];
 
 /// The segments of a path. That of a module starts with `crate`.

@@ -1,8 +1,7 @@
 //! Finds the operands of a chain, which need not lie side by side as those of other steps do.
 
+use clarray_core::few::Few;
 use std::ptr::null_mut;
-
-use smallvec::SmallVec;
 
 use super::Machine;
 use super::even::Even;
@@ -125,31 +124,22 @@ impl Machine<'_> {
         [rows, columns]: [usize; 2],
         may_repeat: bool,
     ) {
-        let mut memory = SmallVec::<[Link; 32]>::with_capacity(chain.links.len());
-        let links = memory.as_mut_ptr();
-        // SAFETY: there is room for the links, and the rest is passed on to the caller. A strip has no more lanes than a block.
-        unsafe {
-            for (at, &(operation, operand)) in chain.links.iter().enumerate() {
-                // Each is made where it stays, since a copy would wait for its fields.
-                links.add(at).write(Link {
-                    operation,
-                    start: null_mut(),
-                    down: 0,
-                    moves: usize::MAX,
-                    is_single: false,
-                });
-                let link = &mut *links.add(at);
-                match operand {
-                    Operand::Strip(strip) => {
-                        (link.start, link.moves) =
-                            (self.registers.get(self.routine.first_strip + strip), 0)
-                    }
-                    Operand::Slot(slot) => place(link, slot),
-                    Operand::Invariant(slot) => link.make_single(self.slots[slot]),
+        let mut links = Few::<Link, 64>::new();
+        for &(operation, operand) in &chain.links {
+            // Each is made where it stays, since a copy would wait for its fields.
+            let (start, down, moves, is_single) = (null_mut(), 0, usize::MAX, false);
+            links.push(Link { operation, start, down, moves, is_single });
+            let link = links.last_mut().expect("one was pushed");
+            match operand {
+                Operand::Strip(strip) => {
+                    (link.start, link.moves) =
+                        (self.registers.get(self.routine.first_strip + strip), 0)
                 }
+                Operand::Slot(slot) => place(link, slot),
+                Operand::Invariant(slot) => link.make_single(self.slots[slot]),
             }
-            let links = std::slice::from_raw_parts(links, chain.links.len());
-            Pass { links, rows, columns, may_repeat }.run(chain.ty)
         }
+        // SAFETY: passed on to the caller. A strip has no more lanes than a block.
+        unsafe { Pass { links: &links, rows, columns, may_repeat }.run(chain.ty) }
     }
 }

@@ -5,8 +5,10 @@ mod even;
 mod evenly;
 mod spread;
 
+use std::slice;
+
 use clarray_core::backend::Launch;
-use smallvec::SmallVec;
+use clarray_core::few::Few;
 
 use self::even::Content;
 pub use self::spread::{Spread, Write};
@@ -21,13 +23,13 @@ pub struct Machine<'a> {
     launch: &'a Launch<'a>,
     registers: Registers,
     /// Where each value's lanes are: in its register, or in an array's own memory.
-    slots: SmallVec<[*mut u8; 8]>,
+    slots: &'a mut [*mut u8],
     /// For each slot, once one has been spread.
     spreads: Vec<Spread>,
     /// For each register, if the routine walks tables.
     contents: Vec<Content>,
     /// For each argument, what its register holds.
-    gathered: SmallVec<[Gathered; 4]>,
+    gathered: Vec<Gathered>,
 }
 
 /// Evenly spaced elements of an argument's stream.
@@ -36,6 +38,16 @@ pub struct Gathered {
     pub position: isize,
     pub stride: isize,
     pub len: usize,
+}
+
+/// A file for a machine for each of some routines, with `more` registers besides.
+#[inline]
+pub fn file_for(routines: &[&Routine], more: usize, lanes: usize) -> RegisterFile {
+    let (mut registers, mut slots) = (more, 0);
+    for routine in routines {
+        (registers, slots) = (registers + routine.registers, slots + routine.homes.len());
+    }
+    RegisterFile::new(registers, slots, lanes)
 }
 
 impl<'a> Machine<'a> {
@@ -51,22 +63,15 @@ impl<'a> Machine<'a> {
         lanes: usize,
     ) -> Machine<'a> {
         let registers = file.take(routine.registers);
-        let mut machine = Machine {
-            routine,
-            launch,
-            registers,
-            slots: SmallVec::new(),
-            spreads: Vec::new(),
-            contents: Vec::new(),
-            gathered: SmallVec::new(),
-        };
-        routine.homes.iter().for_each(|&home| machine.slots.push(registers.get(home)));
+        // SAFETY: passed on to the caller.
+        let slots = unsafe { file.slots(registers, &routine.homes) };
+        let (spreads, contents, gathered) = (Vec::new(), Vec::new(), Vec::new());
+        let mut machine =
+            Machine { routine, launch, registers, slots, spreads, contents, gathered };
         for step in &routine.prologue {
             let is_single = routine.walks_tables || routine.can_spread[step.result];
             // SAFETY: the prologue uses no argument, and every slot is a register.
-            unsafe {
-                machine.execute(std::slice::from_ref(step), if is_single { 1 } else { lanes })
-            };
+            unsafe { machine.execute(slice::from_ref(step), if is_single { 1 } else { lanes }) };
         }
         if routine.walks_tables {
             // SAFETY: the prologue has run.
@@ -107,6 +112,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Says where an argument's lanes are.
+    #[inline]
     pub fn set_arg(&mut self, arg: usize, lanes: *mut u8) {
         if let Some(slot) = self.routine.args[arg] {
             self.set(slot, lanes);
@@ -119,6 +125,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Makes the next run leave a result at `place` if it can, and otherwise in its register.
+    #[inline]
     pub fn aim_result(&mut self, result: usize, place: Option<*mut u8>) {
         let output = self.routine.results[result];
         if output.movable {
@@ -145,6 +152,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Where the last run left a result.
+    #[inline]
     pub fn result(&self, result: usize) -> *mut u8 {
         self.slots[self.routine.results[result].slot]
     }
@@ -201,7 +209,7 @@ impl<'a> Machine<'a> {
     /// Runs the routine's steps. Each lane goes through every branch that any lane takes.
     unsafe fn execute_scopes<const EVENLY: bool>(&mut self, n: usize) {
         // The scopes around the current one, each with the step at which its branch ends.
-        let mut outer: SmallVec<[(Active, usize); 8]> = SmallVec::new();
+        let mut outer: Few<(Active, usize), 8> = Few::new();
         let (mut active, mut branch_end, mut next) = (Active::all(n), usize::MAX, 0);
         let steps = &self.routine.steps;
         while let Some(step) = steps.get(next) {

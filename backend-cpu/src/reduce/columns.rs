@@ -1,8 +1,8 @@
 //! Reductions whose lanes run along the kept axes: each lane accumulates one output.
 
 use clarray_core::backend::Launch;
+use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
-use smallvec::SmallVec;
 
 use super::Reduce;
 use super::stack::Stack;
@@ -77,7 +77,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         let Port { stream, maps, .. } = &reduce.inputs[arg];
         !maps.is_empty() || geometry.reduced().any(|axis| geometry.stride(*stream, axis) != 0)
     };
-    let moving = SmallVec::<[usize; 8]>::from_iter((0..reduce.inputs.len()).filter(moves));
+    let moving = Few::<usize, 8>::from_iter((0..reduce.inputs.len()).filter(moves));
 
     run_tasks(groups * parts, &|task| {
         let (part, group) = divide(task, groups);

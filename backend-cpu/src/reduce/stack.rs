@@ -1,8 +1,7 @@
 //! The nodes of the tree that wait for a later sibling.
 
+use clarray_core::few::Few;
 use std::mem::swap;
-
-use smallvec::SmallVec;
 
 use super::worker::{Lanes, Worker};
 
@@ -12,7 +11,7 @@ use super::worker::{Lanes, Worker};
 /// Every method relies on what [`Worker::new`] asks for.
 pub struct Stack {
     /// The nodes, and then room for more.
-    sets: SmallVec<[Lanes; 6]>,
+    sets: Few<Lanes, 6>,
     spare: Lanes,
     height: usize,
     /// The number of nodes that have been added since the last [`Self::restart`].

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use clarray_core::backend::Launch;
-use clarray_core::shape::few;
-use smallvec::SmallVec;
+use clarray_core::few::Few;
 
 use super::routines::{Leaves, Reduce};
 use crate::blocks::Block;
 use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::machine::{Machine, file_for};
 use crate::memory::address;
 use crate::ops::{self, Call, ROWS};
 use crate::registers::{RegisterFile, Registers};
@@ -19,7 +18,7 @@ use crate::streams::Walker;
 pub const SCRATCH_FIELD: usize = 8;
 
 /// Lanes of accumulators, as the start of each field's lanes.
-pub type Lanes = SmallVec<[*mut u8; 4]>;
+pub type Lanes = Few<*mut u8, 4>;
 
 pub struct Worker<'a> {
     pub reduce: &'a Reduce,
@@ -73,9 +72,7 @@ impl<'a> Worker<'a> {
     ) -> Worker<'a> {
         let routines = [&reduce.neutral, body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
-        let registers = routines.iter().map(|routine| routine.registers).sum::<usize>();
-        let mut file =
-            RegisterFile::new(registers + (4 + sets) * fields + body.results.len(), lanes);
+        let mut file = file_for(&routines, (4 + sets) * fields + body.results.len(), lanes);
         let joined = Some(file.take(body.results.len())).filter(|_| body.computes_every_result);
         let spare = [(); 4].map(|()| take_lanes(&mut file, fields));
         // SAFETY: passed on to the caller. The worker keeps the file.
@@ -97,7 +94,7 @@ impl<'a> Worker<'a> {
     #[inline]
     pub fn skip(&self, lanes: &Lanes, lane: usize) -> Lanes {
         let fields = &self.reduce.fields;
-        few(fields.len(), |field| lanes[field].wrapping_add(lane * fields[field].size()))
+        Few::from_fn(fields.len(), |field| lanes[field].wrapping_add(lane * fields[field].size()))
     }
 
     /// The accumulators in scratch memory, of which there are `count`, from `first` on.

@@ -2,10 +2,9 @@
 //!
 //! An operation that has no loop of its own goes level by level, each of which is a SIMD loop.
 
-use smallvec::SmallVec;
-
 use crate::ops::{self, Call, Prefix};
 use crate::reduce::worker::{Lanes, Worker};
+use clarray_core::few::Few;
 
 /// Every method relies on what [`Worker::new`] asks for, and on `n` being at least 1.
 pub struct BlockScan<'a> {
@@ -22,7 +21,7 @@ pub struct BlockScan<'a> {
 }
 
 /// For each level, the number of its children and its first lane.
-type Levels = SmallVec<[(usize, usize); 16]>;
+type Levels = Few<(usize, usize), 16>;
 
 impl<'a> BlockScan<'a> {
     /// The sets of accumulators that it takes from a worker.

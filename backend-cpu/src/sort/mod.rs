@@ -13,10 +13,10 @@ use clarray_core::geometry::Geometry;
 use clarray_core::ir::{KernelIr, Sorter};
 
 use crate::compile::Routine;
-use crate::machine::Machine;
+use crate::machine::{Machine, file_for};
 use crate::memory::address;
 use crate::ops::with_type;
-use crate::registers::{LANES, RegisterFile};
+use crate::registers::LANES;
 use crate::tasks::{run_tasks, share_of};
 
 use cached::{Pair, Pairs, Word};
@@ -93,7 +93,7 @@ impl Sort {
         mut visit: impl FnMut(usize, &[W]),
     ) {
         let lanes = range.len().min(LANES);
-        let mut file = RegisterFile::new(self.key.registers, lanes);
+        let mut file = file_for(&[&self.key], 0, lanes);
         // SAFETY: the elements are valid, and the result is as many keys of the same type.
         unsafe {
             let mut machine = Machine::new(&self.key, launch, &mut file, lanes);

@@ -1,5 +1,6 @@
 //! Builds programs, and gives kernels their arguments.
 
+use clarray_core::few::Few;
 use std::ptr::{null, null_mut};
 
 use super::call::{Failure, Outcome, attempt, c_string, call, create};
@@ -62,7 +63,7 @@ impl Kernel {
         #[repr(align(128))]
         #[derive(Clone)]
         struct Block(#[expect(dead_code, reason = "the driver reads it")] [u8; 128]);
-        let mut blocks = smallvec::SmallVec::<[Block; 1]>::new();
+        let mut blocks = Few::<Block, 1>::new();
         let (size, start) = match argument {
             Argument::Memory(Memory(handle)) | Argument::Sampler(Sampler(handle)) => {
                 (size_of_val(handle), std::ptr::from_ref(handle).cast())

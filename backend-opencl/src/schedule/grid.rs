@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
-use smallvec::SmallVec;
 
 use super::draft::Draft;
 use super::tuning::Tuning;
@@ -52,14 +52,14 @@ pub struct Grid {
     pub batch: usize,
     pub tasks: usize,
     /// The values of a struct that [`numbers`] has declared.
-    pub numbers: SmallVec<[usize; 9]>,
+    pub numbers: Few<usize, 9>,
     /// Buffers, each with the index in it at which an array starts.
-    pub places: SmallVec<[(Operand, usize); 6]>,
+    pub places: Few<(Operand, usize), 6>,
 }
 
 impl Grid {
     /// A launch that visits every element of a geometry.
-    pub fn over(geometry: &Geometry, groups: usize, numbers: SmallVec<[usize; 9]>) -> Grid {
+    pub fn over(geometry: &Geometry, groups: usize, numbers: Few<usize, 9>) -> Grid {
         let elements = geometry.size(0..geometry.rank());
         Grid { groups, elements, is_large: elements > LARGE, numbers, ..Grid::default() }
     }
@@ -82,8 +82,8 @@ macro_rules! numbers {
         }
 
         impl $name {
-            pub fn values(self) -> smallvec::SmallVec<[usize; 9]> {
-                smallvec::smallvec![$(self.$field),*]
+            pub fn values(self) -> clarray_core::few::Few<usize, 9> {
+                clarray_core::few![$(self.$field),*]
             }
         }
 

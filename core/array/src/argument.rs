@@ -4,7 +4,8 @@
 
 use clarray_core::dtype::{DType, Literal, literals};
 use clarray_core::engine::Graph;
-use smallvec::{SmallVec, smallvec};
+use clarray_core::few;
+use clarray_core::few::Few;
 
 use crate::access::Access;
 use crate::element::Element;
@@ -14,13 +15,13 @@ use crate::types::{Array, ArrayViewMut, Expr};
 /// An argument without its Rust type.
 pub enum Passed<'a> {
     /// A single value as its fields, or a vector as those of each of its components.
-    Scalar(DType, SmallVec<[Literal; 2]>),
+    Scalar(DType, Few<Literal, 2>),
     /// An array or an expression.
     Array(Access<'a>),
 }
 
 /// The arguments of one run, in order.
-pub type AllPassed<'a> = SmallVec<[Passed<'a>; 4]>;
+pub type AllPassed<'a> = Few<Passed<'a>, 4>;
 
 mod private {
     pub trait Pass {
@@ -100,7 +101,7 @@ arguments! {
 
 impl<A: Argument> PassAll for A {
     fn pass_all(&mut self) -> AllPassed<'_> {
-        smallvec![self.pass()]
+        few![self.pass()]
     }
 }
 
@@ -111,7 +112,7 @@ macro_rules! tuples {
             #[allow(non_snake_case, reason = "the values are named after their types")]
             fn pass_all(&mut self) -> AllPassed<'_> {
                 let ($first, $($rest,)*) = self;
-                smallvec![$first.pass(), $($rest.pass()),*]
+                few![$first.pass(), $($rest.pass()),*]
             }
         }
         tuples!($($rest)*);

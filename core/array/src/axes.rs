@@ -2,9 +2,9 @@
 
 use std::ops::RangeFull;
 
+use clarray_core::few;
 use clarray_core::shape::Dims;
 use ndarray::Axis;
-use smallvec::smallvec;
 
 mod private {
     use clarray_core::shape::{Dims, Over};
@@ -108,7 +108,7 @@ lists!(
 
 impl Shape for usize {
     fn dims(self) -> Dims {
-        smallvec![self]
+        few![self]
     }
 }
 
@@ -140,7 +140,7 @@ macro_rules! open_shapes {
     ($([$($before:tt)*] $open:tt [$($after:tt)*],)*) => {$(
         impl NewShape for ($(open_shapes!(@usize $before),)* RangeFull, $(open_shapes!(@usize $after),)*) {
             fn lengths(self) -> (Dims, Option<usize>) {
-                (smallvec![$(self.$before,)* 1, $(self.$after,)*], Some($open))
+                (few![$(self.$before,)* 1, $(self.$after,)*], Some($open))
             }
         }
     )*};
@@ -199,7 +199,7 @@ signed!(i32, isize);
 
 impl<A: OneAxis> Axes for A {
     fn axes(self) -> Dims {
-        smallvec![self.axis()]
+        few![self.axis()]
     }
 }
 

@@ -8,14 +8,15 @@ mod info;
 
 use std::any::Any;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 pub use copies::{Copies, Place};
 pub use info::{DeviceInfo, DeviceKind};
-use smallvec::SmallVec;
 
 use crate::dtype::{Literal, Prim};
 use crate::error::{Error, Result, invalid, unsupported};
+use crate::few::Few;
 use crate::geometry::{Geometry, LayoutClass};
 use crate::ir::{Fault, Verified};
 
@@ -100,6 +101,11 @@ pub trait Receipt: Send + Sync {
 pub trait Buffer: Any + Send + Sync {
     /// The size in bytes.
     fn size(&self) -> usize;
+
+    /// The first byte, if it is plain memory of the host's.
+    fn start(&self) -> Option<NonNull<u8>> {
+        None
+    }
 }
 
 /// The kernels compiled for one piece of IR.
@@ -119,7 +125,7 @@ pub trait Program: Send + Sync {
 /// The launches that make up one run of a [`Program`].
 pub struct Schedule<'a> {
     /// The kernels, to be launched in order with the same [`Launch`].
-    pub kernels: SmallVec<[&'a dyn Kernel; 2]>,
+    pub kernels: Few<&'a dyn Kernel, 2>,
     /// The bytes of scratch memory that they share.
     pub scratch: usize,
 }

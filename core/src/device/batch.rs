@@ -8,13 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::step::{self, Arguments};
 use crate::backend::{Backend, DeviceInfo, Launch, Program};
 use crate::error::{Error, Result};
+use crate::few::Few;
 use crate::geometry::Geometry;
-use crate::layout::Layout;
 use crate::lower::Mergeable;
 
 /// The most arguments of a kernel. A device may allow thousands, but NVIDIA's compiler takes minutes
@@ -81,7 +80,7 @@ impl Step {
 pub(super) type Steps = Vec<Box<Step>>;
 
 /// The numbers of the maps of some steps.
-pub(super) type Run = SmallVec<[u64; MOST_STEPS]>;
+pub(super) type Run = Few<u64, MOST_STEPS>;
 
 pub(super) type Maps = Vec<Arc<SmallMap>>;
 
@@ -227,7 +226,9 @@ impl Batch {
 
 /// The geometry of a merged kernel.
 pub(super) fn one_group() -> Geometry {
-    Geometry::map(&[1], &[] as &[&Layout], 0)
+    let mut geometry = Geometry::default();
+    geometry.set_map(&[1], &[], 0);
+    geometry
 }
 
 fn launch_merged(program: &dyn Program, steps: &[Box<Step>]) -> Result<u64> {

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::backend::{Buffer, Launch, Program};
 use crate::dtype::Literal;
 use crate::error::{Result, internal};
+use crate::few::Few;
 use crate::geometry::Geometry;
 
 /// A [`Launch`] that keeps its buffers alive, but not from the pool. It has no fault log.
 #[derive(Default)]
 pub(crate) struct Arguments {
     pub geometry: Geometry,
-    pub streams: SmallVec<[Option<Arc<dyn Buffer>>; 8]>,
-    pub uniforms: SmallVec<[Literal; 8]>,
+    pub streams: Few<Option<Arc<dyn Buffer>>, 8>,
+    pub uniforms: Few<Literal, 8>,
     pub tables: Vec<(Arc<dyn Buffer>, usize)>,
     pub scratch: Option<Arc<dyn Buffer>>,
 }
@@ -25,8 +24,8 @@ impl Arguments {
     /// # Safety
     /// As for [`run`].
     pub(super) unsafe fn run(&self, program: &dyn Program) -> Result<u64> {
-        let streams = SmallVec::<[_; 16]>::from_iter(self.streams.iter().map(Option::as_deref));
-        let tables = SmallVec::<[_; 4]>::from_iter(self.tables.iter().map(|it| (&*it.0, it.1)));
+        let streams = Few::<_, 16>::from_iter(self.streams.iter().map(Option::as_deref));
+        let tables = Few::<_, 4>::from_iter(self.tables.iter().map(|it| (&*it.0, it.1)));
         let Arguments { geometry, uniforms, .. } = self;
         let (streams, tables, scratch) = (&streams, &tables, self.scratch.as_deref());
         // SAFETY: passed on to the caller.

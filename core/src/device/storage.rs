@@ -45,8 +45,10 @@ pub struct Storage {
     pub device: Device,
     /// The bytes asked for. The buffer may be larger.
     pub bytes: usize,
-    /// Empty while the array is pending, and `recipe` says how the engine is to compute it.
-    buffer: OnceLock<Arc<dyn Buffer>>,
+    /// The buffer that it was made with, or else the one that it was filled with. While it has neither, the
+    /// array is pending, and `recipe` says how the engine is to compute it.
+    buffer: Option<Arc<dyn Buffer>>,
+    filled: OnceLock<Arc<dyn Buffer>>,
     recipe: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
     /// What that recipe is, or was, if it is more than a map.
     pub(crate) pass: Passes,
@@ -72,34 +74,42 @@ impl Storage {
         Ok(Storage::around(device, bytes, device.allocate(bytes)?, true))
     }
 
+    /// The same for an array.
+    pub fn shared(device: &Device, bytes: usize) -> Result<Arc<Storage>> {
+        let buffer = device.allocate(bytes)?;
+        Ok(Arc::new(Storage::around(device, bytes, buffer, true)))
+    }
+
+    #[inline(always)]
     pub fn around(device: &Device, bytes: usize, buffer: Arc<dyn Buffer>, pooled: bool) -> Storage {
-        Storage::with(device, bytes, buffer.into(), pooled)
+        Storage::with(device, bytes, Some(buffer), pooled)
     }
 
     /// The memory of a pending array, which has none until it is [filled](Self::fill).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pending(
         device: &Device,
         bytes: usize,
         recipe: Arc<dyn Any + Send + Sync>,
         pass: Passes,
     ) -> Storage {
-        let mut storage = Storage::with(device, bytes, OnceLock::new(), true);
+        let mut storage = Storage::with(device, bytes, None, true);
         (storage.recipe, storage.pass) = (Mutex::new(Some(recipe)), pass);
         storage
     }
 
-    #[inline]
+    #[inline(always)]
     fn with(
         device: &Device,
         bytes: usize,
-        buffer: OnceLock<Arc<dyn Buffer>>,
+        buffer: Option<Arc<dyn Buffer>>,
         pooled: bool,
     ) -> Storage {
         Storage {
             device: device.clone(),
             bytes,
             buffer,
+            filled: OnceLock::new(),
             recipe: Mutex::default(),
             pass: Passes::NONE,
             small_views: SmallViews::default(),
@@ -116,7 +126,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn is_pending(&self) -> bool {
-        self.buffer.get().is_none()
+        self.buffer.is_none() && self.filled.get().is_none()
     }
 
     /// How to compute it, while it is pending.
@@ -125,13 +135,13 @@ impl Storage {
     }
 
     /// Takes the place of new memory that has been computed, unless another thread was first.
-    pub(crate) fn fill(&self, mut computed: Storage) {
+    pub(crate) fn fill(&self, computed: &mut Storage) {
         let mut recipe = lock(&self.recipe);
         let Some(_used) = recipe.take() else { return };
         self.last_use.store(*computed.last_use.get_mut(), Relaxed);
         self.last_write.store(computed.last_write(), Relaxed);
         self.set_status(&computed.status());
-        self.buffer.get_or_init(|| computed.buffer.take().expect("it was allocated"));
+        self.filled.get_or_init(|| computed.buffer.take().expect("it was allocated"));
         drop(recipe);
     }
 
@@ -157,6 +167,7 @@ impl Storage {
     }
 
     /// The buffer, for a command in the device's queue.
+    #[inline]
     pub fn buffer(&self) -> &Arc<dyn Buffer> {
         if self.foreign.any() {
             self.join_foreign_uses();
@@ -197,11 +208,14 @@ impl Storage {
     }
 
     /// The buffer, which another queue may be using.
+    #[inline]
     pub fn buffer_as_it_is(&self) -> &Arc<dyn Buffer> {
-        self.buffer.get().expect("an array is computed before its memory is used")
+        let buffer = self.buffer.as_ref().or_else(|| self.filled.get());
+        buffer.expect("an array is computed before its memory is used")
     }
 
     /// A quick test that is false if the status is good and the device has never failed.
+    #[inline]
     pub fn may_be_bad(&self) -> bool {
         self.flagged.load(Relaxed) || self.device.state.timeline.mark() > 0
     }
@@ -215,6 +229,7 @@ impl Storage {
         }
     }
 
+    #[inline]
     pub fn set_status(&self, status: &Status) {
         let flagged = !matches!(status, Status::Good);
         if flagged || self.flagged.load(Relaxed) {
@@ -327,7 +342,8 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        let Some(buffer) = self.buffer.take().filter(|_| self.pooled) else { return };
+        let buffer = self.buffer.take().or_else(|| self.filled.take());
+        let Some(buffer) = buffer.filter(|_| self.pooled) else { return };
         if self.foreign.are_open() {
             lock(&self.device.state.pool).in_use -= buffer.size();
         } else {

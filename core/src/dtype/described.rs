@@ -1,7 +1,7 @@
 //! The link from a Rust type to its [`DType`].
 
+use crate::few::Few;
 use num_complex::Complex;
-use smallvec::SmallVec;
 
 use super::{DType, Literal, Prim};
 
@@ -17,7 +17,7 @@ pub unsafe trait Described: Copy {
 }
 
 /// The fields of a value, as the engine passes them to a kernel.
-pub fn literals<T: Described>(value: T) -> SmallVec<[Literal; 2]> {
+pub fn literals<T: Described>(value: T) -> Few<Literal, 2> {
     let start = (&raw const value).cast::<u8>();
     let fields = T::DESCRIPTION.fields().iter();
     // SAFETY: `Described` promises an initialised value of each field's type at its offset.

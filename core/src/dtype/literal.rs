@@ -1,8 +1,7 @@
 //! Single values of the primitive types.
 
+use crate::few::Few;
 use std::fmt;
-
-use smallvec::SmallVec;
 
 use super::Prim;
 
@@ -74,13 +73,9 @@ impl Literal {
     }
 
     /// The value's bytes, as they lie in the host's memory.
-    pub fn to_ne_bytes(self) -> SmallVec<[u8; 8]> {
+    pub fn to_ne_bytes(self) -> Few<u8, 8> {
         let (all, size) = (self.bits.to_ne_bytes(), self.prim.size());
-        SmallVec::from_slice(if cfg!(target_endian = "big") {
-            &all[8 - size..]
-        } else {
-            &all[..size]
-        })
+        Few::from_slice(if cfg!(target_endian = "big") { &all[8 - size..] } else { &all[..size] })
     }
 
     /// The value of an integer or `bool`.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 
 use super::recipe::Recipe;
 use crate::device::Storage;
+use crate::few::Few;
 
 struct Entry {
     array: Weak<Storage>,
@@ -43,8 +44,8 @@ pub(super) fn is_empty() -> bool {
 }
 
 /// The arrays, after each has grown `older`.
-pub(super) fn waiting(older: usize) -> Vec<Waiting> {
-    let mut waiting = Vec::new();
+pub(super) fn waiting(older: usize) -> Few<Waiting, 8> {
+    let mut waiting = Few::new();
     let mut keep = |entry: &mut Entry| {
         let storage = entry.array.upgrade()?;
         entry.age += older;

@@ -1,6 +1,5 @@
 //! Writes to arrays, which are values: in place when nobody could notice, otherwise to a copy.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
@@ -10,6 +9,7 @@ use super::beside::write_beside;
 use super::compute::{planned, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
+use super::views::read_in_place;
 use super::walk::{Ahead, Notes, nodes, place};
 use super::{Graph, Kind, Node, copy, store};
 use crate::device::{Report, Status};
@@ -116,9 +116,7 @@ impl<'a> Target<'a> {
 
     fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
-        if let Cow::Owned(in_place) = source.in_place() {
-            source = in_place;
-        }
+        read_in_place(&mut source);
         if source.is_lazy() && !self.current().layout.is_empty() {
             let is_array = matches!(source.kind, Kind::View(_));
             if is_array

@@ -2,8 +2,6 @@
 //!
 //! The new values go straight to new memory, and only the frame around them is copied there.
 
-use smallvec::smallvec;
-
 use super::budget::Budget;
 use super::graph::{Graph, Node};
 use super::reindex::Stretch;
@@ -11,6 +9,7 @@ use super::split::{copy, store};
 use crate::device::DeviceKind;
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::few;
 use crate::ir::{BinaryOp, Rule};
 use crate::layout::Layout;
 use crate::lower::Func;
@@ -60,7 +59,7 @@ fn framed(array: &Graph, part: &Layout, source: &Graph) -> Option<Graph> {
     (part.offset % part.strides[axis] == 0 && len + first.unsigned_abs() <= count).then_some(())?;
     let inner = Stretch::new(axis, Rule::Edge, len, count, first).apply(source, &part.shape)?;
 
-    let mut along: Dims = smallvec![1; shape.len()];
+    let mut along: Dims = few![1; shape.len()];
     along[axis] = count;
     let apply = |op, dtype, args: [Graph; 2]| Node::apply("assign", Func::Binary(op), dtype, args);
     // A ramp is never negative, so the start is subtracted.

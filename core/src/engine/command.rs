@@ -7,19 +7,18 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use smallvec::SmallVec;
-
 use crate::backend::Progress;
 use crate::device::{Device, Fence, Pending, Status, Storage};
 use crate::error::Result;
+use crate::few::Few;
 
 /// The memory that a command uses, with whether it writes each.
-pub(super) type Uses<'a> = SmallVec<[(&'a Storage, bool); 8]>;
+pub(super) type Uses<'a> = Few<(&'a Storage, bool), 16>;
 
 /// Where a command has been put.
 pub(super) enum Queued {
     /// In the device's own queue, as these steps.
-    Own(SmallVec<[Progress; 2]>),
+    Own(Few<Progress, 2>),
     /// In another queue, with its end and what tells later whether it has failed.
     Beside(Arc<dyn Fence>, Arc<dyn Pending>),
 }
@@ -50,20 +49,25 @@ impl<'a> Command<'a> {
     }
 
     /// Records the command, and gives its number if it is in the device's own queue.
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, queued: Queued) -> Option<u64> {
         // Reads come first, so that they do not count as later than the writes.
-        let those = |written| self.uses.iter().filter(move |pair| pair.1 == written);
-        let uses = those(false).chain(those(true));
+        let for_each_use = |record: &dyn Fn(&Storage, bool)| {
+            for written in [false, true] {
+                for &(storage, _) in self.uses.iter().filter(|pair| pair.1 == written) {
+                    record(storage, written);
+                }
+            }
+        };
         let number = match queued {
             Queued::Own(steps) => {
                 let (number, failure) = self.device.state.timeline.stamp_steps(self.mark, steps);
-                uses.for_each(|&(storage, writes)| storage.record(number, writes));
+                for_each_use(&|storage, writes| storage.record(number, writes));
                 failure.into_iter().for_each(|error| self.status.merge(Status::failed(error)));
                 Some(number)
             }
             Queued::Beside(fence, outcome) => {
-                uses.for_each(|&(storage, writes)| storage.add_foreign_use(fence.clone(), writes));
+                for_each_use(&|storage, writes| storage.add_foreign_use(fence.clone(), writes));
                 self.status.merge(Status::Pending(vec![outcome]));
                 None
             }

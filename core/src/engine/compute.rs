@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use smallvec::SmallVec;
-
 use super::graph::{Args, Graph, Node};
 use super::job::Job;
 use super::plan::{Planner, Task};
@@ -12,6 +10,7 @@ use super::recipe::Recipe;
 use super::submit::Output;
 use crate::device::{Device, Storage};
 use crate::error::Result;
+use crate::few::Few;
 use crate::lower::Form;
 use crate::shape::checked_size;
 
@@ -30,10 +29,9 @@ impl Planner<'_> {
 impl Task {
     /// Calls `visit` with the job whose outputs are in these arrays.
     pub(super) fn with_job<R>(&self, arrays: &[&Storage], visit: impl FnOnce(Job<'_>) -> R) -> R {
-        let outputs = SmallVec::<[Output<'_>; 4]>::from_iter(
-            arrays.iter().copied().cycle().zip(&self.places),
-        );
-        let roots = SmallVec::<[&Graph; 4]>::from_iter(&self.roots);
+        let outputs =
+            Few::<Output<'_>, 4>::from_iter(arrays.iter().copied().cycle().zip(&self.places));
+        let roots = Few::<&Graph, 4>::from_iter(&self.roots);
         let Task { shape, form, axes, .. } = self;
         visit(Job {
             device: &arrays[0].device,
@@ -58,17 +56,17 @@ fn compute_before(storage: &Arc<Storage>, blocked: &[usize]) -> Result<()> {
     planner.blocked.extend_from_slice(blocked);
     let work = planner.array(storage, &recipe);
     planner.prepare()?;
-    let mut fresh = SmallVec::<[Storage; 1]>::new();
+    let mut fresh = Few::<Storage, 3>::new();
     for (_, recipe) in &work.arrays {
         fresh.push(Storage::new(
             &storage.device,
             checked_size(&recipe.shape, recipe.dtype.size())?,
         )?);
     }
-    let arrays = SmallVec::<[&Storage; 4]>::from_iter(&fresh);
+    let arrays = Few::<&Storage, 4>::from_iter(&fresh);
     work.tasks.iter().try_for_each(|task| task.with_job(&arrays, |job| job.run_planned()))?;
     drop(arrays);
-    work.arrays.iter().zip(fresh).for_each(|(array, fresh)| array.0.fill(fresh));
+    work.arrays.iter().zip(&mut fresh).for_each(|(array, fresh)| array.0.fill(fresh));
     Ok(())
 }
 

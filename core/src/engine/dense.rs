@@ -1,12 +1,11 @@
 //! Runs a step of a factorisation on each matrix of a stack.
 
-use smallvec::SmallVec;
-
 use super::graph::{Graph, Node};
 use super::job::Job;
 pub use crate::dense::BLOCK;
 use crate::dtype::Literal;
 use crate::error::Result;
+use crate::few::Few;
 use crate::geometry::NARROW;
 use crate::ir::{Dense, DenseStep, Sharing};
 use crate::layout::Layout;
@@ -31,8 +30,8 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         return Ok(());
     }
     let start = |it: &&Graph| it.layout.select_axes(0..it.shape().len() - 2);
-    let starts = SmallVec::<[Layout; 3]>::from_iter(operands.iter().map(start));
-    let (mut roots, mut outputs, mut is_wide) = (Vec::new(), SmallVec::<[_; 3]>::new(), false);
+    let starts = Few::<Layout, 3>::from_iter(operands.iter().map(start));
+    let (mut roots, mut outputs, mut is_wide) = (Vec::new(), Few::<_, 3>::new(), false);
     for (at, (operand, start)) in operands.iter().zip(&starts).enumerate() {
         let storage = operand.storage()?;
         is_wide |= storage.bytes / operand.dtype.size() >= NARROW;

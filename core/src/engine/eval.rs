@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use smallvec::{SmallVec, smallvec};
-
 use super::compute::{compute, planned};
 use super::job::Job;
 use super::pending::tidy;
@@ -14,6 +12,8 @@ use super::submit::Output;
 use super::{Graph, Node, copy};
 use crate::device::Device;
 use crate::error::Result;
+use crate::few;
+use crate::few::Few;
 use crate::lower::Form;
 
 /// The graph's values as an array in C order, which is the graph itself if it is one.
@@ -95,19 +95,19 @@ pub fn run_once(device: &Device, shape: &[usize], call: &Graph, outputs: &[&Node
         return Ok(());
     }
     let call = &*planned_call(device, shape, call)?;
-    let roots_of = |call: &Graph| -> SmallVec<[Graph; 4]> {
+    let roots_of = |call: &Graph| -> Few<Graph, 4> {
         let mut next = 0;
         let results = outputs.iter().map(|output| {
             let first = next;
             next += output.dtype.fields().len();
             call.clone().fields(first, output.dtype)
         });
-        if outputs.is_empty() { smallvec![call.clone()] } else { results.collect() }
+        if outputs.is_empty() { few![call.clone()] } else { results.collect() }
     };
     let places = outputs.iter().map(|output| Ok((&**output.storage()?, &output.layout)));
-    let outputs = &places.collect::<Result<SmallVec<[Output<'_>; 4]>>>()?;
+    let outputs = &places.collect::<Result<Few<Output<'_>, 4>>>()?;
     let roots = roots_of(call);
-    let roots: SmallVec<[&Graph; 8]> = roots.iter().collect();
+    let roots: Few<&Graph, 8> = roots.iter().collect();
     let job = Job { device, shape, roots: &roots, outputs, form: Form::Map, axes: &[] };
     if job.run_if_it_fits()? {
         return Ok(());

@@ -74,7 +74,7 @@ impl Explanation {
             let describe = |trace: &Trace<'_>, _: &_| {
                 (trace.key.plan().name(), matches!(trace.key.form, Form::Rows(_)))
             };
-            job.traced(&mut Trace::default(), describe)
+            job.traced(&mut Trace::new(), describe)
                 .unwrap_or(("too large for one launch, and cut into several".into(), false))
         });
         let how = match task.form {

@@ -1,22 +1,25 @@
 //! The graph of an expression. An array is a graph of one node.
 
-use std::panic::Location;
 use std::sync::{Arc, OnceLock, Weak};
 
-use smallvec::{SmallVec, smallvec};
-
-use super::spare;
+use super::spare::{Fresh, Spares};
 use crate::device::{Device, Passes, Storage, check_dtype};
 use crate::dtype::{DType, Described, Literal, literals};
-use crate::error::{Error, Result, shape_mismatch, too_large};
+use crate::error::{Error, Result};
+use crate::few;
+use crate::few::Few;
 use crate::fourier::Radices;
 use crate::ir::{Line, Rule};
 use crate::layout::Layout;
 use crate::lower::Func;
-use crate::shape::{Dims, broadcast, broadcasts_to, checked_size, dims};
+use crate::shape::{Dims, checked_size};
 
 /// A node, and through it everything that it is computed from.
 pub type Graph = Arc<Node>;
+
+thread_local! {
+    static SPARES: Spares<Node> = const { Spares::new() };
+}
 
 pub struct Node {
     pub dtype: DType,
@@ -27,6 +30,8 @@ pub struct Node {
     pub kind: Kind,
     /// Roughly the time of an element, with a shared operand counted for each use.
     pub(super) cost: u32,
+    /// The same without the operands, for an operation.
+    pub(super) own_cost: u32,
     /// Whether an operation had anything for the planner to decide when it was made.
     is_lazy: bool,
     /// The kinds of pending array that it may read, which the planner has other ways to fuse.
@@ -35,7 +40,7 @@ pub struct Node {
     height: u8,
 }
 
-pub(super) type Args = SmallVec<[Graph; 4]>;
+pub(super) type Args = Few<Graph, 4>;
 
 /// The cost from which it is better to load a value than to compute it again.
 pub(super) const DEAR: usize = 24;
@@ -44,7 +49,7 @@ pub enum Kind {
     /// Elements in memory.
     View(View),
     /// One value, as its fields, at every index.
-    Scalar(SmallVec<[Literal; 2]>),
+    Scalar(Few<Literal, 2>),
     /// The position that the layout gives each index.
     Ramp,
     /// A whole buffer, for a gather or a scatter to index.
@@ -70,7 +75,7 @@ pub struct AxisMap {
     /// A ramp.
     pub(super) coordinate: Graph,
     /// The value of [`Rule::Constant`].
-    pub(super) fill: SmallVec<[Literal; 2]>,
+    pub(super) fill: Few<Literal, 2>,
 }
 
 /// A transform along one axis, in one launch.
@@ -84,7 +89,7 @@ pub(super) struct Fourier {
     pub is_rolled: bool,
 }
 
-pub(super) type Originals = SmallVec<[Weak<Node>; 2]>;
+pub(super) type Originals = Few<Weak<Node>, 2>;
 
 /// The memory of an array, and the arrays that it is a view of.
 pub struct View {
@@ -98,32 +103,47 @@ pub struct View {
 
 impl View {
     /// An array that is a view of no other.
+    #[inline(always)]
     pub fn of(storage: Arc<Storage>) -> View {
         View { storage, originals: Originals::new(), missed_write: OnceLock::new(), shown: None }
     }
 }
 
+#[inline(always)]
 pub(super) fn shape_only(shape: Dims) -> Layout {
-    Layout { shape, strides: SmallVec::new(), offset: 0 }
+    Layout { shape, strides: Few::new(), offset: 0 }
 }
 
 impl Node {
+    /// One with no axes and no device.
+    #[inline(always)]
+    pub(super) fn fresh(dtype: DType, kind: impl FnOnce() -> Kind) -> Fresh<Node> {
+        Fresh::new(&SPARES, || {
+            let (layout, awaits) = (shape_only(Dims::new()), Passes::NONE);
+            let (kind, cost, own_cost, is_lazy, height) = (kind(), 0, 0, false, 0);
+            Node { dtype, device: None, layout, kind, cost, own_cost, is_lazy, awaits, height }
+        })
+    }
+
     /// A node with no operand.
     #[inline(always)]
     pub(super) fn leaf(dtype: DType, device: Option<Device>, layout: Layout, kind: Kind) -> Graph {
-        let cost = matches!(kind, Kind::View(_) | Kind::Mapped(..)).into();
-        let awaits = if let Kind::View(view) = &kind { view.storage.pass } else { Passes::NONE };
-        spare::graph(|| Node { dtype, device, layout, kind, cost, is_lazy: false, awaits, height: 0 })
+        let mut node = Node::fresh(dtype, || kind);
+        (node.device, node.layout) = (device, layout);
+        node.cost = matches!(node.kind, Kind::View(_) | Kind::Mapped(..)).into();
+        if let Kind::View(view) = &node.kind {
+            node.awaits = view.storage.pass;
+        }
+        node.share()
     }
 
     /// An array that is a view of no other.
-    #[inline]
+    #[inline(always)]
     pub(super) fn array(dtype: DType, storage: Arc<Storage>, layout: Layout) -> Graph {
         Node::leaf(dtype, Some(storage.device.clone()), layout, Kind::View(View::of(storage)))
     }
 
     /// An operation whose operands are known to fit.
-    #[inline(always)]
     pub(super) fn operation(
         dtype: DType,
         device: Option<Device>,
@@ -131,39 +151,51 @@ impl Node {
         func: Func,
         args: Args,
     ) -> Graph {
-        let is_complex =
-            dtype.is_complex() || args.first().is_some_and(|arg| arg.dtype.is_complex());
-        let (mut cost, mut is_lazy) = (func.cost(is_complex) as u32, false);
-        let (mut awaits, mut below) = (Passes::NONE, 0);
-        for arg in &args {
-            cost = cost.saturating_add(arg.cost);
-            is_lazy |= arg.is_lazy() || arg.is_wasted_in(&layout);
-            (awaits, below) = (awaits.and(arg.awaits), arg.height.max(below));
-        }
-        let height = below.saturating_add(1);
-        spare::graph(|| {
-            let kind = Kind::Apply(func, args);
-            Node { dtype, device, layout, kind, cost, is_lazy, awaits, height }
-        })
+        let mut node = Node::fresh(dtype, || Kind::Apply(func, args));
+        (node.device, node.layout) = (device, layout);
+        node.sum_up();
+        node.share()
     }
 
-    /// This operation on operands that have the same values, or are all viewed alike. They may be
-    /// shorter along an axis where they do not change, and then so may the result.
-    pub(super) fn with_args(&self, args: Args) -> Graph {
-        let Kind::Apply(func, _) = &self.kind else { unreachable!("it is an operation") };
-        let layout = match func {
-            Func::Fold(_) | Func::Product | Func::Fourier(_) => self.layout.clone(),
-            _ => shape_only(common_shape(&args).expect("they fit")),
-        };
-        Node::operation(self.dtype, self.device.clone(), layout, func.clone(), args)
+    /// Gives an operation what it keeps of its operands.
+    #[inline(always)]
+    pub(super) fn sum_up(&mut self) {
+        let Kind::Apply(func, args) = &self.kind else { unreachable!("it is an operation") };
+        let is_complex =
+            self.dtype.is_complex() || args.first().is_some_and(|arg| arg.dtype.is_complex());
+        self.own_cost = func.cost(is_complex) as u32;
+        let (mut cost, mut is_lazy, mut awaits, mut below) =
+            (self.own_cost, false, Passes::NONE, 0);
+        for arg in args {
+            cost = cost.saturating_add(arg.cost);
+            is_lazy |= arg.is_lazy() || arg.is_wasted_in(&self.layout);
+            (awaits, below) = (awaits.and(arg.awaits), arg.height.max(below));
+        }
+        (self.cost, self.is_lazy, self.awaits) = (cost, is_lazy, awaits);
+        self.height = below.saturating_add(1);
+    }
+
+    /// Lets `change` give an operation other operands, of the same shapes and values.
+    pub(super) fn change_operands(&mut self, change: fn(&mut Graph)) {
+        if let Kind::Apply(_, args) = &mut self.kind {
+            args.iter_mut().for_each(change);
+            self.sum_up();
+        }
+    }
+
+    /// Whether a recursion may go through it.
+    #[inline(always)]
+    pub(super) fn is_shallow(&self) -> bool {
+        self.height <= 24
     }
 
     /// The elements of an expression that `layout` counts in C order.
     pub(super) fn viewed(self: &Graph, layout: Layout) -> Graph {
-        let (dtype, device, kind) =
-            (self.dtype, self.device.clone(), Kind::Viewed(smallvec![self.clone()]));
-        let (cost, awaits, height) = (self.cost, self.awaits, self.height.saturating_add(1));
-        spare::graph(|| Node { dtype, device, layout, kind, cost, is_lazy: true, awaits, height })
+        let mut node = Node::fresh(self.dtype, || Kind::Viewed(few![self.clone()]));
+        (node.device, node.layout, node.is_lazy) = (self.device.clone(), layout, true);
+        (node.cost, node.awaits) = (self.cost, self.awaits);
+        node.height = self.height.saturating_add(1);
+        node.share()
     }
 
     /// Whether it must be planned before it can run.
@@ -184,8 +216,8 @@ impl Node {
     /// An array in C order whose elements are uninitialised, for a kernel or a transfer to fill.
     pub fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
         check_dtype(device, dtype)?;
-        let storage = Storage::new(device, checked_size(shape, dtype.size())?)?;
-        Ok(Node::array(dtype, Arc::new(storage), Layout::contiguous(shape)))
+        let storage = Storage::shared(device, checked_size(shape, dtype.size())?)?;
+        Ok(Node::array(dtype, storage, Layout::contiguous(shape)))
     }
 
     /// An array in C order that holds `data`, which has the size of `shape`.
@@ -201,18 +233,13 @@ impl Node {
     }
 
     /// The scalar that has these fields.
-    pub fn from_literals(dtype: DType, fields: SmallVec<[Literal; 2]>) -> Graph {
+    pub fn from_literals(dtype: DType, fields: Few<Literal, 2>) -> Graph {
         Node::leaf(dtype, None, shape_only(Dims::new()), Kind::Scalar(fields))
     }
 
     /// A node that is never run, and stands for a value which is known by its address.
     pub fn stand_in(device: &Device, dtype: DType) -> Graph {
-        Node::leaf(
-            dtype,
-            Some(device.clone()),
-            shape_only(Dims::new()),
-            Kind::Scalar(SmallVec::new()),
-        )
+        Node::leaf(dtype, Some(device.clone()), shape_only(Dims::new()), Kind::Scalar(Few::new()))
     }
 
     /// A value that is compiled into the kernel, so that the compiler can make use of it.
@@ -228,7 +255,7 @@ impl Node {
 
     /// A scalar of one field.
     pub fn primitive(value: Literal) -> Graph {
-        Node::from_literals(DType::Prim(value.prim()), SmallVec::from_slice(&[value]))
+        Node::from_literals(DType::Prim(value.prim()), Few::from_slice(&[value]))
     }
 
     /// `value` at every index of `shape`.
@@ -250,37 +277,6 @@ impl Node {
 
     pub fn failed(dtype: DType, error: Error) -> Graph {
         Node::leaf(dtype, None, shape_only(Dims::new()), Kind::Failed(Box::new(error)))
-    }
-
-    /// `func` of `args`, broadcast together. If they do not fit, the node holds the error.
-    #[track_caller]
-    pub fn apply(
-        operation: &'static str,
-        func: Func,
-        dtype: DType,
-        args: impl IntoIterator<Item = Graph>,
-    ) -> Graph {
-        let (operands, mut args) = (args, Args::new());
-        operands.into_iter().for_each(|arg| args.push(arg));
-        Node::apply_to(operation, func, dtype, args)
-    }
-
-    #[track_caller]
-    fn apply_to(operation: &'static str, func: Func, dtype: DType, args: Args) -> Graph {
-        match fit(&args) {
-            Some((device, shape)) => Node::operation(dtype, device, shape_only(shape), func, args),
-            None => Node::failed(dtype, misfit(operation, &args)),
-        }
-    }
-
-    #[inline]
-    pub fn cast(self: Graph, dtype: DType) -> Graph {
-        if self.dtype == dtype { self } else { Node::apply("cast", Func::Cast, dtype, [self]) }
-    }
-
-    /// The element of type `dtype` that is this one's fields from number `first` on.
-    pub fn fields(self: Graph, first: usize, dtype: DType) -> Graph {
-        Node::apply("field", Func::Fields(first), dtype, [self])
     }
 
     /// Whether this is a user's code, whose results cannot be stored as they are.
@@ -364,7 +360,7 @@ impl Node {
     }
 
     #[inline(always)]
-    fn error(&self) -> Option<&Error> {
+    pub(super) fn error(&self) -> Option<&Error> {
         match &self.kind {
             Kind::Failed(error) => Some(error),
             Kind::View(view) => view.missed_write.get().map(|error| &**error),
@@ -384,6 +380,7 @@ impl Node {
     }
 
     /// The memory that it refers to, which may be pending.
+    #[inline(always)]
     pub fn memory(&self) -> Option<&Arc<Storage>> {
         match &self.kind {
             Kind::View(View { storage, .. })
@@ -410,108 +407,24 @@ impl Node {
         self.check()?;
         Ok(self.memory().expect("an array is a view"))
     }
-
-    /// Checks that `other` holds no error and can be used on this node's device.
-    #[track_caller]
-    pub fn check_beside(&self, operation: &'static str, other: &Node) -> Result<()> {
-        other.check()?;
-        same_device(operation, self.device.as_ref(), other.device.as_ref())
-    }
-}
-
-#[inline(always)]
-#[track_caller]
-fn same_device(operation: &'static str, a: Option<&Device>, b: Option<&Device>) -> Result<()> {
-    match (a, b) {
-        (Some(a), Some(b)) if a != b => Err(device_mismatch(operation, a, b)),
-        _ => Ok(()),
-    }
-}
-
-#[cold]
-#[track_caller]
-fn device_mismatch(operation: &'static str, a: &Device, b: &Device) -> Error {
-    let (left, right, location) = (a.to_string(), b.to_string(), Location::caller());
-    Error::DeviceMismatch { operation, left, right, location }
-}
-
-/// The device and the shape of a function of `args`.
-#[track_caller]
-pub fn common(operation: &'static str, args: &[Graph]) -> Result<(Option<Device>, Dims)> {
-    match fit(args) {
-        Some(both) => Ok(both),
-        None => Err(misfit(operation, args)),
-    }
-}
-
-/// The same, where no error needs a cause.
-#[inline(always)]
-fn fit(args: &[Graph]) -> Option<(Option<Device>, Dims)> {
-    let mut device = None;
-    for arg in args {
-        let is_elsewhere = arg.device.as_ref().is_some_and(|own| device.get_or_insert(own) != &own);
-        (!is_elsewhere && arg.error().is_none()).then_some(())?;
-    }
-    Some((device.cloned(), common_shape(args)?))
-}
-
-#[inline(always)]
-fn common_shape(args: &[Graph]) -> Option<Dims> {
-    // Mostly it is that of one of them.
-    let mut widest: &[usize] = &[];
-    for shape in args.iter().map(|arg| arg.shape()) {
-        if widest.is_empty() {
-            widest = shape;
-        } else if !broadcasts_to(shape, widest) {
-            return broadcast_shape(args);
-        }
-    }
-    Some(dims(widest))
-}
-
-fn broadcast_shape(args: &[Graph]) -> Option<Dims> {
-    let mut shape = broadcast(args[0].shape(), args[1].shape())?;
-    for arg in &args[2..] {
-        shape = broadcast(&shape, arg.shape())?;
-    }
-    checked_size(&shape, 1).is_ok().then_some(shape)
-}
-
-/// Why some operands do not [`fit`].
-#[cold]
-#[track_caller]
-fn misfit(operation: &'static str, args: &[Graph]) -> Error {
-    let (mut device, mut shape) = (None, Dims::new());
-    for arg in args {
-        if let Err(error) = arg.check().and(same_device(operation, device, arg.device.as_ref())) {
-            return error;
-        }
-        let Some(both) = broadcast(&shape, arg.shape()) else {
-            return shape_mismatch(operation, &shape, arg.shape());
-        };
-        (device, shape) = (device.or(arg.device.as_ref()), both);
-    }
-    too_large(&shape)
 }
 
 impl Drop for Node {
     /// Unlinks a deep graph in a loop, since recursion would overflow the stack.
     fn drop(&mut self) {
-        const SHALLOW: u8 = 16;
-        self.memory().inspect(|storage| storage.release());
-        let (Kind::Apply(_, args) | Kind::Viewed(args)) = &mut self.kind else { return };
-        while self.height > SHALLOW
-            && let Some(arg) = args.pop()
-        {
-            if arg.height > SHALLOW
-                && let Some(Node { kind: Kind::Apply(_, more) | Kind::Viewed(more), .. }) =
-                    &mut Arc::into_inner(arg)
-            {
-                args.append(more);
-            }
-        }
+        let is_shallow = self.is_shallow();
+        let args = match &mut self.kind {
+            Kind::Apply(_, args) | Kind::Viewed(args) => args,
+            _ => return self.memory().into_iter().for_each(Storage::release),
+        };
         while let Some(arg) = args.pop() {
-            spare::recycle(arg);
+            if is_shallow || arg.is_shallow() {
+                Spares::recycle(&SPARES, arg);
+            } else if let Some(Node { kind: Kind::Apply(_, more) | Kind::Viewed(more), .. }) =
+                &mut Arc::into_inner(arg)
+            {
+                args.extend(std::mem::take(more));
+            }
         }
     }
 }

@@ -1,15 +1,14 @@
 //! Runs graphs as one kernel: traces them, finds or builds their program, and submits it.
 
-use smallvec::SmallVec;
-
 use super::budget::Budget;
 use super::graph::Fourier;
 use super::submit::{Output, submit};
 use super::trace::Trace;
 use super::walk::nodes;
 use super::{Graph, Node};
-use crate::device::{Compiled, Device, lock};
+use crate::device::{Compiled, Device, DeviceKind, lock};
 use crate::error::{Error, Result, unsupported};
+use crate::few::Few;
 use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW, RowLength, TransformClass};
 use crate::ir::Line;
 use crate::layout::Layout;
@@ -92,7 +91,7 @@ impl<'a> Job<'a> {
         visit: impl FnOnce(&Compiled, &Geometry, &Trace<'_>) -> Result<()>,
     ) -> Result<bool> {
         self.roots.iter().try_for_each(|root| root.check())?;
-        let mut trace = Trace::default();
+        let mut trace = Trace::new();
         self.traced(&mut trace, |trace, geometry| {
             let compile = || self.device.compile(&lower(&trace.key.plan())?, &trace.key.class);
             self.device
@@ -112,7 +111,7 @@ impl<'a> Job<'a> {
         visit: impl FnOnce(&Trace<'a>, &Geometry) -> R,
     ) -> Option<R> {
         trace.add(self.roots).then_some(())?;
-        let mut layouts: SmallVec<[&Layout; 16]> = SmallVec::new();
+        let mut layouts: Few<&Layout, 16> = Few::new();
         trace.streams.iter().for_each(|stream| layouts.push(&stream.node.layout));
         self.outputs.iter().for_each(|output| layouts.push(output.1));
         trace.key.form = match self.form {
@@ -121,15 +120,16 @@ impl<'a> Job<'a> {
             Form::Map if trace.fold.is_some() => Form::Rows(0),
             form => form,
         };
-        let geometry = &mut match trace.key.form {
+        let geometry = &mut Geometry::default();
+        match trace.key.form {
             Form::Map | Form::Dense(_) | Form::Sparse => {
-                Geometry::map(self.shape, &layouts, trace.streams.len())
+                geometry.set_map(self.shape, &layouts, trace.streams.len())
             }
-            Form::Product => self.product_geometry(trace, &layouts),
-            Form::Transforms => self.transform_geometry(trace, &layouts),
-            Form::Scan(_) => Geometry::scan(self.shape, &layouts, self.axes),
-            _ => self.geometry(trace, &layouts),
-        };
+            Form::Product => *geometry = self.product_geometry(trace, &layouts),
+            Form::Transforms => *geometry = self.transform_geometry(trace, &layouts),
+            Form::Scan(_) => *geometry = Geometry::scan(self.shape, &layouts, self.axes),
+            _ => self.follow_input(geometry, trace, &layouts),
+        }
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
         classify(self.device, trace, geometry);
         Some(visit(trace, geometry))
@@ -151,7 +151,8 @@ impl<'a> Job<'a> {
 
     /// That of transforms, whose length is given a class too if that pays.
     fn transform_geometry(&self, trace: &mut Trace<'_>, layouts: &[&Layout]) -> Geometry {
-        let (all, lead, state) = (in_order(&trace.transforms), largest_input(trace), self.device.state);
+        let (all, lead, state) =
+            (in_order(&trace.transforms), largest_input(trace), self.device.state);
         let Fourier { line, radices, axis, counts, .. } = all[0];
         let later = all.iter().map(|it| (it.line.transformed(), it.counts[1], it.is_rolled));
         let boundaries = [(line, counts[0], false)].into_iter().chain(later);
@@ -182,17 +183,17 @@ impl<'a> Job<'a> {
         geometry
     }
 
-    /// That of a kernel with no output of the full shape, whose axes follow the input that spans the
+    /// Sets that of a kernel with no output of the full shape, whose axes follow the input that spans the
     /// most memory.
-    fn geometry(&self, trace: &Trace<'_>, layouts: &[&Layout]) -> Geometry {
+    fn follow_input(&self, geometry: &mut Geometry, trace: &Trace<'_>, layouts: &[&Layout]) {
         let lead = largest_input(trace);
         match (trace.key.form, trace.fold) {
-            (Form::ScatterAdd(_), _) => Geometry::map(self.shape, layouts, lead),
+            (Form::ScatterAdd(_), _) => geometry.set_map(self.shape, layouts, lead),
             (Form::Rows(per_row), Some(fold)) => {
                 let axes = Dims::from_iter(
                     (0..self.shape.len()).filter(|&axis| fold.layout.strides[axis] == 0),
                 );
-                Geometry::reduce(self.shape, layouts, [lead, per_row.into()], &axes, false)
+                geometry.set_reduction(self.shape, layouts, [lead, per_row.into()], &axes, false)
             }
             _ => {
                 let is_exact = |root: &&Graph| match root.func() {
@@ -200,7 +201,7 @@ impl<'a> Job<'a> {
                     _ => true,
                 };
                 let streams = [lead, self.outputs.len()];
-                Geometry::reduce(
+                geometry.set_reduction(
                     self.shape,
                     layouts,
                     streams,
@@ -231,6 +232,10 @@ fn largest_input(trace: &Trace<'_>) -> usize {
 /// Settles the fast axis, and what the kernel is compiled for.
 #[inline]
 fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
+    if trace.key.form == Form::Map && device.info().kind == DeviceKind::Host {
+        // One program serves every layout.
+        return;
+    }
     let is_like_a_product = is_like_a_product(device, trace, geometry);
     let (is_over_pairs, class) = (is_over_pairs(trace, geometry), &mut trace.key.class);
     if is_like_a_product && (0..trace.streams.len()).any(|stream| geometry.stride(stream, 0) == 1) {
@@ -246,9 +251,8 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
     if has_stages {
         geometry.go_along(geometry.rank() - 1);
     }
-    let is_along_rows = trace.key.form == Form::Reduce
-        && !is_over_pairs
-        && geometry.fast() + 1 == geometry.rank();
+    let is_along_rows =
+        trace.key.form == Form::Reduce && !is_over_pairs && geometry.fast() + 1 == geometry.rank();
     if (has_stages || is_along_rows) && device.state.lone_group.is_some_and(|group| group.size > 1)
     {
         let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));

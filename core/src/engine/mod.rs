@@ -1,6 +1,7 @@
 //! The untyped engine behind `Array` and `Expr`: graphs, and how they become launches.
 
 mod agenda;
+mod apply;
 pub mod assign;
 mod beside;
 mod budget;
@@ -33,10 +34,11 @@ pub mod transform;
 mod views;
 mod walk;
 
+pub use apply::common;
 pub use budget::excess_words;
 pub use eval::{eval, eval_all, for_reading, run_once, source_of};
 pub use explain::explain;
-pub use graph::{Graph, Kind, Node, View, common};
+pub use graph::{Graph, Kind, Node, View};
 pub use indexer::Indexer;
 pub use reindex::Stretch;
 pub use split::{copy, store};

@@ -58,10 +58,10 @@ fn try_to_compute(array: &Arc<Storage>) {
 
 fn make_room(next: &Recipe) {
     let (waiting, mut kept) = (agenda::waiting(0), 0);
-    for (newer, Waiting { storage, recipe, .. }) in waiting.into_iter().rev().enumerate() {
+    for (newer, Waiting { storage, recipe, .. }) in waiting.into_reversed().enumerate() {
         let others = recipe.survey.inputs.iter().filter(|input| !next.survey.reads(input.0));
         let bytes: usize = others.map(|input| input.1).sum();
-        let holds = bytes > 0 && recipe.shrinks() && !recipe.is_used();
+        let holds = bytes > 0 && recipe.shrinks && !recipe.is_used();
         kept += if holds { bytes } else { 0 };
         if newer + 1 >= MOST_PENDING || holds && kept > MOST_KEPT && !shares_an_input(&recipe, next)
         {
@@ -80,9 +80,9 @@ fn shares_an_input(a: &Recipe, b: &Recipe) -> bool {
 pub(super) fn tidy() {
     if !agenda::is_empty() {
         // The later ones may compute the earlier for themselves, or be all that holds them.
-        for Waiting { storage, recipe, age } in agenda::waiting(1).into_iter().rev() {
+        for Waiting { storage, recipe, age } in agenda::waiting(1).into_reversed() {
             if Arc::strong_count(&storage) > 1
-                && recipe.shrinks()
+                && recipe.shrinks
                 && (!recipe.is_used() || age > MOST_AGE)
             {
                 try_to_compute(&storage);
@@ -103,7 +103,7 @@ fn move_small_views(large: &Storage) {
 /// Frees memory that is to be written of its small views, and of pending arrays that read it.
 pub(super) fn release(written: &Storage) {
     move_small_views(written);
-    for Waiting { storage, recipe, .. } in agenda::waiting(0).into_iter().rev() {
+    for Waiting { storage, recipe, .. } in agenda::waiting(0).into_reversed() {
         let is_alive = Arc::strong_count(&storage) > 1;
         // Otherwise it is cheaper to copy what is written.
         if is_alive && recipe.survey.reads(address(written)) && recipe.bytes() / 2 <= written.bytes
@@ -117,7 +117,7 @@ impl Device {
     /// Computes the pending arrays of this thread that no kernel has used.
     fn compute_pending(&self) -> Result<()> {
         let mut outcome = Ok(());
-        for Waiting { storage, recipe, .. } in agenda::waiting(0).into_iter().rev() {
+        for Waiting { storage, recipe, .. } in agenda::waiting(0).into_reversed() {
             if storage.device == *self && Arc::strong_count(&storage) > 1 && !recipe.is_used() {
                 outcome = outcome.and(compute(&storage).inspect_err(|_| agenda::forget(&storage)));
             }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use smallvec::smallvec;
-
 use super::graph::{Graph, Kind, Node, shape_only};
 use super::pending::defer;
 use super::rearrange::operand;
@@ -12,6 +10,7 @@ use super::reduce::Reduction;
 use super::split::{copy, store};
 use crate::dtype::Literal;
 use crate::error::Result;
+use crate::few;
 use crate::ir::BinaryOp;
 use crate::layout::Layout;
 use crate::lower::{Fold, Func};
@@ -100,7 +99,7 @@ impl Arranged<'_> {
 
 fn node([left, right]: &[Arranged<'_>; 2], shape: &[usize]) -> Result<Graph> {
     let (Node { dtype, device, .. }, terms) = (&**left.graph, left.layout.shape[0] as u64);
-    let args = smallvec![left.view()?, right.view()?, Node::scalar(terms)];
+    let args = few![left.view()?, right.view()?, Node::scalar(terms)];
     Ok(Node::operation(*dtype, device.clone(), shape_only(shape.into()), Func::Product, args))
 }
 

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use smallvec::SmallVec;
-
 use super::graph::{Graph, Kind, Node};
 use super::walk::nodes;
 use crate::device::{Device, Passes, Status, Storage, check_dtype};
 use crate::dtype::DType;
+use crate::few::Few;
 use crate::layout::Layout;
 use crate::lower::{Fold, Func};
-use crate::shape::{Dims, dims};
+use crate::shape::{Dims, product};
 
 /// The most nodes that the planner looks at for one decision, which keeps its time linear.
 const MOST_NODES: usize = 1024;
@@ -42,6 +41,10 @@ pub(super) struct Recipe {
     pub uses: AtomicUsize,
     /// Whether a plan has made it to be stored, so that it is only a load to what reads it.
     pub is_stored: bool,
+    /// The elements that make each of its own.
+    pub row_len: usize,
+    /// Whether it keeps much more memory alive than its result would.
+    pub shrinks: bool,
 }
 
 /// What some graphs hold, with the recipes of their pending arrays.
@@ -50,7 +53,7 @@ pub(super) struct Survey {
     /// Roughly the time of an element.
     pub cost: usize,
     /// The address and the bytes of each buffer that is read. A pending one has no bytes.
-    pub inputs: SmallVec<[(usize, usize); 4]>,
+    pub inputs: Few<(usize, usize), 6>,
     /// The longest chain of pending arrays.
     pub depth: usize,
     /// Whether the graphs themselves can report a late error.
@@ -70,19 +73,23 @@ pub(super) fn address(storage: &Storage) -> usize {
 impl Survey {
     pub fn of<'g>(device: &Device, graphs: impl IntoIterator<Item = &'g Graph>) -> Survey {
         let mut survey = Survey { is_urgent: !device.info().compiler, ..Survey::default() };
-        let mut all = nodes(graphs, |_| true);
-        for node in all.by_ref().take(MOST_NODES) {
-            survey.is_urgent |=
-                !device.info().f64 && (node.is_call() || check_dtype(device, node.dtype).is_err());
-            if let Some(func) = node.func() {
-                let below = node.args().iter().fold(0u32, |sum, arg| sum.saturating_add(arg.cost));
-                survey.cost +=
-                    node.cost.saturating_sub(below).max(func.cost(false) as u32) as usize;
-                survey.can_fault |= func.can_fault();
+        let (mut all, mut count, has_f64) = (nodes(graphs, |_| true), 0, device.info().f64);
+        while let Some(node) = all.step() {
+            count += 1;
+            if count > MOST_NODES {
+                survey.is_too_large = true;
+                break;
             }
-            node.memory().inspect(|storage| survey.add_input(storage));
+            if !has_f64 {
+                survey.is_urgent |= node.is_call() || check_dtype(device, node.dtype).is_err();
+            }
+            if let Some(func) = node.func() {
+                survey.cost += node.own_cost as usize;
+                survey.can_fault |= func.can_fault();
+            } else if let Some(storage) = node.memory() {
+                survey.add_input(storage);
+            }
         }
-        survey.is_too_large = all.next().is_some();
         survey.is_urgent |= survey.is_too_large;
         survey.is_in_doubt |= survey.can_fault;
         survey
@@ -107,6 +114,7 @@ impl Survey {
         self.is_in_doubt |= survey.is_in_doubt;
     }
 
+    #[inline(always)]
     fn note(&mut self, input: (usize, usize)) {
         if self.inputs.len() >= MOST_NODES {
             self.is_urgent = true;
@@ -126,6 +134,7 @@ impl Survey {
 }
 
 impl Recipe {
+    #[inline]
     pub fn new(device: &Device, dtype: DType, shape: &[usize], method: Method) -> Recipe {
         let survey = match &method {
             Method::Map { graph, .. }
@@ -134,10 +143,16 @@ impl Recipe {
             | Method::Small(graph) => Survey::of(device, [graph]),
             Method::Join { parts, .. } => Survey::of(device, parts),
         };
+        let row_len = match &method {
+            Method::Reduce { fold, axes } => axes.iter().map(|&axis| fold.shape()[axis]).product(),
+            _ => 1,
+        };
         Recipe {
+            row_len,
+            shrinks: product(shape).saturating_mul(dtype.size()) <= survey.bytes() / 2,
             method,
             dtype,
-            shape: dims(shape),
+            shape: Dims::from_slice(shape),
             survey,
             uses: AtomicUsize::new(0),
             is_stored: false,
@@ -145,8 +160,13 @@ impl Recipe {
     }
 
     /// The recipe of some memory, while that is pending.
+    #[inline(always)]
     pub fn of(storage: &Storage) -> Option<Arc<Recipe>> {
-        storage.is_pending().then(|| storage.recipe()?.downcast().ok())?
+        if storage.is_pending() { Recipe::of_pending(storage) } else { None }
+    }
+
+    fn of_pending(storage: &Storage) -> Option<Arc<Recipe>> {
+        storage.recipe()?.downcast().ok()
     }
 
     /// The pending array. Its size has been checked.
@@ -168,7 +188,7 @@ impl Recipe {
     }
 
     pub fn len(&self) -> usize {
-        self.shape.iter().product()
+        product(&self.shape)
     }
 
     pub fn bytes(&self) -> usize {
@@ -177,11 +197,6 @@ impl Recipe {
 
     pub fn is_used(&self) -> bool {
         self.uses.load(Relaxed) > 0
-    }
-
-    /// Whether it keeps much more memory alive than its result would.
-    pub fn shrinks(&self) -> bool {
-        self.bytes() <= self.survey.bytes() / 2
     }
 
     /// For a reduction: its fold, the node of that, and its axes.
@@ -202,12 +217,6 @@ impl Recipe {
         if let Method::Transform(graph) = &self.method { Some(graph) } else { None }
     }
 
-    /// The elements that make each of its own.
-    pub fn row_len(&self) -> usize {
-        self.reduction()
-            .map_or(1, |(_, node, axes)| axes.iter().map(|&axis| node.shape()[axis]).product())
-    }
-
     /// Whether it is a reduction that may read another.
     pub fn is_chained(&self) -> bool {
         self.reduction().is_some_and(|(_, node, _)| node.awaits.has(Passes::REDUCTION))
@@ -215,7 +224,7 @@ impl Recipe {
 
     /// Whether it is a short reduction that is larger than all that it reads, as distances are.
     pub fn expands(&self) -> bool {
-        self.reduction().is_some() && self.row_len() <= LONGEST_UNROLLED && !self.shrinks()
+        self.reduction().is_some() && self.row_len <= LONGEST_UNROLLED && !self.shrinks
     }
 }
 

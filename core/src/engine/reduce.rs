@@ -1,17 +1,17 @@
 //! Sets up a reduction: its axes, its result, and the operands that its fold needs.
 
-use smallvec::smallvec;
-
 use super::graph::Args;
 use super::job::Job;
 use super::pending::defer;
 use super::recipe::Method;
 use super::{Graph, Node};
 use crate::error::{Error, Result};
+use crate::few;
+use crate::few::Few;
 use crate::layout::Layout;
 use crate::lower::{Fold, Form, Func};
 use crate::order::sort_numbers;
-use crate::shape::{Dims, Over, dims, few};
+use crate::shape::{Dims, Over};
 
 /// A fold, with what users need to know it by.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl Reduction {
             (input.checked_device()?, input.shape(), self.fold.output(input.dtype));
         let (result, in_place) =
             (Node::allocate(device, dtype, &[])?, Layout::contiguous(&vec![1; shape.len()]));
-        let args = smallvec![input.clone()];
+        let args = few![input.clone()];
         let node = Node::operation(
             dtype,
             Some(device.clone()),
@@ -65,10 +65,13 @@ impl Reduction {
         }
 
         let lengths = |reduced: bool| -> Dims {
-            few(shape.len(), |axis| if axes.contains(&axis) == reduced { shape[axis] } else { 1 })
+            Few::from_fn(
+                shape.len(),
+                |axis| if axes.contains(&axis) == reduced { shape[axis] } else { 1 },
+            )
         };
         let in_place = Layout::contiguous(&lengths(false));
-        let mut result_shape = dims(&in_place.shape);
+        let mut result_shape = in_place.shape.copy();
         if !over.keep {
             let mut axis = 0..;
             result_shape.retain(|_| !axis.next().is_some_and(|axis| axes.contains(&axis)));
@@ -83,7 +86,7 @@ impl Reduction {
             }
             _ => None,
         };
-        let (dtype, mut args) = (fold.output(input.dtype), smallvec![input.clone()]);
+        let (dtype, mut args) = (fold.output(input.dtype), few![input.clone()]);
         Args::extend(&mut args, extra.into_iter().chain(functions.iter().cloned()));
         let node = Node::operation(
             dtype,

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::graph::{AxisMap, Graph, Kind, Node, shape_only};
 use super::walk::rewrite;
 use crate::device::DeviceKind;
 use crate::dtype::Literal;
+use crate::few::Few;
 use crate::ir::Rule;
 use crate::layout::Layout;
 use crate::lower::Func;
@@ -83,13 +82,13 @@ pub struct Stretch {
     pub count: usize,
     pub first: isize,
     /// The value of [`Rule::Constant`].
-    pub fill: SmallVec<[Literal; 2]>,
+    pub fill: Few<Literal, 2>,
 }
 
 impl Stretch {
     /// One whose rule needs no value.
     pub fn new(axis: usize, rule: Rule, len: usize, count: usize, first: isize) -> Stretch {
-        Stretch { axis, rule, len, count, first, fill: SmallVec::new() }
+        Stretch { axis, rule, len, count, first, fill: Few::new() }
     }
 
     /// The one that moves each element on by less than the length.

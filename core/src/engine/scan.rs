@@ -1,11 +1,10 @@
 //! Runs a scan, whose operands have been checked.
 
-use smallvec::SmallVec;
-
 use super::compute::planned;
 use super::job::Job;
 use super::{Graph, Kind, Node, eval};
 use crate::error::Result;
+use crate::few::Few;
 use crate::lower::{Form, Func, Scan};
 
 /// Scans the index space of the first root along `axes`. The caller has the sole use of `result`,
@@ -18,7 +17,7 @@ pub fn run(scan: Scan, roots: &[&Graph], axes: &[usize], result: &Node) -> Resul
     let output = [(&**result.storage()?, &result.layout)];
     let outputs = &output[..scan.has_output().into()];
     let roots = planned(device, roots, shape, Form::Scan(scan), 1)?;
-    let roots = &SmallVec::<[&Graph; 4]>::from_iter(&roots)[..];
+    let roots = &Few::<&Graph, 4>::from_iter(&roots)[..];
     let job = Job { device, shape, roots, outputs, form: Form::Scan(scan), axes };
     if job.run_if_it_fits()? {
         return Ok(());
@@ -29,6 +28,6 @@ pub fn run(scan: Scan, roots: &[&Graph], axes: &[usize], result: &Node) -> Resul
         }
         _ => Ok(root.clone()),
     });
-    let stored = stored.collect::<Result<SmallVec<[Graph; 4]>>>()?;
+    let stored = stored.collect::<Result<Few<Graph, 4>>>()?;
     Job { roots: &stored.iter().collect::<Vec<_>>(), ..job }.run_or_refuse()
 }

@@ -4,51 +4,78 @@
 
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-
-use super::graph::{Graph, Node};
+use std::thread::LocalKey;
 
 const MOST: usize = 256;
 
 /// Nothing else refers to any of these.
-type Empty = Arc<MaybeUninit<Node>>;
+pub(super) struct Spares<T>(RefCell<Vec<Arc<MaybeUninit<T>>>>);
 
-thread_local! {
-    static SPARE: RefCell<Vec<Empty>> = const { RefCell::new(Vec::new()) };
-}
+type Home<T> = &'static LocalKey<Spares<T>>;
 
-fn take() -> Empty {
-    SPARE.try_with(|all| all.borrow_mut().pop()).ok().flatten().unwrap_or_else(Arc::new_uninit)
-}
-
-/// The graph of a node, which is made where it stays.
-#[inline(always)]
-pub(super) fn graph(node: impl FnOnce() -> Node) -> Graph {
-    let empty = take();
-    // SAFETY: this is the only reference.
-    unsafe {
-        Arc::as_ptr(&empty).cast::<Node>().cast_mut().write(node());
-        empty.assume_init()
+impl<T> Spares<T> {
+    pub const fn new() -> Self {
+        Spares(RefCell::new(Vec::new()))
     }
-}
 
-/// Drops a graph.
-#[inline]
-pub(super) fn recycle(mut graph: Graph) {
-    if Arc::strong_count(&graph) > 1 || Arc::get_mut(&mut graph).is_none() {
-        return;
-    }
-    // SAFETY: this is the only reference, and nothing reads the node again.
-    let empty = unsafe {
-        let node = Arc::into_raw(graph).cast_mut();
-        node.drop_in_place();
-        Empty::from_raw(node.cast())
-    };
-    // A thread that is ending has no use for it.
-    let _ = SPARE.try_with(|all| {
-        let mut all = all.borrow_mut();
-        if all.len() < MOST {
-            all.push(empty);
+    /// Drops a reference, and keeps the memory if it was the last.
+    #[inline(always)]
+    pub fn recycle(home: Home<T>, mut value: Arc<T>) {
+        if Arc::strong_count(&value) > 1 || Arc::get_mut(&mut value).is_none() {
+            return;
         }
-    });
+        // SAFETY: this is the only reference, and nothing reads the value again.
+        let empty = unsafe {
+            let value = Arc::into_raw(value).cast_mut();
+            value.drop_in_place();
+            Arc::from_raw(value.cast::<MaybeUninit<T>>())
+        };
+        // A thread that is ending has no use for it.
+        let _ = home.try_with(|all| {
+            let mut all = all.0.borrow_mut();
+            if all.len() < MOST {
+                all.push(empty);
+            }
+        });
+    }
+}
+
+/// A value that nothing else refers to yet. It is filled in where it stays, since it is large to move.
+pub(super) struct Fresh<T>(Arc<T>);
+
+impl<T> Fresh<T> {
+    #[inline(always)]
+    pub fn new(home: Home<T>, value: impl FnOnce() -> T) -> Fresh<T> {
+        let spare = home.try_with(|all| all.0.borrow_mut().pop()).ok().flatten();
+        let empty = spare.unwrap_or_else(Arc::new_uninit);
+        // SAFETY: this is the only reference.
+        unsafe {
+            Arc::as_ptr(&empty).cast::<T>().cast_mut().write(value());
+            Fresh(empty.assume_init())
+        }
+    }
+
+    #[inline(always)]
+    pub fn share(self) -> Arc<T> {
+        self.0
+    }
+}
+
+impl<T> Deref for Fresh<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Fresh<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this is the only reference.
+        unsafe { &mut *Arc::as_ptr(&self.0).cast_mut() }
+    }
 }

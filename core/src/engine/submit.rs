@@ -1,6 +1,6 @@
 //! Launches a compiled program on the buffers of a trace.
 
-use smallvec::{SmallVec, smallvec};
+use std::ptr;
 
 use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};
@@ -8,6 +8,8 @@ use super::trace::Trace;
 use crate::backend::{Launch, Progress};
 use crate::device::{Arguments, Code, Compiled, Device, Status, Step, Storage};
 use crate::error::Result;
+use crate::few;
+use crate::few::Few;
 use crate::geometry::Geometry;
 use crate::layout::Layout;
 
@@ -26,7 +28,10 @@ pub(super) fn submit(
 ) -> Result<()> {
     let mut uses = Uses::new();
     for storage in trace.streams.iter().filter_map(|stream| stream.memory) {
-        uses.push((storage, false));
+        // The points of a stencil follow one another.
+        if uses.last().is_none_or(|last| !ptr::eq(last.0, storage)) {
+            uses.push((storage, false));
+        }
     }
     outputs.iter().for_each(|&(storage, _)| uses.push((storage, true)));
     for node in &trace.tables {
@@ -41,7 +46,6 @@ pub(super) fn submit(
     }
 
     let inputs = trace.streams.iter().map(|stream| stream.memory.map(Storage::buffer));
-    let streams = inputs.chain(outputs.iter().map(|output| Some(output.0.buffer())));
     let tables = trace.tables.iter().filter_map(|node| {
         node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
     });
@@ -49,13 +53,14 @@ pub(super) fn submit(
         let mut step = Box::new(Step { code, arguments: Arguments::default() });
         let arguments = &mut step.arguments;
         arguments.geometry.copy_from(geometry);
-        streams.clone().for_each(|buffer| arguments.streams.push(buffer.cloned()));
+        arguments.streams.extend(inputs.clone().map(|buffer| buffer.cloned()));
+        arguments.streams.extend(outputs.iter().map(|output| Some(output.0.buffer().clone())));
         arguments.uniforms.extend_from_slice(&trace.uniforms);
         tables.clone().for_each(|(buffer, len)| arguments.tables.push((buffer.clone(), len)));
         arguments.scratch = scratch.map(|scratch| scratch.buffer().clone());
         // SAFETY: as for the launch below.
         unsafe { device.hold(step, is_fed) };
-        smallvec![Progress::Queued(None)]
+        few![Progress::Queued(None)]
     };
     let can_wait =
         || uses.iter().all(|(storage, _)| storage.pooled) && !device.state.profiler.is_on();
@@ -72,15 +77,18 @@ pub(super) fn submit(
     let watch = if compiled.can_fault { Some(command.status.watch(device)?) } else { None };
     let log = watch.as_ref().map(|watch| &watch.log);
     let schedule = compiled.program.schedule(geometry);
-    let scratch = (schedule.scratch > 0).then(|| Storage::new(device, schedule.scratch));
-    let scratch = scratch.transpose()?;
+    let scratch = match schedule.scratch {
+        0 => None,
+        bytes => Some(Storage::shared(device, bytes)?),
+    };
     let is_known = || schedule.kernels.iter().all(|kernel| kernel.has_run());
     let steps = if is_fed && log.is_none() && can_wait() && is_known() {
-        hold(Code::Whole(compiled.program.clone()), scratch.as_ref(), true)
+        hold(Code::Whole(compiled.program.clone()), scratch.as_deref(), true)
     } else {
         device.launch_held_before_a_launch();
-        let (mut buffers, mut lists) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 2]>::new());
-        streams.for_each(|buffer| buffers.push(buffer.map(|buffer| &**buffer)));
+        let (mut buffers, mut lists) = (Few::<_, 16>::new(), Few::<_, 2>::new());
+        buffers.extend(inputs.map(|buffer| buffer.map(|buffer| &**buffer)));
+        buffers.extend(outputs.iter().map(|output| Some(&**output.0.buffer())));
         tables.for_each(|(buffer, len)| lists.push((&**buffer, len)));
         let launch = Launch {
             geometry,
@@ -90,7 +98,7 @@ pub(super) fn submit(
             faults: log.map(|log| &**log.buffer()),
             scratch: scratch.as_ref().map(|scratch| &**scratch.buffer()),
         };
-        let mut steps = SmallVec::new();
+        let mut steps = Few::new();
         for (step, &kernel) in schedule.kernels.iter().enumerate() {
             let describe = || {
                 let bytes = if step == 0 { traffic(trace, outputs) } else { schedule.scratch };
@@ -119,7 +127,7 @@ fn traffic(trace: &Trace<'_>, outputs: &[Output<'_>]) -> usize {
     for node in trace.streams.iter().map(|stream| stream.node) {
         let Some(storage) = node.memory() else { continue };
         let bytes = node.layout.distinct_len() * node.dtype.size();
-        match read.iter_mut().find(|(other, _)| std::ptr::eq(*other, &**storage)) {
+        match read.iter_mut().find(|(other, _)| ptr::eq(*other, &**storage)) {
             Some((_, total)) => *total = (*total + bytes).min(storage.bytes),
             None => read.push((storage, bytes)),
         }

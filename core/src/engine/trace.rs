@@ -3,13 +3,12 @@
 use std::slice;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::recipe::address;
 use super::walk::{Ahead, Notes, place};
 use super::{Graph, Kind, Node};
 use crate::device::Storage;
 use crate::dtype::{DType, Literal, Prim};
+use crate::few::Few;
 use crate::ir::IndexMap;
 use crate::lower::{Func, Key, Source};
 
@@ -20,13 +19,12 @@ pub(super) const MAX_WORK: usize = 512;
 /// Steps that are no work, such as inputs, have a limit too.
 const MAX_STEPS: usize = 4 * MAX_WORK;
 
-#[derive(Default)]
 pub(super) struct Trace<'g> {
     pub key: Key,
     /// The views and ramps, the scalars' fields and the tables, each in the order of the steps.
-    pub streams: SmallVec<[Stream<'g>; 16]>,
-    pub uniforms: SmallVec<[Literal; 16]>,
-    pub tables: SmallVec<[&'g Node; 2]>,
+    pub streams: Few<Stream<'g>, 16>,
+    pub uniforms: Few<Literal, 16>,
+    pub tables: Few<&'g Node, 2>,
     pub work: usize,
     /// How many of the streams have the buffer and the strides of an earlier one.
     pub twins: usize,
@@ -65,6 +63,22 @@ pub(super) fn work(node: &Node) -> usize {
 }
 
 impl<'g> Trace<'g> {
+    #[inline(always)]
+    pub fn new() -> Trace<'g> {
+        Trace {
+            key: Key::new(),
+            streams: Few::new(),
+            uniforms: Few::new(),
+            tables: Few::new(),
+            work: 0,
+            twins: 0,
+            fold: None,
+            product: None,
+            transforms: Vec::new(),
+            steps: 0,
+        }
+    }
+
     /// Adds the roots, which hold no error. Stops and returns false if they are too much work
     /// for one kernel, so its time is bounded however large the graph is.
     pub fn add(&mut self, roots: &[&'g Graph]) -> bool {

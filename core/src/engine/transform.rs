@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::graph::{Args, Graph, Kind, Node, shape_only};
 use super::pending::defer;
 use super::plan::{MOST_COST, Planner};
@@ -14,6 +12,7 @@ use super::walk::{nodes, rewrite};
 use crate::device::{Device, Status, Storage, TableKey, check_dtype, host_buffer, lock};
 use crate::dtype::{DType, Precision};
 use crate::error::Result;
+use crate::few;
 use crate::fourier::{self, Radices};
 use crate::ir::Line;
 use crate::layout::Layout;
@@ -85,7 +84,7 @@ pub fn pass(
     let numbers = [std::mem::replace(&mut shape[axis], count), count, shape.len() - axis];
     checked_size(&shape, dtype.size())?;
     let input = if graph.cost > MOST_COST / 2 { graph.in_memory()? } else { operand(graph) };
-    let mut args: Args = smallvec![input, twiddles(device, dtype, (line, radices))?.table(false)?];
+    let mut args: Args = few![input, twiddles(device, dtype, (line, radices))?.table(false)?];
     args.push(Node::scalar(radices.0));
     args.extend(numbers.map(|number| Node::scalar(number as u64)));
     let node = Node::operation(

@@ -4,6 +4,7 @@
 //! written or has no other use, and then the view moves out.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::graph::{Graph, Kind, Node};
 use super::recipe::{Method, Recipe};
@@ -69,6 +70,18 @@ impl Node {
         let is_laid_out = matches!(self.kind, Kind::View(_) | Kind::Viewed(_) | Kind::Failed(_));
         let counted = (!is_laid_out).then(|| Layout::contiguous(self.shape()));
         Ok(Frame { whole: self, base: self.in_place(), counted })
+    }
+}
+
+/// Has a graph read its small views in place, as far as that takes no new operations. The planner does the rest.
+pub(super) fn read_in_place(graph: &mut Graph) {
+    if !graph.is_lazy() {
+        return;
+    }
+    if let Cow::Owned(in_place) = graph.in_place() {
+        *graph = in_place;
+    } else if graph.is_shallow() && !graph.has_own_indices() {
+        Arc::get_mut(graph).into_iter().for_each(|node| node.change_operands(read_in_place));
     }
 }
 

@@ -1,10 +1,10 @@
 //! Goes through graphs in loops, since recursion would overflow the stack on a deep one.
 
+use crate::few::Few;
 use std::slice;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::graph::{Args, Graph, Node};
 
@@ -13,7 +13,7 @@ use super::graph::{Args, Graph, Node};
 pub(super) struct Notes<V, const FEW: usize = 24> {
     /// Has a bit set for each address, so that most misses need no search.
     bits: u64,
-    few: SmallVec<[(usize, V); FEW]>,
+    few: Few<(usize, V), FEW>,
     many: Option<Box<FxHashMap<usize, V>>>,
 }
 
@@ -30,7 +30,7 @@ fn bit(address: usize) -> u64 {
 impl<V, const FEW: usize> Notes<V, FEW> {
     #[inline(always)]
     pub fn new() -> Self {
-        Notes { bits: 0, few: SmallVec::new(), many: None }
+        Notes { bits: 0, few: Few::new(), many: None }
     }
 
     #[inline(always)]
@@ -63,13 +63,13 @@ impl<V, const FEW: usize> Notes<V, FEW> {
 pub(super) struct Ahead<'g> {
     /// Those of the operation that was last entered, and those that other operations had left then.
     next: &'g [Graph],
-    later: SmallVec<[&'g [Graph]; 24]>,
+    later: Few<&'g [Graph], 24>,
 }
 
 impl<'g> Ahead<'g> {
     #[inline(always)]
     pub fn new() -> Self {
-        Ahead { next: &[], later: SmallVec::new() }
+        Ahead { next: &[], later: Few::new() }
     }
 
     /// Puts some before all the others.
@@ -122,8 +122,15 @@ pub(super) fn nodes<'g>(
 impl<'g> Iterator for Nodes<'g> {
     type Item = &'g Graph;
 
-    #[inline]
     fn next(&mut self) -> Option<&'g Graph> {
+        self.step()
+    }
+}
+
+impl<'g> Nodes<'g> {
+    /// The next, for a loop that every small step goes through.
+    #[inline(always)]
+    pub fn step(&mut self) -> Option<&'g Graph> {
         loop {
             let node = self.ahead.last()?;
             // Only a node with several owners can be met twice.
@@ -153,7 +160,7 @@ pub(super) fn rewrite(
     let is_shared = |node: &Graph| Arc::strong_count(node) > 1 || roots.len() > 1;
     let mut done = Args::new();
     // The operations above the current one, each with those of its new operands that are done.
-    let mut path = SmallVec::<[(&Graph, Args); 16]>::new();
+    let mut path = Few::<(&Graph, Args), 16>::new();
     for &root in roots {
         let mut node = root;
         'down: loop {

@@ -11,11 +11,10 @@ pub use rows::RowLength;
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
+use crate::few::Few;
 use crate::layout::Layout;
 use crate::order::sort_numbers;
-use crate::shape::Dims;
+use crate::shape::{Dims, product};
 
 /// Positions and counts below this leave room to spare in 32 bits.
 pub(crate) const NARROW: usize = 1 << 30;
@@ -36,8 +35,8 @@ pub struct Geometry {
     /// The length of a transform, which no axis need have.
     points: usize,
     /// One entry for each stream, axis after axis.
-    strides: SmallVec<[isize; 16]>,
-    offsets: SmallVec<[isize; 8]>,
+    strides: Few<isize, 32>,
+    offsets: Few<isize, 16>,
 }
 
 /// How a stream moves along the fast axis.
@@ -64,7 +63,7 @@ pub struct LayoutClass {
     /// reduction that must keep its order, it may be any reduced one.
     pub fast: usize,
     /// For each stream, how it moves along that axis.
-    pub access: SmallVec<[Access; 16]>,
+    pub access: Few<Access, 16>,
     /// Whether a position or a count reaches 2^30, so that 32 bits leave no room to spare.
     pub wide: bool,
     /// In a reduction of many rows over all pairs, whether each stream is the same in every row. Any
@@ -110,48 +109,47 @@ pub struct ProductClass {
 }
 
 impl Geometry {
-    /// The geometry of a map over `shape`, in the memory order of stream `lead`.
+    /// Makes one that is empty that of a map over `shape`, in the memory order of stream `lead`. It is
+    /// large to move, which a small launch notices.
     #[inline]
-    pub(crate) fn map(shape: &[usize], streams: &[&Layout], lead: usize) -> Geometry {
-        let mut geometry = Geometry::start(streams);
-        if streams.iter().all(|stream| stream.shape.iter().eq(shape) && stream.is_contiguous()) {
-            // The common case, at a fraction of the cost, which a small launch notices.
-            geometry.dims.push(shape.iter().product());
-            streams.iter().for_each(|_| geometry.strides.push(1));
+    pub(crate) fn set_map(&mut self, shape: &[usize], streams: &[&Layout], lead: usize) {
+        self.start(streams);
+        if streams.iter().all(|stream| stream.has_c_order_of(shape)) {
+            // The common case, at a fraction of the cost.
+            self.dims.push(product(shape));
+            self.strides.resize(streams.len(), 1);
         } else {
-            geometry.push_axes(shape, streams, lead, |_| true);
+            self.push_axes(shape, streams, lead, |_| true);
         }
-        geometry.kept = geometry.rank();
-        geometry.fast = geometry.kept - 1;
-        if geometry.kept > 2 {
-            geometry.bring_transposed_axis_inward();
+        self.kept = self.rank();
+        self.fast = self.kept - 1;
+        if self.kept > 2 {
+            self.bring_transposed_axis_inward();
         }
-        geometry
     }
 
-    /// The geometry of a reduction of `shape` over `axes`, in the memory order of stream `lead`.
-    /// Unless it `is_exact`, the reduced axes keep their own order and direction. The last `folded`
-    /// streams take its results.
-    pub(crate) fn reduce(
+    /// The same for a reduction of `shape` over `axes`. Unless it `is_exact`, the reduced axes keep their
+    /// own order and direction. The last `folded` streams take its results.
+    pub(crate) fn set_reduction(
+        &mut self,
         shape: &[usize],
         streams: &[&Layout],
         [lead, folded]: [usize; 2],
         axes: &[usize],
         is_exact: bool,
-    ) -> Geometry {
-        let mut geometry = Geometry::start(streams);
-        geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
-        geometry.kept = geometry.rank();
+    ) {
+        self.start(streams);
+        self.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
+        self.kept = self.rank();
         let followed = if is_exact { lead } else { streams.len() };
-        geometry.push_axes(shape, streams, followed, |axis| axes.contains(&axis));
-        let (kept, reduced) = (geometry.kept - 1, geometry.rank() - 1);
-        let distance = |axis| (geometry.dims[axis] <= 1, order(geometry.stride(lead, axis)));
+        self.push_axes(shape, streams, followed, |axis| axes.contains(&axis));
+        let (kept, reduced) = (self.kept - 1, self.rank() - 1);
+        let distance = |axis| (self.dims[axis] <= 1, order(self.stride(lead, axis)));
         let mut fast = if distance(kept) < distance(reduced) { kept } else { reduced };
-        for axis in (kept + 1..reduced).filter(|_| geometry.stride(lead, reduced) != 0) {
+        for axis in (kept + 1..reduced).filter(|_| self.stride(lead, reduced) != 0) {
             fast = if distance(axis) < distance(fast) { axis } else { fast };
         }
-        (geometry.fast, geometry.folded) = (fast, folded);
-        geometry
+        (self.fast, self.folded) = (fast, folded);
     }
 
     /// Makes one that is empty a copy of another, at a fraction of the cost of a clone.
@@ -179,7 +177,8 @@ impl Geometry {
     /// The geometry of a scan of `shape`, whose reduced axes are `axes` in their own order and
     /// direction. If any other axis is left, the last stream is an output, and leads.
     pub(crate) fn scan(shape: &[usize], streams: &[&Layout], axes: &[usize]) -> Geometry {
-        let (mut geometry, lead) = (Geometry::start(streams), streams.len().saturating_sub(1));
+        let (mut geometry, lead) = (Geometry::default(), streams.len().saturating_sub(1));
+        geometry.start(streams);
         geometry.push_axes(shape, streams, lead, |axis| !axes.contains(&axis));
         geometry.kept = geometry.rank();
         // With no stream to follow, no axis is moved or reversed.
@@ -192,11 +191,9 @@ impl Geometry {
         geometry
     }
 
-    #[inline]
-    fn start(streams: &[&Layout]) -> Geometry {
-        let mut geometry = Geometry::default();
-        streams.iter().for_each(|stream| geometry.offsets.push(stream.offset));
-        geometry
+    #[inline(always)]
+    fn start(&mut self, streams: &[&Layout]) {
+        self.offsets.extend(streams.iter().map(|stream| stream.offset));
     }
 
     /// Appends the chosen axes of `shape`, or one short axis if they leave nothing to walk.
@@ -248,7 +245,8 @@ impl Geometry {
             if self.rank() > first
                 && self.strides[at - streams.len()..].iter().zip(&self.strides[at..]).all(continues)
             {
-                self.strides.drain(at - streams.len()..at);
+                self.strides.copy_within(at.., at - streams.len());
+                self.strides.truncate(at);
                 *self.dims.last_mut().expect("an axis was pushed") *= len;
             } else {
                 self.dims.push(len);
@@ -302,7 +300,7 @@ impl Geometry {
     /// The number of elements that some axes span.
     #[inline]
     pub fn size(&self, axes: Range<usize>) -> usize {
-        self.dims[axes].iter().product()
+        product(&self.dims[axes])
     }
 
     /// The number of streams.
@@ -318,7 +316,7 @@ impl Geometry {
     }
 
     /// How far a stream moves for a step along an axis, in elements.
-    #[inline]
+    #[inline(always)]
     pub fn stride(&self, stream: usize, axis: usize) -> isize {
         self.strides[axis * self.streams() + stream]
     }
@@ -347,19 +345,21 @@ impl Geometry {
         // Nothing counts all the terms of a product.
         let counted = if class.product.is_some() { &self.dims[..self.kept] } else { &self.dims };
         class.wide = counted.iter().map(|&len| len.max(1)).product::<usize>() >= NARROW;
-        for stream in 0..self.streams() {
-            class.access.push(match self.stride(stream, self.fast) {
+        let (streams, along) = (self.streams(), &self.strides[self.fast * self.streams()..]);
+        for (stream, (offset, &stride)) in self.offsets.iter().zip(along).enumerate() {
+            class.access.push(match stride {
                 // A reduction writes too little for its output's layout to matter.
-                _ if stream + self.folded >= self.streams() => Access::Strided,
+                _ if stream + self.folded >= streams => Access::Strided,
                 1 => Access::Unit,
                 0 => Access::Fixed,
                 _ if is_map && self.is_across(stream) => Access::Across,
                 _ => Access::Strided,
             });
-            let spans = self.dims.iter().enumerate().map(|(axis, &len)| {
-                self.stride(stream, axis).max(0) as usize * len.saturating_sub(1)
-            });
-            class.wide |= self.offset(stream).unsigned_abs() + spans.sum::<usize>() >= NARROW;
+            let mut last = offset.unsigned_abs();
+            for (axis, len) in self.dims.iter().enumerate() {
+                last += self.stride(stream, axis).max(0) as usize * len.saturating_sub(1);
+            }
+            class.wide |= last >= NARROW;
         }
     }
 }
@@ -376,7 +376,8 @@ mod tests {
     #[test]
     fn contiguous_axes_merge_into_one() {
         let layout = Layout::contiguous(&[3, 1, 4, 5]);
-        let geometry = Geometry::map(&layout.shape, &[&layout, &layout], 1);
+        let mut geometry = Geometry::default();
+        geometry.set_map(&layout.shape, &[&layout, &layout], 1);
         assert_eq!(geometry.dims(), [60]);
     }
 
@@ -384,7 +385,8 @@ mod tests {
     fn a_transposed_axis_ends_next_to_the_fast_one() {
         let input = Layout::contiguous(&[5, 4, 3]).select_axes((0..3).rev());
         let output = Layout::contiguous(&[3, 4, 5]);
-        let geometry = Geometry::map(&output.shape, &[&input, &output], 1);
+        let mut geometry = Geometry::default();
+        geometry.set_map(&output.shape, &[&input, &output], 1);
         assert_eq!(geometry.dims(), [4, 3, 5]);
         assert_eq!(geometry.class().access[..], [Access::Across, Access::Unit]);
     }
@@ -392,7 +394,8 @@ mod tests {
     #[test]
     fn a_column_sum_runs_along_the_kept_axis() {
         let (input, output) = (Layout::contiguous(&[7, 9]), Layout::contiguous(&[1, 9]));
-        let geometry = Geometry::reduce(&input.shape, &[&input, &output], [0, 1], &[0], true);
+        let mut geometry = Geometry::default();
+        geometry.set_reduction(&input.shape, &[&input, &output], [0, 1], &[0], true);
         assert_eq!((geometry.dims(), geometry.fast()), (&[9, 7][..], 0));
     }
 }

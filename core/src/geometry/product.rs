@@ -22,7 +22,8 @@ impl Geometry {
         streams: &[&Layout],
         operands: [&[usize]; 2],
     ) -> Geometry {
-        let (mut geometry, lead) = (Geometry::start(streams), streams.len() - 1);
+        let (mut geometry, lead) = (Geometry::default(), streams.len() - 1);
+        geometry.start(streams);
         let lacks = |operand: &[usize], axis: usize| {
             (axis + operand.len()).checked_sub(shape.len()).is_none_or(|own| operand[own] == 1)
         };

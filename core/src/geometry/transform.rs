@@ -14,7 +14,8 @@ impl Geometry {
         streams: &[&Layout],
         [axis, len, points, lead]: [usize; 4],
     ) -> Geometry {
-        let (mut geometry, output) = (Geometry::start(streams), streams.len() - 1);
+        let (mut geometry, output) = (Geometry::default(), streams.len() - 1);
+        geometry.start(streams);
         geometry.push_axes(shape, streams, output, |other| other != axis);
         let along = |stream: usize| streams[stream].stride_in(shape.len(), axis);
         let closest = |stream| {
@@ -26,9 +27,8 @@ impl Geometry {
         let longest = (0..geometry.rank()).max_by_key(|&other| geometry.dims[other]);
         let inner = closest(output).or(closest(lead)).or(longest).expect("there is one");
         let last = geometry.dims.remove(inner);
-        let strides = Vec::from_iter(
-            geometry.strides.drain(inner * streams.len()..(inner + 1) * streams.len()),
-        );
+        let strides =
+            Vec::from_iter(streams.iter().map(|_| geometry.strides.remove(inner * streams.len())));
         if geometry.dims.is_empty() {
             geometry.dims.push(1);
             geometry.strides.resize(streams.len(), 0);

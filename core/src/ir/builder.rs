@@ -7,13 +7,13 @@
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::function::{Function, Inst, Op, Scope, Unroll, Value};
 use super::numbers;
 use super::ops::BinaryOp;
 use super::prune::prune;
 use crate::dtype::{Literal, Prim};
+use crate::few::Few;
 
 /// A function under construction.
 #[derive(Default)]
@@ -206,7 +206,7 @@ impl Builder {
             if let Some(at) = op.table_field() {
                 at.table = tables[at.table];
             }
-            let operands: SmallVec<[_; 3]> = operands.iter().map(|arg| values[arg.0]).collect();
+            let operands: Few<_, 3> = operands.iter().map(|arg| values[arg.0]).collect();
             values.push(if let Op::Arg(arg) = op {
                 args[arg]
             } else {

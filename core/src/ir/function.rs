@@ -3,12 +3,11 @@
 //! A value can be used until the end of the scope or branch that computes it. Only a variable
 //! carries one further, or from one iteration of a loop to the next.
 
-use smallvec::SmallVec;
-
 use super::group::GroupOp;
 use super::ops::{BinaryOp, UnaryOp};
 use super::table::TableField;
 use crate::dtype::{Literal, Prim};
+use crate::few::Few;
 
 /// The instruction with this number in its function, or its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -215,7 +214,7 @@ pub struct Inst {
     /// What it does.
     pub op: Op,
     /// Its operands, which come earlier in the function.
-    pub args: SmallVec<[Value; 3]>,
+    pub args: Few<Value, 3>,
     /// The type of its value or its variable. Any other instruction has `Bool` here.
     pub ty: Prim,
 }

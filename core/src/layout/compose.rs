@@ -53,13 +53,10 @@ impl Layout {
     }
 
     /// Whether the two move alike through any shape that both broadcast to.
+    #[inline]
     pub fn has_strides_of(&self, other: &Layout) -> bool {
-        let [own, theirs] = [self, other].map(|layout| {
-            layout.axes().rev().map(|(len, stride)| if len == 1 { 0 } else { stride })
-        });
-        let (mut long, short) =
-            if own.len() >= theirs.len() { (own, theirs) } else { (theirs, own) };
-        short.zip(&mut long).all(|(a, b)| a == b) && long.all(|stride| stride == 0)
+        let rank = self.shape.len().max(other.shape.len());
+        (0..rank).all(|axis| self.stride_in(rank, axis) == other.stride_in(rank, axis))
     }
 }
 

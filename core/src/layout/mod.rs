@@ -8,11 +8,10 @@ pub use views::Ellipsis;
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use crate::few::Few;
+use crate::shape::{Dims, product};
 
-use crate::shape::{Dims, dims, few};
-
-pub type Strides = SmallVec<[isize; 4]>;
+pub type Strides = Few<isize, 4>;
 
 /// The element at `index` lies at `offset + Σ index[axis] * strides[axis]`, counted in elements.
 #[derive(Debug, PartialEq, Eq)]
@@ -23,29 +22,31 @@ pub struct Layout {
 }
 
 impl Clone for Layout {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Layout {
-        Layout { shape: dims(&self.shape), strides: dims(&self.strides), offset: self.offset }
+        Layout { shape: self.shape.copy(), strides: self.strides.copy(), offset: self.offset }
     }
 }
 
 impl Layout {
     /// C order from the start of the buffer. The size of `shape` must have been checked.
-    #[inline]
+    #[inline(always)]
     pub fn contiguous(shape: &[usize]) -> Layout {
-        let mut strides: Strides = few(shape.len(), |_| 0);
+        let mut strides: Strides = Few::from_fn(shape.len(), |_| 0);
         let mut stride = 1;
         for (slot, &len) in strides.iter_mut().zip(shape).rev() {
             *slot = stride;
             stride *= len.max(1) as isize;
         }
-        Layout { shape: dims(shape), strides, offset: 0 }
+        Layout { shape: Dims::from_slice(shape), strides, offset: 0 }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
-        self.shape.iter().product()
+        product(&self.shape)
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -56,10 +57,17 @@ impl Layout {
 
     /// Whether the elements follow one another in C order.
     pub fn is_contiguous(&self) -> bool {
+        self.has_c_order_of(&self.shape) || self.is_empty()
+    }
+
+    /// Whether it has this shape, and the strides of C order.
+    #[inline]
+    pub fn has_c_order_of(&self, shape: &[usize]) -> bool {
         let mut expected = 1;
-        self.is_empty()
-            || self.axes().rev().all(|(len, stride)| {
-                let fits = len == 1 || stride == expected;
+        self.shape.len() == shape.len()
+            && (0..shape.len()).rev().all(|axis| {
+                let len = shape[axis];
+                let fits = self.shape[axis] == len && (len == 1 || self.strides[axis] == expected);
                 expected *= len as isize;
                 fits
             })
@@ -68,7 +76,7 @@ impl Layout {
     /// Whether it has elements, and they lie as in a [`contiguous`](Self::contiguous) layout of this shape.
     #[inline]
     pub fn is_all_of(&self, shape: &[usize]) -> bool {
-        self.offset == 0 && self.shape.iter().eq(shape) && !self.is_empty() && self.is_contiguous()
+        self.offset == 0 && self.has_c_order_of(shape) && !self.is_empty()
     }
 
     /// The number of different elements, which broadcasting does not add to.
@@ -98,6 +106,7 @@ impl Layout {
     }
 
     /// The stride along `axis` of a shape of `rank` axes that this layout is broadcast to.
+    #[inline(always)]
     pub fn stride_in(&self, rank: usize, axis: usize) -> isize {
         match (axis + self.shape.len()).checked_sub(rank) {
             Some(own) if self.shape[own] != 1 => self.strides[own],
@@ -107,8 +116,8 @@ impl Layout {
 
     /// Stretches to `shape`, which this layout must broadcast to.
     pub fn broadcast(&self, shape: &[usize]) -> Layout {
-        let strides = few(shape.len(), |axis| self.stride_in(shape.len(), axis));
-        Layout { shape: dims(shape), strides, offset: self.offset }
+        let strides = Few::from_fn(shape.len(), |axis| self.stride_in(shape.len(), axis));
+        Layout { shape: Dims::from_slice(shape), strides, offset: self.offset }
     }
 
     /// The given axes in the given order. An axis that is left out is fixed at index 0.

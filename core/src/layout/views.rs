@@ -13,7 +13,7 @@ use crate::shape::{Dims, broadcasts_to, check_axes, check_axis, check_new_axis, 
 pub const Ellipsis: Slice = Slice { start: isize::MIN, end: None, step: isize::MIN };
 
 fn is_ellipsis(part: &SliceInfoElem) -> bool {
-    *part == Ellipsis.into()
+    matches!(*part, SliceInfoElem::Slice { start: isize::MIN, end: None, step: isize::MIN })
 }
 
 impl Layout {
@@ -31,10 +31,13 @@ impl Layout {
         })
     }
 
+    #[inline(always)]
     fn try_slice(&self, slice: &[SliceInfoElem]) -> Result<Layout, String> {
-        let ellipses = slice.iter().filter(|part| is_ellipsis(part)).count();
-        let (named, rank) =
-            (slice.iter().filter(|s| !s.is_new_axis()).count() - ellipses, self.shape.len());
+        let (shape, strides) = (&self.shape[..], &self.strides[..]);
+        let (mut ellipses, mut named, rank) = (0, 0, shape.len());
+        for part in slice.iter().filter(|part| !part.is_new_axis()) {
+            *if is_ellipsis(part) { &mut ellipses } else { &mut named } += 1;
+        }
         if ellipses > 1 {
             return Err("it has more than one ellipsis".into());
         } else if named > rank {
@@ -45,7 +48,7 @@ impl Layout {
         for part in slice {
             // Indices below `limit` are in bounds, and negative ones count from the end.
             let resolve = |index: isize, limit: usize| {
-                let len = self.shape[axis];
+                let len = shape[axis];
                 let from_start = if index < 0 { index + len as isize } else { index };
                 (from_start >= 0 && (from_start as usize) < limit).then_some(from_start).ok_or_else(
                     || format!("{index} is out of bounds for axis {axis} of length {len}"),
@@ -54,8 +57,8 @@ impl Layout {
             match *part {
                 _ if is_ellipsis(part) => {
                     let whole = axis..axis + rank - named;
-                    view.shape.extend_from_slice(&self.shape[whole.clone()]);
-                    view.strides.extend_from_slice(&self.strides[whole.clone()]);
+                    view.shape.extend_from_slice(&shape[whole.clone()]);
+                    view.strides.extend_from_slice(&strides[whole.clone()]);
                     axis = whole.end;
                     continue;
                 }
@@ -65,13 +68,13 @@ impl Layout {
                     continue;
                 }
                 SliceInfoElem::Index(index) => {
-                    view.offset += resolve(index, self.shape[axis])? * self.strides[axis];
+                    view.offset += resolve(index, shape[axis])? * strides[axis];
                 }
                 SliceInfoElem::Slice { step: 0, .. } => {
                     return Err(format!("the step on axis {axis} is 0"));
                 }
                 SliceInfoElem::Slice { start, end, step } => {
-                    let (len, stride) = (self.shape[axis], self.strides[axis]);
+                    let (len, stride) = (shape[axis], strides[axis]);
                     let start = resolve(start, len + 1)?;
                     let end = resolve(end.unwrap_or(len as isize), len + 1)?.max(start);
                     let span = (end - start) as usize;
@@ -85,16 +88,18 @@ impl Layout {
             }
             axis += 1;
         }
-        for (len, stride) in self.axes().skip(axis) {
-            view.shape.push(len);
-            view.strides.push(stride);
-        }
+        view.shape.extend_from_slice(&shape[axis..]);
+        view.strides.extend_from_slice(&strides[axis..]);
         Ok(view)
     }
 
     /// No memory bounds the offset of an empty view, which could grow until it overflows.
-    pub fn anchored(self) -> Layout {
-        Layout { offset: if self.is_empty() { 0 } else { self.offset }, ..self }
+    #[inline(always)]
+    pub fn anchored(mut self) -> Layout {
+        if self.is_empty() {
+            self.offset = 0;
+        }
+        self
     }
 
     pub fn transposed(&self) -> Layout {

@@ -1,9 +1,8 @@
 //! The IR of each elementwise function.
 
-use smallvec::smallvec;
-
 use super::{Fields, Func, complex};
 use crate::dtype::{DType, Literal, Prim};
+use crate::few;
 use crate::ir::{Builder, Op, TableField, Val};
 
 /// Lowers one function. An operand that is a table has no fields, and its number in `tables`.
@@ -19,11 +18,11 @@ pub fn apply<'b>(
     let at = |field| TableField { table: tables[0], field };
     match *func {
         Func::Unary(op) if is_complex => complex::unary(op, &args[0]),
-        Func::Unary(op) => smallvec![args[0][0].unary(op)],
+        Func::Unary(op) => few![args[0][0].unary(op)],
         Func::Binary(op) if is_complex => complex::binary(op, &args[0], &args[1]),
-        Func::Binary(op) => smallvec![args[0][0].binary(op, args[1][0])],
-        Func::MulAdd => smallvec![builder.emit(Op::MulAdd, &flat(), dtype.part())],
-        Func::Powi => smallvec![builder.emit(Op::Powi, &flat(), dtype.part())],
+        Func::Binary(op) => few![args[0][0].binary(op, args[1][0])],
+        Func::MulAdd => few![builder.emit(Op::MulAdd, &flat(), dtype.part())],
+        Func::Powi => few![builder.emit(Op::Powi, &flat(), dtype.part())],
         Func::Select => {
             args[1].iter().zip(&args[2]).map(|(&a, &b)| args[0][0].select(a, b)).collect()
         }
@@ -45,7 +44,7 @@ pub fn apply<'b>(
         }
         Func::ScatterAdd(_) => flat().into(),
         Func::Formula(formula) => (formula.lower)(args),
-        Func::Literal(literal) => smallvec![builder.literal(literal)],
+        Func::Literal(literal) => few![builder.literal(literal)],
         Func::Fields(first) => args[0][first..][..dtype.fields().len()].into(),
         Func::Call(ref fragment) => builder.inline(fragment.function(), &flat(), tables).into(),
         Func::Unrolled(fold, count) => fold.unrolled(args, count.into()).into(),

@@ -2,11 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use smallvec::smallvec;
-
 use super::random::{Source, above_zero};
 use super::{Fields, Formula};
 use crate::dtype::{Literal, Prim};
+use crate::few;
 use crate::ir::{Fault, Op, UnaryOp, Val, Var};
 
 /// The largest mean of a count.
@@ -17,10 +16,10 @@ const MANY: f64 = 10.0;
 
 // A count's mean is a `u64` and the `f32` fraction after it, so that it is exact on a device without `f64`.
 formulas! {
-    EXPONENTIAL "exponential" |at, stream, key, like| smallvec![exponential(Source([at[0], stream[0], key[0]]).long(0), like[0].ty())];
+    EXPONENTIAL "exponential" |at, stream, key, like| few![exponential(Source([at[0], stream[0], key[0]]).long(0), like[0].ty())];
     GAMMA "gamma" |at, stream, key, shape| {
         let [value, wait, shape] = gamma(&Words::new([at, stream, key]), shape[0]);
-        smallvec![value * (-wait / shape).exp()]
+        few![value * (-wait / shape).exp()]
     };
     BETA "beta" |at, stream, key, a, b| {
         let words = Words::new([at, stream, key]);
@@ -29,15 +28,15 @@ formulas! {
         let least = a.min(b);
         let gap = (y_wait * (least / b) - x_wait * (least / a)) / least;
         let (x, y) = (x * gap.min(0.0).exp(), y * (-gap).min(0.0).exp());
-        smallvec![x * 0.5 / (x * 0.5 + y * 0.5)]
+        few![x * 0.5 / (x * 0.5 + y * 0.5)]
     };
-    POISSON "poisson" |at, stream, key, whole, fraction| smallvec![poisson(&Words::new([at, stream, key]), Mean([whole[0], fraction[0]]))];
+    POISSON "poisson" |at, stream, key, whole, fraction| few![poisson(&Words::new([at, stream, key]), Mean([whole[0], fraction[0]]))];
     POISSON_OF_FLOAT "poisson" |at, stream, key, rate| {
         let rate = checked(rate[0], rate[0].ge(0.0) & rate[0].le(MOST_RATE), false);
-        smallvec![poisson(&Words::new([at, stream, key]), Mean([rate.cast(Prim::U64), (rate - rate.floor()).cast(Prim::F32)]))]
+        few![poisson(&Words::new([at, stream, key]), Mean([rate.cast(Prim::U64), (rate - rate.floor()).cast(Prim::F32)]))]
     };
     BINOMIAL "binomial" |at, stream, key, n, p, whole, fraction| {
-        smallvec![binomial(&Words::new([at, stream, key]), n[0], p[0], Mean([whole[0], fraction[0]]))]
+        few![binomial(&Words::new([at, stream, key]), n[0], p[0], Mean([whole[0], fraction[0]]))]
     };
 }
 

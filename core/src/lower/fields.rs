@@ -2,12 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
-use smallvec::SmallVec;
-
+use crate::few::Few;
 use crate::ir::Val;
 
 /// One element, as a value for each of its fields.
-pub type Fields<'b> = SmallVec<[Val<'b>; 2]>;
+pub type Fields<'b> = Few<Val<'b>, 2>;
 
 /// The fields of an accumulator.
 pub(super) type Values<'b> = Vec<Val<'b>>;

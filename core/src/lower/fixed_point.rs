@@ -6,18 +6,17 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::fields::Values;
 use super::floats::{format, power_of_two};
 use super::{Formula, Fragment};
 use crate::dtype::Prim;
+use crate::few;
 use crate::ir::{Builder, Val};
 
 /// A `u32` that is greatest for the term which sets the scale: the stored exponent, but 0 for
 /// `-0.0` alone, which changes no sum.
 pub static MAGNITUDE: Formula =
-    Formula { name: "magnitude", lower: |args| smallvec![magnitude(args[0][0])] };
+    Formula { name: "magnitude", lower: |args| few![magnitude(args[0][0])] };
 
 fn magnitude(x: Val<'_>) -> Val<'_> {
     let bits = x.bitcast(x.ty().unsigned());

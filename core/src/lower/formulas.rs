@@ -1,11 +1,10 @@
 //! Functions that are written in the IR's own operations. Those made of bit operations and
 //! exact arithmetic give the same bits on every device, whatever its math library does.
 
-use smallvec::smallvec;
-
 use super::floats::{format, frexp, ldexp};
 use super::{Fields, Formula};
 use crate::dtype::{Literal, Prim};
+use crate::few;
 use crate::ir::{Fault, Op, Val};
 
 macro_rules! formulas {
@@ -21,31 +20,31 @@ macro_rules! formulas {
 }
 
 formulas! {
-    RE "re" |z| smallvec![z[0]];
-    IM "im" |z| smallvec![z.get(1).copied().unwrap_or(z[0].constant(0.0))];
+    RE "re" |z| few![z[0]];
+    IM "im" |z| few![z.get(1).copied().unwrap_or(z[0].constant(0.0))];
     CONJ "conj" |z| z.iter().enumerate().map(|(i, &part)| if i == 0 { part } else { -part }).collect();
-    ARG "arg" |z| smallvec![z.get(1).copied().unwrap_or(z[0].constant(0.0)).atan2(z[0])];
-    NORM_SQR "norm_sqr" |z| smallvec![z[1..].iter().fold(z[0] * z[0], |sum, &im| sum + im * im)];
-    FROM_PARTS "complex" |re, im| smallvec![re[0], im[0]];
-    IS_NAN "is_nan" |z| smallvec![any_nan(z)];
-    IS_INFINITE "is_infinite" |z| smallvec![any_part(z, Val::is_infinite)];
-    IS_FINITE "is_finite" |z| smallvec![!any_part(z, |part| !part.is_finite())];
-    IS_SIGN_NEGATIVE "is_sign_negative" |x| smallvec![x[0].is_sign_negative()];
-    SIGN "sign" |z| if z.len() == 2 { super::complex::sign(z) } else { smallvec![sign(z[0])] };
-    COPYSIGN "copysign" |x, y| smallvec![x[0].copysign(y[0])];
-    NEXTAFTER "nextafter" |x, y| smallvec![nextafter(x[0], y[0])];
-    FLOOR_DIVIDE "floor_divide" |x, y| smallvec![floor_divide(x[0], y[0])];
-    REMAINDER "remainder" |x, y| smallvec![remainder(x[0], y[0])];
-    LOGADDEXP "logaddexp" |x, y| smallvec![logaddexp(x[0], y[0])];
-    FRACT "fract" |x| smallvec![x[0].is_infinite().select(0.0, x[0] - x[0].trunc()).copysign(x[0])];
-    LDEXP "ldexp" |x, n| smallvec![ldexp(x[0], n[0])];
-    MANTISSA "frexp" |x| smallvec![frexp(x[0]).0];
-    EXPONENT "frexp" |x| smallvec![frexp(x[0]).1];
-    NAN "nan" |code| smallvec![nan(code[0])];
-    ILOGB "ilogb" |x| smallvec![ilogb(x[0])];
-    LOGB "logb" |x| smallvec![logb(x[0])];
-    POSITION "index" |index, len, base, stride| smallvec![position(index[0], len[0], base[0], stride[0])];
-    BIN "bin" |index, len| smallvec![checked_index(index[0], len[0]).0];
+    ARG "arg" |z| few![z.get(1).copied().unwrap_or(z[0].constant(0.0)).atan2(z[0])];
+    NORM_SQR "norm_sqr" |z| few![z[1..].iter().fold(z[0] * z[0], |sum, &im| sum + im * im)];
+    FROM_PARTS "complex" |re, im| few![re[0], im[0]];
+    IS_NAN "is_nan" |z| few![any_nan(z)];
+    IS_INFINITE "is_infinite" |z| few![any_part(z, Val::is_infinite)];
+    IS_FINITE "is_finite" |z| few![!any_part(z, |part| !part.is_finite())];
+    IS_SIGN_NEGATIVE "is_sign_negative" |x| few![x[0].is_sign_negative()];
+    SIGN "sign" |z| if z.len() == 2 { super::complex::sign(z) } else { few![sign(z[0])] };
+    COPYSIGN "copysign" |x, y| few![x[0].copysign(y[0])];
+    NEXTAFTER "nextafter" |x, y| few![nextafter(x[0], y[0])];
+    FLOOR_DIVIDE "floor_divide" |x, y| few![floor_divide(x[0], y[0])];
+    REMAINDER "remainder" |x, y| few![remainder(x[0], y[0])];
+    LOGADDEXP "logaddexp" |x, y| few![logaddexp(x[0], y[0])];
+    FRACT "fract" |x| few![x[0].is_infinite().select(0.0, x[0] - x[0].trunc()).copysign(x[0])];
+    LDEXP "ldexp" |x, n| few![ldexp(x[0], n[0])];
+    MANTISSA "frexp" |x| few![frexp(x[0]).0];
+    EXPONENT "frexp" |x| few![frexp(x[0]).1];
+    NAN "nan" |code| few![nan(code[0])];
+    ILOGB "ilogb" |x| few![ilogb(x[0])];
+    LOGB "logb" |x| few![logb(x[0])];
+    POSITION "index" |index, len, base, stride| few![position(index[0], len[0], base[0], stride[0])];
+    BIN "bin" |index, len| few![checked_index(index[0], len[0]).0];
 }
 
 /// Whether a test holds for a part of a number. It holds for no integer.

@@ -1,19 +1,18 @@
 //! A plan in the form that is quickest to write, hash and compare, which keys the kernel cache.
 
-use smallvec::SmallVec;
-
 use super::{Form, Func, Plan, Source, Step};
 use crate::dtype::{DType, Prim};
+use crate::few::Few;
 use crate::geometry::LayoutClass;
 use crate::ir::{BinaryOp, IndexMap, UnaryOp};
 
 /// Everything that a compiled program depends on.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     /// Each use of a step, before the uses of its operands. The bytes are a kind, a type and a number.
-    words: SmallVec<[u32; 64]>,
+    words: Few<u32, 64>,
     /// The steps that a word is too short for.
-    rare: SmallVec<[Step; 3]>,
+    rare: Few<Step, 3>,
     pub maps: Vec<IndexMap>,
     pub form: Form,
     pub class: LayoutClass,
@@ -35,6 +34,12 @@ const ASIDE: u32 = 1 << 7;
 const COMPLEX: u32 = 1 << 7;
 
 impl Key {
+    #[inline(always)]
+    pub fn new() -> Key {
+        let (form, class) = (Form::Map, LayoutClass::default());
+        Key { words: Few::new(), rare: Few::new(), maps: Vec::new(), form, class }
+    }
+
     /// Adds a step with no operands, as the next operand or root.
     #[inline(always)]
     pub fn add_leaf(&mut self, source: Source, dtype: DType) {
@@ -144,7 +149,7 @@ mod tests {
     #[test]
     fn a_plan_has_each_step_once_and_after_its_operands() {
         let (real, complex) = (DType::Prim(Prim::F32), DType::Complex(Prim::F32));
-        let mut key = Key::default();
+        let mut key = Key::new();
         key.add_function(&Func::MulAdd, complex, 3);
         key.add_function(&Func::Unary(UnaryOp::Neg), complex, 1);
         key.add_leaf(Source::Input(0), complex);

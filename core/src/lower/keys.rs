@@ -1,17 +1,16 @@
 //! The order of a sort: each element's bits become an unsigned key that compares as it should.
 
-use smallvec::smallvec;
-
 use super::Formula;
 use crate::dtype::{DType, Literal, Prim};
+use crate::few;
 use crate::ir::Val;
 
 /// Of an element's bits and of [`Keys::flip`]. The direction and the signedness are in that
 /// scalar, so they need no kernels of their own.
 static INTEGER_KEY: Formula =
-    Formula { name: "integer_key", lower: |args| smallvec![args[0][0] ^ args[1][0]] };
+    Formula { name: "integer_key", lower: |args| few![args[0][0] ^ args[1][0]] };
 static FLOAT_KEY: Formula =
-    Formula { name: "float_key", lower: |args| smallvec![float_key(args[0][0] ^ args[1][0])] };
+    Formula { name: "float_key", lower: |args| few![float_key(args[0][0] ^ args[1][0])] };
 
 /// How the elements of one type are given keys for one direction.
 #[derive(Clone, Copy)]
@@ -43,7 +42,7 @@ impl Keys {
     pub fn of(self, element: Val<'_>) -> Val<'_> {
         let word = self.flip.prim();
         let bits = if element.ty().is_float() { element.bitcast(word) } else { element.cast(word) };
-        (self.formula.lower)(&[smallvec![bits], smallvec![bits.builder().literal(self.flip)]])[0]
+        (self.formula.lower)(&[few![bits], few![bits.builder().literal(self.flip)]])[0]
     }
 }
 

@@ -3,12 +3,11 @@
 //! A tree multiplies elements that are far apart, so its partial products can overflow or underflow
 //! where the true ones do not. Scaling by powers of two is exact, so the rounding stays the same.
 
-use smallvec::smallvec;
-
 use super::complex;
 use super::fields::Values;
 use super::floats::{format, frexp, from_mantissa, ldexp, power_of_two};
 use crate::dtype::{Literal, Prim};
+use crate::few;
 use crate::ir::{BinaryOp, Val};
 
 /// The exponent that the larger part of a complex mantissa is given. It is as high as a product of
@@ -58,7 +57,7 @@ pub(super) fn combine<'b>(a: &[Val<'b>], b: &[Val<'b>]) -> Values<'b> {
         let exponent = add_exponents(a_exponent, b_exponent) - is_low.cast(a_exponent.ty());
         return vec![is_low.select(product + product, product), exponent];
     }
-    let product = complex::binary(BinaryOp::Mul, &smallvec![a[0], a[1]], &smallvec![b[0], b[1]]);
+    let product = complex::binary(BinaryOp::Mul, &few![a[0], a[1]], &few![b[0], b[1]]);
     let shift = complex_shift(&product);
     let parts = product.iter().map(|&part| part * power_of_two(shift, part.ty()));
     parts.chain([add_exponents(a[2], b[2]) - shift.cast(a[2].ty())]).collect()

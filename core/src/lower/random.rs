@@ -2,11 +2,10 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4, LN_2};
 
-use smallvec::smallvec;
-
 use super::Formula;
 use super::floats::format;
 use crate::dtype::Prim;
+use crate::few;
 use crate::ir::{Op, UnaryOp, Val};
 use crate::math::{COS, LN, SIN};
 
@@ -16,22 +15,22 @@ use crate::math::{COS, LN, SIN};
 pub const STREAM_BITS: u32 = 62;
 
 formulas! {
-    BITS_32 "bits" |at, stream, key| smallvec![Source([at[0], stream[0], key[0]]).short()];
-    BITS_64 "bits" |at, stream, key| smallvec![Source([at[0], stream[0], key[0]]).long(0)];
-    UNIFORM_32 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).short())];
-    UNIFORM_64 "uniform" |at, stream, key| smallvec![fraction(Source([at[0], stream[0], key[0]]).long(0))];
+    BITS_32 "bits" |at, stream, key| few![Source([at[0], stream[0], key[0]]).short()];
+    BITS_64 "bits" |at, stream, key| few![Source([at[0], stream[0], key[0]]).long(0)];
+    UNIFORM_32 "uniform" |at, stream, key| few![fraction(Source([at[0], stream[0], key[0]]).short())];
+    UNIFORM_64 "uniform" |at, stream, key| few![fraction(Source([at[0], stream[0], key[0]]).long(0))];
     // Both are Box and Muller's transform.
     NORMAL_32 "normal" |at, stream, key| {
         let both = Source([at[0], stream[0], key[0]]).shared();
         let is_odd = (at[0].cast(Prim::U32) & 1.0).ne(0.0);
-        smallvec![radius(both.cast(Prim::U32)) * coordinate((both >> 32.0).cast(Prim::U32), is_odd)]
+        few![radius(both.cast(Prim::U32)) * coordinate((both >> 32.0).cast(Prim::U32), is_odd)]
     };
     NORMAL_64 "normal" |at, stream, key| {
         let source = Source([at[0], stream[0], key[0]]);
         let radius = (above_zero(source.long(0)).ln() * -2.0).sqrt();
-        smallvec![radius * (fraction(source.long(1)) * 2.0).unary(UnaryOp::CosPi)]
+        few![radius * (fraction(source.long(1)) * 2.0).unary(UnaryOp::CosPi)]
     };
-    BELOW "integers" |at, stream, key, span| smallvec![below(Source([at[0], stream[0], key[0]]), span[0])];
+    BELOW "integers" |at, stream, key, span| few![below(Source([at[0], stream[0], key[0]]), span[0])];
 }
 
 pub(super) static ALL: [&Formula; 7] =

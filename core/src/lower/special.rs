@@ -3,10 +3,9 @@
 use std::f64::consts::{EULER_GAMMA, FRAC_2_PI, FRAC_2_SQRT_PI, LN_2};
 use std::ops::Range;
 
-use smallvec::smallvec;
-
 use super::Formula;
 use crate::dtype::{Precision, Prim};
+use crate::few;
 use crate::ir::{Op, Val};
 use crate::math::{self, Real, Traced};
 
@@ -14,10 +13,10 @@ use crate::math::{self, Real, Traced};
 pub const MOST_ORDER: u32 = 10_000;
 
 formulas! {
-    BESSEL_J "bessel_j" |order, x| smallvec![first_kind(order[0], x[0])];
-    BESSEL_Y "bessel_y" |order, x| smallvec![second_kind(order[0], x[0])];
+    BESSEL_J "bessel_j" |order, x| few![first_kind(order[0], x[0])];
+    BESSEL_Y "bessel_y" |order, x| few![second_kind(order[0], x[0])];
     HANKEL "hankel" |is_first, z| super::complex::hankel(is_first[0], z);
-    ERF_INV "erf_inv" |y| smallvec![erf_inv(y[0])];
+    ERF_INV "erf_inv" |y| few![erf_inv(y[0])];
 }
 
 pub(super) static ALL: [&Formula; 4] = [&BESSEL_J, &BESSEL_Y, &HANKEL, &ERF_INV];

@@ -90,7 +90,7 @@ impl<'p> Steps<'p> {
     pub fn function(&self, wanted: &[usize]) -> (Function, Vec<usize>) {
         let builder = Builder::default();
         let fields = self.with_inputs(&builder).compute(wanted);
-        (builder.finish(&flat(&fields)), fields.iter().map(Fields::len).collect())
+        (builder.finish(&flat(&fields)), fields.iter().map(|it| it.len()).collect())
     }
 
     /// A step that is [`Func::Deferred`], as a function of the arguments that its operands leave.

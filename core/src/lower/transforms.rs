@@ -1,15 +1,14 @@
 //! The functions of a kernel with Fourier transforms, and the formulas that join such kernels.
 
-use smallvec::smallvec;
-
 use super::steps::{Steps, flat};
 use super::{Fields, Formula, Func};
+use crate::few;
 use crate::fourier::{Complex, fold, unfold};
 use crate::ir::{Builder, Function, Transforms};
 use crate::math::{Real, Traced};
 
 formulas! {
-    SWAP "swap" |z| smallvec![z[1], z[0]];
+    SWAP "swap" |z| few![z[1], z[0]];
     TURN "turn" |z, twiddle| parts(point(z).turned(point(twiddle)));
     UNFOLD "unfold" |own, opposite, twiddle| parts(unfold(point(own), point(opposite), point(twiddle)));
     FOLD "fold" |own, opposite, twiddle| parts(fold(point(own), point(opposite), point(twiddle)));
@@ -21,7 +20,7 @@ fn point<'b>(fields: &Fields<'b>) -> Complex<Real<Traced<'b>>> {
 }
 
 fn parts(point: Complex<Real<Traced<'_>>>) -> Fields<'_> {
-    smallvec![point.re.0.val, point.im.0.val]
+    few![point.re.0.val, point.im.0.val]
 }
 
 /// The body, and the rest.

@@ -4,7 +4,7 @@ use clarray_array::argument::Passed;
 use clarray_array::external::Access;
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::{Graph, Node};
-use smallvec::smallvec;
+use clarray_core::few;
 
 use crate::lower::{Parameter, whole};
 use crate::types::Type;
@@ -78,11 +78,11 @@ fn scalar(given: DType, fields: &[Literal], wanted: &Type) -> Result<Graph, Stri
         }
         _ if wanted.accepts(given) => (given, fields.into()),
         (DType::Prim(from), &Type::Prim(to)) if to.is_float() || !from.is_float() => {
-            (DType::Prim(to), smallvec![convert(fields[0], to)?])
+            (DType::Prim(to), few![convert(fields[0], to)?])
         }
         (DType::Prim(_) | DType::Complex(_), &Type::Complex(to)) => {
             let imaginary = fields.get(1).copied().unwrap_or(Literal::of(to, 0.0));
-            (DType::Complex(to), smallvec![convert(fields[0], to)?, convert(imaginary, to)?])
+            (DType::Complex(to), few![convert(fields[0], to)?, convert(imaginary, to)?])
         }
         _ => return Err(mismatch("a scalar", given, wanted)),
     };

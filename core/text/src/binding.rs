@@ -6,11 +6,12 @@ use clarray_core::device::Device;
 use clarray_core::dtype::DType;
 use clarray_core::engine::{Graph, Indexer, Kind, Node, copy, run_once};
 use clarray_core::error::{Error, Result, invalid};
+use clarray_core::few;
+use clarray_core::few::Few;
 use clarray_core::layout::Layout;
 use clarray_core::lower::Func;
-use clarray_core::shape::{Dims, checked_size, dims};
+use clarray_core::shape::{Dims, checked_size};
 use ndarray::Slice;
-use smallvec::{SmallVec, smallvec};
 
 use crate::arguments::fit;
 use crate::lower::{Operand, Parameter, Routine, Usage};
@@ -29,9 +30,9 @@ pub(super) struct Binding<'p> {
     /// Whether `i` leaves out any of `0..n`, or takes them in another order.
     is_partial: bool,
     /// For each parameter, its scalar or its whole array.
-    values: SmallVec<[Graph; 4]>,
+    values: Few<Graph, 4>,
     /// The copies that are written in place of some parameters' arrays.
-    staged: SmallVec<[(usize, Graph); 1]>,
+    staged: Few<(usize, Graph), 1>,
     /// For the output statement of a scan, its results and then the flags of its segments.
     pub scanned: Vec<Graph>,
 }
@@ -118,8 +119,7 @@ impl<'p> Binding<'p> {
             return Err(refusal(operation, parameter, &reason));
         }
         program.check_precision(device)?;
-        let (device, values, staged, scanned) =
-            (device.clone(), smallvec![], smallvec![], Vec::new());
+        let (device, values, staged, scanned) = (device.clone(), few![], few![], Vec::new());
         Ok(Binding {
             operation,
             program,
@@ -181,12 +181,12 @@ impl<'p> Binding<'p> {
             let usages =
                 self.program.parameters.iter().map(|parameter| parameter.usage).enumerate();
             let written = usages.filter(|(_, usage)| usage.written && usage.is_stream());
-            let streams: SmallVec<[Graph; 4]> = written.map(|(at, _)| self.stream(at)).collect();
-            let outputs: SmallVec<[&Node; 4]> =
+            let streams: Few<Graph, 4> = written.map(|(at, _)| self.stream(at)).collect();
+            let outputs: Few<&Node, 4> =
                 result.into_iter().chain(&streams).map(|output| &**output).collect();
             run_once(&self.device, self.shape(), &call, &outputs)?;
         }
-        self.values.clear();
+        self.values.truncate(0);
         let mut staged = self.staged.into_iter().peekable();
         for (number, arg) in args.into_iter().enumerate() {
             if let (Passed::Array(Access::Write(target)), Some((_, copy))) =
@@ -247,7 +247,7 @@ impl<'p> Binding<'p> {
 
     /// The node that calls a routine at each index, or else that a fold calls.
     fn call(&self, routine: &Routine, limit: u64, has_index: bool) -> Result<Graph> {
-        let mut operands: SmallVec<[Graph; 8]> = SmallVec::new();
+        let mut operands: Few<Graph, 8> = Few::new();
         for &operand in &routine.operands {
             match operand {
                 Operand::Accumulator => {}
@@ -275,7 +275,8 @@ impl<'p> Binding<'p> {
                 Operand::Items => operands.extend(Indexer::operands(&self.scanned[0], false)?),
                 Operand::Starts => operands.push(self.scanned[1].clone()),
                 Operand::Anchor => {
-                    let shape = if has_index { dims(self.shape()) } else { Dims::new() };
+                    let shape =
+                        if has_index { Dims::from_slice(self.shape()) } else { Dims::new() };
                     operands.push(Node::constant(&self.device, shape, 0u32)?);
                 }
             }

@@ -4,8 +4,9 @@
 //! digit. One has a line for each part and one more for each row, and one a line for each tile.
 
 use clarray_core::dtype::{DType, Prim};
+use clarray_core::few;
+use clarray_core::few::Few;
 use clarray_core::ir::{Space, Unroll};
-use smallvec::{SmallVec, smallvec};
 
 use super::design::{DIGIT_BITS, DIGITS, Design};
 use super::ranks::Ranks;
@@ -43,9 +44,9 @@ pub struct Places<T> {
 }
 
 impl<T> Places<T> {
-    pub fn values(self) -> SmallVec<[T; 6]> {
+    pub fn values(self) -> Few<T, 6> {
         let Places { from, to, from_positions, to_positions, part_table, tile_table } = self;
-        smallvec![from, to, from_positions, to_positions, part_table, tile_table]
+        few![from, to, from_positions, to_positions, part_table, tile_table]
     }
 }
 

@@ -4,9 +4,9 @@ use clarray_core::dtype::{Literal, literals};
 use clarray_core::engine::rearrange::stretch;
 use clarray_core::engine::{self, Graph, Node, Stretch};
 use clarray_core::error::{Result, invalid};
+use clarray_core::few::Few;
 use clarray_core::ir::Rule;
 use clarray_core::shape::{Dims, checked_size};
-use smallvec::SmallVec;
 
 use crate::element::Element;
 use crate::types::{Array, Expr};
@@ -29,13 +29,13 @@ pub enum Pad<T> {
 
 impl<T: Element> Pad<T> {
     /// Its rule, and the fields of its constant.
-    pub(crate) fn rule(self) -> (Rule, SmallVec<[Literal; 2]>) {
+    pub(crate) fn rule(self) -> (Rule, Few<Literal, 2>) {
         match self {
             Pad::Constant(value) => (Rule::Constant, literals(value)),
-            Pad::Edge => (Rule::Edge, SmallVec::new()),
-            Pad::Wrap => (Rule::Wrap, SmallVec::new()),
-            Pad::Reflect => (Rule::Reflect, SmallVec::new()),
-            Pad::Symmetric => (Rule::Symmetric, SmallVec::new()),
+            Pad::Edge => (Rule::Edge, Few::new()),
+            Pad::Wrap => (Rule::Wrap, Few::new()),
+            Pad::Reflect => (Rule::Reflect, Few::new()),
+            Pad::Symmetric => (Rule::Symmetric, Few::new()),
         }
     }
 }

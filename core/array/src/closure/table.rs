@@ -5,8 +5,9 @@ use std::ops::Deref;
 
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::Graph;
+use clarray_core::few;
+use clarray_core::few::Few;
 use clarray_core::ir::{self, BinaryOp};
-use smallvec::{SmallVec, smallvec};
 
 use super::IntoVal;
 use crate::axes::IntoAxis;
@@ -32,12 +33,12 @@ pub struct Table<'k, T> {
 pub struct TableMut<'k, T>(Table<'k, T>);
 
 mod private {
-    use smallvec::SmallVec;
+    use clarray_core::few::Few;
 
     use super::{Tracer, ir};
 
     pub trait Indices<'k> {
-        fn indices(self, tracer: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]>;
+        fn indices(self, tracer: Tracer<'k>) -> Few<ir::Val<'k>, 2>;
     }
 }
 use private::Indices;
@@ -52,39 +53,39 @@ pub trait Index<'k>: Indices<'k> {}
 impl<'k, I: Indices<'k>> Index<'k> for I {}
 
 impl<'k, I: Integer> Indices<'k> for I {
-    fn indices(self, tracer: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
+    fn indices(self, tracer: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
         tracer.value(self).indices(tracer)
     }
 }
 
 impl<'k> Indices<'k> for usize {
-    fn indices(self, tracer: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
+    fn indices(self, tracer: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
         (self as u64).indices(tracer)
     }
 }
 
 impl<'k, I: Integer> Indices<'k> for Val<'k, I> {
-    fn indices(self, _: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
-        smallvec![self.single()]
+    fn indices(self, _: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
+        few![self.single()]
     }
 }
 
 impl<'k, I: Indices<'k>, const N: usize> Indices<'k> for [I; N] {
-    fn indices(self, tracer: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
+    fn indices(self, tracer: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
         self.into_iter().flat_map(|index| index.indices(tracer)).collect()
     }
 }
 
 impl<'k> Indices<'k> for () {
-    fn indices(self, _: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
-        SmallVec::new()
+    fn indices(self, _: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
+        Few::new()
     }
 }
 
 macro_rules! indices {
     ($($name:ident $i:tt),*) => {
         impl<'k, $($name: Indices<'k>),*> Indices<'k> for ($($name,)*) {
-            fn indices(self, tracer: Tracer<'k>) -> SmallVec<[ir::Val<'k>; 2]> {
+            fn indices(self, tracer: Tracer<'k>) -> Few<ir::Val<'k>, 2> {
                 [$(self.$i.indices(tracer)),*].into_iter().flatten().collect()
             }
         }

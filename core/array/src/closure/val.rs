@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use clarray_core::engine::{Graph, Kind, Node};
+use clarray_core::few::Few;
 use clarray_core::lower::{self, Fields};
-use smallvec::SmallVec;
 
 use crate::element::Element;
 use crate::expr;
@@ -18,7 +18,7 @@ impl<'k, T: Element> Val<'k, T> {
         self,
         operation: impl FnOnce(Expr<T>, &mut Lift<'k>) -> Expr<U>,
     ) -> Val<'k, U> {
-        let mut lift = Lift { tracer: self.tracer(), known: SmallVec::new() };
+        let mut lift = Lift { tracer: self.tracer(), known: Few::new() };
         let result = operation(lift.expr(self), &mut lift);
         Val::new(self.tracer(), lift.lower(&result.graph))
     }
@@ -27,7 +27,7 @@ impl<'k, T: Element> Val<'k, T> {
 /// Nodes that stand for traced values.
 pub struct Lift<'k> {
     tracer: Tracer<'k>,
-    known: SmallVec<[(Graph, Parts<'k>); 4]>,
+    known: Few<(Graph, Parts<'k>), 4>,
 }
 
 impl<'k> Lift<'k> {
@@ -46,7 +46,7 @@ impl<'k> Lift<'k> {
         let parts = match &node.kind {
             Kind::Scalar(fields) => self.tracer.scalar(fields),
             Kind::Apply(func, args) => {
-                let args: SmallVec<[Fields<'k>; 3]> =
+                let args: Few<Fields<'k>, 3> =
                     args.iter().map(|arg| self.lower(arg).into()).collect();
                 let fields = lower::apply(self.tracer.0.builder, func, node.dtype, &args, &[]);
                 self.tracer.keep(fields.into_iter())

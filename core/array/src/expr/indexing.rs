@@ -119,8 +119,7 @@ impl Lookup {
         let added = self.shape.len() + 1 - layout.shape.len();
         let mut rows = layout.clone();
         let (len, stride) = (rows.shape.remove(axis), rows.strides.remove(axis));
-        rows.shape.insert_many(axis, std::iter::repeat_n(1, added));
-        rows.strides.insert_many(axis, std::iter::repeat_n(0, added));
+        let rows = (0..added).fold(rows, |rows, _| rows.with_axis(axis, 1));
         Ok(self.checked(len, Node::ramp(device, rows), stride))
     }
 

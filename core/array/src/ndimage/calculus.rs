@@ -3,8 +3,8 @@
 use clarray_core::dtype::Prim;
 use clarray_core::engine::Graph;
 use clarray_core::error::{Result, invalid};
+use clarray_core::few;
 use clarray_core::shape::check_axis;
-use smallvec::smallvec;
 
 use crate::axes::IntoAxis;
 use crate::expr::ArrayLike;
@@ -61,7 +61,7 @@ fn interpolated(x: &Graph, xp: &Graph, fp: &Graph) -> Result<Graph> {
         // Beside an infinite value, one end may give NaN and the other not.
         let lines = [slope * (x - x0) + y0, slope * (x - x1) + y1];
         let between = lines[0].is_nan().select(y0.eq(y1).select(y0, lines[1]), lines[0]);
-        smallvec![x.is_nan().select(x, (x.le(x0) | ends[0].eq(last)).select(y0, between))]
+        few![x.is_nan().select(x, (x.le(x0) | ends[0].eq(last)).select(y0, between))]
     })
 }
 

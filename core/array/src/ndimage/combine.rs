@@ -1,11 +1,11 @@
 //! The code that makes one result from the elements in a window, written out or as loops. Both give the same bits.
 
 use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::few;
 use clarray_core::ir::{BinaryOp, Fault, Op, Val};
 use clarray_core::lower::Fields;
 use clarray_core::lower::floats::format;
 use clarray_core::shape::Dims;
-use smallvec::smallvec;
 
 use super::network;
 use super::window::{Combine, Pass};
@@ -107,7 +107,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
             &Combine::Extreme(op) => {
                 let first = if op == BinaryOp::Min { highest } else { lowest };
                 let best = fold(&[first], &|window, best, tap| {
-                    smallvec![best[0].binary(op, key_at(window, tap))]
+                    few![best[0].binary(op, key_at(window, tap))]
                 });
                 best.iter().map(|best| self.value(best[0])).collect()
             }
@@ -120,7 +120,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
                     let known = found.get();
                     let trials = Vec::from_iter(known.iter().map(|&known| known + bit));
                     let below = fold(&[rank.constant(0.0)], &|window, count, tap| {
-                        smallvec![count[0] + key_at(window, tap).lt(trials[window]).cast(Prim::U32)]
+                        few![count[0] + key_at(window, tap).lt(trials[window]).cast(Prim::U32)]
                     });
                     let next = |at: usize| below[at][0].le(rank).select(trials[at], known[at]);
                     found.set(&Vec::from_iter((0..windows).map(next)));
@@ -190,11 +190,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
     /// The inverse of [`key`].
     fn value(&self, key: Val<'k>) -> Fields<'k> {
         let ty = self.dtype.part();
-        smallvec![if ty.is_float() {
-            unfolded(key + fractions(key)).bitcast(ty)
-        } else {
-            key.cast(ty)
-        }]
+        few![if ty.is_float() { unfolded(key + fractions(key)).bitcast(ty) } else { key.cast(ty) }]
     }
 }
 

@@ -6,9 +6,9 @@ use clarray_core::device::Device;
 use clarray_core::dtype::{Literal, Prim};
 use clarray_core::engine::{Graph, Kind, Node};
 use clarray_core::error::Result;
+use clarray_core::few::Few;
 use clarray_core::ir::{Rule, Val};
 use clarray_core::lower::{self, Fields, Func};
-use smallvec::SmallVec;
 
 use crate::array::Pad;
 use crate::element::Element;
@@ -26,7 +26,7 @@ pub struct Image {
     pub operation: &'static str,
     pub graph: Graph,
     pub rule: Rule,
-    pub fill: SmallVec<[Literal; 2]>,
+    pub fill: Few<Literal, 2>,
 }
 
 impl Image {

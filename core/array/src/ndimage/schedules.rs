@@ -39,7 +39,7 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
     let is_nonzero =
         image.rule == Rule::Constant && image.fill.iter().any(|part| part.to_f64() != 0.0);
     if !is_nonzero {
-        passes.sort_by_key(Pass::axes);
+        passes.sort_by_key(|pass| pass.axes().to_vec());
     }
     let mut rest = &passes[..];
     while let [pass, others @ ..] = rest {
@@ -260,8 +260,12 @@ impl<'a> Job<'a> {
 
     fn in_strips(&self) -> Result<()> {
         let (image, pass, rank) = (self.image, self.pass, self.pass.sides.len());
-        let axis =
-            pass.axes().into_iter().rfind(|axis| axis + 1 < rank).unwrap_or(rank.saturating_sub(2));
+        let axis = pass
+            .axes()
+            .iter()
+            .copied()
+            .rfind(|axis| axis + 1 < rank)
+            .unwrap_or(rank.saturating_sub(2));
         let work = pass.count() * if let Combine::Rank(_) = pass.combine { 4 } else { 1 };
         let (is_unrolled, is_huge) = (is_unrolled(image, pass), image.graph.layout.len() >= HUGE);
         let most = if is_huge && image.graph.dtype.size() <= 4 { 16 } else { 8 };

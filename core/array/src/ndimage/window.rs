@@ -5,9 +5,9 @@ use std::mem::discriminant;
 use clarray_core::dtype::Precision;
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::{Result, invalid};
+use clarray_core::few;
 use clarray_core::ir::BinaryOp;
 use clarray_core::shape::Dims;
-use smallvec::smallvec;
 
 use super::arguments::{Numbers, chosen};
 use super::image::{Image, Reach};
@@ -61,10 +61,9 @@ impl Pass {
         } else if lens.iter().fold(1, |all: usize, &len| all.saturating_mul(len)) > MOST_TAPS {
             return refused(&format!("passes the limit of {MOST_TAPS} elements"));
         }
-        let mut sides: Dims = smallvec![1; image.shape().len()];
+        let mut sides: Dims = few![1; image.shape().len()];
         axes.iter().zip(lens).for_each(|(&axis, &len)| sides[axis] = len);
-        let (before, growth) =
-            (sides.iter().map(|side| side / 2).collect(), smallvec![0; sides.len()]);
+        let (before, growth) = (sides.iter().map(|side| side / 2).collect(), few![0; sides.len()]);
         Ok(Pass { sides, before, growth, mask: None, combine })
     }
 
@@ -91,7 +90,7 @@ impl Pass {
     pub fn placed(&self, array: &Graph, axes: &[usize]) -> Result<Graph> {
         let placed = Tensor(array.in_memory()?).view(|given| {
             let mut layout = given.clone();
-            (layout.shape, layout.strides) = (self.sides.clone(), smallvec![0; self.sides.len()]);
+            (layout.shape, layout.strides) = (self.sides.clone(), few![0; self.sides.len()]);
             axes.iter()
                 .zip(&given.strides)
                 .for_each(|(&axis, &stride)| layout.strides[axis] = stride);

@@ -90,12 +90,12 @@ impl<T: Element> Expr<T> {
 
 #[track_caller]
 fn binary(op: BinaryOp, dtype: DType, a: Graph, b: Graph) -> Graph {
-    let real = DType::Prim(dtype.part());
     let cast = |arg: Graph| {
-        let dtype = if arg.dtype.is_complex() { dtype } else { real };
+        let dtype = if arg.dtype.is_complex() { dtype } else { DType::Prim(dtype.part()) };
         arg.cast(dtype)
     };
-    Node::apply(op.name(), Func::Binary(op), dtype, [cast(a), cast(b)])
+    let args = if a.dtype == dtype && b.dtype == dtype { [a, b] } else { [cast(a), cast(b)] };
+    Node::apply(op.name(), Func::Binary(op), dtype, args)
 }
 
 impl<T> Clone for Expr<T> {

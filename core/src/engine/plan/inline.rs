@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
 
 use super::planner::{Planner, Reason};
 use crate::device::DeviceKind;
@@ -13,7 +12,9 @@ use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, DEAR, Graph, Kind, Node, shape_only};
 use crate::engine::recipe::{Method, Recipe, Survey, address};
 use crate::engine::reindex::{Stretch, reindex};
-use crate::engine::walk::{nodes, rewrite};
+use crate::engine::walk::{Notes, nodes, rewrite};
+use crate::few;
+use crate::few::Few;
 use crate::ir::{BinaryOp, Rule};
 use crate::layout::Layout;
 use crate::lower::Func;
@@ -27,6 +28,11 @@ const MOST_PARTS: usize = 4;
 
 /// The longest reduction that is written out wherever it is read.
 const SHORT: usize = 4;
+
+/// With fewer results than this, it must not cost more than so many operations, which take as long to plan
+/// as a launch does.
+const FEW: usize = 1 << 12;
+const PLANNED: usize = 48;
 
 /// The fewest results that pay for planning each term of a longer one.
 const LEAST_WRITTEN_OUT: usize = 1 << 16;
@@ -42,7 +48,7 @@ pub(super) struct Setting {
 /// The views that a graph has of one array or expression.
 #[derive(Default)]
 struct Source<'g> {
-    views: SmallVec<[&'g Layout; 4]>,
+    views: Few<&'g Layout, 4>,
     /// Their elements, in all.
     total: usize,
     /// What its views are taken from, once that is decided.
@@ -95,16 +101,19 @@ impl Planner<'_> {
         if !roots.iter().any(|root| root.is_lazy()) {
             return roots.iter().map(|&root| root.clone()).collect();
         }
-        let mut sources = FxHashMap::<usize, Source<'_>>::default();
+        let mut sources = Notes::<Source<'_>, 4>::new();
         for node in nodes(roots.iter().copied(), Node::is_lazy) {
             if let Some(source) = source_of(node).filter(|_| !node.is_all_of_a_small_view()) {
-                sources.entry(source).or_default().add(&node.layout);
+                if sources.get(source).is_none() {
+                    sources.add(source, Source::default());
+                }
+                sources.get(source).into_iter().for_each(|source| source.add(&node.layout));
             }
         }
         // The operands that have been stored, each beside itself, which keeps its address its own.
         let mut stored = FxHashMap::<*const Node, [Graph; 2]>::default();
         let mut change = |node: &Graph, mut args: Args| {
-            Some(match (source_of(node).and_then(|source| sources.get_mut(&source)), &args[..]) {
+            Some(match (source_of(node).and_then(|source| sources.get(source)), &args[..]) {
                 (Some(source), [operand]) => {
                     self.view_of_expression(node, operand, source, setting)
                 }
@@ -202,7 +211,7 @@ impl Planner<'_> {
         source: &Source<'_>,
         setting: Setting,
     ) -> Result<Graph, Reason> {
-        let (survey, count) = (&recipe.survey, recipe.row_len());
+        let (survey, count) = (&recipe.survey, recipe.row_len);
         match &recipe.method {
             Method::Small(view) => return Ok(view.clone()),
             Method::Transform(_) => return Err(Reason::Transform),
@@ -210,15 +219,16 @@ impl Planner<'_> {
             _ => {}
         }
         let expands = recipe.expands();
+        let cost = survey.cost.saturating_mul(count);
+        let is_short = (1..=SHORT).contains(&count) && (cost <= PLANNED || recipe.len() >= FEW);
         if recipe.reduction().is_some()
-            && !(1..=SHORT).contains(&count)
+            && !is_short
             && !((setting.reduces || self.writes_out(recipe)) && expands && count > 0)
         {
             return Err(Reason::Reduction);
         }
-        let cost = survey.cost.saturating_mul(count);
         if recipe.uses.load(Relaxed)
-            >= if cost < DEAR && !recipe.shrinks() || expands { MOST_USES } else { 1 }
+            >= if cost < DEAR && !recipe.shrinks || expands { MOST_USES } else { 1 }
         {
             return Err(Reason::Reused);
         }
@@ -250,7 +260,7 @@ impl Planner<'_> {
     ) -> Option<Graph> {
         let (planned, count) = (self.inline(&Vec::from_iter(parts), setting), recipe.shape[axis]);
         let device = Some(self.device.clone());
-        let mut along: Dims = smallvec![1; recipe.shape.len()];
+        let mut along: Dims = few![1; recipe.shape.len()];
         along[axis] = count;
         let (coordinate, mut start, mut whole) =
             (Node::coordinate(self.device, &along, axis), 0, None);
@@ -266,13 +276,13 @@ impl Planner<'_> {
                 Node::operation(dtype, device.clone(), shape_only(shape.clone()), func, args)
             };
             if let Some(earlier) = whole {
-                let bound = smallvec![coordinate.clone(), Node::scalar(start as u64)];
+                let bound = few![coordinate.clone(), Node::scalar(start as u64)];
                 let is_earlier = apply(DType::BOOL, &along, Func::Binary(BinaryOp::Less), bound);
                 part = apply(
                     recipe.dtype,
                     &recipe.shape,
                     Func::Select,
-                    smallvec![is_earlier, earlier, part],
+                    few![is_earlier, earlier, part],
                 );
             }
             (whole, start) = (Some(part), start + len);

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use crate::device::{Device, Storage};
 use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Method, Recipe, address};
+use crate::few::Few;
 use crate::layout::Layout;
 use crate::lower::Form;
 use crate::shape::Dims;
@@ -18,7 +18,7 @@ pub struct Task {
     pub shape: Dims,
     pub roots: Args,
     /// Where each output lies in its array.
-    pub places: SmallVec<[Layout; 1]>,
+    pub places: Few<Layout, 1>,
     pub form: Form,
     pub axes: Dims,
 }
@@ -68,7 +68,7 @@ pub struct Planner<'a> {
     /// The addresses of pending arrays that are taken to have been computed.
     pub done: Option<&'a FxHashSet<usize>>,
     /// The addresses of those that cannot be computed until the arrays that come first are.
-    pub blocked: SmallVec<[usize; 8]>,
+    pub blocked: Few<usize, 8>,
     /// The arrays to compute first, each after those that it reads.
     pub first: VecDeque<(Arc<Storage>, Reason)>,
     /// The pending arrays that the kernels compute for themselves.
@@ -80,7 +80,7 @@ impl<'a> Planner<'a> {
         Planner {
             device,
             done: None,
-            blocked: SmallVec::new(),
+            blocked: Few::new(),
             first: VecDeque::new(),
             inlined: Vec::new(),
         }

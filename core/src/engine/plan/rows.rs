@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::inline::Setting;
 use super::planner::{Planner, Task, enters};
@@ -13,6 +12,7 @@ use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::{Recipe, Survey};
 use crate::engine::reindex::reindex;
 use crate::engine::walk::{nodes, rewrite};
+use crate::few;
 use crate::layout::Layout;
 use crate::lower::Form;
 
@@ -36,7 +36,7 @@ struct Folds {
 impl Planner<'_> {
     /// The layout of a reduction's fold, if its rows suit one kernel.
     fn rows_of<'r>(&self, recipe: &'r Recipe) -> Option<&'r Layout> {
-        let ((fold, node, axes), len) = (recipe.reduction()?, recipe.row_len());
+        let ((fold, node, axes), len) = (recipe.reduction()?, recipe.row_len);
         let longer = || (0..node.shape().len()).filter(|&axis| node.shape()[axis] > 1);
         let longest = self.device.state.lone_group.map_or(CACHED_ROW, |group| group.elements);
         let is_shared_out = len <= LONE_ROW || recipe.len() >= self.device.info().compute_units;
@@ -127,8 +127,8 @@ impl Planner<'_> {
         let one_each = fold.layout.clone().unbroadcast();
         (one_each.squeezed().shape == place.squeezed().shape).then_some(())?;
         let root = reindex(root, &place.shape, &Layout::contiguous(&one_each.shape))?;
-        let places = smallvec![place.reshape(&one_each.shape)?];
-        let roots = smallvec![self.fused(&root, &fold.layout, 2)?];
+        let places = few![place.reshape(&one_each.shape)?];
+        let roots = few![self.fused(&root, &fold.layout, 2)?];
         Some(Task {
             shape: fold.shape().into(),
             roots,

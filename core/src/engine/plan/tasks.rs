@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
-
 use super::inline::Setting;
 use super::planner::{Planner, Task};
 use crate::device::Storage;
 use crate::engine::agenda;
 use crate::engine::graph::{Args, Graph, Node};
 use crate::engine::recipe::{Method, Recipe, address};
+use crate::few;
+use crate::few::Few;
 use crate::layout::Layout;
 use crate::lower::Form;
 use crate::shape::Dims;
@@ -17,11 +17,13 @@ use crate::shape::Dims;
 /// The most reductions that share a pass, and the most parts of a stack that one kernel stores.
 const MOST_OUTPUTS: usize = 8;
 
+type Arrays = Few<(Arc<Storage>, Arc<Recipe>), 4>;
+
 /// Pending arrays, and the tasks that fill them. Each task has an output in every array, or else
 /// there is one array.
 pub struct Work {
-    pub arrays: SmallVec<[(Arc<Storage>, Arc<Recipe>); 1]>,
-    pub tasks: SmallVec<[Task; 1]>,
+    pub arrays: Arrays,
+    pub tasks: Few<Task, 1>,
 }
 
 impl Planner<'_> {
@@ -34,7 +36,7 @@ impl Planner<'_> {
                 .or_else(|| self.after_product(root, shape))
                 .or_else(|| self.after_transforms(root, shape))
         {
-            return smallvec![root];
+            return few![root];
         }
         let may_fault = outputs <= 1 && !shape.contains(&0);
         self.inline(roots, Setting { reduces: form == Form::Reduce, may_fault })
@@ -47,20 +49,20 @@ impl Planner<'_> {
         root.is_lazy().then(reshaped).flatten().unwrap_or_else(|| {
             let (roots, shape) =
                 (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
-            Task { shape, roots, places: smallvec![place], form: Form::Map, axes: Dims::new() }
+            Task { shape, roots, places: few![place], form: Form::Map, axes: Dims::new() }
         })
     }
 
     /// Plans a pending array, and those that can share its pass.
     pub fn array(&mut self, storage: &Arc<Storage>, recipe: &Arc<Recipe>) -> Work {
         let (mut arrays, all) =
-            (smallvec![(storage.clone(), recipe.clone())], Layout::contiguous(&recipe.shape));
+            (few![(storage.clone(), recipe.clone())], Layout::contiguous(&recipe.shape));
         let tasks = match &recipe.method {
             Method::Map { stored: Some(graph), .. } => {
-                smallvec![self.map(graph, Layout::contiguous(graph.shape()))]
+                few![self.map(graph, Layout::contiguous(graph.shape()))]
             }
             Method::Map { graph, .. } | Method::Small(graph) | Method::Transform(graph) => {
-                smallvec![self.map(graph, all)]
+                few![self.map(graph, all)]
             }
             Method::Join { axis, parts } => self.join(all, *axis, parts),
             Method::Reduce { fold, axes } => {
@@ -68,13 +70,13 @@ impl Planner<'_> {
                 let chained = recipe.is_chained().then(|| self.once_a_row(&own(), &all)).flatten();
                 let chained = chained
                     .or_else(|| self.writes_out(recipe).then(|| self.written_out(&own()))?);
-                smallvec![chained.unwrap_or_else(|| {
+                few![chained.unwrap_or_else(|| {
                     self.add_siblings(&mut arrays);
-                    let folds = SmallVec::<[_; 4]>::from_iter(
+                    let folds = Few::<_, 4>::from_iter(
                         arrays.iter().filter_map(|it| Some(it.1.reduction()?.1)),
                     );
                     let roots = self.roots(&folds, fold.shape(), Form::Reduce, folds.len());
-                    let places = smallvec![fold.layout.clone().unbroadcast(); folds.len()];
+                    let places = few![fold.layout.clone().unbroadcast(); folds.len()];
                     Task {
                         shape: fold.shape().into(),
                         roots,
@@ -93,7 +95,7 @@ impl Planner<'_> {
     fn written_out(&mut self, array: &Graph) -> Option<Task> {
         self.attempt(|planner| {
             let roots = planner.inline(&[array], Setting { reduces: false, may_fault: true });
-            let (shape, places) = (array.shape().into(), smallvec![array.layout.clone()]);
+            let (shape, places) = (array.shape().into(), few![array.layout.clone()]);
             (!roots[0].has_memory_of(array)).then_some(Task {
                 shape,
                 roots,
@@ -105,14 +107,14 @@ impl Planner<'_> {
     }
 
     /// Adds the pending reductions of the same rows that read some of the same memory.
-    fn add_siblings(&self, group: &mut SmallVec<[(Arc<Storage>, Arc<Recipe>); 1]>) {
+    fn add_siblings(&self, group: &mut Arrays) {
         // A launch has one status for all its outputs.
         fn rows(recipe: &Recipe) -> Option<(&[usize], &[usize])> {
             let (fold, node, axes) = recipe.reduction()?;
             (fold.can_share() && !recipe.survey.is_in_doubt).then_some((node.shape(), axes))
         }
         let first = group[0].1.clone();
-        let (Some(own), mut ages) = (rows(&first), Vec::new()) else { return };
+        let (Some(own), mut ages) = (rows(&first), Few::<_, 8>::new()) else { return };
         for agenda::Waiting { storage, recipe, .. } in agenda::waiting(0) {
             ages.push(address(&storage));
             let is_apart = |(other, theirs): &(Arc<Storage>, Arc<Recipe>)| {
@@ -141,7 +143,7 @@ impl Planner<'_> {
     }
 
     /// One task for each part, or for several that are interleaved, which then fill whole cache lines.
-    fn join(&mut self, all: Layout, axis: usize, parts: &[Graph]) -> SmallVec<[Task; 1]> {
+    fn join(&mut self, all: Layout, axis: usize, parts: &[Graph]) -> Few<Task, 1> {
         let (mut places, mut start) = (Vec::new(), 0);
         for part in parts {
             let is_stacked = part.shape().len() < all.shape.len();

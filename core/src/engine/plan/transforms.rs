@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::inline::Setting;
 use super::planner::{Planner, Task, enters};
 use crate::device::Passes;
@@ -12,6 +10,7 @@ use crate::engine::graph::{Args, Graph, Kind, Node};
 use crate::engine::recipe::Recipe;
 use crate::engine::reindex::reindex;
 use crate::engine::walk::{nodes, rewrite};
+use crate::few;
 use crate::ir::MOST_TRANSFORMS;
 use crate::layout::Layout;
 use crate::lower::Form;
@@ -114,8 +113,8 @@ impl Planner<'_> {
         root.awaits.has(Passes::TRANSFORM).then_some(())?;
         let (root, shape) =
             self.in_shape_of_transform(root, &place.shape).filter(|it| it.1 != place.shape)?;
-        let places = smallvec![place.reshape(&shape)?];
-        let roots = smallvec![self.after_transforms(&root, &shape)?];
+        let places = few![place.reshape(&shape)?];
+        let roots = few![self.after_transforms(&root, &shape)?];
         Some(Task { shape, roots, places, form: Form::Map, axes: Dims::new() })
     }
 }

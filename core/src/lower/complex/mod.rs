@@ -14,16 +14,16 @@ mod power;
 mod range;
 
 use number::Z;
-use smallvec::smallvec;
 
 use super::Fields;
+use crate::few;
 use crate::ir::{BinaryOp, UnaryOp, Val};
 
 pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
     use UnaryOp::*;
     let z = Z::widened(z);
     let result = match op {
-        Abs => return smallvec![z.re.hypot(z.im)],
+        Abs => return few![z.re.hypot(z.im)],
         Neg | Round | RoundTiesEven => z.map(|part| part.unary(op)),
         Sqrt => power::sqrt(z),
         Exp => exponential::exp(z),
@@ -51,16 +51,16 @@ pub(super) fn unary<'b>(op: UnaryOp, z: &Fields<'b>) -> Fields<'b> {
 pub(super) fn binary<'b>(op: BinaryOp, left: &Fields<'b>, right: &Fields<'b>) -> Fields<'b> {
     use BinaryOp::*;
     match (op, &left[..], &right[..]) {
-        (Add | Sub, &[a, b], &[c, d]) => smallvec![a.binary(op, c), b.binary(op, d)],
-        (Add | Sub, &[a, b], &[c]) => smallvec![a.binary(op, c), b],
-        (Add, &[a], &[c, d]) => smallvec![a + c, d],
-        (Sub, &[a], &[c, d]) => smallvec![a - c, -d],
-        (Mul | Div, &[a, b], &[c]) => smallvec![a.binary(op, c), b.binary(op, c)],
+        (Add | Sub, &[a, b], &[c, d]) => few![a.binary(op, c), b.binary(op, d)],
+        (Add | Sub, &[a, b], &[c]) => few![a.binary(op, c), b],
+        (Add, &[a], &[c, d]) => few![a + c, d],
+        (Sub, &[a], &[c, d]) => few![a - c, -d],
+        (Mul | Div, &[a, b], &[c]) => few![a.binary(op, c), b.binary(op, c)],
         (Mul, _, &[c, d]) => arithmetic::multiply(left, Z::new(c, d)).fields(),
         (Div, _, &[c, d]) => arithmetic::divide(left, Z::new(c, d)).fields(),
         (Pow, ..) => power::pow(Z::widened(left), right).fields(),
-        (Equal, &[a, b], &[c, d]) => smallvec![a.eq(c) & b.eq(d)],
-        (NotEqual, &[a, b], &[c, d]) => smallvec![a.ne(c) | b.ne(d)],
+        (Equal, &[a, b], &[c, d]) => few![a.eq(c) & b.eq(d)],
+        (NotEqual, &[a, b], &[c, d]) => few![a.ne(c) | b.ne(d)],
         _ => unreachable!("{} takes no complex number", op.name()),
     }
 }

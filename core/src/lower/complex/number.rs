@@ -1,7 +1,6 @@
 //! A complex number as two values of the IR.
 
-use smallvec::smallvec;
-
+use crate::few;
 use crate::ir::Val;
 use crate::lower::Fields;
 
@@ -42,6 +41,6 @@ impl<'b> Z<'b> {
     }
 
     pub fn fields(self) -> Fields<'b> {
-        smallvec![self.re, self.im]
+        few![self.re, self.im]
     }
 }

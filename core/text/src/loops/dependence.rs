@@ -3,8 +3,8 @@
 //! Sizes are left open, so a proof holds for all of them. A subscript that is not affine may be
 //! anything.
 
+use clarray_core::few::Few;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::affine::{Affine, Symbol};
 use super::nest::{Access, Assign, Loop, Nest, Node, Site, Subscript, Update, bounds_of};
@@ -33,7 +33,7 @@ struct Touch<'n> {
 }
 
 /// The constant part of each subscript.
-type Offsets = SmallVec<[i128; 3]>;
+type Offsets = Few<i128, 3>;
 
 /// One access that writes, and one to the same array that may be the same.
 struct Pair<'r, 'n> {

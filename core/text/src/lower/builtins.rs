@@ -3,10 +3,10 @@
 use std::f64::consts::PI;
 
 use clarray_core::dtype::{Literal, Precision, Prim};
+use clarray_core::few;
 use clarray_core::ir::{BinaryOp, Op, UnaryOp, Val};
 use clarray_core::lower::formulas::{ILOGB, LDEXP, LOGB, NEXTAFTER};
 use clarray_core::lower::{Fields, Formula, special};
-use smallvec::smallvec;
 
 use super::Lowerer;
 use super::object::{Note, Object, whole};
@@ -115,7 +115,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn formula(&self, formula: &Formula, args: &[Val<'a>]) -> Val<'a> {
-        (formula.lower)(&args.iter().map(|&arg| smallvec![arg]).collect::<Vec<Fields<'a>>>())[0]
+        (formula.lower)(&args.iter().map(|&arg| few![arg]).collect::<Vec<Fields<'a>>>())[0]
     }
 
     pub(super) fn builtin(&self, name: Span<'a>, args: &[Object<'a>]) -> Result<Object<'a>> {

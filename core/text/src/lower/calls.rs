@@ -1,9 +1,9 @@
 //! Calls: of the preamble's functions, which are inlined, and of built-ins that take pointers.
 
 use clarray_core::dtype::{Literal, Prim};
+use clarray_core::few;
 use clarray_core::lower::formulas::{EXPONENT, FRACT, MANTISSA};
 use clarray_core::lower::special::HANKEL;
-use smallvec::smallvec;
 
 use super::builtins::conversion;
 use super::expressions::Term;
@@ -133,7 +133,7 @@ impl<'a> Lowerer<'a> {
         for (order, arg) in args[1..3].iter().enumerate() {
             let is_first = self.builder.literal(Literal::of(Prim::Bool, order as f64));
             let (place, fields) =
-                (self.pointee(arg)?, (HANKEL.lower)(&[smallvec![is_first], z.fields.clone()]));
+                (self.pointee(arg)?, (HANKEL.lower)(&[few![is_first], z.fields.clone()]));
             self.store(&place, Object::new(z.ty.clone(), fields), arg.span)?;
         }
         Ok(self.zero(&Type::Void))

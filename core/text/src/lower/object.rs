@@ -1,9 +1,9 @@
 //! The value of an expression of C, and what is known of it before the kernel runs.
 
 use clarray_core::dtype::{Literal, Prim};
+use clarray_core::few;
 use clarray_core::ir::{BinaryOp, Val};
 use clarray_core::lower::Fields;
-use smallvec::smallvec;
 
 use super::scaled::{Scaled, fits_f32};
 use crate::mistake::Result;
@@ -48,7 +48,7 @@ impl Note {
 
 impl<'a> From<Val<'a>> for Object<'a> {
     fn from(value: Val<'a>) -> Object<'a> {
-        Object::new(Type::Prim(value.ty()), smallvec![value])
+        Object::new(Type::Prim(value.ty()), few![value])
     }
 }
 

@@ -1,9 +1,9 @@
 //! C's conversions and operators.
 
 use clarray_core::dtype::{DType, Literal, Prim};
+use clarray_core::few;
 use clarray_core::ir::{BinaryOp, UnaryOp, Val};
 use clarray_core::lower::{Fields, Func, apply};
-use smallvec::smallvec;
 
 use super::Lowerer;
 use super::object::{Note, Object, whole};
@@ -67,12 +67,12 @@ impl<'a> Lowerer<'a> {
                 Note::Index if matches!(prim, Prim::I64 | Prim::U64) => {
                     return Ok(Object { note: Note::Index, ..value.to(prim).into() });
                 }
-                _ => smallvec![value.to(prim)],
+                _ => few![value.to(prim)],
             },
             (Type::Prim(_), &Type::Complex(prim)) => {
-                smallvec![value.to(prim), value.to(prim).constant(0.0)]
+                few![value.to(prim), value.to(prim).constant(0.0)]
             }
-            (Type::Prim(_), &Type::Vector(prim, len)) => smallvec![value.to(prim); len],
+            (Type::Prim(_), &Type::Vector(prim, len)) => few![value.to(prim); len],
             // Older PyOpenCL has complex numbers as vectors.
             (&Type::Complex(from), &Type::Vector(to, 2)) if from == to => value.fields,
             (Type::Complex(_) | Type::Vector(Prim::F32 | Prim::F64, 2), &Type::Complex(prim)) => {

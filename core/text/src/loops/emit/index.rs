@@ -2,9 +2,9 @@
 //! neighbouring instances and unrolled iterations share the rest.
 
 use clarray_core::dtype::{Literal, Prim};
+use clarray_core::few;
 use clarray_core::ir::Val;
 use clarray_core::lower::formulas::FLOOR_DIVIDE;
-use smallvec::smallvec;
 
 use super::state::{Emitter, Instance, Int, both};
 use crate::loops::affine::{Affine, Symbol};
@@ -110,10 +110,10 @@ impl<'a> Emitter<'a> {
                 match divisor.count_ones() {
                     1 if divisor == 1 => rest,
                     1 => rest >> f64::from(divisor.ilog2()),
-                    _ => (FLOOR_DIVIDE.lower)(&[
-                        smallvec![rest],
-                        smallvec![self.constant(Prim::I64, divisor)],
-                    ])[0],
+                    _ => {
+                        (FLOOR_DIVIDE.lower)(&[few![rest], few![self.constant(Prim::I64, divisor)]])
+                            [0]
+                    }
                 }
             });
             limits.reduce(|a, b| a.min(b)).expect("the plan has checked that a loop has both sides")

@@ -2,9 +2,9 @@
 
 use clarray_core::dtype::{DType, Literal, Prim};
 use clarray_core::engine::Indexer;
+use clarray_core::few;
 use clarray_core::ir::{BinaryOp, Fault, Val};
 use clarray_core::lower::{Fields, Func, apply};
-use smallvec::smallvec;
 
 use super::state::{Emitter, Instance, Need, Temporary, both};
 use super::types::compute;
@@ -56,7 +56,7 @@ impl<'a> Emitter<'a> {
             terms.push(match (compute(&self.calculator, self.sources, term, &terms), &term.0) {
                 (Some(number), _) => number?,
                 (None, Term::Index(index)) => {
-                    Number::new(DType::Prim(Prim::I64), smallvec![self.long(index, instance)])
+                    Number::new(DType::Prim(Prim::I64), few![self.long(index, instance)])
                 }
                 (None, &Term::Scalar(symbol)) => self.scalar(symbol),
                 (None, Term::Read(access)) => Number::new(
