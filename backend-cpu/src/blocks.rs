@@ -163,7 +163,7 @@ pub fn divide(index: usize, len: usize) -> (usize, usize) {
 }
 
 /// How many pieces of `each` cover `len`, with the same saving.
-fn pieces(len: usize, each: usize) -> usize {
+pub fn pieces(len: usize, each: usize) -> usize {
     if len <= each { len.min(1) } else { len.div_ceil(each) }
 }
 

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
+use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::KernelIr;
 
-use crate::blocks::{Block, Blocks, Movement, is_in_place};
+use crate::blocks::{Block, Blocks, Movement, is_in_place, pieces};
 use crate::bypass::Bypass;
 use crate::compile::{Output, Routine};
 use crate::machine::{Machine, Spread, Write, file_for};
-use crate::memory::LINE;
+use crate::memory::{LINE, address};
 use crate::registers::LANES;
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{TASK_COST, run_tasks, share_of};
@@ -23,12 +24,45 @@ pub struct Map {
     body: Routine,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
+    /// Whether each stream can be used where it lies, if its elements are side by side.
+    is_plain: bool,
 }
 
 impl Map {
     pub fn new(kernel: &KernelIr) -> Map {
         let (inputs, outputs) = (ports(kernel, false), ports(kernel, true));
-        Map { body: Routine::new(kernel, &kernel.body), inputs, outputs }
+        let body = Routine::new(kernel, &kernel.body);
+        let is_plain = inputs.iter().chain(&outputs).all(Port::is_whole_element);
+        Map { body, inputs, outputs, is_plain }
+    }
+
+    /// The first stream that is written.
+    fn first_output(&self, launch: &Launch<'_>) -> usize {
+        self.outputs.first().map_or(launch.streams.len(), |port| port.stream)
+    }
+
+    /// Whether a launch is one block with nothing to gather, as most small ones are.
+    fn is_one_plain_block(&self, launch: &Launch<'_>) -> bool {
+        let geometry = launch.geometry;
+        self.is_plain
+            && matches!(*geometry.dims(), [len] if len <= self.body.lanes)
+            && (0..geometry.streams()).all(|stream| geometry.stride(stream, 0) == 1)
+            && !is_in_place(launch, self.first_output(launch))
+    }
+
+    unsafe fn run_plain_block(&self, launch: &Launch<'_>) {
+        let start = |port: &Port| {
+            let bytes = launch.geometry.offset(port.stream) * port.ty.size() as isize;
+            address(launch.streams[port.stream].expect("it is no position")).wrapping_offset(bytes)
+        };
+        let (len, places) =
+            (launch.geometry.dims()[0], Few::<_, 4>::from_iter(self.outputs.iter().map(start)));
+        let mut file = file_for(&[&self.body], 0, len);
+        // SAFETY: the launch is valid, and no output is an input.
+        unsafe {
+            let mut machine = Machine::new(&self.body, launch, &mut file, len);
+            machine.call(self.inputs.iter().map(start), &places, len);
+        }
     }
 
     /// The streams that take a cache line for each element, as a column of a matrix does.
@@ -61,7 +95,7 @@ impl Map {
                     || can_spread && is_wide && matches!(movement.stride * port.scale, 0 | 1))
         };
         height > 1
-            && (LANES / 32..=self.body.lanes() / 2).contains(&width)
+            && (LANES / 32..=self.body.lanes / 2).contains(&width)
             && self.inputs.iter().enumerate().all(is_found)
     }
 
@@ -99,10 +133,37 @@ impl Map {
         geometry.rank() > 1 && self.inputs.iter().any(is_it)
     }
 
+    /// The blocks of a launch, and how many of them make a task.
+    fn divide(&self, geometry: &Geometry) -> (Blocks, usize) {
+        let (lanes, is_long) = (self.body.lanes, geometry.size(geometry.kept()) > LANES);
+        let scattered = if is_long { self.scattered(geometry) } else { 0 };
+        let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
+            Blocks::tiles(geometry, lanes)
+        } else if scattered > 0 {
+            Blocks::runs(geometry, geometry.kept(), lanes.min(LANES))
+        } else if self.suits_bands(geometry) {
+            Blocks::bands(geometry, lanes)
+        } else {
+            Blocks::runs(geometry, geometry.kept(), lanes)
+        };
+        if blocks.count == 1 {
+            return (blocks, 1);
+        }
+        let gathers_one_row = self.gathers_one_row(geometry);
+        let least = match (self.body.has_loop, self.body.walks_tables) {
+            (false, _) if gathers_one_row => 32,
+            _ if scattered > 0 => 1,
+            (true, _) => 1,
+            (_, true) => 16,
+            _ => 4,
+        };
+        let share = TASK_COST / (blocks.lanes() * (self.body.cost + MISS * scattered));
+        (if gathers_one_row { blocks.by_columns() } else { blocks }, share.max(least))
+    }
+
     unsafe fn run(&self, launch: &Launch<'_>, blocks: &Blocks, range: Range<usize>) {
-        let input_streams = self.outputs.first().map_or(launch.streams.len(), |port| port.stream);
         // A loop's result may not overlap its operands, so in place only a last chain writes directly.
-        let in_place = is_in_place(launch, input_streams);
+        let in_place = is_in_place(launch, self.first_output(launch));
         let bytes = self.outputs.iter().map(|port| port.ty.size()).sum::<usize>();
         let bypass =
             Bypass::for_outputs(bytes * blocks.count * blocks.lanes()).filter(|_| !in_place);
@@ -154,33 +215,13 @@ impl Kernel for Map {
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<Progress> {
-        let geometry = launch.geometry;
-        let is_long = geometry.size(geometry.kept()) > LANES;
-        let scattered = if is_long { self.scattered(geometry) } else { 0 };
-        let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
-            Blocks::tiles(geometry, self.body.lanes())
-        } else if scattered == 0 && self.suits_bands(geometry) {
-            Blocks::bands(geometry, self.body.lanes())
-        } else {
-            let most = if scattered > 0 { LANES } else { usize::MAX };
-            Blocks::runs(geometry, geometry.kept(), self.body.lanes().min(most))
-        };
-        if blocks.count == 1 {
+        if self.is_one_plain_block(launch) {
             // SAFETY: passed on to the caller.
-            unsafe { self.run(launch, &blocks, 0..1) };
+            unsafe { self.run_plain_block(launch) };
             return Ok(Progress::Done);
         }
-        let gathers_one_row = self.gathers_one_row(geometry);
-        let blocks = if gathers_one_row { blocks.by_columns() } else { blocks };
-        let least = match (self.body.has_loop, self.body.walks_tables) {
-            (false, _) if gathers_one_row => 32,
-            _ if scattered > 0 => 1,
-            (true, _) => 1,
-            (_, true) => 16,
-            _ => 4,
-        };
-        let share = (TASK_COST / (blocks.lanes() * (self.body.cost + MISS * scattered))).max(least);
-        run_tasks(blocks.count.div_ceil(share), &|task| {
+        let (blocks, share) = self.divide(launch.geometry);
+        run_tasks(pieces(blocks.count, share), &|task| {
             // SAFETY: passed on to the caller. Each task has blocks of its own.
             unsafe { self.run(launch, &blocks, share_of(task, share, blocks.count)) }
         });

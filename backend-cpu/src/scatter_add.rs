@@ -93,7 +93,7 @@ impl ScatterAdd {
         combine: impl Fn(T, T) -> T + Copy + Sync,
     ) -> Result<()> {
         let geometry = launch.geometry;
-        let blocks = &Blocks::runs(geometry, geometry.kept(), self.body.lanes());
+        let blocks = &Blocks::runs(geometry, geometry.kept(), self.body.lanes);
         let (size, (table, sums)) = (geometry.size(geometry.kept()), launch.tables[0]);
         // SAFETY: the launch has the sole use of the table, which the body does not read.
         let table = unsafe { std::slice::from_raw_parts_mut(address(table).cast::<T>(), sums) };

@@ -20,7 +20,7 @@ const CRATES: [&str; 7] =
     [".", "core", "core/array", "core/derive", "core/text", "backend-cpu", "backend-opencl"];
 
 /// The modules of core. Each may name only those before it.
-const CORE: [&str; 14] = [
+const CORE: [&str; 15] = [
     "order", "few", "error", "shape", "layout", "geometry", "dtype", "ir", "math", "dense",
     "fourier", "lower", "backend", "device", "engine",
 ];

@@ -30,8 +30,8 @@ pub struct Routine {
     pub can_spread: Vec<bool>,
     /// Roughly the time of an element, in cheap operations.
     pub cost: usize,
-    /// Whether each result is one that a step can write anywhere.
-    pub computes_every_result: bool,
+    /// The length of a block.
+    pub lanes: usize,
     pub has_scopes: bool,
     pub has_loop: bool,
     /// Whether it reads tables in a loop or several times, and so gains from values that need no lanes.
@@ -66,7 +66,10 @@ impl Routine {
             let varies = !inst.op.is_pure() || matches!(inst.op, Op::Arg(_));
             invariant[at] = !varies && inst.args.iter().all(|arg| invariant[arg.0]);
         }
-        let mut steps = select::steps(kernel, function, &invariant);
+        let mut uses = vec![0; code.len()];
+        let all = code.iter().flat_map(|inst| &inst.args).chain(&function.results);
+        all.for_each(|value| uses[value.0] += 1);
+        let mut steps = select::steps(kernel, function, &invariant, &uses);
         let can_spread = chains::link(function, &mut steps, &invariant);
         let (homes, first_strip) = allocate::registers(function, &mut steps, &invariant);
         let strips = steps.iter().flatten().filter_map(|step| Some(step.chain()?.strips)).max();
@@ -83,10 +86,7 @@ impl Routine {
             results: Vec::new(),
             can_spread,
             cost: 1,
-            computes_every_result: function
-                .results
-                .iter()
-                .all(|result| steps[result.0].is_some() && !invariant[result.0]),
+            lanes: 0,
             has_scopes: function.has(|op| op == Op::End),
             has_loop: function.has_loop(),
             walks_tables: function
@@ -98,7 +98,7 @@ impl Routine {
         };
         let is_straight = !routine.has_scopes && !routine.walks_tables;
         routine.can_spread.iter_mut().for_each(|can| *can &= is_straight);
-        routine.results = outputs(function, &steps, &invariant, is_straight);
+        routine.results = outputs(function, &steps, &invariant, &uses, is_straight);
         function.results.iter().for_each(|result| routine.can_spread[result.0] = false);
         // So far a jump holds the number of an instruction, which must become that of a step.
         let mut numbers = Vec::with_capacity(code.len());
@@ -128,12 +128,19 @@ impl Routine {
                 *to = numbers[*to];
             }
         }
+        routine.lanes = routine.best_lanes();
         routine
     }
 
-    /// The length of a block. Memory idles between blocks, so a routine that does little but
+    /// Whether each result is one that a step can write anywhere.
+    pub fn computes_every_result(&self) -> bool {
+        let is_movable = |slot| self.results.iter().any(|it| it.slot == slot && it.movable);
+        self.results.iter().all(|result| is_movable(result.slot))
+    }
+
+    /// Memory idles between blocks, so a routine that does little but
     /// wait for it takes long ones. In a loop, every lane waits for the slowest of its block.
-    pub fn lanes(&self) -> usize {
+    fn best_lanes(&self) -> usize {
         match self.cost {
             _ if self.has_loop && !self.walks_tables => LANES / 2,
             ..=4 => MOST_LANES,
@@ -153,11 +160,9 @@ fn outputs(
     function: &Function,
     steps: &[Option<Step>],
     invariant: &[bool],
+    uses: &[usize],
     is_straight: bool,
 ) -> Vec<Output> {
-    let mut uses = vec![0; steps.len()];
-    let all = function.code.iter().flat_map(|inst| &inst.args).chain(&function.results);
-    all.for_each(|value| uses[value.0] += 1);
     let last = steps.iter().rposition(Option::is_some);
     let output = |(number, &result): (usize, &Value)| {
         let (slot, ty) = (result.0, function.ty(result));

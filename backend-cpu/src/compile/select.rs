@@ -7,21 +7,23 @@ use crate::ops;
 use crate::tables::Column;
 
 /// A step for each instruction that needs one. Jumps name instructions.
-pub fn steps(kernel: &KernelIr, function: &Function, invariant: &[bool]) -> Vec<Option<Step>> {
+pub fn steps(
+    kernel: &KernelIr,
+    function: &Function,
+    invariant: &[bool],
+    uses: &[usize],
+) -> Vec<Option<Step>> {
     let (code, scopes) = (&function.code, function.scopes());
     // For an opening or an `Else`, where its branch ends. For an opening, also its depth.
     let (mut ends, mut depths) = (vec![0; code.len()], vec![0; code.len()]);
     let mut branches = Vec::new();
-    let mut uses = vec![0; code.len()];
     for (at, inst) in code.iter().enumerate() {
         if let Some(branch) = branches.pop_if(|_| matches!(inst.op, Op::Else | Op::End)) {
             ends[branch] = at;
         }
         depths[at] = branches.len();
         branches.extend(matches!(inst.op, Op::Open(_) | Op::Else).then_some(at));
-        inst.args.iter().for_each(|arg| uses[arg.0] += 1);
     }
-    function.results.iter().for_each(|result| uses[result.0] += 1);
 
     let step = |at: usize| {
         let inst = &code[at];

@@ -77,7 +77,7 @@ pub use moments::moments_of_rows;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::random;
 pub use statistics::statistic;
-pub use tree::{Factors, ROWS, Rows, add_products, add_rows, sum_rows};
+pub use tree::{Factors, ROWS, Rows, add_products, add_rows, rows_abreast, sum_rows};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     if ty.is_float() { float::unary(op, ty) } else { integer::unary(op, ty) }

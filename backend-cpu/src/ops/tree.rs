@@ -115,6 +115,11 @@ pub fn sum<T: Part>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
     }
 }
 
+/// How many of some rows are worth summing side by side.
+pub fn rows_abreast(count: usize) -> usize {
+    if 2 * (count % ROWS) < ROWS { count / ROWS * ROWS } else { count }
+}
+
 /// Sums each of [`ROWS`] rows of `len` floats, or of their products with other rows. A lane of a vector stands for
 /// each, and a core reads several runs of memory at once faster than one.
 ///
@@ -148,17 +153,31 @@ unsafe fn sum_abreast<V: Vector>(
             };
             // The nodes that wait for a sibling.
             let (mut stack, mut height) = ([MaybeUninit::<V>::uninit(); usize::BITS as usize], 0);
-            for number in 0..len / width {
-                let mut node = nodes::<V>(
-                    #[inline(always)]
-                    |row| run(row, number * width),
-                );
+            let mut push = |mut node: V, number: usize| {
                 for _ in 0..number.trailing_ones() {
                     height -= 1;
                     node = stack.get_unchecked(height).assume_init() + node;
                 }
                 stack.get_unchecked_mut(height).write(node);
                 height += 1;
+            };
+            // Rows may share a set of the cache, so each is read several whole lines at a time.
+            let (squares, mut square) = (len / (width * width), [V::splat(zero); WIDEST]);
+            for number in 0..squares {
+                for (row, node) in square[..width].iter_mut().enumerate() {
+                    *node = nodes::<V>(
+                        #[inline(always)]
+                        |at| run(row, (number * width + at) * width),
+                    );
+                }
+                push(V::sums(square), number);
+            }
+            for number in 0..len / width % width {
+                let node = nodes::<V>(
+                    #[inline(always)]
+                    |row| run(row, (squares * width + number) * width),
+                );
+                push(node, number);
             }
             // Adding a negative zero changes nothing, so it stands for the leaves that are missing.
             let mut root = V::splat(zero);

@@ -7,6 +7,7 @@ use clarray_core::unrolled;
 use super::lanes::Plan;
 use super::routines::Product;
 use crate::blocks::Block;
+use crate::memory::LINE;
 use crate::ops::with_type;
 use crate::runner::Runner;
 use crate::simd::{prefetch, vectorised};
@@ -15,6 +16,9 @@ use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
 /// The terms that are added to a run of sums at once.
 const TOGETHER: usize = 4;
+
+/// The most sums that grow side by side, each of which waits for its last term.
+const CHAINS: usize = 16;
 
 /// The factors of some outputs, which lie `steps` apart from output to output and from term to term. One
 /// of those is 1.
@@ -101,29 +105,40 @@ impl<T: Part> Matrix<T> {
     /// For terms that do. Squares of them are turned, so that each lane of a vector has one chain.
     #[inline(always)]
     unsafe fn add_chains<V: Vector<Part = T>>(self, factors: &[T], sums: *mut T, count: usize) {
-        let whole = factors.len() / V::WIDTH;
-        for first in (0..count.div_ceil(WIDEST)).map(|number| number * WIDEST) {
-            let rows: [_; WIDEST] =
+        let (line, chains) = (LINE / size_of::<T>(), WIDEST.max(2 * V::WIDTH));
+        let whole = factors.len() / V::WIDTH * V::WIDTH;
+        // Rows may share a set of the cache. So each is read a whole line at a time, and those after the
+        // first few lag behind.
+        let lag = if chains > WIDEST && whole >= 64 * line { 8 * line } else { 0 };
+        for first in (0..count.div_ceil(chains)).map(|number| number * chains) {
+            let rows: [_; CHAINS] =
                 std::array::from_fn(|more| self.at((first + more).min(count - 1), 0));
-            let mut own = [T::zero(); WIDEST];
-            fetch_ahead(rows[0], self.steps[0], WIDEST);
+            let mut own = [T::zero(); CHAINS];
+            fetch_ahead(rows[0], self.steps[0], chains);
             // SAFETY: passed on to the caller.
             unsafe {
-                for term in (0..whole).map(|number| number * V::WIDTH) {
-                    unrolled!(AT in [0 1 2 3 4 5 6 7] < WIDEST / V::WIDTH => {
-                        let row = |row: usize| rows[AT * V::WIDTH + row].add(term).cast::<V>();
-                        let mut square = [row(0).read_unaligned(); WIDEST];
-                        unrolled!(ROW in [1 2 3 4 5 6 7] < V::WIDTH => square[ROW] = row(ROW).read_unaligned());
-                        let (square, place) = (V::transposed(square), own.as_mut_ptr().cast::<V>().add(AT));
+                for lead in (0..(whole + lag).div_ceil(line)).map(|number| number * line) {
+                    for at in 0..chains / V::WIDTH {
+                        let start = lead.wrapping_sub(at * lag);
+                        let place = own.as_mut_ptr().cast::<V>().add(at);
                         let mut sum = place.read_unaligned();
-                        unrolled!(K in [0 1 2 3 4 5 6 7] < V::WIDTH => {
-                            sum = square[K].mad(V::splat(*factors.get_unchecked(term + K)), sum)
-                        });
+                        let terms = (0..line / V::WIDTH).map(|number| start + number * V::WIDTH);
+                        for term in terms.take_while(|&term| term < whole) {
+                            let row = |row: usize| {
+                                rows.get_unchecked(at * V::WIDTH + row).add(term).cast::<V>()
+                            };
+                            let mut square = [row(0).read_unaligned(); WIDEST];
+                            unrolled!(ROW in [1 2 3 4 5 6 7] < V::WIDTH => square[ROW] = row(ROW).read_unaligned());
+                            let square = V::transposed(square);
+                            unrolled!(K in [0 1 2 3 4 5 6 7] < V::WIDTH => {
+                                sum = square[K].mad(V::splat(*factors.get_unchecked(term + K)), sum)
+                            });
+                        }
                         place.write_unaligned(sum);
-                    });
+                    }
                 }
-                for (row, mut sum) in (first..count).zip(own) {
-                    for (term, &factor) in factors.iter().enumerate().skip(whole * V::WIDTH) {
+                for (row, mut sum) in (first..count.min(first + chains)).zip(own) {
+                    for (term, &factor) in factors.iter().enumerate().skip(whole) {
                         sum = self.at(row, term).read().mul_add(factor, sum);
                     }
                     sums.add(row).write(sum);

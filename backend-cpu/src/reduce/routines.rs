@@ -125,7 +125,7 @@ impl Reduce {
     }
 
     pub fn lanes(&self) -> usize {
-        self.body.lanes().min(self.combine.lanes())
+        self.body.lanes.min(self.combine.lanes)
     }
 
     /// The elements of one task of a launch. If there are few, it is those that are worth a task.

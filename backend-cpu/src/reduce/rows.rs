@@ -18,6 +18,9 @@ use crate::tasks::{run_tasks, share_of};
 /// The most blocks in one part of a row.
 const PART: usize = 32;
 
+/// The tasks of a thread that are enough to even out its share.
+const TASKS: usize = 32;
+
 /// The blocks in one part of a row, which are a power of two.
 fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
     match reduce.task_len(geometry) {
@@ -41,8 +44,12 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let interleaved = geometry.kept().contains(&geometry.fast());
     let share = if interleaved {
         rows
+    } else if parts > 1 || rows == 1 {
+        1
     } else {
-        (reduce.task_len(geometry) / len.max(1)).clamp(1, LANES).min(rows)
+        // A task takes about a microsecond to start.
+        let few = rows / (TASKS * rayon::current_num_threads()) / ROWS * ROWS;
+        (reduce.task_len(geometry) / len.max(1)).max(few).clamp(1, LANES).min(rows)
     };
     // Short rows share a block.
     let band = match reduce.lanes().checked_div(len) {
@@ -112,8 +119,9 @@ unsafe fn sum_abreast(
 ) -> Option<usize> {
     let &[(_, Native::Sum(terms, factors))] = reduce.native.as_deref()? else { return None };
     let geometry = walker.launch.geometry;
-    let (count, len) = (rows.len().min(ROWS), geometry.size(geometry.reduced()));
-    (len > 0 && 2 * count > ROWS).then_some(())?;
+    let count = ops::rows_abreast(rows.len().min(ROWS));
+    let len = geometry.size(geometry.reduced());
+    (len > 0 && count > 0).then_some(())?;
     let mut starts = [[std::ptr::null(); ROWS]; 2];
     for row in 0..ROWS {
         walker.seek(geometry.kept(), rows.start + row.min(count - 1));

@@ -73,7 +73,7 @@ impl<'a> Worker<'a> {
         let routines = [&reduce.neutral, body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
         let mut file = file_for(&routines, (4 + sets) * fields + body.results.len(), lanes);
-        let joined = Some(file.take(body.results.len())).filter(|_| body.computes_every_result);
+        let joined = Some(file.take(body.results.len())).filter(|_| body.computes_every_result());
         let spare = [(); 4].map(|()| take_lanes(&mut file, fields));
         // SAFETY: passed on to the caller. The worker keeps the file.
         unsafe {
@@ -198,20 +198,8 @@ impl<'a> Worker<'a> {
     /// The same for all of them, as `count` rows of `len`, into a lane for each.
     pub unsafe fn fold_item_rows(&mut self, all: &Lanes, [count, len]: [usize; 2], to: &Lanes) {
         let Reduce { adds_floats, direct, fields, .. } = self.reduce;
-        let abreast = match count % ROWS {
-            _ if !adds_floats
-                || direct.as_ref().is_some_and(|it| it.folds.len() < fields.len()) =>
-            {
-                0
-            }
-            rest => {
-                if 2 * rest < ROWS {
-                    count - rest
-                } else {
-                    count
-                }
-            }
-        };
+        let has_sums = direct.as_ref().is_none_or(|it| it.folds.len() == fields.len());
+        let abreast = if *adds_floats && has_sums { ops::rows_abreast(count) } else { 0 };
         // SAFETY: see `new`.
         unsafe {
             for (field, &ty) in fields.iter().enumerate().filter(|_| abreast > 0) {

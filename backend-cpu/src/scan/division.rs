@@ -52,7 +52,7 @@ impl Scan {
             true => rows < len.min(16),
             false => len >= rows.min(if self.prefixes.is_some() { 24 } else { 128 }),
         };
-        let lanes = self.routines.lanes().min(self.routines.finish.lanes());
+        let lanes = self.routines.lanes().min(self.routines.finish.lanes);
         let (blocks, slots, steps);
         if along_rows {
             blocks = self.routines.blocks(geometry, lanes.min(2 * LANES));

@@ -17,6 +17,17 @@ static TRUTHS: [[u8; 8]; 256] = {
     all
 };
 
+/// Keeps a compiler from making `vhaddps` of two shuffles and a sum, which AMD's cores run from microcode.
+#[inline]
+#[target_feature(enable = "avx")]
+fn hidden(mut lanes: __m256) -> __m256 {
+    // SAFETY: it is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(ymm_reg) lanes, options(pure, nomem, nostack, preserves_flags))
+    };
+    lanes
+}
+
 /// An instruction on a value that exists.
 macro_rules! present {
     ($call:expr) => {
@@ -158,7 +169,7 @@ vector! {
         macro_rules! pairs {
             ($a:expr, $b:expr) => {{
                 let (a, b) = ($a, $b);
-                _mm256_add_ps(_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b))
+                _mm256_add_ps(hidden(_mm256_shuffle_ps::<0x88>(a, b)), _mm256_shuffle_ps::<0xdd>(a, b))
             }};
         }
         let (a, b) = present!((pairs!(pairs!(a.0, b.0), pairs!(c.0, d.0)), pairs!(pairs!(e.0, f.0), pairs!(g.0, h.0))));
@@ -203,8 +214,13 @@ vector! {
 
     #[inline(always)]
     fn sums([a, b, c, d, ..]: [Self; WIDEST]) -> Self {
-        let ab = present!(_mm256_add_pd(_mm256_unpacklo_pd(a.0, b.0), _mm256_unpackhi_pd(a.0, b.0)));
-        let cd = present!(_mm256_add_pd(_mm256_unpacklo_pd(c.0, d.0), _mm256_unpackhi_pd(c.0, d.0)));
+        macro_rules! pairs {
+            ($a:expr, $b:expr) => {{
+                let evens = hidden(_mm256_castpd_ps(_mm256_unpacklo_pd($a, $b)));
+                _mm256_add_pd(_mm256_castps_pd(evens), _mm256_unpackhi_pd($a, $b))
+            }};
+        }
+        let (ab, cd) = present!((pairs!(a.0, b.0), pairs!(c.0, d.0)));
         present!(Doubles(_mm256_permute2f128_pd::<0x20>(ab, cd)) + Doubles(_mm256_permute2f128_pd::<0x31>(ab, cd)))
     }
 

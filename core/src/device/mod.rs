@@ -112,8 +112,13 @@ pub fn selected(device: &Device, reason: &'static &'static str) -> Device {
 }
 
 /// Fails if arrays of this type cannot live on the device.
+#[inline]
 pub fn check_dtype(device: &Device, dtype: DType) -> Result<()> {
-    if !device.info().f64 && dtype.fields().iter().any(|field| field.prim == Prim::F64) {
+    if device.info().f64 { Ok(()) } else { check_for_f64(device, dtype) }
+}
+
+fn check_for_f64(device: &Device, dtype: DType) -> Result<()> {
+    if dtype.fields().iter().any(|field| field.prim == Prim::F64) {
         return Err(unsupported(device.to_string(), dtype.to_string()));
     }
     Ok(())

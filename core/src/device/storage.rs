@@ -285,13 +285,14 @@ impl Storage {
         };
         match &progress {
             Ok(Progress::Done) => {
-                let (command, _) = state.timeline.stamp_steps(mark, [Progress::Done]);
+                let (command, _) = state.timeline.stamp_steps(mark, &[Progress::Done]);
                 self.last_upload.store(command, Relaxed);
             }
             Ok(queued) => {
-                let (command, failure) = state.timeline.stamp_steps(mark, [queued.clone()]);
+                let (command, failure) =
+                    state.timeline.stamp_steps(mark, std::slice::from_ref(queued));
                 self.written_by(command);
-                status.merge(failure.map_or(Status::Good, Status::failed));
+                status.merge(failure.map_or(Status::Good, Status::Failed));
             }
             Err(error) => {
                 // Part of the data may have arrived, and if the write waited for the queue, the

@@ -4,8 +4,8 @@
 //! as failed, from the first on that has no receipt of its success.
 
 use std::ops::RangeInclusive;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use super::lock;
 use crate::backend::Progress;
@@ -51,16 +51,21 @@ impl Timeline {
 
     /// Numbers a command that has just been queued. If a wait has failed since `mark`, that may
     /// have been this command or its inputs, so the failure comes back with the number.
-    pub fn stamp(&self, mark: usize) -> (u64, Option<Error>) {
+    #[inline]
+    pub fn stamp(&self, mark: usize) -> (u64, Option<Arc<Error>>) {
         let number = self.submitted.fetch_add(1, SeqCst) + 1;
-        let failed = self.failure_count.load(SeqCst) != mark;
-        (number, failed.then(|| Some(lock(&self.failures).last()?.1.clone())).flatten())
+        (number, if self.mark() == mark { None } else { self.last_failure() })
+    }
+
+    #[cold]
+    fn last_failure(&self) -> Option<Arc<Error>> {
+        Some(Arc::new(lock(&self.failures).last()?.1.clone()))
     }
 
     /// As [`Self::stamp`], for a command whose steps may have receipts.
     #[inline]
-    pub fn stamp_steps(&self, mark: usize, steps: impl AsRef<[Progress]>) -> (u64, Option<Error>) {
-        let ((number, failure), steps) = (self.stamp(mark), steps.as_ref());
+    pub fn stamp_steps(&self, mark: usize, steps: &[Progress]) -> (u64, Option<Arc<Error>>) {
+        let (number, failure) = self.stamp(mark);
         if self.queued && !steps.iter().any(|step| matches!(step, Progress::Queued(None))) {
             let mut receipts = lock(&self.receipts);
             // A program that only uploads never waits, so the list needs a bound of its own.
@@ -145,8 +150,6 @@ fn first_in_doubt(first: u64, receipts: &Receipts) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
     use crate::backend::Receipt;
     use crate::error::internal;
@@ -165,7 +168,7 @@ mod tests {
             _ => Progress::Queued(Some(Arc::new((letter != 'r').then_some(letter == 'g')))),
         };
         for steps in commands {
-            timeline.stamp_steps(0, Vec::from_iter(steps.chars().map(step)));
+            timeline.stamp_steps(0, &Vec::from_iter(steps.chars().map(step)));
         }
         for _ in 0..3 {
             timeline.wait(|| Err(internal("lost".into()))).unwrap_err();

@@ -16,9 +16,9 @@ use crate::few::Few;
 pub(super) type Uses<'a> = Few<(&'a Storage, bool), 16>;
 
 /// Where a command has been put.
-pub(super) enum Queued {
+pub(super) enum Queued<'a> {
     /// In the device's own queue, as these steps.
-    Own(Few<Progress, 2>),
+    Own(&'a [Progress]),
     /// In another queue, with its end and what tells later whether it has failed.
     Beside(Arc<dyn Fence>, Arc<dyn Pending>),
 }
@@ -50,7 +50,7 @@ impl<'a> Command<'a> {
 
     /// Records the command, and gives its number if it is in the device's own queue.
     #[inline(always)]
-    pub fn submit(&mut self, queued: Queued) -> Option<u64> {
+    pub fn submit(&mut self, queued: Queued<'_>) -> Option<u64> {
         // Reads come first, so that they do not count as later than the writes.
         let for_each_use = |record: &dyn Fn(&Storage, bool)| {
             for written in [false, true] {
@@ -63,7 +63,7 @@ impl<'a> Command<'a> {
             Queued::Own(steps) => {
                 let (number, failure) = self.device.state.timeline.stamp_steps(self.mark, steps);
                 for_each_use(&|storage, writes| storage.record(number, writes));
-                failure.into_iter().for_each(|error| self.status.merge(Status::failed(error)));
+                failure.into_iter().for_each(|error| self.status.merge(Status::Failed(error)));
                 Some(number)
             }
             Queued::Beside(fence, outcome) => {

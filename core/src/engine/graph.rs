@@ -143,6 +143,15 @@ impl Node {
         Node::leaf(dtype, Some(storage.device.clone()), layout, Kind::View(View::of(storage)))
     }
 
+    /// The same in C order.
+    pub(super) fn whole(dtype: DType, storage: Arc<Storage>, shape: &[usize]) -> Graph {
+        let (device, awaits) = (Some(storage.device.clone()), storage.pass);
+        let mut node = Node::fresh(dtype, || Kind::View(View::of(storage)));
+        (node.device, node.cost, node.awaits) = (device, 1, awaits);
+        node.layout.add_axes(shape);
+        node.share()
+    }
+
     /// An operation whose operands are known to fit.
     pub(super) fn operation(
         dtype: DType,
@@ -217,7 +226,7 @@ impl Node {
     pub fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
         check_dtype(device, dtype)?;
         let storage = Storage::shared(device, checked_size(shape, dtype.size())?)?;
-        Ok(Node::array(dtype, storage, Layout::contiguous(shape)))
+        Ok(Node::whole(dtype, storage, shape))
     }
 
     /// An array in C order that holds `data`, which has the size of `shape`.
@@ -370,7 +379,10 @@ impl Node {
 
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
-        self.error().map_or(Ok(()), |error| Err(error.clone()))
+        match self.error() {
+            Some(error) => again(error),
+            None => Ok(()),
+        }
     }
 
     /// The device of anything but a bare scalar, or the error that the node holds.
@@ -407,6 +419,12 @@ impl Node {
         self.check()?;
         Ok(self.memory().expect("an array is a view"))
     }
+}
+
+/// Keeps the common case of a check short.
+#[cold]
+fn again(error: &Error) -> Result<()> {
+    Err(error.clone())
 }
 
 impl Drop for Node {

@@ -8,7 +8,6 @@ use super::walk::nodes;
 use crate::device::{Device, Passes, Status, Storage, check_dtype};
 use crate::dtype::DType;
 use crate::few::Few;
-use crate::layout::Layout;
 use crate::lower::{Fold, Func};
 use crate::shape::{Dims, product};
 
@@ -171,8 +170,8 @@ impl Recipe {
 
     /// The pending array. Its size has been checked.
     pub fn into_array(self, device: &Device) -> Graph {
-        let (dtype, layout) = (self.dtype, Layout::contiguous(&self.shape));
-        Node::array(dtype, self.into_memory(device), layout)
+        let (dtype, shape) = (self.dtype, self.shape.copy());
+        Node::whole(dtype, self.into_memory(device), &shape)
     }
 
     /// The memory of that.

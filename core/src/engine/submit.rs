@@ -8,7 +8,6 @@ use super::trace::Trace;
 use crate::backend::{Launch, Progress};
 use crate::device::{Arguments, Code, Compiled, Device, Status, Step, Storage};
 use crate::error::Result;
-use crate::few;
 use crate::few::Few;
 use crate::geometry::Geometry;
 use crate::layout::Layout;
@@ -60,7 +59,7 @@ pub(super) fn submit(
         arguments.scratch = scratch.map(|scratch| scratch.buffer().clone());
         // SAFETY: as for the launch below.
         unsafe { device.hold(step, is_fed) };
-        few![Progress::Queued(None)]
+        Progress::Queued(None)
     };
     let can_wait =
         || uses.iter().all(|(storage, _)| storage.pooled) && !device.state.profiler.is_on();
@@ -70,7 +69,7 @@ pub(super) fn submit(
         && can_wait()
         && small.is_hot()
     {
-        command.submit(Queued::Own(hold(Code::Small(small.clone()), None, is_fed)));
+        command.submit(Queued::Own(&[hold(Code::Small(small.clone()), None, is_fed)]));
         return Ok(());
     }
 
@@ -82,8 +81,9 @@ pub(super) fn submit(
         bytes => Some(Storage::shared(device, bytes)?),
     };
     let is_known = || schedule.kernels.iter().all(|kernel| kernel.has_run());
-    let steps = if is_fed && log.is_none() && can_wait() && is_known() {
-        hold(Code::Whole(compiled.program.clone()), scratch.as_deref(), true)
+    let mut steps = Few::<_, 4>::new();
+    if is_fed && log.is_none() && can_wait() && is_known() {
+        steps.push(hold(Code::Whole(compiled.program.clone()), scratch.as_deref(), true));
     } else {
         device.launch_held_before_a_launch();
         let (mut buffers, mut lists) = (Few::<_, 16>::new(), Few::<_, 2>::new());
@@ -98,7 +98,6 @@ pub(super) fn submit(
             faults: log.map(|log| &**log.buffer()),
             scratch: scratch.as_ref().map(|scratch| &**scratch.buffer()),
         };
-        let mut steps = Few::new();
         for (step, &kernel) in schedule.kernels.iter().enumerate() {
             let describe = || {
                 let bytes = if step == 0 { traffic(trace, outputs) } else { schedule.scratch };
@@ -111,10 +110,9 @@ pub(super) fn submit(
             let start = || unsafe { kernel.launch(&launch) };
             steps.push(count_launch(device, describe, start, |_| drop(device.wait()))?);
         }
-        steps
-    };
+    }
     // The launch's own memory has no status that anyone reads.
-    if let Some(number) = command.submit(Queued::Own(steps)) {
+    if let Some(number) = command.submit(Queued::Own(&steps)) {
         scratch.as_ref().inspect(|scratch| scratch.record(number, false));
         log.inspect(|log| log.record(number, true));
     }

@@ -32,13 +32,21 @@ impl Layout {
     /// C order from the start of the buffer. The size of `shape` must have been checked.
     #[inline(always)]
     pub fn contiguous(shape: &[usize]) -> Layout {
-        let mut strides: Strides = Few::from_fn(shape.len(), |_| 0);
-        let mut stride = 1;
-        for (slot, &len) in strides.iter_mut().zip(shape).rev() {
-            *slot = stride;
-            stride *= len.max(1) as isize;
+        let mut layout = Layout { shape: Dims::new(), strides: Strides::new(), offset: 0 };
+        layout.add_axes(shape);
+        layout
+    }
+
+    /// Gives one that has no axes those of C order.
+    #[inline(always)]
+    pub fn add_axes(&mut self, shape: &[usize]) {
+        for &len in shape {
+            self.shape.push(len);
+            self.strides.push(1);
         }
-        Layout { shape: Dims::from_slice(shape), strides, offset: 0 }
+        for axis in (1..shape.len()).rev() {
+            self.strides[axis - 1] = self.strides[axis] * shape[axis].max(1) as isize;
+        }
     }
 
     #[inline]
@@ -63,14 +71,18 @@ impl Layout {
     /// Whether it has this shape, and the strides of C order.
     #[inline]
     pub fn has_c_order_of(&self, shape: &[usize]) -> bool {
-        let mut expected = 1;
-        self.shape.len() == shape.len()
-            && (0..shape.len()).rev().all(|axis| {
-                let len = shape[axis];
-                let fits = self.shape[axis] == len && (len == 1 || self.strides[axis] == expected);
-                expected *= len as isize;
-                fits
-            })
+        if self.shape.len() != shape.len() {
+            return false;
+        }
+        let (mut expected, strides) = (1, &self.strides[..shape.len()]);
+        for axis in (0..shape.len()).rev() {
+            let len = shape[axis];
+            if self.shape[axis] != len || len != 1 && strides[axis] != expected {
+                return false;
+            }
+            expected *= len as isize;
+        }
+        true
     }
 
     /// Whether it has elements, and they lie as in a [`contiguous`](Self::contiguous) layout of this shape.

@@ -80,8 +80,9 @@ pub fn submit<F: Fence + Receipt>(
     }
     let fence = enqueue(hazards)?;
     let earlier = |commands| Earlier { device: device.clone(), commands, after: fence.clone() };
+    let steps = [Progress::Queued(Some(fence.clone()))];
     let number = command.submit(match is_own {
-        true => Queued::Own([Progress::Queued(Some(fence.clone()))].into_iter().collect()),
+        true => Queued::Own(&steps),
         false => Queued::Beside(fence.clone(), Arc::new(earlier(commands))),
     });
     let own = number.map(|number| earlier(vec![number]));

@@ -84,7 +84,7 @@ impl Region {
     pub fn stamp(&self) {
         let (command, failure) = self.storage.device.state.timeline.stamp(self.mark);
         if self.written {
-            self.storage.set_status(&failure.map_or_else(|| self.storage.status(), Status::failed));
+            self.storage.set_status(&failure.map_or_else(|| self.storage.status(), Status::Failed));
         }
         self.storage.record(command, self.written);
     }
