@@ -128,6 +128,11 @@ impl<T, const N: usize> Few<T, N> {
     }
 
     #[inline]
+    pub fn clear(&mut self) {
+        *self = Few::new();
+    }
+
+    #[inline]
     pub fn truncate(&mut self, len: usize) {
         while self.len > len {
             self.pop();

@@ -7,6 +7,8 @@ use clarray_core::backend::Buffer;
 
 use crate::driver::Memory;
 
+/// The feeder reads it, so it shares no cache line with a count of references.
+#[repr(align(128))]
 struct DeviceBuffer {
     memory: Memory,
     size: usize,

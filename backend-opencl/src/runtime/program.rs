@@ -21,6 +21,8 @@ use crate::driver::{Failure, Outcome};
 use crate::print::print;
 use crate::schedule::{self, Schedule, Tuning};
 
+/// The feeder reads it, so it shares no cache line with a count of references.
+#[repr(align(128))]
 pub struct Program {
     built: Arc<Built>,
     steps: Vec<Step>,

@@ -130,12 +130,19 @@ pub struct Schedule<'a> {
     pub scratch: usize,
 }
 
+impl Schedule<'_> {
+    /// Whether the driver has accepted each kernel before, so that no call need wait to hear of a refusal.
+    pub fn has_run(&self) -> bool {
+        self.kernels.iter().all(|kernel| kernel.has_run())
+    }
+}
+
 /// One launchable step of a [`Program`].
 pub trait Kernel: Send + Sync {
     /// The name of the step within its program.
     fn name(&self) -> &str;
 
-    /// Whether the driver has accepted it before, so that no call need wait to hear of a refusal.
+    /// Whether the driver has accepted it before.
     fn has_run(&self) -> bool {
         false
     }

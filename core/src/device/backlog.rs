@@ -1,146 +1,132 @@
-//! The steps that have been asked for and not yet queued. Any thread may queue them, and does so in their order.
+//! The launches that have been asked for and not yet queued. Any thread may queue them, and does so in their order.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 use std::{hint, mem};
 
-use super::batch::{Batch, Maps, Room, Step, Steps};
-use super::feeder::Feeder;
+use super::feeder::{Apart, Feeder};
 use super::lock;
-use crate::error::{Error, internal};
+use super::step::Arguments;
+use crate::backend::Program;
+use crate::error::{Error, Result, internal};
 
 /// How long a wait for the feeder's launches goes without sleep, since waking takes longer than several of them.
 const SPIN: Duration = Duration::from_micros(100);
 
-/// The steps in the batch come before those in the inbox.
+/// The spent steps beyond which some are dropped.
+const MOST_SPENT: usize = 16;
+
+type Step = (Arc<dyn Program>, Box<Arguments>);
+
 pub(super) struct Backlog {
-    /// Whoever queues steps holds this, with the list that they were last taken from.
-    batch: Mutex<(Batch, Steps)>,
-    /// Held only for a moment, and after the batch.
-    inbox: Mutex<Inbox>,
-    /// Whether there may be any steps or a failure, so that the common case takes no lock. It changes under the inbox's.
-    is_holding: AtomicBool,
-    feeder: Option<Feeder>,
-    room: Room,
+    /// Whoever queues steps holds this.
+    turn: Apart<Mutex<Turn>>,
+    /// Held only for a moment, and after that.
+    inbox: Apart<Mutex<Inbox>>,
+    pub feeder: Option<Feeder>,
     /// The launches that the steps have led to.
-    pub launches: AtomicU64,
+    pub launches: Apart<AtomicU64>,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// Those that were last queued.
+    steps: Vec<Step>,
+    /// Why a step could not be queued. The next wait reports it, as it would a late failure.
+    failure: Option<Error>,
 }
 
 #[derive(Default)]
 struct Inbox {
-    steps: Steps,
-    /// The runs to build, which is left to the program's own threads.
-    wanted: Vec<Maps>,
-    /// So is dropping steps, since an allocator is slow to take memory back from another thread.
-    spent: Steps,
+    steps: Vec<Step>,
+    /// These are left to the program's own threads, since an allocator is slow to take memory back from another.
+    spent: Vec<Step>,
 }
 
 impl Backlog {
-    pub fn new(room: Room, has_feeder: bool) -> Backlog {
-        Backlog {
-            batch: Mutex::default(),
-            inbox: Mutex::default(),
-            is_holding: false.into(),
-            feeder: has_feeder.then(Feeder::default),
-            room,
-            launches: 0.into(),
-        }
+    pub fn new(has_feeder: bool) -> Backlog {
+        let (turn, inbox, launches) = Default::default();
+        Backlog { turn, inbox, feeder: has_feeder.then(Feeder::default), launches }
     }
 
-    /// Counts a launch, and says whether it is better left to the feeder.
-    #[inline]
-    pub fn feeds_next(&self) -> bool {
-        self.feeder.as_ref().is_some_and(Feeder::wants_next)
+    /// Empty arguments, in the memory of a step that is spent.
+    pub fn new_arguments(&self) -> Box<Arguments> {
+        let mut inbox = lock(&self.inbox);
+        let _surplus = if inbox.spent.len() > MOST_SPENT { inbox.spent.pop() } else { None };
+        let spent = inbox.spent.pop();
+        drop(inbox);
+        spent.map_or_else(Box::default, |step| step.1.cleared())
     }
 
-    #[inline]
-    pub fn end_streak(&self) {
-        self.feeder.iter().for_each(Feeder::end_streak);
-    }
-
-    /// Takes a step, and gives a run that is now worth building.
+    /// Takes a launch, which waits for [`Self::start`] or whatever else queues them all.
     ///
     /// # Safety
-    /// As for [`Batch::take`].
-    pub unsafe fn hold(&'static self, step: Box<Step>, is_fed: bool) -> Option<Maps> {
-        let mut inbox = lock(&self.inbox);
-        inbox.steps.push(step);
-        self.is_holding.store(true, Release);
-        let (wanted, _spent) = (inbox.wanted.pop(), [inbox.spent.pop(), inbox.spent.pop()]);
-        drop(inbox);
+    /// It must be valid, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
+    pub unsafe fn add(&self, program: Arc<dyn Program>, arguments: Box<Arguments>) {
+        lock(&self.inbox).steps.push((program, arguments));
+    }
+
+    /// Has every step queued: soon by the feeder, or else now.
+    pub fn start(&'static self, is_fed: bool) {
         let feeder = self.feeder.as_ref().filter(|_| is_fed);
-        if !feeder.is_some_and(|feeder| feeder.wake(|| self.feed(|_| ()))) {
-            self.feed(|_| ());
-        }
-        wanted
-    }
-
-    /// Queues every step.
-    #[inline]
-    pub fn launch_all(&self) {
-        if self.is_holding.load(Acquire) {
-            self.with_emptied_batch(|_| ());
+        if !feeder.is_some_and(|feeder| feeder.wake(|| drop(self.feed()))) {
+            drop(self.feed());
         }
     }
 
-    /// Calls `visit` once every step has been queued.
-    pub fn with_emptied_batch<R>(&self, visit: impl FnOnce(&mut Batch) -> R) -> R {
-        self.feed(|batch| {
-            self.launches.fetch_add(batch.launch_all(self.room), Relaxed);
-            let result = visit(batch);
-            // Another thread may have left a step meanwhile.
-            let mut inbox = lock(&self.inbox);
-            self.is_holding.store(!inbox.steps.is_empty() || batch.failure.is_some(), Release);
-            batch.spent.append(&mut inbox.spent);
-            drop(inbox);
-            batch.spent.clear();
-            result
-        })
+    /// Queues every step and then one more, whose refusal is the caller's to deal with.
+    ///
+    /// # Safety
+    /// As for [`Self::add`].
+    pub unsafe fn run(&self, program: &dyn Program, arguments: &Arguments) -> Result<()> {
+        let _turn = self.feed();
+        // SAFETY: passed on to the caller.
+        self.launches.fetch_add(unsafe { arguments.run(program) }?, Relaxed);
+        Ok(())
     }
 
-    /// Queues every step, and tells why one was refused, if that has not been told yet.
-    pub fn refusal(&self) -> Option<Error> {
-        let may_have_one = self.is_holding.load(Acquire);
-        may_have_one.then(|| self.with_emptied_batch(|batch| batch.failure.take())).flatten()
+    /// Queues every step and lets go of it. Then `visit` may take the reason why one was refused.
+    pub fn empty<R>(&self, visit: impl FnOnce(&mut Option<Error>) -> R) -> R {
+        let mut turn = self.feed();
+        turn.steps.append(&mut lock(&self.inbox).spent);
+        turn.steps.clear();
+        visit(&mut turn.failure)
     }
 
-    pub fn with_batch<R>(&self, visit: impl FnOnce(&mut Batch) -> R) -> R {
-        visit(&mut self.lock_batch().0)
-    }
-
-    /// Passes the inbox to the batch, and calls `then` with that.
-    fn feed<R>(&self, then: impl FnOnce(&mut Batch) -> R) -> R {
-        let (batch, steps) = &mut *self.lock_batch();
-        let mut inbox = lock(&self.inbox);
+    fn feed(&self) -> MutexGuard<'_, Turn> {
+        let mut turn = self.take_turn();
+        let (Turn { steps, failure }, mut inbox) = (&mut *turn, lock(&self.inbox));
+        inbox.spent.append(steps);
         mem::swap(steps, &mut inbox.steps);
-        inbox.wanted.append(&mut batch.wanted);
-        inbox.spent.append(&mut batch.spent);
         drop(inbox);
-        // SAFETY: `hold` was given valid launches.
-        let launches = steps.drain(..).map(|step| unsafe { batch.take(step, self.room) }).sum();
-        self.launches.fetch_add(launches, Relaxed);
-        then(batch)
+        for (program, arguments) in steps {
+            // SAFETY: each was a valid launch when it was added, and they are queued in that order.
+            match unsafe { arguments.run(&**program) } {
+                Ok(launches) => _ = self.launches.fetch_add(launches, Relaxed),
+                Err(error) => _ = failure.get_or_insert(error),
+            }
+        }
+        turn
     }
 
-    fn lock_batch(&self) -> MutexGuard<'_, (Batch, Steps)> {
+    fn take_turn(&self) -> MutexGuard<'_, Turn> {
         let mut since = None;
         let outcome = loop {
-            match self.batch.try_lock() {
-                Ok(batch) => return batch,
+            match self.turn.try_lock() {
+                Ok(turn) => return turn,
                 Err(TryLockError::Poisoned(poisoned)) => break Err(poisoned),
                 Err(TryLockError::WouldBlock) => hint::spin_loop(),
             }
             if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
-                break self.batch.lock();
+                break self.turn.lock();
             }
         };
         outcome.unwrap_or_else(|poisoned| {
-            let mut batch = poisoned.into_inner();
-            batch.0.failure = Some(internal("launches were lost in a panic".into()));
-            self.batch.clear_poison();
-            batch
+            let mut turn = poisoned.into_inner();
+            turn.failure = Some(internal("launches were lost in a panic".into()));
+            self.turn.clear_poison();
+            turn
         })
     }
 }

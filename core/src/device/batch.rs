@@ -4,14 +4,15 @@
 //! of thousands of launches, so a run gets a program only once it has often come round. Steps are
 //! held only until the next command of any other kind, and so the queue's order is kept.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
-use super::step::{self, Arguments};
-use crate::backend::{Backend, DeviceInfo, Launch, Program};
-use crate::error::{Error, Result};
+use super::backlog::Backlog;
+use super::step::Arguments;
+use crate::backend::{Backend, Buffer, DeviceInfo, Program};
+use crate::dtype::DType;
 use crate::few::Few;
 use crate::geometry::Geometry;
 use crate::lower::Mergeable;
@@ -55,44 +56,61 @@ impl SmallMap {
     }
 }
 
-/// A launch that is not queued by the call that asks for it.
-pub(crate) struct Step {
-    pub code: Code,
-    pub arguments: Arguments,
-}
-
-pub(crate) enum Code {
+/// What a launch runs that is not queued by the call that asks for it.
+pub(crate) enum Code<'a> {
     /// It waits for others to share a launch with.
-    Small(Arc<SmallMap>),
+    Small(&'a Arc<SmallMap>),
     /// It is queued as soon as its turn comes.
-    Whole(Arc<dyn Program>),
+    Whole(&'a Arc<dyn Program>),
 }
 
-impl Step {
-    /// The map of a step that is held.
-    fn small(&self) -> &Arc<SmallMap> {
-        let Code::Small(small) = &self.code else { unreachable!("no other is held") };
-        small
+/// A step that is held.
+struct Step {
+    small: Arc<SmallMap>,
+    arguments: Box<Arguments>,
+}
+
+/// What a merged program depends on.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Run {
+    /// The numbers of the steps' maps.
+    maps: Few<u64, MOST_STEPS>,
+    /// For each of their buffers, its table. Steps share those, since a driver takes time over each.
+    pub tables: Few<u8, 64>,
+}
+
+/// A run that is worth a program, with its maps.
+pub(super) type Wanted = (Run, Vec<Arc<SmallMap>>);
+
+/// The buffers of a merged launch, with the type of their elements.
+type Tables<'a> = Few<(&'a Arc<dyn Buffer>, DType), 16>;
+
+impl Run {
+    fn of(steps: &[Step]) -> (Run, Tables<'_>) {
+        let (mut run, mut tables) = (Run::default(), Tables::new());
+        for step in steps {
+            run.maps.push(step.small.number);
+            for &(stream, dtype) in &step.small.map.buffers {
+                let buffer = step.arguments.streams[stream].as_ref().expect("it is no position");
+                let known = tables.iter().position(|it| Arc::ptr_eq(it.0, buffer) && it.1 == dtype);
+                // Each takes two of the kernel's words, so a byte can count them.
+                run.tables.push(known.unwrap_or(tables.len()) as u8);
+                tables.extend(known.is_none().then_some((buffer, dtype)));
+            }
+        }
+        (run, tables)
     }
 }
 
-/// A step is large, and passes through several lists.
-pub(super) type Steps = Vec<Box<Step>>;
-
-/// The numbers of the maps of some steps.
-pub(super) type Run = Few<u64, MOST_STEPS>;
-
-pub(super) type Maps = Vec<Arc<SmallMap>>;
-
 /// What one merged program may have.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+struct Room {
     words: usize,
     elements: usize,
 }
 
 impl Room {
-    pub fn of(backend: &dyn Backend) -> Room {
+    fn of(backend: &dyn Backend) -> Room {
         let words = words(backend.info()).saturating_sub(SPARE_WORDS);
         Room { words, elements: backend.lone_group().map_or(0, |group| group.elements) }
     }
@@ -103,108 +121,142 @@ pub(super) fn words(info: &DeviceInfo) -> usize {
     (info.max_parameter_bytes / 8).min(MAX_WORDS)
 }
 
-#[derive(Default)]
+/// Its steps come after those of the backlog. Only the program's own threads see them.
 pub(super) struct Batch {
-    held: Steps,
-    /// Those that have been queued, for the caller to drop.
-    pub spent: Steps,
+    held: Vec<Step>,
+    #[allow(clippy::vec_box, reason = "each is large, and passes through several lists")]
+    spare: Vec<Box<Arguments>>,
+    room: Room,
     /// For each run, the launches that a program would have saved.
     counted: FxHashMap<Run, usize>,
     /// A run has no program while that is being built, or if the device has refused it.
     programs: FxHashMap<Run, Option<Arc<dyn Program>>>,
     builds: usize,
-    /// The steps of each run that has become hot, for the caller to build outside the lock.
-    pub wanted: Vec<Maps>,
-    /// Why a step could not be queued. The next wait reports it, as it would a late failure.
-    pub failure: Option<Error>,
+    /// The runs that have become hot, for the caller to build outside the lock.
+    pub wanted: Vec<Wanted>,
 }
 
 impl Batch {
-    /// Takes a step, and gives the number of launches that this has led to.
+    pub fn new(backend: &dyn Backend) -> Batch {
+        let (held, spare, counted, programs, wanted) = Default::default();
+        Batch { held, spare, room: Room::of(backend), counted, programs, builds: 0, wanted }
+    }
+
+    /// Takes a step, and says whether that has added any to the backlog.
     ///
     /// # Safety
-    /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
-    pub unsafe fn take(&mut self, step: Box<Step>, room: Room) -> u64 {
-        let Code::Whole(program) = &step.code else { return self.hold(step, room) };
-        let launches = self.launch_all(room) + self.run(&**program, &step.arguments);
-        self.spent.push(step);
-        launches
-    }
-
-    fn run(&mut self, program: &dyn Program, arguments: &Arguments) -> u64 {
-        // SAFETY: each step was a valid launch when it was taken, and they are queued in that order.
-        unsafe { arguments.run(program) }.unwrap_or_else(|error| {
-            self.failure.get_or_insert(error);
-            0
-        })
-    }
-
-    fn hold(&mut self, step: Box<Step>, room: Room) -> u64 {
-        let mut launches = 0;
-        if self.held.len() == MOST_HELD {
-            // Whole periods of a loop go, so that the next run starts at the same place in it.
-            let number = |at: usize| self.held[at].small().number;
-            let repeats =
-                |&period: &usize| (period..MOST_HELD).all(|at| number(at) == number(at - period));
-            let period = (1..=MOST_HELD / 2).find(repeats).unwrap_or(MOST_HELD);
-            let words: usize = self.held[..period].iter().map(|step| step.small().map.words).sum();
-            let each = period * (MOST_STEPS / period).min(room.words / words).max(1);
-            (0..MOST_HELD / each).for_each(|_| launches += self.launch_first(each, room));
+    /// `fill` must make the arguments of a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
+    pub unsafe fn take(
+        &mut self,
+        code: Code<'_>,
+        fill: &dyn Fn(&mut Arguments),
+        backlog: &Backlog,
+    ) -> bool {
+        match code {
+            Code::Small(small) => {
+                let is_full = self.held.len() == MOST_HELD;
+                if is_full {
+                    self.release_periods(backlog);
+                }
+                let mut arguments = self.spare.pop().unwrap_or_else(|| backlog.new_arguments());
+                fill(&mut arguments);
+                self.held.push(Step { small: small.clone(), arguments });
+                is_full
+            }
+            Code::Whole(program) => {
+                self.release_all(backlog);
+                let mut arguments = backlog.new_arguments();
+                fill(&mut arguments);
+                // SAFETY: passed on to the caller.
+                unsafe { backlog.add(program.clone(), arguments) };
+                true
+            }
         }
-        self.held.push(step);
-        launches
     }
 
-    /// Queues all that is held, and gives the number of launches.
-    pub fn launch_all(&mut self, room: Room) -> u64 {
-        self.launch_first(self.held.len(), room)
+    /// Whole periods of a loop go, so that the next run starts at the same place in it.
+    fn release_periods(&mut self, backlog: &Backlog) {
+        let number = |at: usize| self.held[at].small.number;
+        let repeats =
+            |&period: &usize| (period..MOST_HELD).all(|at| number(at) == number(at - period));
+        let period = (1..=MOST_HELD / 2).find(repeats).unwrap_or(MOST_HELD);
+        let words: usize = self.held[..period].iter().map(|step| step.small.map.words).sum();
+        let each = period * (MOST_STEPS / period).min(self.room.words / words).max(1);
+        (0..MOST_HELD / each).for_each(|_| self.release_first(each, backlog));
     }
 
-    fn launch_first(&mut self, count: usize, room: Room) -> u64 {
-        let (mut held, mut launches) = (std::mem::take(&mut self.held), 0);
-        let mut left = &held[..count];
-        while !left.is_empty() {
+    /// Passes all that is held to the backlog.
+    pub fn release_all(&mut self, backlog: &Backlog) {
+        self.release_first(self.held.len(), backlog)
+    }
+
+    fn release_first(&mut self, mut count: usize, backlog: &Backlog) {
+        while count > 0 {
             let (mut words, mut elements) = (0, 0);
-            let mut fits = |step: &Step| {
-                words += step.small().map.words;
+            let fits = |step: &&Step| {
                 let geometry = &step.arguments.geometry;
+                words += step.small.map.words;
                 elements += geometry.size(geometry.kept());
-                words <= room.words && elements <= room.elements
+                words <= self.room.words && elements <= self.room.elements
             };
-            let len = left.iter().take(MOST_STEPS).take_while(|step| fits(step)).count().max(1);
-            launches += self.launch(left.split_off(..len).expect("so many are left"));
+            let len = self.held[..count.min(MOST_STEPS)].iter().take_while(fits).count().max(1);
+            let is_merged = len > 1 && self.release_merged(len, backlog);
+            for Step { small, arguments } in self.held.drain(..len) {
+                if is_merged {
+                    self.spare.push(arguments.cleared());
+                } else {
+                    // SAFETY: it was a valid launch when it was taken, and no other command has come since.
+                    unsafe { backlog.add(small.program.clone(), arguments) };
+                }
+            }
+            count -= len;
         }
-        self.spent.extend(held.drain(..count));
-        self.held = held;
-        launches
     }
 
-    fn launch(&mut self, steps: &[Box<Step>]) -> u64 {
-        let run = Run::from_iter(steps.iter().map(|step| step.small().number));
-        match self.programs.get_mut(&run) {
-            Some(slot @ Some(_)) => match slot.as_ref().map(|it| launch_merged(&**it, steps)) {
-                Some(Ok(launches)) => return launches,
+    /// Makes one launch of the first steps, if they have a program.
+    fn release_merged(&mut self, len: usize, backlog: &Backlog) -> bool {
+        let steps = &self.held[..len];
+        let (run, tables) = Run::of(steps);
+        let Some(slot) = self.programs.get_mut(&run) else {
+            drop(tables);
+            self.count(run, len);
+            return false;
+        };
+        let Some(program) = slot else { return false };
+        let mut arguments = backlog.new_arguments();
+        arguments.geometry.copy_from(&ONE_GROUP);
+        for Step { small, arguments: own } in steps {
+            small.map.pass(&own.geometry, &mut arguments.uniforms);
+            arguments.uniforms.extend_from_slice(&own.uniforms);
+        }
+        for &(buffer, dtype) in &tables {
+            arguments.tables.push((buffer.clone(), buffer.size() / dtype.size()));
+        }
+        // SAFETY: each step was a valid launch when it was taken, and no other command has come since.
+        unsafe {
+            if backlog.feeder.is_some() && program.schedule(&ONE_GROUP).has_run() {
+                backlog.add(program.clone(), arguments);
+            } else if backlog.run(&**program, &arguments).is_err() {
                 // Nothing has been queued, so the steps can still run one by one.
-                _ => *slot = None,
-            },
-            None if steps.len() > 1 => self.count(run, steps),
-            _ => {}
+                *slot = None;
+            }
         }
-        steps.iter().map(|step| self.run(&*step.small().program, &step.arguments)).sum()
+        slot.is_some()
     }
 
-    fn count(&mut self, run: Run, steps: &[Box<Step>]) {
+    fn count(&mut self, run: Run, len: usize) {
         if self.counted.len() == MOST_RUNS {
             self.counted.clear();
         }
         let saved = self.counted.entry(run.clone()).or_default();
-        *saved += steps.len() - 1;
+        *saved += len - 1;
         let price = HOT_RUN << (self.builds / BUILDS_AT_ONE_PRICE).min(DOUBLINGS);
         if *saved >= price {
             self.counted.remove(&run);
-            self.keep(run, None);
+            self.keep(run.clone(), None);
             self.builds += 1;
-            self.wanted.push(steps.iter().map(|step| step.small().clone()).collect());
+            self.wanted
+                .push((run, self.held[..len].iter().map(|step| step.small.clone()).collect()));
         }
     }
 
@@ -225,26 +277,8 @@ impl Batch {
 }
 
 /// The geometry of a merged kernel.
-pub(super) fn one_group() -> Geometry {
+pub(super) static ONE_GROUP: LazyLock<Geometry> = LazyLock::new(|| {
     let mut geometry = Geometry::default();
     geometry.set_map(&[1], &[], 0);
     geometry
-}
-
-fn launch_merged(program: &dyn Program, steps: &[Box<Step>]) -> Result<u64> {
-    let (mut uniforms, mut tables) = (Vec::with_capacity(256), Vec::with_capacity(64));
-    for step in steps {
-        let (small, Arguments { geometry, streams, uniforms: own, .. }) =
-            (step.small(), &step.arguments);
-        small.map.pass(geometry, &mut uniforms);
-        uniforms.extend_from_slice(own);
-        for &(stream, size) in &small.map.buffers {
-            let buffer = streams[stream].as_deref().expect("it is no position");
-            tables.push((buffer, buffer.size() / size));
-        }
-    }
-    let (geometry, uniforms, tables) = (&one_group(), &uniforms, &tables);
-    let launch = Launch { geometry, streams: &[], uniforms, tables, faults: None, scratch: None };
-    // SAFETY: each step was a valid launch when it was held, and no other command has come since.
-    unsafe { step::run(program, &launch) }
-}
+});

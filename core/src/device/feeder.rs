@@ -5,6 +5,7 @@
 //! to wake.
 
 use std::hint;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{OnceLock, RwLock};
 use std::thread::{self, Thread};
@@ -32,10 +33,18 @@ pub(super) struct Feeder {
     thread: OnceLock<Option<Thread>>,
 }
 
-/// In cache lines of its own, since one thread reads it all the time.
+/// In cache lines of its own, since the feeder and the program's thread use its neighbours at other times.
 #[derive(Default)]
 #[repr(align(128))]
-struct Apart<T>(T);
+pub(super) struct Apart<T>(T);
+
+impl<T> Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
 
 impl Feeder {
     /// Counts a launch, and says whether the thread should make it.
@@ -58,16 +67,16 @@ impl Feeder {
             let builder = thread::Builder::new().name("clarray feeder".into());
             Some(builder.spawn(move || self.serve(feed)).ok()?.thread().clone())
         };
-        self.has_work.0.store(true, Relaxed);
+        self.has_work.store(true, Relaxed);
         self.thread.get_or_init(start).as_ref().inspect(|thread| thread.unpark()).is_some()
     }
 
     fn serve(&self, feed: impl Fn()) {
         let mut idle_since = Instant::now();
         loop {
-            if self.has_work.0.load(Relaxed) {
+            if self.has_work.load(Relaxed) {
                 // The lock that `feed` takes orders this before any later step's wake.
-                self.has_work.0.store(false, Relaxed);
+                self.has_work.store(false, Relaxed);
                 match ARE_STOPPED.read().as_deref() {
                     Ok(false) => feed(),
                     _ => return,

@@ -22,7 +22,7 @@ mod unread;
 mod watch;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::backend::{Backend, LoneGroup};
@@ -31,7 +31,7 @@ use crate::error::{Result, unsupported};
 use crate::lower::Key;
 
 pub use allocate::host_buffer;
-pub(crate) use batch::{Code, MAX_WORDS, Step};
+pub(crate) use batch::{Code, MAX_WORDS};
 pub(crate) use cache::Compiled;
 pub use feeder::stop_feeders;
 pub use foreign::Fence;
@@ -78,7 +78,11 @@ pub(crate) struct State {
     pub lone_group: Option<LoneGroup>,
     pub transforms: Mutex<transforms::Transforms>,
     pool: Mutex<pool::Pool>,
+    /// Held by whoever adds to the backlog.
+    batch: Mutex<batch::Batch>,
     backlog: backlog::Backlog,
+    /// Whether those may have any steps or a failure, so that the common case takes no lock. It changes under the batch's.
+    is_holding: AtomicBool,
 }
 
 /// Makes a device of a backend, with a pool, a cache and counters of its own.
@@ -87,7 +91,9 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
     let state = State {
         timeline: timeline::Timeline::new(info.kind != DeviceKind::Host),
         lone_group: backend.lone_group(),
-        backlog: backlog::Backlog::new(batch::Room::of(&*backend), backend.gains_from_a_feeder()),
+        batch: Mutex::new(batch::Batch::new(&*backend)),
+        backlog: backlog::Backlog::new(backend.gains_from_a_feeder()),
+        is_holding: false.into(),
         backend,
         info,
         cache: cache::Cache::default(),
@@ -153,9 +159,7 @@ impl Device {
     /// Counts of what the device has done, and of the memory it holds.
     pub fn stats(&self) -> Stats {
         self.launch_held();
-        let programs = (self.state.cache.len()
-            + self.state.backlog.with_batch(|batch| batch.programs()))
-            as u64;
+        let programs = (self.state.cache.len() + lock(&self.state.batch).programs()) as u64;
         let pool = lock(&self.state.pool);
         Stats {
             programs,
@@ -201,7 +205,7 @@ impl Device {
     pub fn trim_programs(&self) {
         self.state.cache.clear();
         lock(&self.state.transforms).lengths.clear();
-        self.state.backlog.with_batch(batch::Batch::forget_programs);
+        lock(&self.state.batch).forget_programs();
     }
 }
 

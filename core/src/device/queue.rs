@@ -1,14 +1,15 @@
 //! What stands between the engine and a backend's queue: builds, steps that are held back, and waits.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use super::batch::{SmallMap, Step, one_group, words};
+use super::batch::{Code, ONE_GROUP, Run, SmallMap, words};
 use super::cache::Compiled;
-use super::{Device, move_on};
+use super::feeder::Feeder;
+use super::{Arguments, Device, lock, move_on};
 use crate::dtype::Prim;
-use crate::error::{Result, unsupported};
+use crate::error::{Error, Result, unsupported};
 use crate::geometry::LayoutClass;
 use crate::ir::Verified;
 use crate::lower::{Mergeable, merge};
@@ -50,38 +51,51 @@ impl Device {
     /// Counts a launch, and says whether it is better left to the feeder.
     #[inline]
     pub(crate) fn feeds_next(&self) -> bool {
-        self.state.backlog.feeds_next()
+        self.state.backlog.feeder.as_ref().is_some_and(Feeder::wants_next)
+    }
+
+    #[inline]
+    fn end_streak(&self) {
+        self.state.backlog.feeder.iter().for_each(Feeder::end_streak);
     }
 
     /// Takes a launch, to be queued before the next command that is not held.
     ///
     /// # Safety
-    /// The step must be a valid launch, as [`Kernel::launch`](crate::backend::Kernel::launch) has it.
-    pub(crate) unsafe fn hold(&self, step: Box<Step>, is_fed: bool) {
+    /// As for [`Batch::take`](super::batch::Batch::take).
+    pub(crate) unsafe fn hold(&self, code: Code<'_>, fill: &dyn Fn(&mut Arguments), is_fed: bool) {
+        let (state, mut batch) = (self.state, lock(&self.state.batch));
+        state.is_holding.store(true, Release);
         // SAFETY: passed on to the caller.
-        unsafe { self.state.backlog.hold(step, is_fed) }.inspect(|steps| self.build_merged(steps));
+        let has_added = unsafe { batch.take(code, fill, &state.backlog) };
+        let wanted = batch.wanted.pop();
+        drop(batch);
+        if has_added {
+            state.backlog.start(is_fed);
+        }
+        if let Some((run, steps)) = wanted {
+            self.build_merged(run, &steps);
+        }
     }
 
-    fn build_merged(&self, steps: &[Arc<SmallMap>]) {
+    fn build_merged(&self, run: Run, steps: &[Arc<SmallMap>]) {
         let size = self.state.lone_group.expect("steps were held").size;
-        let kernel = merge(&Vec::from_iter(steps.iter().map(|step| &step.map)), size);
+        let kernel = merge(&Vec::from_iter(steps.iter().map(|step| &step.map)), &run.tables, size);
         // If the device refuses it, the steps go on running one by one.
-        let built = kernel.and_then(|kernel| self.compile(&kernel, &one_group().class())).ok();
-        let run = steps.iter().map(|step| step.number).collect();
-        self.state.backlog.with_batch(|batch| batch.keep(run, built.map(|built| built.program)));
+        let built = kernel.and_then(|kernel| self.compile(&kernel, &ONE_GROUP.class())).ok();
+        lock(&self.state.batch).keep(run, built.map(|built| built.program));
     }
 
     /// Queues the steps that are held. Every other command must come after this.
     #[inline]
     pub(crate) fn launch_held(&self) {
-        self.state.backlog.end_streak();
+        self.end_streak();
         self.launch_held_before_a_launch();
     }
 
     /// The same before a command of the user's own, whose end need not be a wait that hears of a refused step.
     pub(crate) fn launch_held_and_report(&self) {
-        self.state.backlog.end_streak();
-        if let Some(error) = self.state.backlog.refusal() {
+        if let Some(error) = self.refusal() {
             let _ = self.state.timeline.wait(|| Err(error));
         }
     }
@@ -89,14 +103,31 @@ impl Device {
     /// The same, where the feeder may still take the launches that follow.
     #[inline]
     pub(crate) fn launch_held_before_a_launch(&self) {
-        self.state.backlog.launch_all();
+        if self.state.is_holding.load(Acquire) {
+            self.queue_every_step(false);
+        }
+    }
+
+    /// Queues every step, and tells why one was refused, if that has not been told yet.
+    fn refusal(&self) -> Option<Error> {
+        self.end_streak();
+        self.state.is_holding.load(Acquire).then(|| self.queue_every_step(true))?
+    }
+
+    fn queue_every_step(&self, takes_failure: bool) -> Option<Error> {
+        let (state, mut batch) = (self.state, lock(&self.state.batch));
+        batch.release_all(&state.backlog);
+        state.backlog.empty(|failure| {
+            let taken = failure.take_if(|_| takes_failure);
+            state.is_holding.store(failure.is_some(), Release);
+            taken
+        })
     }
 
     /// Runs a call that waits for the queue, and records what has become of the commands.
     pub(super) fn wait_by(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         self.state.timeline.wait(|| {
-            self.state.backlog.end_streak();
-            let failure = self.state.backlog.refusal();
+            let failure = self.refusal();
             let outcome = wait();
             failure.map_or(outcome, Err)
         })

@@ -6,7 +6,7 @@ use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};
 use super::trace::Trace;
 use crate::backend::{Launch, Progress};
-use crate::device::{Arguments, Code, Compiled, Device, Status, Step, Storage};
+use crate::device::{Arguments, Code, Compiled, Device, Status, Storage};
 use crate::error::Result;
 use crate::few::Few;
 use crate::geometry::Geometry;
@@ -49,16 +49,16 @@ pub(super) fn submit(
         node.memory().map(|storage| (storage.buffer(), storage.bytes / node.dtype.size()))
     });
     let hold = |code, scratch: Option<&Storage>, is_fed| {
-        let mut step = Box::new(Step { code, arguments: Arguments::default() });
-        let arguments = &mut step.arguments;
-        arguments.geometry.copy_from(geometry);
-        arguments.streams.extend(inputs.clone().map(|buffer| buffer.cloned()));
-        arguments.streams.extend(outputs.iter().map(|output| Some(output.0.buffer().clone())));
-        arguments.uniforms.extend_from_slice(&trace.uniforms);
-        tables.clone().for_each(|(buffer, len)| arguments.tables.push((buffer.clone(), len)));
-        arguments.scratch = scratch.map(|scratch| scratch.buffer().clone());
+        let fill = |arguments: &mut Arguments| {
+            arguments.streams.extend(inputs.clone().map(|buffer| buffer.cloned()));
+            arguments.streams.extend(outputs.iter().map(|output| Some(output.0.buffer().clone())));
+            arguments.tables.extend(tables.clone().map(|(buffer, len)| (buffer.clone(), len)));
+            arguments.scratch = scratch.map(|scratch| scratch.buffer().clone());
+            arguments.geometry.copy_from(geometry);
+            arguments.uniforms.extend_from_slice(&trace.uniforms);
+        };
         // SAFETY: as for the launch below.
-        unsafe { device.hold(step, is_fed) };
+        unsafe { device.hold(code, &fill, is_fed) };
         Progress::Queued(None)
     };
     let can_wait =
@@ -69,7 +69,7 @@ pub(super) fn submit(
         && can_wait()
         && small.is_hot()
     {
-        command.submit(Queued::Own(&[hold(Code::Small(small.clone()), None, is_fed)]));
+        command.submit(Queued::Own(&[hold(Code::Small(small), None, is_fed)]));
         return Ok(());
     }
 
@@ -80,10 +80,9 @@ pub(super) fn submit(
         0 => None,
         bytes => Some(Storage::shared(device, bytes)?),
     };
-    let is_known = || schedule.kernels.iter().all(|kernel| kernel.has_run());
     let mut steps = Few::<_, 4>::new();
-    if is_fed && log.is_none() && can_wait() && is_known() {
-        steps.push(hold(Code::Whole(compiled.program.clone()), scratch.as_deref(), true));
+    if is_fed && log.is_none() && can_wait() && schedule.has_run() {
+        steps.push(hold(Code::Whole(&compiled.program), scratch.as_deref(), true));
     } else {
         device.launch_held_before_a_launch();
         let (mut buffers, mut lists) = (Few::<_, 16>::new(), Few::<_, 2>::new());

@@ -152,12 +152,14 @@ impl Geometry {
         (self.fast, self.folded) = (fast, folded);
     }
 
-    /// Makes one that is empty a copy of another, at a fraction of the cost of a clone.
+    /// Makes it a copy of another, at a fraction of the cost of a clone.
     #[inline]
     pub(crate) fn copy_from(&mut self, other: &Geometry) {
         let Geometry { ref dims, kept, fast, folded, points, ref strides, ref offsets } = *other;
         (self.kept, self.fast, self.folded, self.points) = (kept, fast, folded, points);
-        self.dims.extend_from_slice(dims);
+        self.dims = dims.copy();
+        self.strides.clear();
+        self.offsets.clear();
         self.strides.extend_from_slice(strides);
         self.offsets.extend_from_slice(offsets);
     }

@@ -1,6 +1,6 @@
 //! Several small maps as one kernel, in which a single work-group runs one after another.
 
-use crate::dtype::{Literal, Prim};
+use crate::dtype::{DType, Literal, Prim};
 use crate::error::Result;
 use crate::geometry::{Access, Geometry, LayoutClass};
 use crate::ir::{
@@ -18,8 +18,9 @@ pub(crate) struct Mergeable {
     rank: usize,
     /// The stride of each stream along the last, if its class fixes that.
     last_strides: Vec<Option<f64>>,
-    /// The streams that are passed as tables, each with the size of its elements.
-    pub buffers: Vec<(usize, usize)>,
+    numbers: Vec<Number>,
+    /// The streams that are passed as tables, each with the type of its elements.
+    pub buffers: Vec<(usize, DType)>,
     /// The arguments that it adds to the merged kernel.
     pub words: usize,
 }
@@ -45,20 +46,22 @@ impl Mergeable {
             let has_buffer =
                 |&at: &usize| kernel.twins[at] == at && kernel.streams[at] != Stream::Position;
             let buffers = (0..kernel.streams.len()).filter(has_buffer);
-            let buffers = buffers.map(|at| (at, kernel.streams[at].dtype().size())).collect();
+            let buffers = buffers.map(|at| (at, kernel.streams[at].dtype())).collect();
             let mut map = Mergeable {
                 kernel: kernel.clone(),
                 rank: class.kept,
                 last_strides,
+                numbers: Vec::new(),
                 buffers,
                 words: 0,
             };
-            map.words = 2 * map.buffers.len() + map.numbers().count() + kernel.uniforms.len();
+            map.numbers = map.needed_numbers().collect();
+            map.words = 2 * map.buffers.len() + map.numbers.len() + kernel.uniforms.len();
             map
         })
     }
 
-    fn numbers(&self) -> impl Iterator<Item = Number> {
+    fn needed_numbers(&self) -> impl Iterator<Item = Number> {
         let of_stream = move |stream: usize| {
             let axes = self.rank - usize::from(self.last_strides[stream].is_some());
             let axes = if self.kernel.twins[stream] == stream { axes } else { 0 };
@@ -70,7 +73,7 @@ impl Mergeable {
 
     /// Adds the uniforms that come before its own in the merged kernel.
     pub fn pass(&self, geometry: &Geometry, uniforms: &mut Vec<Literal>) {
-        self.numbers().for_each(|number| {
+        self.numbers.iter().for_each(|&number| {
             let value = match number {
                 Number::Count => geometry.size(0..self.rank) as isize,
                 Number::Len(axis) => geometry.dims()[axis] as isize,
@@ -81,24 +84,11 @@ impl Mergeable {
         });
     }
 
-    /// Adds its loop to a merged kernel for a group of `size`.
-    fn emit(
-        &self,
-        builder: &Builder,
-        size: usize,
-        uniforms: &mut Vec<Prim>,
-        tables: &mut Vec<Table>,
-    ) {
-        let (kernel, numbers) = (&self.kernel, Vec::from_iter(self.numbers()));
-        let (first_number, first_table) = (uniforms.len(), tables.len());
+    /// Adds its loop to a merged kernel for a group of `size`, in which its buffers are these tables.
+    fn emit(&self, builder: &Builder, size: usize, uniforms: &mut Vec<Prim>, tables: &[u8]) {
+        let (kernel, numbers, first_number) = (&self.kernel, &self.numbers, uniforms.len());
         let own = first_number + numbers.len();
         uniforms.extend(numbers.iter().map(|_| Prim::U32).chain(kernel.uniforms.iter().copied()));
-        // Steps share buffers, so each counts as written and is read anew after a barrier.
-        let table = |&(stream, _): &(usize, usize)| Table {
-            dtype: kernel.streams[stream].dtype(),
-            written: true,
-        };
-        tables.extend(self.buffers.iter().map(table));
         let uniform = |at: usize| builder.emit(Op::Uniform(at), &[], uniforms[at]);
         let number = |wanted| {
             uniform(
@@ -132,7 +122,7 @@ impl Mergeable {
 
         let place = |stream: usize, field: usize| {
             let table = self.buffers.iter().position(|it| it.0 == kernel.twins[stream])?;
-            Some(TableField { table: first_table + table, field })
+            Some(TableField { table: tables[table].into(), field })
         };
         let (mut inputs, mut outputs) = (Vec::<Val<'_>>::new(), Vec::new());
         for (stream, kind) in kernel.streams.iter().enumerate() {
@@ -171,14 +161,22 @@ impl Mergeable {
     }
 }
 
-/// The kernel that runs some steps in a work-group of `size`.
-pub(crate) fn merge(steps: &[&Mergeable], size: usize) -> Result<Verified> {
+/// The kernel that runs some steps in a work-group of `size`. For each of their buffers in turn, `places`
+/// has the number of its table. Those are numbered as they first appear.
+pub(crate) fn merge(steps: &[&Mergeable], mut places: &[u8], size: usize) -> Result<Verified> {
     let (builder, mut uniforms, mut tables) = (Builder::default(), Vec::new(), Vec::new());
     for (number, step) in steps.iter().enumerate() {
         if number > 0 {
             builder.emit(Op::Group(GroupOp::GlobalBarrier), &[], Prim::Bool);
         }
-        step.emit(&builder, size, &mut uniforms, &mut tables);
+        let own = places.split_off(..step.buffers.len()).expect("each buffer has a table");
+        for (&table, &(_, dtype)) in own.iter().zip(&step.buffers) {
+            if usize::from(table) == tables.len() {
+                // Steps share buffers, so each counts as written and is read anew after a barrier.
+                tables.push(Table { dtype, written: true });
+            }
+        }
+        step.emit(&builder, size, &mut uniforms, own);
     }
     verify(KernelIr {
         name: format!("merged_{}_steps", steps.len()),

@@ -186,7 +186,7 @@ impl<'p> Binding<'p> {
                 result.into_iter().chain(&streams).map(|output| &**output).collect();
             run_once(&self.device, self.shape(), &call, &outputs)?;
         }
-        self.values.truncate(0);
+        self.values.clear();
         let mut staged = self.staged.into_iter().peekable();
         for (number, arg) in args.into_iter().enumerate() {
             if let (Passed::Array(Access::Write(target)), Some((_, copy))) =
