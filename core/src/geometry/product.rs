@@ -64,7 +64,8 @@ impl Geometry {
     /// The class of a product whose elements have `size` bytes, on a device with so many compute units.
     pub(crate) fn product_class(&self, size: usize, units: usize) -> ProductClass {
         let (axes, width) = (self.product_axes(), 16 / size.max(4));
-        let (sides, depth) = tiles(self.size(0..axes[0]), axes.map(|axis| self.dims[axis]), units);
+        let lens = axes.map(|axis| self.dims[axis]);
+        let (sides, depth) = tiles(self.size(0..axes[0]), lens, size, units);
         let packed = |stream| {
             let is_whole = |distance: isize| distance % width as isize == 0;
             let moves = || (0..self.rank()).filter(|&axis| self.dims[axis] > 1);
@@ -87,8 +88,13 @@ impl LayoutClass {
     }
 }
 
-/// The sides and the depth for a stack of `count` products.
-fn tiles(count: usize, [rows, columns, terms]: [usize; 3], units: usize) -> ([usize; 2], usize) {
+/// The sides and the depth for a stack of `count` products, whose elements have `size` bytes.
+fn tiles(
+    count: usize,
+    [rows, columns, terms]: [usize; 3],
+    size: usize,
+    units: usize,
+) -> ([usize; 2], usize) {
     let (lens, least) = ([rows, columns], rows.min(columns));
     if terms < 8 || terms <= 16 && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
         return (lens.map(|len| if len == 1 { 1 } else { 4 }), 0);
@@ -96,8 +102,11 @@ fn tiles(count: usize, [rows, columns, terms]: [usize; 3], units: usize) -> ([us
     if least <= 8 {
         let depth = terms.next_power_of_two().clamp(32, 256);
         // Wider tiles read memory faster, once every compute unit has several.
-        let has_many = count * rows.max(columns) >= 2 * 64 * units;
-        let long = (4096 / depth.min(128)).max(if has_many { 64 } else { 32 });
+        let long = match (count * rows.max(columns)).div_ceil(units) {
+            ..=32 if least == 1 && depth >= 128 && size >= 8 => 16,
+            ..128 => (4096 / depth.min(128)).max(32),
+            _ => (4096 / depth.min(128)).max(64),
+        };
         let side = |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { long };
         return (lens.map(side), depth);
     }
@@ -125,7 +134,7 @@ mod tests {
 
     #[test]
     fn tiles_shrink_until_every_compute_unit_has_one() {
-        let sides = |len| tiles(1, [len; 3], 132).0;
+        let sides = |len| tiles(1, [len; 3], 4, 132).0;
         assert_eq!([4096, 1000, 200].map(sides), [[128, 128], [128, 64], [32, 32]]);
     }
 }

@@ -247,6 +247,42 @@ fn add_by_matrix_unit<'b>(
     }
 }
 
+/// Adds the slice that starts at row `first` to a single sum. That waits for each term, so the factors of the next few
+/// are read meanwhile.
+fn add_ahead<'b>(
+    block: &Block<'_, 'b>,
+    supplies: &[Supply<'_, 'b>; 2],
+    read: [Lines<'b>; 2],
+    first: Index<'b>,
+) {
+    let (code, Tile { sides, depth, .. }) = (supplies[0].operands.code, supplies[0].tile);
+    // Only where groups are few is there room for more registers.
+    let (bytes, unroll) = if sides[0] * sides[1] <= 16 { (64, 1) } else { (32, 2) };
+    let (ty, fields) = supplies[0].operands.product.fields();
+    let batch = (bytes / (ty.size() * fields)).min(depth / 2);
+    let factors = |from: Index<'b>| {
+        let of_term = |term| {
+            [0, 1].map(|side| {
+                supplies[side].factors(first + from, code.index(term), read[side]).concat()
+            })
+        };
+        Vec::from_iter((0..batch).flat_map(of_term).flatten())
+    };
+    let add = |all: &[Val<'b>]| {
+        for term in all.chunks(all.len() / batch) {
+            let (left, right) = term.split_at(term.len() / 2);
+            block.add_term(&[vec![left.to_vec()], vec![right.to_vec()]]);
+        }
+    };
+    let ahead = Record::new(code, "ahead", &factors(code.index(0)));
+    code.range_with("k", [batch, depth, batch].map(|it| code.index(it)), Unroll::By(unroll), |k| {
+        let (now, next) = (ahead.get(), factors(k));
+        add(&now);
+        ahead.set(&next);
+    });
+    add(&ahead.get());
+}
+
 /// Computes the tile that has these numbers down and across.
 pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]) {
     let (code, Tile { sides, depth, .. }, terms) = (operands.code, tile, operands.lens[2]);
@@ -260,16 +296,13 @@ pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]
         false => body(),
     };
     let add_slice = |slice: Index<'b>, unroll| {
+        if blocks < code.group_size() {
+            return if_it_has_a_block(&|| add_ahead(&block, &supplies, read, slice * depth));
+        }
         let range = [0, depth, if tile.uses_matrix_unit { 8 } else { 1 }].map(|it| code.index(it));
-        if_it_has_a_block(&|| {
-            code.range_with("k", range, unroll, |k| match slice * depth {
-                row if tile.uses_matrix_unit => {
-                    add_by_matrix_unit(&block, &supplies, read, [row, k])
-                }
-                row => {
-                    block.add_term(&[0, 1].map(|side| supplies[side].factors(row, k, read[side])))
-                }
-            });
+        code.range_with("k", range, unroll, |k| match slice * depth {
+            row if tile.uses_matrix_unit => add_by_matrix_unit(&block, &supplies, read, [row, k]),
+            row => block.add_term(&[0, 1].map(|side| supplies[side].factors(row, k, read[side]))),
         });
     };
 
@@ -306,7 +339,7 @@ pub fn multiply<'b>(operands: &Operands<'b>, tile: Tile, numbers: [Index<'b>; 2]
         }
         code.barrier();
     });
-    add_slice((slices - 1) & 1, Unroll::By(if blocks < code.group_size() { 8 } else { 2 }));
+    add_slice((slices - 1) & 1, Unroll::By(2));
     if_it_has_a_block(&|| {
         block
             .store([0, 1].map(|side| Lines { first: corner[side] + own[side].first, ..own[side] }));
