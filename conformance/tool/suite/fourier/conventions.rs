@@ -106,9 +106,14 @@ fn the_next_fast_length_is_the_least_with_small_factors() {
 
 #[apply(check)]
 fn convolutions_are_their_sums_in_each_mode() -> Result<()> {
-    for (shapes, is_complex) in
-        [([[5, 7], [2, 4]], false), ([[1, 3], [3, 6]], false), ([[4, 1], [3, 2]], true)]
-    {
+    for (shapes, is_complex) in [
+        ([[5, 7], [2, 4]], false),
+        ([[1, 3], [3, 6]], false),
+        ([[2, 1], [1, 7]], false),
+        ([[15, 12], [13, 10]], false),
+        ([[1, 130], [3, 133]], false),
+        ([[4, 1], [3, 2]], true),
+    ] {
         let [a, b] = shapes
             .map(|shape| signal(&shape, shape[1]))
             .map(|it| if is_complex { it } else { real(&it) });

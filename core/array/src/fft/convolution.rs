@@ -1,4 +1,6 @@
-//! Convolution by transforms.
+//! Convolution by transforms, or by sums where those are quicker.
+
+use std::ops::Range;
 
 use clarray_core::engine::Graph;
 use clarray_core::error::{Result, invalid_here, shape_mismatch};
@@ -9,11 +11,15 @@ use super::frequencies::least_product;
 use super::options::Options;
 use crate::element::Element;
 use crate::expr::ArrayLike;
+use crate::ndimage::direct_convolution;
 use crate::number::Inexact;
 use crate::operands::{Common, pair};
 use crate::promote::Promote;
 use crate::tensor::Tensor;
 use crate::types::Array;
+
+/// The most elements of the shorter operand for which sums are quicker.
+const MOST_SUMMED: usize = 128;
 
 /// The part of a convolution that is given, as in SciPy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,47 +51,60 @@ fn convolution(name: &'static str, [a, b]: [Tensor; 2], mode: Mode) -> Result<Gr
         ));
     }
     let full = |axis: usize| a.shape()[axis] + b.shape()[axis] - 1;
-    let lengths = Dims::from_iter(
-        axes.iter().map(|&axis| least_product(full(axis).div_ceil(2), &[3, 5]).saturating_mul(2)),
-    );
-    let mut result = match lengths.last() {
-        None => &a * &b,
-        Some(&n) => {
-            let [there, back] = if a.0.dtype.is_complex() {
-                [Family::Complex; 2]
-            } else {
-                [Family::FromReals, Family::ToReals(n)]
-            };
-            let (forward, options) = (
-                Call { name, family: there, is_inverse: false },
-                Options::new().lengths(&lengths[..]),
-            );
-            let spectrum =
-                |it: &Tensor| forward.run(&it.0, &axes, &options, it.complex_type()).map(Tensor);
-            let product = spectrum(&a)?.turned(&spectrum(&b)?);
-            Tensor(Call { name, family: back, is_inverse: true }.run(
-                &product.0,
-                &axes,
-                &Options::new(),
-                a.0.dtype,
-            )?)
-        }
-    };
-    for axis in 0..rank {
+    let mut ranges = Vec::from_iter((0..rank).map(|axis| {
         let len = match mode {
             Mode::Same => a.shape()[axis],
             Mode::Valid if axes.contains(&axis) => a.shape()[axis].abs_diff(b.shape()[axis]) + 1,
             _ => full(axis),
         };
-        let start = (full(axis) - len) / 2;
-        result = result.narrow(rank - axis, start..start + len);
+        (full(axis) - len) / 2..(full(axis) - len) / 2 + len
+    }));
+    let [long, short] = if a.0.layout.len() >= b.0.layout.len() { [&a, &b] } else { [&b, &a] };
+    let mut result = if axes.is_empty() {
+        &a * &b
+    } else if short.0.layout.len() <= MOST_SUMMED && !a.0.dtype.is_complex() {
+        let computed = Vec::from_iter(ranges.iter_mut().enumerate().map(|(axis, range)| {
+            let start = range.start.min(short.shape()[axis] - 1);
+            *range = range.start - start..range.end - start;
+            start..start + range.end.max(long.shape()[axis])
+        }));
+        let sums = direct_convolution(name, [&long.0, &short.0], &computed)?;
+        if sums.shape().iter().copied().eq(ranges.iter().map(Range::len)) {
+            return Ok(sums);
+        }
+        Tensor(sums)
+    } else {
+        by_transforms(name, [&a, &b], &axes)?
+    };
+    for (axis, range) in ranges.into_iter().enumerate() {
+        result = result.narrow(rank - axis, range);
     }
     Ok(result.copy()?.0)
 }
 
+/// The full convolution along some axes, which may be longer than that.
+#[track_caller]
+fn by_transforms(name: &'static str, [a, b]: [&Tensor; 2], axes: &[usize]) -> Result<Tensor> {
+    let half = |axis: usize| (a.shape()[axis] + b.shape()[axis]) / 2;
+    let lengths = Dims::from_iter(
+        axes.iter().map(|&axis| least_product(half(axis), &[3, 5]).saturating_mul(2)),
+    );
+    let [there, back] = match a.0.dtype.is_complex() {
+        true => [Family::Complex; 2],
+        false => [Family::FromReals, Family::ToReals(lengths[axes.len() - 1])],
+    };
+    let forward = Call { name, family: there, is_inverse: false };
+    let options = Options::new().lengths(&lengths[..]);
+    let spectrum = |it: &Tensor| forward.run(&it.0, axes, &options, it.complex_type()).map(Tensor);
+    let product = spectrum(a)?.turned(&spectrum(b)?);
+    let inverse = Call { name, family: back, is_inverse: true };
+    inverse.run(&product.0, axes, &Options::new(), a.0.dtype).map(Tensor)
+}
+
 /// The convolution of two arrays that have as many axes, along all of them.
 ///
-/// It is computed by transforms, so its errors are relative to the largest values, and a NaN reaches every result.
+/// It is computed by transforms, so its errors are relative to the largest values, and a NaN reaches every result. But if both are
+/// real and one has at most 128 elements, each result is a plain sum.
 ///
 /// ```
 /// # use clarray::{fft::{self, Mode}, prelude::*};

@@ -1,7 +1,12 @@
 //! Filters that are sums.
 
+use std::ops::Range;
+
+use clarray_core::dtype::Literal;
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::{Result, invalid};
+use clarray_core::few;
+use clarray_core::ir::Rule;
 use clarray_core::math::host;
 use clarray_core::shape::{Dims, check_axis};
 
@@ -35,6 +40,24 @@ fn weighted<T>(
     let pass =
         Pass::weighted(&image, &axes, &weights, skips_zeros && weights.dtype.part().is_float())?;
     filter(image, vec![if let Sum::Convolution = sum { pass.flipped() } else { pass }])
+}
+
+/// Part of the full convolution of some real weights and an array of their rank: along each axis, what lies in a range
+/// that starts within the weights and is no shorter than the array.
+pub(crate) fn direct_convolution(
+    operation: &'static str,
+    [array, weights]: [&Graph; 2],
+    ranges: &[Range<usize>],
+) -> Result<Graph> {
+    let fill = few![Literal::of(array.dtype.part(), 0.0)];
+    let image = Image { operation, graph: array.clone(), rule: Rule::Constant, fill };
+    let mut pass =
+        Pass::weighted(&image, &Dims::from_iter(0..ranges.len()), weights, false)?.flipped();
+    for (axis, range) in ranges.iter().enumerate() {
+        pass.before[axis] = pass.sides[axis] - 1 - range.start;
+        pass.growth[axis] = range.len() - array.shape()[axis];
+    }
+    filter(image, vec![pass])
 }
 
 /// At each index, the sum of the weights times the elements under them, with weight `len / 2` of each axis there.

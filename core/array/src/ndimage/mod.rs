@@ -31,6 +31,7 @@ mod window;
 
 pub use arguments::{Along, Coordinates, Matrix, PerAxis, Weights, Window};
 pub use calculus::{gradient, interp};
+pub(crate) use linear::direct_convolution;
 pub use linear::{
     convolve, convolve1d, correlate, correlate1d, gaussian_filter, gaussian_filter_with, laplace,
     laplace_with, sobel, sobel_with, uniform_filter,
