@@ -16,6 +16,7 @@ use crate::compile::Routine;
 use crate::machine::{Machine, file_for};
 use crate::memory::address;
 use crate::ops::with_type;
+use crate::simd::prefetch;
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{for_each_mut, share_of};
 
@@ -25,6 +26,10 @@ const MAX_PARTS: usize = 64;
 
 /// The most sums that all parts together keep.
 const MAX_SUMS: usize = 1 << 24;
+
+/// Where the bins have more bytes than this, each is fetched so many elements before its turn.
+const CACHED: usize = 1 << 20;
+const AHEAD: usize = 24;
 
 pub struct ScatterAdd {
     body: Routine,
@@ -55,7 +60,8 @@ impl ScatterAdd {
         combine: impl Fn(T, T) -> T,
     ) {
         let fields = self.width;
-        let len = (bins.len() / fields) as u64;
+        let (len, first) = ((bins.len() / fields) as u64, bins.as_ptr());
+        let is_large = size_of_val(bins) > CACHED;
         let walker = Walker::new(launch, launch.geometry.kept());
         let mut file = file_for(&[&self.body], 0, blocks.lanes());
         // SAFETY: the launch is valid, and the results are a position and fields of type `T`.
@@ -67,7 +73,17 @@ impl ScatterAdd {
                 let positions =
                     std::slice::from_raw_parts(machine.result(0).cast::<u64>(), block.len());
                 let values = |field: usize| machine.result(1 + field).cast::<T>().cast_const();
-                let lanes = || positions.iter().enumerate().filter(|lane| *lane.1 < len);
+                let lanes = || {
+                    let fetch = |&(lane, _): &(usize, _)| {
+                        if let Some(&at) = positions.get(lane + AHEAD).filter(|_| is_large) {
+                            prefetch(
+                                first.wrapping_add((at as usize).wrapping_mul(fields)).cast(),
+                                1,
+                            );
+                        }
+                    };
+                    positions.iter().enumerate().inspect(fetch).filter(|lane| *lane.1 < len)
+                };
                 let mut add = |at: u64, field: usize, value: *const T| {
                     let bin = bins.get_unchecked_mut(at as usize * fields + field);
                     *bin = combine(*bin, *value);
@@ -97,12 +113,12 @@ impl ScatterAdd {
         let (size, (table, sums)) = (geometry.size(geometry.kept()), launch.tables[0]);
         // SAFETY: the launch has the sole use of the table, which the body does not read.
         let table = unsafe { std::slice::from_raw_parts_mut(address(table).cast::<T>(), sums) };
-        if sums > size.min(MAX_SUMS) {
+        let parts = (size / PART.max(4 * sums)).min(MAX_SUMS / sums.max(1)).min(MAX_PARTS);
+        if parts <= 1 {
             // SAFETY: passed on to the caller.
             unsafe { self.add(launch, (blocks, 0..blocks.count), table, combine) };
             return Ok(());
         }
-        let parts = (size / PART.max(4 * sums)).min(MAX_SUMS / sums.max(1)).clamp(1, MAX_PARTS);
         let share = blocks.count.div_ceil(parts);
         let parts = (0..blocks.count.div_ceil(share)).map(|_| host_buffer(sums));
         let mut parts: Vec<Vec<T>> = parts.collect::<Result<_>>()?;

@@ -11,7 +11,7 @@ use super::floats::{format, power_of_two};
 use super::{Formula, Fragment};
 use crate::dtype::Prim;
 use crate::few;
-use crate::ir::{Builder, Val};
+use crate::ir::{Builder, Function, Val};
 
 /// A `u32` that is greatest for the term which sets the scale: the stored exponent, but 0 for
 /// `-0.0` alone, which changes no sum.
@@ -70,9 +70,15 @@ impl FixedPoint {
 
     /// From a term and its sum's greatest [`MAGNITUDE`] to its digits, with the highest first.
     pub fn split(self) -> Arc<Fragment> {
-        let builder = Builder::default();
-        let (x, largest) = (builder.arg(self.ty), builder.arg(Prim::U32));
-        Fragment::new("digits", builder.finish(&self.digits(x, largest)))
+        self.fragment("digits", &|| {
+            let builder = Builder::default();
+            let (x, largest) = (builder.arg(self.ty), builder.arg(Prim::U32));
+            builder.finish(&self.digits(x, largest))
+        })
+    }
+
+    fn fragment(self, name: &'static str, build: &dyn Fn() -> Function) -> Arc<Fragment> {
+        Fragment::built_in(name, [self.ty as u8, self.width as u8, 0, 0], build)
     }
 
     /// The same number with no place but the first negative, or too large for a digit.
@@ -87,6 +93,10 @@ impl FixedPoint {
     /// From a sum's first value, the greatest [`MAGNITUDE`] of that and the terms, and the sums of
     /// the terms' digits, to the sum.
     pub fn join(self) -> Arc<Fragment> {
+        self.fragment("sum", &|| self.sum())
+    }
+
+    fn sum(self) -> Function {
         let builder = Builder::default();
         let (first, largest) = (builder.arg(self.ty), builder.arg(Prim::U32));
         let added: Values<'_> = (0..self.places).map(|_| builder.arg(Prim::I64)).collect();
@@ -107,6 +117,6 @@ impl FixedPoint {
         let is_changed = added.iter().map(|sum| sum.ne(0.0)).reduce(|a, b| a | b);
         let loses_sign = magnitude(first).eq(0.0) & largest.ne(0.0);
         let is_changed = is_changed.expect("there are places") | loses_sign;
-        Fragment::new("sum", builder.finish(&[is_changed.select(sum, first)]))
+        builder.finish(&[is_changed.select(sum, first)])
     }
 }

@@ -1,7 +1,7 @@
 //! A user's code, from a closure or from text, as a part of an expression.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxBuildHasher;
 
@@ -13,6 +13,9 @@ pub const MAX_INSTRUCTIONS: usize = 1 << 18;
 /// The most that a fragment counts for when a graph is split. It cannot be split itself, so it
 /// must always fit a kernel.
 const MAX_WORK: usize = 256;
+
+/// Some types or other small numbers, which are all that a built-in fragment depends on.
+type Variant = [u8; 4];
 
 /// A function of a node's operands. Its arguments are the fields of those that are elements,
 /// and its tables are the others, both in order.
@@ -32,6 +35,20 @@ pub struct Fragment {
 impl Fragment {
     pub fn new(name: &'static str, function: Function) -> Arc<Fragment> {
         Fragment::in_group(name, function, None)
+    }
+
+    /// One of the library's own, which is built once for each of its few variants.
+    pub fn built_in(
+        name: &'static str,
+        variant: Variant,
+        build: &dyn Fn() -> Function,
+    ) -> Arc<Fragment> {
+        static BUILT: Mutex<Vec<(Variant, Arc<Fragment>)>> = Mutex::new(Vec::new());
+        let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = built.iter().find(|it| it.0 == variant && it.1.name == name) {
+            return known.clone();
+        }
+        built.push_mut((variant, Fragment::new(name, build()))).1.clone()
     }
 
     pub fn in_group(

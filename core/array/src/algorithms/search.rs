@@ -21,22 +21,26 @@ pub enum Side {
     Right,
 }
 
-/// A function of a table's offset, length and stride, whether the side is right, and a value.
-fn bisection(element: Prim, value: Prim) -> Function {
+/// A function of a table's offset, length and stride, and a value. Every value takes the same steps, so no lane or
+/// work-item waits for another.
+fn bisection([element, value]: [Prim; 2], side: Side, is_dense: bool) -> Function {
     let (builder, keys) = (Builder::default(), Keys::new(value, false));
     let [offset, len, stride] = [Prim::U64; 3].map(|ty| builder.arg(ty));
-    let (is_right, wanted) = (builder.arg(Prim::Bool), keys.of(builder.arg(value)));
-    let (low, high) = (builder.variable(len.constant(0.0)), builder.variable(len));
+    let wanted = keys.of(builder.arg(value));
+    // The result is one of so many from the least on.
+    let (least, count) = (builder.variable(len.constant(0.0)), builder.variable(len + 1.0));
     let search = builder.open_loop();
-    search.exit_if(low.get().eq(high.get()));
-    let middle = (low.get() + high.get()) >> 1.0;
+    search.exit_if(count.get().eq(1.0));
+    let (half, known) = (count.get() >> 1.0, least.get());
+    let at =
+        if is_dense { offset - 1.0 + half + known } else { offset + (half - 1.0 + known) * stride };
     let load = Op::Load(TableField { table: 0, field: 0 });
-    let found = keys.of(builder.emit(load, &[offset + middle * stride], element).cast(value));
-    let is_before = found.lt(wanted) | (is_right & found.eq(wanted));
-    low.set(is_before.select(middle + 1.0, low.get()));
-    high.set(is_before.select(high.get(), middle));
+    let found = keys.of(builder.emit(load, &[at], element).cast(value));
+    let is_before = if side == Side::Right { found.le(wanted) } else { found.lt(wanted) };
+    least.set(known + is_before.select(half, 0.0));
+    count.set(count.get() - half);
     builder.end();
-    builder.finish(&[low.get()])
+    builder.finish(&[least.get()])
 }
 
 #[track_caller]
@@ -49,13 +53,15 @@ pub(super) fn search(sorted: &Graph, values: Graph, side: Side) -> Result<Graph>
         return Err(invalid(OPERATION, reason));
     };
     let sorted = sorted.in_memory()?;
-    let fragment = Fragment::new(OPERATION, bisection(sorted.dtype.part(), values.dtype.part()));
+    let (types, is_dense) =
+        ([&sorted, &values].map(|it| it.dtype.part()), sorted.layout.is_contiguous());
+    let variant = [types[0] as u8, types[1] as u8, side as u8, is_dense.into()];
+    let fragment = Fragment::built_in(OPERATION, variant, &|| bisection(types, side, is_dense));
     let operands = [
         sorted.table(false)?,
         Node::scalar(sorted.layout.offset as u64),
         Node::scalar(len as u64),
         Node::scalar(sorted.layout.strides[0] as u64),
-        Node::scalar(side == Side::Right),
         values,
     ];
     let call = Node::apply(OPERATION, Func::Call(fragment), DType::INDEX, operands);
