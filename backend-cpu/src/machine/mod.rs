@@ -9,12 +9,13 @@ use std::slice;
 
 use clarray_core::backend::Launch;
 use clarray_core::few::Few;
+use clarray_core::ir::Op;
 
 use self::even::Content;
 pub use self::spread::{Spread, Write};
 use crate::compile::{Action, Flow, Routine, Step};
 use crate::masks::Active;
-use crate::ops::{Call, assign, count, splat};
+use crate::ops::{Call, assign, count, few_random, splat};
 use crate::registers::{RegisterFile, Registers};
 use crate::{faults, tables};
 
@@ -285,6 +286,11 @@ impl<'a> Machine<'a> {
         // step expects, and the result's register is none of theirs.
         unsafe {
             match step.action {
+                Action::Lanes(_)
+                    if 2 * active.running < call.n && matches!(step.op, Op::Random(_)) =>
+                {
+                    few_random(ty, &call, active.mask().expect("some lanes have stopped"))
+                }
                 Action::Lanes(lanes) => lanes(&call),
                 Action::Chain(ref chain) => match chain.alone.filter(|_| self.is_plain(step)) {
                     Some(lanes) => lanes(&call),

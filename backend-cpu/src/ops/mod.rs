@@ -75,7 +75,7 @@ pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_pr
 pub use integer::copy;
 pub use moments::moments_of_rows;
 pub use prefix::{Prefix, prefix, unzip, zip};
-pub use random::random;
+pub use random::{few_random, random};
 pub use statistics::statistic;
 pub use tree::{Factors, ROWS, Rows, add_products, add_rows, rows_abreast, sum_rows};
 

@@ -15,11 +15,35 @@ pub fn random(ty: Prim) -> Loop {
         unsafe { fill(call, |words| words) }
     }
     unsafe fn long(call: &Call) {
-        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         // SAFETY: passed on to the caller of the loop.
-        unsafe { fill(call, |[a, b, c, d]| [join(a, b), join(c, d)]) }
+        unsafe { fill(call, joined) }
     }
     if ty == Prim::U32 { short } else { long }
+}
+
+#[inline(always)]
+fn joined([a, b, c, d]: [u32; 4]) -> [u64; 2] {
+    [(a, b), (c, d)].map(|(low, high)| u64::from(high) << 32 | u64::from(low))
+}
+
+/// The same for only the lanes that run, of which a loop that rejects draws soon has few. The others get 0.
+///
+/// # Safety
+/// As for a [`Loop`].
+pub unsafe fn few_random(ty: Prim, call: &Call, mask: &[u8]) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let [at, streams, keys] = [0, 1, 2].map(|arg| call.arg::<u64>(arg));
+        call.result.write_bytes(0, call.n * ty.size());
+        for lane in (0..call.n).filter(|&lane| mask[lane] != 0) {
+            let (at, words) =
+                (at[lane], |width| block(at[lane] / width, streams[lane], keys[lane]));
+            match ty {
+                Prim::U32 => call.results::<u32>()[lane] = words(4)[at as usize % 4],
+                _ => call.results::<u64>()[lane] = joined(words(2))[at as usize % 2],
+            }
+        }
+    }
 }
 
 /// Gives each lane its word, where `cut` makes `N` words of a block.
