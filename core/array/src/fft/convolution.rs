@@ -19,7 +19,7 @@ use crate::tensor::Tensor;
 use crate::types::Array;
 
 /// The most elements of the shorter operand for which sums are quicker.
-const MOST_SUMMED: usize = 128;
+const MOST_SUMMED: usize = 64;
 
 /// The part of a convolution that is given, as in SciPy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +104,7 @@ fn by_transforms(name: &'static str, [a, b]: [&Tensor; 2], axes: &[usize]) -> Re
 /// The convolution of two arrays that have as many axes, along all of them.
 ///
 /// It is computed by transforms, so its errors are relative to the largest values, and a NaN reaches every result. But if both are
-/// real and one has at most 128 elements, each result is a plain sum.
+/// real and one has at most 64 elements, each result is a plain sum.
 ///
 /// ```
 /// # use clarray::{fft::{self, Mode}, prelude::*};

@@ -270,7 +270,12 @@ impl<'a> Job<'a> {
         let (is_unrolled, is_huge) = (is_unrolled(image, pass), image.graph.layout.len() >= HUGE);
         let most = if is_huge && image.graph.dtype.size() <= 4 { 16 } else { 8 };
         let rows = match is_unrolled {
-            _ if rank == 1 || self.result.shape()[axis] < 8 => 1,
+            _ if self.result.shape()[axis] < 8 => 1,
+            // Along a single line, a longer strip puts the stores of neighbouring items further apart.
+            true if rank == 1 => {
+                (1 << pass.count().isqrt().ilog2()).clamp(2, most / 2).min(1024 / work)
+            }
+            false if rank == 1 => 2,
             true => (50 * most / work).clamp(1, most),
             false => 8,
         };
