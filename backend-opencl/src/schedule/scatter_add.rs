@@ -2,7 +2,7 @@
 //!
 //! It is a map whose results take three steps. A work-item sums a run of values for one bin in a
 //! register. The sum goes to its group's copy of the bins in local memory, if they fit, and that
-//! goes to the table when the group is done.
+//! goes to the table when the group is done. Where only a part of them fits, it goes through its input for each part.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::geometry::{Geometry, LayoutClass};
 use clarray_core::ir::{BinaryOp, GroupOp, KernelIr, Op, Space, TableField, Val};
 
-use super::code::{Code, Record, entry};
+use super::code::{Code, Memory, Record, entry};
 use super::design::{Design, WARP};
 use super::draft::Draft;
 use super::grid::{Grid, Schedule};
@@ -22,6 +22,9 @@ use super::tuning::Tuning;
 /// Neighbouring work-items take different copies of a small table, up to this many.
 const MAX_COPIES: usize = 32;
 
+/// The most times that a group reads its input, for a part of the bins each. More take longer than atomics on the table.
+const MAX_PASSES: usize = 4;
+
 /// The most elements that a GPU's work-item takes, so that a large input has many groups.
 const MAX_RUN: usize = 512;
 
@@ -32,32 +35,63 @@ pub struct ScatterAdd {
     sum: Prim,
     /// The sums that a group keeps in local memory.
     cells: usize,
+    /// Whether it may go through its input for each part of the bins.
+    has_passes: bool,
 }
 
 impl ScatterAdd {
     pub fn new(kernel: &KernelIr, op: BinaryOp, class: &LayoutClass, tuning: Tuning) -> ScatterAdd {
         let sum = if kernel.tables[0].dtype.size() == 8 { Prim::U64 } else { Prim::U32 };
+        // Several passes over the digits of floats would take longer than atomics on the table.
+        let has_passes = class.has_many_bins
+            && kernel.body.results.len() == 2
+            && tuning.iteration_limit.is_none();
         let cells = (tuning.local_memory / 3 * 2 / sum.size()).clamp(2, tuning.cells);
+        // Then it is worth having fewer groups at a time.
+        let cells = if has_passes { cells + cells / 4 } else { cells };
         // Each element has its own copy of the way to the bins, so more would only take longer to build.
         let design = Design::new(kernel, class, tuning, |it| it.depth = it.depth.min(2));
-        ScatterAdd { design, op, sum, cells }
+        ScatterAdd { design, op, sum, cells, has_passes }
     }
 
     fn scatter_add<'b>(&'b self, code: Code<'b>) {
+        let cells = code.array("cells", self.sum, Space::Local(self.cells));
+        let len = Index(code.emit(GroupOp::TableLen(0), &[], Prim::U64));
+        let is_small =
+            len.le(self.cells * if self.has_passes { MAX_PASSES } else { 1 }).named("is_small");
+        let local = len.cast(Prim::U32).only_if(is_small, 0).named("used");
+        if !self.has_passes {
+            return self.pass(code, cells, (len, is_small), [code.word(0), local]);
+        }
+        code.range("first", code.word(0), local.max(1), self.cells, |first| {
+            self.pass(
+                code,
+                cells,
+                (len, is_small),
+                [first, (local - first).min(self.cells).named("part")],
+            );
+            code.barrier();
+        });
+    }
+
+    /// Goes through the input. If the table is small, it takes only the values for `used` elements from the `first` on.
+    fn pass<'b>(
+        &'b self,
+        code: Code<'b>,
+        cells: Memory<'b>,
+        (len, is_small): (Index<'b>, Val<'b>),
+        [first, used]: [Index<'b>; 2],
+    ) {
         let (kernel, group, op) = (code.draft.kernel, code.group_size(), self.op);
         // The elements of one bin.
         let fields = kernel.body.results.len() - 1;
         let (item, zero) = (code.item(Prim::U32), code.zero(self.sum));
-        let cells = code.array("cells", self.sum, Space::Local(self.cells));
-        let len = Index(code.emit(GroupOp::TableLen(0), &[], Prim::U64));
         let to_table = |position: Index<'b>, sum: Val<'b>| {
             let value = sum.cast(kernel.tables[0].dtype.part());
             let atomic = Op::Atomic(op, TableField { table: 0, field: 0 });
             code.builder.emit(atomic, &[position.wide().0, value], value.ty());
         };
 
-        let is_small = len.le(self.cells).named("is_small");
-        let used = len.cast(Prim::U32).only_if(is_small, 0).named("used");
         // Clearing and reading the copies must stay a small part of the work.
         let copies = code.counter("copies", code.word(MAX_COPIES.min(group)));
         let are_too_many = || copies.get().gt(1) & (copies.get() * used).gt(self.cells / 2);
@@ -67,12 +101,11 @@ impl ScatterAdd {
         code.range("cell", item, copies * used, group, |cell| cells.write(cell, zero));
         code.barrier();
 
-        let bins = (len / fields).named("bins");
         let bin = code.counter("run_bin", Index(len.0.with_bits(u64::MAX)));
         let sums = Record::new(code, "run_sum", &vec![zero; fields]);
         let hand_in = |field: usize, sum: Val<'b>| {
             let to_copy = || {
-                let cell = (bin.get().cast(Prim::U32) * fields + field) * copies + own;
+                let cell = (bin.get().cast(Prim::U32) * fields + field - first) * copies + own;
                 match group {
                     1 => cells.write(cell, cells.read(cell).binary(op, sum)),
                     _ => drop(cells.atomic(op, cell, sum)),
@@ -80,8 +113,10 @@ impl ScatterAdd {
             };
             code.branch(Some(is_small), to_copy, || to_table(bin.get() * fields + field, sum));
         };
+        let bins = if self.has_passes { used.wide().only_if(is_small, len) } else { len / fields }
+            .named("bins");
         let end_run = || {
-            code.when(bin.get().lt(bins), || {
+            code.when((bin.get() - first.wide()).lt(bins), || {
                 let sums = sums.get();
                 hand_in(0, sums[0]);
                 // The later elements of a bin are the low digits of floats, which are mostly 0.
@@ -109,7 +144,7 @@ impl ScatterAdd {
             code.range("copy", code.word(0), copies, 1, |copy| {
                 sum.set(sum.get().binary(op, cells.read(cell * copies + (copy ^ own))));
             });
-            code.when(sum.get().ne(zero), || to_table(cell, sum.get()));
+            code.when(sum.get().ne(zero), || to_table(first + cell, sum.get()));
         });
     }
 }

@@ -73,6 +73,16 @@ fn a_view_of_any_layout_is_counted_with_weights_that_broadcast() {
 }
 
 #[apply(check)]
+fn counts_reach_each_part_of_bins_that_local_memory_holds_in_turn() {
+    for bins in [4097, 5121, 10_000, 20_480, 20_481] {
+        let at = Expr::indices(&device(), 2 * bins + 7, 0) * 3 % bins as u64;
+        let mut want = vec![0; bins];
+        (0..2 * bins + 7).for_each(|index| want[index * 3 % bins] += 1);
+        assert_eq!(values(at.bincount(bins).unwrap()), want, "in {bins} bins");
+    }
+}
+
+#[apply(check)]
 fn a_long_sum_of_floats_is_rounded_once_whatever_the_number_of_bins() {
     let (device, n) = (device(), max_elements());
     let at = Expr::full(&device, n, 0u8);

@@ -43,11 +43,10 @@ impl Arguments {
                 "a program was built again while a launch of it was waiting".into(),
             ));
         }
-        // SAFETY: passed on to the caller.
-        schedule
-            .kernels
-            .iter()
-            .try_for_each(|kernel| unsafe { kernel.launch(&launch) }.map(drop))?;
+        for kernel in &schedule.kernels {
+            // SAFETY: passed on to the caller.
+            unsafe { kernel.launch(&launch) }?;
+        }
         Ok(schedule.kernels.len() as u64)
     }
 }

@@ -1,5 +1,7 @@
 //! Runs graphs as one kernel: traces them, finds or builds their program, and submits it.
 
+use std::ops::RangeInclusive;
+
 use super::budget::Budget;
 use super::graph::Fourier;
 use super::submit::{Output, submit};
@@ -20,6 +22,9 @@ const PAIRS: [usize; 2] = [1024, 8];
 
 /// The shortest side, and the fewest outputs for each compute unit, that are worth a schedule in blocks.
 const BLOCKS: [usize; 2] = [32, 1024];
+
+/// The bytes of the bins that are worth a schedule which takes a part of them at a time.
+const MANY_BINS: RangeInclusive<usize> = (32 << 10) + 1..=160 << 10;
 
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
@@ -258,6 +263,10 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
         let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));
         class.rows =
             if has_stages { RowLength::of(rows, len) } else { RowLength::of_reduction(rows, len) };
+    }
+    if let (Form::ScatterAdd(_), Some(bins)) = (trace.key.form, trace.tables.first()) {
+        let bytes = bins.memory().map_or(0, |storage| storage.bytes);
+        class.has_many_bins = MANY_BINS.contains(&bytes) && device.state.lone_group.is_some();
     }
     geometry.classify(class);
     for map in &trace.key.maps {

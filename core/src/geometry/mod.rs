@@ -72,6 +72,8 @@ pub struct LayoutClass {
     pub in_every_row: Vec<bool>,
     /// What a reduction along rows or a launch with stages is compiled for.
     pub rows: RowLength,
+    /// Whether a scatter-add has more bins than a GPU's local memory is likely to hold, but only a few times as many.
+    pub has_many_bins: bool,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,
     /// Present for transforms whose length has a program of its own.
