@@ -1,10 +1,9 @@
 //! Expressions that are computed from their index, and so take no memory.
 
 use clarray_core::device::Device;
-use clarray_core::dtype::{DType, Prim, literals};
+use clarray_core::dtype::literals;
 use clarray_core::engine::{Graph, Node};
 use clarray_core::error::invalid;
-use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
 use clarray_core::shape::{check_axis, checked_size};
 
@@ -56,7 +55,7 @@ impl<T: Primitive> Expr<T> {
 
     /// A matrix of zeros with ones on diagonal `k`. A positive `k` lies above the main one.
     pub fn eye_with(device: &Device, shape: [usize; 2], k: isize) -> Expr<T> {
-        let on_diagonal = diagonals("eye", &Expr::full(device, shape, false).graph).equal(k as i64);
+        let on_diagonal = diagonals("eye", &Expr::full(device, shape, false).graph, Expr::equal, k);
         Expr::new(on_diagonal.graph.cast(T::DTYPE))
     }
 }
@@ -171,27 +170,28 @@ on_both!(
         /// # Ok::<(), clarray::Error>(())
         /// ```
         pub fn tril(&self, k: isize) -> Expr<T> {
-            diagonals("tril", &self.graph).less_equal(k as i64).select(self, T::default())
+            diagonals("tril", &self.graph, Expr::less_equal, k).select(self, T::default())
         }
 
         /// The upper triangle of the last two axes, with zeros below diagonal `k`.
         pub fn triu(&self, k: isize) -> Expr<T> {
-            diagonals("triu", &self.graph).greater_equal(k as i64).select(self, T::default())
+            diagonals("triu", &self.graph, Expr::greater_equal, k).select(self, T::default())
         }
     }
 );
 
-/// The number of the diagonal that each element of the last two axes lies on.
-fn diagonals(operation: &'static str, x: &Graph) -> Expr<i64> {
-    let numbers = x.checked_device().and_then(|device| {
+/// Whether the diagonal of each index of the last two axes stands in some relation to diagonal `k`.
+fn diagonals(operation: &'static str, x: &Graph, relation: Relation, k: isize) -> Expr<bool> {
+    let truths = x.checked_device().and_then(|device| {
         let &[.., rows, columns] = x.shape() else {
             return Err(invalid(operation, format!("shape {:?} has fewer than 2 axes", x.shape())));
         };
-        // A ramp is never negative, so it starts from the bottom row.
+        // A ramp is never negative, so the diagonals are counted from 1 in the bottom row.
         let (shape, strides) = ([rows, columns][..].into(), [-1, 1][..].into());
         let ramp = Node::ramp(device, Layout { shape, strides, offset: rows as isize });
-        let ramp = ramp.cast(DType::Prim(Prim::I64));
-        Ok(Expr::<i64>::binary(BinaryOp::Sub, ramp, Node::scalar(rows as i64)).graph)
+        Ok(relation(&Expr::new(ramp), rows.saturating_add_signed(k) as u64).graph)
     });
-    Expr::or_failed(numbers)
+    Expr::or_failed(truths)
 }
+
+type Relation = fn(&Expr<u64>, u64) -> Expr<bool>;
