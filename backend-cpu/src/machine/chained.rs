@@ -1,6 +1,6 @@
 //! Finds the operands of a chain, which need not lie side by side as those of other steps do.
 
-use clarray_core::few::Few;
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
 use super::Machine;
@@ -124,12 +124,16 @@ impl Machine<'_> {
         [rows, columns]: [usize; 2],
         may_repeat: bool,
     ) {
-        let mut links = Few::<Link, 64>::new();
-        for &(operation, operand) in &chain.links {
+        let (count, mut few, mut many) =
+            (chain.links.len(), [const { MaybeUninit::uninit() }; 48], Vec::new());
+        let links = few.get_mut(..count).unwrap_or_else(|| {
+            many.reserve_exact(count);
+            &mut many.spare_capacity_mut()[..count]
+        });
+        for (link, &(operation, operand)) in links.iter_mut().zip(&chain.links) {
             // Each is made where it stays, since a copy would wait for its fields.
             let (start, down, moves, is_single) = (null_mut(), 0, usize::MAX, false);
-            links.push(Link { operation, start, down, moves, is_single });
-            let link = links.last_mut().expect("one was pushed");
+            let link = link.write(Link { operation, start, down, moves, is_single });
             match operand {
                 Operand::Strip(strip) => {
                     (link.start, link.moves) =
@@ -139,7 +143,7 @@ impl Machine<'_> {
                 Operand::Invariant(slot) => link.make_single(self.slots[slot]),
             }
         }
-        // SAFETY: passed on to the caller. A strip has no more lanes than a block.
-        unsafe { Pass { links: &links, rows, columns, may_repeat }.run(chain.ty) }
+        // SAFETY: each link has been written, and the rest is passed on to the caller. A strip has no more lanes than a block.
+        unsafe { Pass { links: links.assume_init_ref(), rows, columns, may_repeat }.run(chain.ty) }
     }
 }
