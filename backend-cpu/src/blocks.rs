@@ -171,5 +171,6 @@ pub fn pieces(len: usize, each: usize) -> usize {
 pub fn is_in_place(launch: &Launch<'_>, inputs: usize) -> bool {
     let (inputs, outputs) = launch.streams.split_at(inputs);
     let address = |stream: &Option<&dyn Buffer>| stream.map(|it| std::ptr::from_ref(it).addr());
-    outputs.iter().any(|output| inputs.iter().any(|input| address(input) == address(output)))
+    let is_read = |output| inputs.iter().filter_map(address).any(|input| input == output);
+    outputs.iter().filter_map(address).any(is_read)
 }

@@ -70,14 +70,9 @@ pub struct Storage {
 
 impl Storage {
     /// Uninitialised memory.
+    #[inline]
     pub fn new(device: &Device, bytes: usize) -> Result<Storage> {
         Ok(Storage::around(device, bytes, device.allocate(bytes)?, true))
-    }
-
-    /// The same for an array.
-    pub fn shared(device: &Device, bytes: usize) -> Result<Arc<Storage>> {
-        let buffer = device.allocate(bytes)?;
-        Ok(Arc::new(Storage::around(device, bytes, buffer, true)))
     }
 
     #[inline(always)]

@@ -3,11 +3,11 @@
 use super::compute::planned;
 use super::graph::{Graph, Kind, Node};
 use super::pending::defer;
-use super::recipe::Method;
+use super::recipe::{Method, Recipe, Survey, is_wasteful};
 use super::reindex::Stretch;
 use crate::error::Result;
 use crate::lower::Form;
-use crate::shape::Dims;
+use crate::shape::{Dims, product};
 
 /// An array keeps its values for a recipe, even if a later write to a view of it is lost.
 pub(super) fn operand(graph: &Graph) -> Graph {
@@ -34,6 +34,15 @@ pub fn join(parts: &[Graph], axis: usize, shape: &[usize]) -> Result<Graph> {
     defer(device, dtype, shape, Method::Join { axis, parts })
 }
 
+/// Whether new axes that make this shape are best given to what a pending array reads. Maps along different axes add up
+/// there, as those of a roll along both axes of a matrix do.
+fn passes_through(array: &Node, shape: &[usize]) -> bool {
+    let Some(recipe) = array.memory().and_then(|storage| Recipe::of(storage)) else { return false };
+    let Method::Map { .. } = recipe.method else { return false };
+    let Survey { cost, can_fault, .. } = recipe.survey;
+    !(can_fault || recipe.product().is_some() || is_wasteful(cost, recipe.len(), product(shape)))
+}
+
 /// An array with new axes in place of some of its own, unless index maps would not do that well.
 /// `stored` has the same elements in C order, if it is the faster way to store them.
 pub fn stretch(array: &Graph, axes: &[Stretch], stored: Option<Graph>) -> Result<Option<Graph>> {
@@ -41,6 +50,7 @@ pub fn stretch(array: &Graph, axes: &[Stretch], stored: Option<Graph>) -> Result
     if array.layout.is_empty() || axes.iter().any(|stretch| stretch.count == 0) {
         return Ok(None);
     }
+    axes.iter().for_each(|stretch| shape[stretch.axis] = stretch.count);
     let apply = |leaf: Graph| {
         let mut shape = Dims::from_slice(array.shape());
         axes.iter().try_fold(leaf, |leaf, stretch| {
@@ -49,16 +59,14 @@ pub fn stretch(array: &Graph, axes: &[Stretch], stored: Option<Graph>) -> Result
             Some(stretched)
         })
     };
-    // Maps along different axes add up, as those of a roll along both axes of a matrix do.
-    let inlined = match array.is_an_index_map() {
-        true => planned(device, &[array], &shape, Form::Map, 1)?.pop().and_then(apply),
+    let inlined = match passes_through(array, &shape) {
+        true => planned(device, &[array], array.shape(), Form::Map, 1)?.pop().and_then(apply),
         false => None,
     };
     let graph = match inlined {
         None => apply(Node::in_memory(array)?),
         inlined => inlined,
     };
-    axes.iter().for_each(|stretch| shape[stretch.axis] = stretch.count);
     let method = |graph| Method::Map { graph: operand(&graph), stored };
     graph.map(|graph| defer(device, array.dtype, &shape, method(graph))).transpose()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::graph::{Graph, Kind, Node};
+use super::graph::{DEAR, Graph, Kind, Node};
 use super::walk::nodes;
 use crate::device::{Device, Passes, Status, Storage, check_dtype};
 use crate::dtype::DType;
@@ -67,6 +67,12 @@ pub(super) struct Survey {
 
 pub(super) fn address(storage: &Storage) -> usize {
     std::ptr::from_ref(storage).addr()
+}
+
+/// Whether `len` elements of some cost are better stored than computed for each of so many reads.
+pub(super) fn is_wasteful(cost: usize, len: usize, reads: usize) -> bool {
+    // One load is needed in any case.
+    reads.saturating_sub(len).saturating_mul(cost.saturating_sub(1)) > DEAR.saturating_mul(len)
 }
 
 impl Survey {

@@ -99,9 +99,11 @@ impl Stretch {
     }
 
     /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
-    /// that cannot be done well. [`Rule::Constant`] is only for a graph that is one leaf.
+    /// that cannot be done well.
     pub(super) fn apply(&self, graph: &Graph, shape: &[usize]) -> Option<Graph> {
         let (axis, rank, device) = (self.axis, shape.len(), graph.device.as_ref()?);
+        // The value stands for the result, and not for each leaf.
+        (self.rule != Rule::Constant || graph.memory().is_some()).then_some(())?;
         let mut stretched = Dims::from_slice(shape);
         stretched[axis] = self.count;
         let inner = stretched.iter().rposition(|&len| len > 1).unwrap_or(axis);

@@ -1,5 +1,7 @@
 //! Launches a compiled program on the buffers of a trace.
 
+use std::sync::Arc;
+
 use std::ptr;
 
 use super::Kind;
@@ -78,7 +80,7 @@ pub(super) fn submit(
     let schedule = compiled.program.schedule(geometry);
     let scratch = match schedule.scratch {
         0 => None,
-        bytes => Some(Storage::shared(device, bytes)?),
+        bytes => Some(Arc::new(Storage::new(device, bytes)?)),
     };
     let mut steps = Few::<_, 4>::new();
     if is_fed && log.is_none() && can_wait() && schedule.has_run() {

@@ -56,12 +56,6 @@ impl Node {
         Ok(array)
     }
 
-    /// Whether it is a pending array that only moves the elements of another.
-    pub(super) fn is_an_index_map(&self) -> bool {
-        let recipe = self.memory().and_then(|storage| Recipe::of(storage));
-        recipe.is_some_and(|recipe| matches!(&recipe.method, Method::Map { graph, .. } if !graph.maps().is_empty()))
-    }
-
     /// What its views are taken from, unless it is an expression that holds an error.
     pub fn frame<'g>(self: &'g Graph) -> Result<Frame<'g>> {
         if self.device.is_none() {

@@ -13,7 +13,7 @@ use crate::shape::{Dims, broadcasts_to, check_axes, check_axis, check_new_axis, 
 pub const Ellipsis: Slice = Slice { start: isize::MIN, end: None, step: isize::MIN };
 
 fn is_ellipsis(part: &SliceInfoElem) -> bool {
-    matches!(*part, SliceInfoElem::Slice { start: isize::MIN, end: None, step: isize::MIN })
+    matches!(*part, SliceInfoElem::Slice { start, end, step } if Slice { start, end, step } == Ellipsis)
 }
 
 impl Layout {

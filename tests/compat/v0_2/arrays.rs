@@ -13,6 +13,8 @@ fn shapes_and_indices() -> Result<()> {
     near(a.at(s![Ellipsis, 0]).to_owned()?, &[1.0, 4.0]);
     near(&a.moved_axis(0, -1)?.unstack(0)?[2], &[3.0, 6.0]);
     near(a.roll_axes([0, -1], [1, 1])?, &[6.0, 4.0, 5.0, 3.0, 1.0, 2.0]);
+    near((&a * 2).roll(0, 1)?, &[8.0, 10.0, 12.0, 2.0, 4.0, 6.0]);
+    near(a.square().diff(1, 1), &[3.0, 5.0, 9.0, 11.0]);
     near(a.take_at([&i, &j])?, &[3.0, 4.0]);
     a.put_at([&i, &j], 0)?;
     a.update_at(s![0], |old| old * 2)?;

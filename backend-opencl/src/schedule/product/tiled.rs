@@ -247,6 +247,12 @@ fn add_by_matrix_unit<'b>(
     }
 }
 
+/// The bytes of each operand that a single sum reads ahead.
+const AHEAD: usize = 32;
+
+/// A tile of at most so many outputs is chosen only where groups are few, so there is room for twice the registers.
+const TINY: usize = 16;
+
 /// Adds the slice that starts at row `first` to a single sum. That waits for each term, so the factors of the next few
 /// are read meanwhile.
 fn add_ahead<'b>(
@@ -256,8 +262,7 @@ fn add_ahead<'b>(
     first: Index<'b>,
 ) {
     let (code, Tile { sides, depth, .. }) = (supplies[0].operands.code, supplies[0].tile);
-    // Only where groups are few is there room for more registers.
-    let (bytes, unroll) = if sides[0] * sides[1] <= 16 { (64, 1) } else { (32, 2) };
+    let (bytes, unroll) = if sides[0] * sides[1] <= TINY { (2 * AHEAD, 1) } else { (AHEAD, 2) };
     let (ty, fields) = supplies[0].operands.product.fields();
     let batch = (bytes / (ty.size() * fields)).min(depth / 2);
     let factors = |from: Index<'b>| {

@@ -54,6 +54,37 @@ fn joins_repeats_and_gathers_are_computed_where_they_are_read() {
 }
 
 #[apply(check)]
+fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> clarray::Result<()> {
+    let device = isolated(&device());
+    let (a, row) = (noise(&device, &[5, 40], 0), noise(&device, &[40], 1));
+    let (cheap, dear) = (&a * &row + 1.0, (a.sin() * &row).exp().tanh());
+    macro_rules! check {
+        ($x:ident => $($moved:expr, $launches:expr;)*) => {$(
+            for (expression, launches) in [&cheap, &dear].into_iter().zip($launches) {
+                let ($x, before) = (expression, device.stats().launches);
+                let got = ($moved + 1.0).eval()?;
+                assert_eq!(device.stats().launches - before, launches, stringify!($moved));
+                let $x = expression.eval()?;
+                assert!(bits(got) == bits($moved + 1.0), stringify!($moved));
+            }
+        )*};
+    }
+    check! { x =>
+        x.roll(1, 3)?, [1, 1];
+        x.roll(0, 5)?, [1, 1];
+        x.roll_axes([0, 1], [-1, 2])?, [1, 1];
+        x.pad(&[(1, 0), (2, 2)], Pad::Reflect)?, [1, 1];
+        x.pad(&[(1, 0), (2, 2)], Pad::Constant(3.0))?, [2, 2];
+        x.tile([2, 2])?, [1, 2];
+        x.repeat(0, 3)?, [1, 2];
+        x.diff(1, 2), [1, 2];
+    }
+    let error = (&a + a.t()).roll(0, 1).unwrap_err().to_string();
+    assert!(error.contains("[5, 40]") && error.contains("[40, 5]"), "{error}");
+    Ok(())
+}
+
+#[apply(check)]
 fn maps_work_in_reductions_and_scans() {
     let device = device();
     let g = noise(&device, &[37, 41], 0);

@@ -159,19 +159,25 @@ impl Machine {
                 Value::Lazy(x) => Value::Lazy(view!(x, shape, axis, form, choice)),
             },
             Verb::Move => {
-                let (x, modes) = (
-                    self.values[own].array()?,
-                    [Pad::Constant(2.0), Pad::Edge, Pad::Wrap, Pad::Reflect, Pad::Symmetric],
-                );
+                let modes =
+                    [Pad::Constant(2.0), Pad::Edge, Pad::Wrap, Pad::Reflect, Pad::Symmetric];
                 let widths = Vec::from_iter(
                     (0..shape.len())
                         .map(|other| if other <= axis { (choice % 3, 1) } else { (0, 0) }),
                 );
-                Value::Stored(match form % 6 {
-                    0 if is_small => x.tile(2)?,
-                    1 if is_small => x.repeat(axis, 2)?,
-                    2 | 3 if is_small => x.pad(&widths, modes[choice % 5])?,
-                    _ => x.roll(axis, choice as isize % 7 - 3)?,
+                macro_rules! moved {
+                    ($x:ident) => {
+                        match form % 6 {
+                            0 if is_small => $x.tile(2),
+                            1 if is_small => $x.repeat(axis, 2),
+                            2 | 3 if is_small => $x.pad(&widths, modes[choice % 5]),
+                            _ => $x.roll(axis, choice as isize % 7 - 3),
+                        }
+                    };
+                }
+                Value::Stored(match &self.values[own] {
+                    Value::Stored(array) => moved!(array)?,
+                    Value::Lazy(expression) => moved!(expression)?,
                 })
             }
             Verb::Join if is_small => {

@@ -165,6 +165,16 @@ fn distances_are_never_stored() {
 }
 
 #[apply(check)]
+fn a_short_reduction_with_few_results_is_written_out_only_if_it_is_cheap() {
+    let device = isolated(&device());
+    for (len, launches) in [(3, 1), (60, 2)] {
+        let (x, y) = (noise(&device, &[10, len], 0), noise(&device, &[10], 1));
+        let program = |keep: Keep| Ok(keep((&x * 3.0).sum_axis(1)?)? + &y);
+        assert_eq!(fused(&device, program).0, launches, "rows of {len}");
+    }
+}
+
+#[apply(check)]
 fn a_reduction_that_is_assigned_goes_straight_to_its_place() -> clarray::Result<()> {
     let device = isolated(&device());
     let (a, column) = (noise(&device, &[9, 200], 0), noise(&device, &[1030, 1], 1));

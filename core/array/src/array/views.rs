@@ -2,7 +2,7 @@
 //! says so.
 
 use clarray_core::device::{check_dtype, host_buffer};
-use clarray_core::engine::{self, Frame, Graph, rearrange};
+use clarray_core::engine::{self, Frame, Graph};
 use clarray_core::error::{Result, invalid, invalid_here};
 use clarray_core::layout::Layout;
 use clarray_core::shape::{check_axis, checked_size};
@@ -333,7 +333,6 @@ impl<T: Primitive> Expr<T> {
     /// [`Array::reinterpret`] of the values, which are stored when the result is used.
     #[doc(alias = "view", alias = "bitcast")]
     pub fn reinterpret<U: Number>(&self) -> Result<Expr<U>> {
-        let values = Array::<T>::new(rearrange::pending(&self.graph, self.shape()?)?);
-        values.reinterpret().map(Expr::from)
+        self.pending()?.reinterpret().map(Expr::from)
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod math;
 mod number;
 mod operand;
 pub(crate) mod operators;
+mod rearrange;
 mod reductions;
 mod special;
 mod statistics;

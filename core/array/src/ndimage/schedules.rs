@@ -27,6 +27,8 @@ const LONG_ROW: usize = 32;
 const BUSY_UNIT: usize = 2048;
 /// From this size on, longer strips repay their longer build.
 const HUGE: usize = 1 << 22;
+/// The most terms that a strip along a single line writes out.
+const MOST_IN_LINE: usize = 1024;
 const GROUP: usize = 256;
 const TILE_BYTES: usize = 16 << 10;
 
@@ -273,7 +275,7 @@ impl<'a> Job<'a> {
             _ if self.result.shape()[axis] < 8 => 1,
             // Along a single line, a longer strip puts the stores of neighbouring items further apart.
             true if rank == 1 => {
-                (1 << pass.count().isqrt().ilog2()).clamp(2, most / 2).min(1024 / work)
+                (1 << pass.count().isqrt().ilog2()).clamp(2, most / 2).min(MOST_IN_LINE / work)
             }
             false if rank == 1 => 2,
             true => (50 * most / work).clamp(1, most),

@@ -10,7 +10,7 @@ use crate::device::DeviceKind;
 use crate::dtype::{DType, Literal};
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, DEAR, Graph, Kind, Node, shape_only};
-use crate::engine::recipe::{Method, Recipe, Survey, address};
+use crate::engine::recipe::{Method, Recipe, Survey, address, is_wasteful};
 use crate::engine::reindex::{Stretch, reindex};
 use crate::engine::walk::{Notes, nodes, rewrite};
 use crate::few;
@@ -71,14 +71,12 @@ impl<'g> Source<'g> {
         survey: &Survey,
         may_fault: bool,
     ) -> Result<(), Reason> {
-        // One load is needed in any case.
-        let waste = self.total.saturating_sub(len).saturating_mul(cost.saturating_sub(1));
         if survey.is_too_large {
             Err(Reason::Large)
         } else if survey.can_fault && !(may_fault && self.views.iter().any(|view| view.covers(len)))
         {
             Err(Reason::MayFail)
-        } else if waste > DEAR.saturating_mul(len) {
+        } else if is_wasteful(cost, len, self.total) {
             Err(Reason::Repeated)
         } else {
             Ok(())
