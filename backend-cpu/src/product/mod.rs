@@ -51,13 +51,14 @@ impl Product {
         };
         // The chains of a stack hide one another's delay, where one matrix has too few.
         let has_few = |steps: [isize; 2]| steps[1] == 1 && rows * columns < THIN && dims[stack] > 1;
+        let is_tall = long == 0 && rows > SMALL && self.in_memory(geometry, 0).is_some();
         if along != Some(stack) && self.matrix(geometry, long).is_some_and(|it| !has_few(it.1)) {
             let plan = lanes::Plan::new(self, geometry, axes[long]);
             (Way::Vector(plan, long), plan.tasks, plan.bytes)
         } else if let Some(axis) = along {
             let plan = lanes::Plan::new(self, geometry, axis);
             (Way::Lanes(plan), plan.tasks, plan.bytes)
-        } else if has_chains && rows.min(columns) <= 2 && self.fields == 1 {
+        } else if has_chains && rows.min(columns) <= 2 && self.fields == 1 && !is_tall {
             let plan = chains::Plan::new(geometry);
             (Way::Chains(plan), plan.tasks, 0)
         } else {

@@ -31,13 +31,10 @@ struct Matrix<T> {
 impl Product {
     /// The port of such a matrix and its steps, if that is what one side is.
     pub(super) fn matrix(&self, geometry: &Geometry, side: usize) -> Option<(&Port, [isize; 2])> {
-        let (axes, factor) = (geometry.product_axes(), &self.factors[side]);
-        let port = &self.ports.inputs[factor.argument_of(0)?];
-        let steps =
-            [axes[side], axes[2]].map(|axis| geometry.stride(port.stream, axis) * port.scale);
-        let is_real = self.ty.is_float() && self.fields == 1 && port.maps.is_empty();
-        (is_real && geometry.dims()[axes[1 - side]] == 1 && steps.contains(&1))
-            .then_some((port, steps))
+        let is_real = self.ty.is_float() && self.fields == 1;
+        let is_vector = geometry.dims()[geometry.product_axes()[1 - side]] == 1;
+        self.in_memory(geometry, side)
+            .filter(|(_, steps)| is_real && is_vector && steps.contains(&1))
     }
 }
 
