@@ -7,7 +7,7 @@ use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::dense::{self, Matrix as _, Number};
 use clarray_core::dtype::DType;
 use clarray_core::error::Result;
-use clarray_core::ir::{DenseStep, KernelIr};
+use clarray_core::ir::{DenseStep, KernelIr, Secular};
 use clarray_core::math::{Arithmetic, Real};
 use num_traits::{AsPrimitive, Float};
 
@@ -71,12 +71,13 @@ struct Thread<T, const PARTS: usize, const IS_FUSED: bool>(PhantomData<T>);
 
 impl<T, const PARTS: usize, const IS_FUSED: bool> dense::Workers for Thread<T, PARTS, IS_FUSED>
 where
-    T: Arithmetic + Float + AsPrimitive<usize>,
+    T: Arithmetic<Mask = bool> + Float + AsPrimitive<usize>,
     usize: AsPrimitive<T>,
 {
     type Index = usize;
     type Float = T;
     type Matrix = Matrix<T, PARTS>;
+    const IS_COMPLEX: bool = PARTS > 1;
 
     fn index(self, value: usize) -> usize {
         value
@@ -100,6 +101,15 @@ where
     fn repeat(self, range: Range<usize>, body: impl Fn(usize)) {
         for at in range {
             body(at);
+        }
+    }
+
+    #[inline(always)]
+    fn repeat_while(self, most: usize, test: impl Fn() -> bool, body: impl Fn()) {
+        let mut count = 0;
+        while count < most && test() {
+            body();
+            count += 1;
         }
     }
 
@@ -180,7 +190,7 @@ impl Dense {
         sizes: [usize; 3],
         part: Range<usize>,
     ) where
-        T: Arithmetic + Float + AsPrimitive<usize>,
+        T: Arithmetic<Mask = bool> + Float + AsPrimitive<usize>,
         usize: AsPrimitive<T>,
     {
         let walker = Walker::new(launch, launch.geometry.kept());
@@ -222,6 +232,9 @@ impl Kernel for Dense {
         let cost = match self.step {
             DenseStep::Exchange => 16 * count,
             DenseStep::Substitute { .. } | DenseStep::Solve => rows * rows,
+            DenseStep::Secular(Secular::Root(_)) => 64 * count,
+            DenseStep::Secular(_) => 8 * count,
+            DenseStep::Tridiagonal => rows * columns,
             _ => rows * columns * columns * count.max(1),
         };
         let (matrices, share) =

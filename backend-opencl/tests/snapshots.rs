@@ -68,7 +68,7 @@ impl Backend for Recorder {
     }
 
     fn lone_group(&self) -> Option<LoneGroup> {
-        Some(LoneGroup { size: 1024, elements: usize::MAX })
+        Some(LoneGroup { size: 1024, elements: usize::MAX, iterations: usize::MAX })
     }
 }
 

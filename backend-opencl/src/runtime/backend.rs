@@ -157,7 +157,8 @@ impl Backend for OpenCl {
             (None, Some(_)) => 1 << 16,
             (None, None) => 1 << 20,
         };
-        Some(LoneGroup { size, elements })
+        let iterations = iteration_limit.map_or(usize::MAX, |limit| limit as usize);
+        Some(LoneGroup { size, elements, iterations })
     }
 
     fn gains_from_a_feeder(&self) -> bool {

@@ -254,6 +254,14 @@ impl Tensor {
         Reduction::new(fold.name(), fold).run(&self.0, Over { axes, keep }).map(Tensor)
     }
 
+    /// For each matrix, the power of two that brings its largest element near 1. It is NaN if an element is
+    /// not finite.
+    pub fn unit(&self) -> Result<Tensor> {
+        let peak = self.size().reduce(Fold::Peak, &[1, 2], true)?;
+        let unit = &peak / &(&peak.formula(&formulas::MANTISSA) * &peak.real(2.0));
+        unit.masked(&peak.is_zero(), 1.0).eval()
+    }
+
     /// The sum of all elements.
     pub fn sum(&self) -> Result<Tensor> {
         Reduction::new("sum", Fold::Sum).run(&self.0, Over::ALL).map(Tensor)
@@ -296,6 +304,11 @@ impl Tensor {
     /// The values in new memory, in C order.
     pub fn copy(&self) -> Result<Tensor> {
         engine::copy(self.0.checked_device()?, self.shape(), &self.0).map(Tensor)
+    }
+
+    /// A new array of this type that has one value everywhere.
+    pub fn filled(&self, shape: &[usize], value: f64) -> Result<Tensor> {
+        engine::copy(self.device(), shape, &self.real(value).cast(self.0.dtype).0).map(Tensor)
     }
 
     /// The values in C order, now. They are in new memory unless this is an array that has been computed.

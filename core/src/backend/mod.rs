@@ -80,6 +80,8 @@ pub struct LoneGroup {
     pub size: usize,
     /// The most elements.
     pub elements: usize,
+    /// The most iterations that all the loops of a work-item may take.
+    pub iterations: usize,
 }
 
 /// How far a command has got when the call that gave it returns.

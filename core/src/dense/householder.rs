@@ -1,9 +1,33 @@
 //! QR by Householder reflections, with the signs and the packed form of LAPACK's `geqrf`.
 
+use super::number::Number;
 use super::workers::{Matrix, Workers};
+use crate::math::{Arithmetic, Real};
 
 /// A dot product is so many interleaved chains, which are then added in order.
 pub const CHAINS: usize = 32;
+
+/// What takes a column to a real multiple of its first axis.
+pub struct Reflection<A> {
+    pub image: Number<A>,
+    pub scale: Number<A>,
+    /// The rest of the column over this is the rest of the reflection's vector.
+    pub gap: Number<A>,
+}
+
+impl<A: Arithmetic> Reflection<A> {
+    /// For a first element and the sum of the others' squares. If the column `is_done`, it changes nothing.
+    #[inline(always)]
+    pub fn new(head: Number<A>, tail: Real<A>, is_done: A::Mask) -> Reflection<A> {
+        let image = head.real(-(head.norm_sqr() + tail).sqrt().times_sign_of(head.re));
+        let scale = (image - head).over(image.re).unless(is_done, head.zero());
+        Reflection {
+            image,
+            scale,
+            gap: (head - image).unless(is_done, head.real(tail.constant(1.0))),
+        }
+    }
+}
 
 /// Reflection `j` is `I - scales[j] v vᴴ`, where `v` is 1 in row `j` and lies below the diagonal.
 #[inline(always)]
@@ -44,9 +68,7 @@ pub fn qr<W: Workers>(w: W, [rows, columns]: [W::Index; 2], [a, scales, sums]: [
 
         let tail = sums.get(zero, j).re;
         let is_done = tail.eq(0.0) & head.im.map_or(tail.eq(0.0), |im| im.eq(0.0));
-        let image = head.real(-(head.norm_sqr() + tail).sqrt().times_sign_of(head.re));
-        let scale = (image - head).over(image.re).unless(is_done, head.zero());
-        let gap = (head - image).unless(is_done, head.real(tail.constant(1.0)));
+        let Reflection { image, scale, gap } = Reflection::new(head, tail, is_done);
         w.share(below..columns, |column| {
             let along = a.get(j, column) + sums.get(zero, column).divided_by(gap.conj());
             let taken = (scale.conj() * along).unless(is_done, head.zero());

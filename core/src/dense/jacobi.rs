@@ -5,19 +5,28 @@
 
 use super::number::Number;
 use super::workers::{Matrix, Workers};
+use crate::dtype::Precision;
+use crate::math::Arithmetic;
 
-/// The columns of the notes, which have a row for each pair. The caller sets the first two.
-pub const NOTES: usize = 7;
+/// The columns of the notes, which have a row for each pair. The caller sets the first.
+pub const NOTES: usize = 6;
 /// An element is left alone if it is at most this share of the mean of its two on the diagonal.
 pub const TOLERANCE: usize = 0;
-/// It grows by one for each rotation.
-pub const TURNED: usize = 1;
 /// The sine, one less the cosine, and the three elements that the pair's own block will have.
-const SINE: usize = 2;
-const VERSINE: usize = 3;
-const FIRST: usize = 4;
-const SECOND: usize = 5;
-const BETWEEN: usize = 6;
+const SINE: usize = 1;
+const VERSINE: usize = 2;
+const FIRST: usize = 3;
+const SECOND: usize = 4;
+const BETWEEN: usize = 5;
+
+/// An element of at most this size changes no result, and its square would underflow.
+#[inline]
+pub fn negligible(precision: Precision) -> f64 {
+    match precision {
+        Precision::Single => 1e-17,
+        Precision::Double => 1e-60,
+    }
+}
 
 /// Rotates two elements of a column, and exchanges them. The versine keeps a small rotation from
 /// lengthening its rows, as a cosine of 1 would.
@@ -50,19 +59,13 @@ pub fn sweeps<W: Workers>(
             let (upper, lower, between) = (a.get(p, p).re, a.get(q, q).re, a.get(p, q));
             let size = between.im.map_or(between.re.abs(), |_| between.norm_sqr().sqrt());
             let allowed = note(pair, TOLERANCE).re * upper.abs().sqrt() * lower.abs().sqrt();
-            // Less than the floor changes no result, and its square would underflow.
-            let floor = size.pick(1e-17, 1e-60);
-            let turns = size.gt(allowed) & size.gt(floor);
+            let turns = size.gt(allowed) & size.gt(negligible(size.0.precision()));
             let (gap, twice) = (lower - upper, size + size);
             let tangent = twice / (gap.abs() + (gap * gap + twice * twice).sqrt());
             let tangent = tangent.times_sign_of(gap).only_if(turns, 0.0);
             let secant = (tangent * tangent + 1.0).sqrt();
             let sine = between.over(size).times(tangent / secant).unless(!turns, between.zero());
             let set = |column, value| notes.set(pair, w.index(column), value);
-            set(
-                TURNED,
-                between.real(note(pair, TURNED).re + size.constant(1.0).only_if(turns, 0.0)),
-            );
             set(SINE, sine);
             set(VERSINE, between.real(tangent * tangent / (secant * (secant + 1.0))));
             set(FIRST, between.real(lower + (tangent * size).only_if(turns, 0.0)));

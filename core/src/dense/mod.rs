@@ -7,14 +7,18 @@ mod elimination;
 mod householder;
 mod jacobi;
 mod number;
+mod secular;
+mod tridiagonal;
 mod workers;
 
 pub use householder::CHAINS;
-pub use jacobi::{NOTES, TOLERANCE, TURNED};
+pub use jacobi::{NOTES, TOLERANCE, negligible};
 pub use number::Number;
+pub use secular::{COLUMNS as ROOT_NOTES, MOST_STEPS as MOST_ROOT_STEPS, VALUE as ROOT_VALUE};
+pub use tridiagonal::WORKING as TRIDIAGONAL_WORKING;
 pub use workers::{Matrix, Workers};
 
-use crate::ir::DenseStep;
+use crate::ir::{DenseStep, Secular};
 
 /// The most columns that a step takes. Larger matrices are factored in blocks of so many.
 pub const BLOCK: usize = 32;
@@ -53,6 +57,21 @@ pub fn run<W: Workers>(
         }
         DenseStep::Jacobi => {
             jacobi::sweeps(workers, rows, count, [matrix(0), matrix(1), matrix(2)])
+        }
+        DenseStep::Tridiagonal => {
+            tridiagonal::column(workers, rows, count, [matrix(0), matrix(1), matrix(2), matrix(3)])
+        }
+        // A backend that compiles every step for complex numbers too is spared these.
+        DenseStep::Secular(_) if W::IS_COMPLEX => unreachable!("the notes are real"),
+        DenseStep::Secular(Secular::Pole) => {
+            secular::pole(workers, count, [matrix(0), matrix(1), matrix(2), matrix(3)])
+        }
+        DenseStep::Secular(Secular::Root(steps)) => {
+            secular::root(workers, count, steps.into(), [matrix(0), matrix(1)])
+        }
+        DenseStep::Secular(Secular::Part) => secular::part(workers, count, [matrix(0), matrix(1)]),
+        DenseStep::Secular(Secular::Vector) => {
+            secular::vector(workers, count, [matrix(0), matrix(1), matrix(2)])
         }
     }
 }

@@ -40,6 +40,9 @@ pub trait Workers: Copy {
     /// An operand.
     type Matrix: Matrix<Self::Index, Self::Float>;
 
+    /// Whether the matrices are known to be complex.
+    const IS_COMPLEX: bool = false;
+
     /// A constant.
     fn index(self, value: usize) -> Self::Index;
     /// The lesser of two.
@@ -55,7 +58,15 @@ pub trait Workers: Copy {
     /// A loop that every worker runs.
     fn repeat(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
 
-    /// The same, with a number that each iteration hands to the next.
+    /// Runs `body` while a test holds, and at most so many times. It is for a worker that is alone.
+    fn repeat_while(
+        self,
+        most: Self::Index,
+        test: impl Fn() -> <Self::Float as Arithmetic>::Mask,
+        body: impl Fn(),
+    );
+
+    /// A loop that every worker runs, with a number that each iteration hands to the next.
     fn fold(
         self,
         range: Range<Self::Index>,

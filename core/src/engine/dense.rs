@@ -3,6 +3,7 @@
 use super::graph::{Graph, Node};
 use super::job::Job;
 pub use crate::dense::BLOCK;
+use crate::device::Device;
 use crate::dtype::Literal;
 use crate::error::Result;
 use crate::few::Few;
@@ -20,6 +21,11 @@ const HEIGHTS: [u16; 5] = [64, 1024, 4096, 8192, 16_384];
 /// The fewest small matrices that are worth a program for their own size.
 const MANY: usize = 64;
 
+/// The most iterations that all the loops of one worker may take in a step.
+pub fn most_iterations(device: &Device) -> usize {
+    device.state.lone_group.map_or(usize::MAX, |group| group.iterations)
+}
+
 /// Runs a step on views of one type, whose last two axes are matrices. The caller has the sole use of
 /// the outputs, which have one stack. The inputs come first, broadcast to that stack, and lie apart from them.
 pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
@@ -30,8 +36,8 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         return Ok(());
     }
     let start = |it: &&Graph| it.layout.select_axes(0..it.shape().len() - 2);
-    let starts = Few::<Layout, 3>::from_iter(operands.iter().map(start));
-    let (mut roots, mut outputs, mut is_wide) = (Vec::new(), Few::<_, 3>::new(), false);
+    let starts = Few::<Layout, 4>::from_iter(operands.iter().map(start));
+    let (mut roots, mut outputs, mut is_wide) = (Vec::new(), Few::<_, 4>::new(), false);
     for (at, (operand, start)) in operands.iter().zip(&starts).enumerate() {
         let storage = operand.storage()?;
         is_wide |= storage.bytes / operand.dtype.size() >= NARROW;
@@ -50,6 +56,8 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
     let sharing = match step {
         _ if device.state.lone_group.is_none() => Sharing::Alone,
         DenseStep::Exchange => Sharing::Group(BLOCK as u16),
+        DenseStep::Secular(_) => Sharing::Alone,
+        DenseStep::Tridiagonal => Sharing::Group(512),
         _ if is_small => in_registers,
         DenseStep::Substitute { .. } if starts[inputs].len() < MANY => Sharing::Group(BLOCK as u16),
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,

@@ -42,6 +42,24 @@ pub enum DenseStep {
     /// Sweeps of Jacobi rotations over a Hermitian matrix of even size, as many as the count. Each
     /// reverses the order. The other outputs are a matrix whose rows are rotated too, and notes.
     Jacobi,
+    /// Reflects one column of a Hermitian matrix on its way to a tridiagonal one. The outputs are the changes that
+    /// it still lacks, as many as the count, then the matrix, the reflection's scale, and working memory.
+    Tridiagonal,
+    /// A step for one eigenvalue of a real tridiagonal matrix, whose side is the count, from those of its halves.
+    Secular(Secular),
+}
+
+/// The steps that join two eigensystems, in order. Each eigenvalue has a row of notes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Secular {
+    /// Starts a row, from the halves' values, the ends of their vectors, and the element between them.
+    Pole,
+    /// Takes up to so many steps towards a value. The input is all the rows, as for the next.
+    Root(u8),
+    /// Finishes a row.
+    Part,
+    /// Writes a column, from all the rows and its own.
+    Vector,
 }
 
 /// Who works on one matrix.
@@ -67,6 +85,11 @@ impl DenseStep {
             DenseStep::Solve => "solve",
             DenseStep::Cholesky => "cholesky",
             DenseStep::Householder => "householder",
+            DenseStep::Tridiagonal => "tridiagonal",
+            DenseStep::Secular(Secular::Pole) => "secular_pole",
+            DenseStep::Secular(Secular::Root(_)) => "secular_root",
+            DenseStep::Secular(Secular::Part) => "secular_part",
+            DenseStep::Secular(Secular::Vector) => "secular_vector",
             DenseStep::Jacobi => "jacobi",
         }
     }
@@ -76,7 +99,10 @@ impl DenseStep {
         match self {
             DenseStep::Exchange | DenseStep::Substitute { .. } => [1, 1],
             DenseStep::LuOf => [1, 3],
-            DenseStep::Solve => [3, 1],
+            DenseStep::Solve | DenseStep::Secular(Secular::Pole) => [3, 1],
+            DenseStep::Secular(Secular::Vector) => [2, 1],
+            DenseStep::Secular(_) => [1, 1],
+            DenseStep::Tridiagonal => [0, 4],
             DenseStep::Cholesky => [0, 1],
             DenseStep::Lu | DenseStep::Householder | DenseStep::Jacobi => [0, 3],
         }

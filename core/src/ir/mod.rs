@@ -26,7 +26,7 @@ mod val;
 mod verify;
 
 pub use builder::{Builder, Label, Val, Var};
-pub use dense::{Dense, DenseStep, Sharing};
+pub use dense::{Dense, DenseStep, Secular, Sharing};
 pub use function::{Fault, Function, Inst, Op, Scope, Unroll, Value};
 pub use group::{GroupOp, Intrinsic, WorkGroup};
 pub use index_map::{IndexMap, Piece, Rule};

@@ -156,6 +156,17 @@ impl<'h, 'b: 'h> dense::Workers for Workers<'h, 'b> {
         self.walk(range, 1, 1, &body);
     }
 
+    fn repeat_while(self, most: Index<'b>, test: impl Fn() -> Val<'b>, body: impl Fn()) {
+        let count = self.code.counter("steps", self.code.index(0));
+        self.code.loop_while(
+            || count.get().lt(most) & test(),
+            |_| {
+                body();
+                count.add(1);
+            },
+        );
+    }
+
     fn fold(
         self,
         range: Range<Index<'b>>,

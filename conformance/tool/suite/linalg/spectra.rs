@@ -9,7 +9,7 @@ use clarray_conformance::subject::{device, isolated};
 use super::factors::{sizes, stack};
 use super::host::*;
 
-/// A size with several pairs of blocks, unless the device is a simulator, which would take minutes.
+/// A size beyond one block, unless the device is a simulator, which would take minutes.
 fn blocked() -> usize {
     if device().info().kind == DeviceKind::Simulator { 5 } else { 35 }
 }
@@ -46,6 +46,45 @@ fn eigh_diagonalises<T: Field>() -> Verdict {
     Ok(())
 }
 for_each_field!(eigh_diagonalises);
+
+/// The element in row `i` of the diagonal, and the one below it, of matrices whose values are equal, close or far apart in size.
+type Band = fn(f64) -> [f64; 2];
+const BANDS: [(&str, Band); 9] = [
+    ("an identity", |_| [1.0, 0.0]),
+    ("two values", |i| [i % 2.0, 1e-20]),
+    ("a second difference", |_| [2.0, -1.0]),
+    ("no diagonal", |_| [0.0, 1.0]),
+    ("glued Wilkinson", |i| [(i % 21.0 - 10.0).abs(), if i % 21.0 == 20.0 { 1e-7 } else { 1.0 }]),
+    ("a cluster at the roundoff of f32", |i| [1.0, 1e-7 * i.sin()]),
+    ("a cluster at the roundoff of f64", |i| [1.0, 2e-16 * i.sin()]),
+    ("falling", |i| [0.3f64.powf(i), 0.3f64.powf(i + 0.5)]),
+    ("couplings of all sizes", |i| [(i * i).cos(), 0.1f64.powf(i * i % 23.0)]),
+];
+
+fn eigh_separates_clusters<T: Field>() -> Verdict {
+    for n in sizes(&[blocked()], &[147], &[33, 64, 101, 300]) {
+        let all = BANDS.map(|(_, band)| {
+            let element = |(i, j): (usize, usize)| {
+                band(i.min(j) as f64).get(i.abs_diff(j)).map_or(0.0, |&it| it).into()
+            };
+            rounded::<T>(Matrix::from_shape_fn([n; 2], element))
+        });
+        let [values, vectors] = everywhere::<T, 2>("eigh", |device| {
+            let (values, vectors) = linalg::eigh(stacked::<T>(device, &all)?)?;
+            Ok([read_parts::<T>(&values)?, read(&vectors)?])
+        })?;
+        assert!(nth(&values, 0).iter().all(|value| value.re == 1.0));
+        for (at, a) in all.iter().enumerate() {
+            let (what, values, vectors) =
+                (format!("{} of {n}", BANDS[at].0), nth(&values, at), nth(&vectors, at));
+            assert!(values.iter().is_sorted_by(|a, b| a.re <= b.re), "{what}");
+            assert_small::<T>(&what, &(a.dot(&vectors) - &vectors * &values), norm(a), n);
+            assert_orthonormal::<T>(&what, &vectors);
+        }
+    }
+    Ok(())
+}
+for_each_field!(eigh_separates_clusters);
 
 fn svd_has_orthonormal_vectors<T: Field>() -> Verdict {
     let on_host = [[1, 1], [1, 4], [7, 7], [32, 32], [65, 65], [40, 90], [2100, 6]];

@@ -18,6 +18,7 @@
 mod checks;
 mod cholesky;
 mod contraction;
+mod divide;
 mod einsum;
 mod jacobi;
 mod least_squares;
@@ -28,6 +29,7 @@ mod products;
 mod qr;
 mod spectral;
 mod triangular;
+mod tridiagonal;
 
 pub use cholesky::{Cholesky, cholesky, cholesky_flagged};
 pub use einsum::einsum;

@@ -19,9 +19,9 @@ const PART: usize = 512;
 const PARTS: usize = 4;
 
 /// Matrices whose first columns have been reflected to a triangle, with the reflections below it.
-struct Reflected {
-    packed: Tensor,
-    scales: Tensor,
+pub(super) struct Reflected {
+    pub packed: Tensor,
+    pub scales: Tensor,
 }
 
 impl Reflected {
@@ -72,6 +72,14 @@ impl Reflected {
             false => Triangle::Upper.divide(&s, false, &along)?,
         }
         target.subtract(&v, &along)
+    }
+
+    /// Multiplies some matrices in place by Q.
+    pub fn multiply(&self, target: &Tensor) -> Result<()> {
+        let rows = target.sides()[0];
+        self.blocks()
+            .rev()
+            .try_for_each(|block| self.apply(block.clone(), false, &target.rows(block.start..rows)))
     }
 
     fn r(&self, rows: usize) -> Tensor {

@@ -1,27 +1,20 @@
 //! Eigenvalues and singular values, and what follows from them.
 
 use clarray_core::dtype::DType;
+use clarray_core::engine::dense::BLOCK;
 use clarray_core::engine::sort::{Gives, sort};
 use clarray_core::error::{Result, invalid_here};
 use clarray_core::ir::{BinaryOp, UnaryOp};
-use clarray_core::lower::{Fold, formulas};
+use clarray_core::lower::Fold;
 
 use super::checks::{Arrays, arrays, matrices, square};
-use super::jacobi::{Goal, rotate};
-use super::qr;
+use super::jacobi::{diagonalised, orthogonalised};
+use super::{qr, tridiagonal};
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
 use crate::operands::RealOf;
 use crate::tensor::Tensor;
 use crate::types::Array;
-
-/// For each matrix, the power of two that brings its largest element near 1. It is NaN if an element is
-/// not finite.
-fn unit_of(a: &Tensor) -> Result<Tensor> {
-    let peak = a.size().reduce(Fold::Peak, &[1, 2], true)?;
-    let unit = &peak / &(&peak.formula(&formulas::MANTISSA) * &peak.real(2.0));
-    unit.masked(&peak.is_zero(), 1.0).eval()
-}
 
 /// Some values in order, and the column of the numbers that they had.
 fn in_order(values: &Tensor, descending: bool) -> Result<[Tensor; 2]> {
@@ -38,13 +31,16 @@ fn eigen(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
     }
     let hermitian =
         a.unless(&a.row_is(BinaryOp::Less), &a.h()).unless(&a.row_is(BinaryOp::Equal), &a.re());
-    let unit = unit_of(&hermitian)?;
-    let (diagonal, vectors) = rotate(&(&hermitian / &unit), Goal::Diagonal, wants_vectors)?;
-    let [values, order] = in_order(&(&diagonal.diagonal().re() * &unit.without_axis(1)), false)?;
-    let columns = |rows: Tensor| {
-        Ok(rows.take_rows(&order)?.h().masked(&unit.compare(BinaryOp::NotEqual, &unit), f64::NAN))
+    let unit = hermitian.unit()?;
+    let (values, vectors) = if a.sides()[0] > BLOCK {
+        tridiagonal::eigen(&(&hermitian / &unit), wants_vectors)?
+    } else {
+        let (diagonal, rows) = diagonalised(&(&hermitian / &unit), wants_vectors)?;
+        let [values, order] = in_order(&diagonal.diagonal().re(), false)?;
+        (values, rows.map(|rows| rows.take_rows(&order).map(|it| it.h())).transpose()?)
     };
-    Ok((values, vectors.map(columns).transpose()?))
+    let is_bad = unit.compare(BinaryOp::NotEqual, &unit);
+    Ok((&values * &unit.without_axis(1), vectors.map(|it| it.masked(&is_bad, f64::NAN))))
 }
 
 /// The values, and `u` and `vt` if they are wanted.
@@ -57,13 +53,13 @@ pub(super) fn singular(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Optio
     if a.0.layout.is_empty() {
         return Ok((a.diagonal().re(), Some([a.clone(), a.rows(0..columns)])));
     }
-    let unit = unit_of(a)?;
+    let unit = a.unit()?;
     let (q, r) = if rows > columns {
         qr::thin(&(a / &unit), columns, wants_vectors)?
     } else {
         (None, a / &unit)
     };
-    let (orthogonal, rotation) = rotate(&r, Goal::Orthogonal, wants_vectors)?;
+    let (orthogonal, rotation) = orthogonalised(&r, wants_vectors)?;
     let [lengths, order] = in_order(&orthogonal.reduce(Fold::Norm, &[1], false)?, true)?;
     let values = &lengths * &unit.without_axis(1);
     let Some(rotation) = rotation else { return Ok((values, None)) };
@@ -94,7 +90,7 @@ pub(super) fn negligible(values: &Tensor, share: f64) -> Result<Tensor> {
 /// `(values, vectors)` of each Hermitian matrix, of which only the lower triangle is used. The values
 /// ascend, and the vectors are the columns.
 ///
-/// It waits for the device after each sweep. A matrix that is not finite gives NaN.
+/// Up to a side of 32 it waits for the device a few times. A matrix that is not finite gives NaN.
 ///
 /// ```
 /// # use clarray::{linalg, prelude::*};
@@ -105,7 +101,7 @@ pub(super) fn negligible(values: &Tensor, share: f64) -> Result<Tensor> {
 /// assert!((a.matmul(&vectors)? - &vectors * &values).norm_max()?.item()? < 1e-6);
 /// # Ok::<(), clarray::Error>(())
 /// ```
-#[doc(alias = "syevj", alias = "eigenvalues")]
+#[doc(alias = "syevd", alias = "eigenvalues")]
 #[track_caller]
 pub fn eigh<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Arrays<RealOf<A>, A::Elem>> {
     let (values, vectors) = eigen(&square("eigh", a.graph())?, true)?;
