@@ -13,12 +13,15 @@ use num_traits::{AsPrimitive, Float};
 
 use crate::memory::address;
 use crate::ops::with_type;
-use crate::simd::with_fma;
+use crate::simd::{vectorised, with_fma};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
 
 /// The multiply-adds that make one task.
 const TASK_COST: usize = 1 << 15;
+
+/// The columns that are divided by one triangle at once.
+const ABREAST: usize = 16;
 
 pub struct Dense {
     step: DenseStep,
@@ -178,6 +181,47 @@ where
     }
 }
 
+/// [`DenseStep::Substitute`] for several columns, each of which is a lane of some vectors.
+fn substitute<T: Arithmetic + Float, const PARTS: usize>(
+    [triangle, b]: [Matrix<T, PARTS>; 2],
+    [rows, count]: [usize; 2],
+    [is_unit, is_conjugate]: [bool; 2],
+) {
+    let get = |lanes: &[[T; ABREAST]; PARTS], lane: usize| Number {
+        re: Real(lanes[0][lane]),
+        im: (PARTS > 1).then_some(Real(lanes[PARTS - 1][lane])),
+    };
+    let set = |lanes: &mut [[T; ABREAST]; PARTS], lane: usize, value: Number<T>| {
+        (lanes[PARTS - 1][lane], lanes[0][lane]) = (value.im.unwrap_or(value.re).0, value.re.0);
+    };
+    let known = &mut [[[T::zero(); ABREAST]; PARTS]; dense::BLOCK][..rows];
+    for (row, lanes) in known.iter_mut().enumerate() {
+        (0..count).for_each(|lane| set(lanes, lane, b.get(row, lane)));
+    }
+    let all = &mut *known;
+    vectorised!(all => for row in 0..all.len() {
+        let mut own = all[row];
+        for (k, earlier) in all[..row].iter().enumerate() {
+            let factor = triangle.get(row, k).conj_if(is_conjugate);
+            for lane in 0..ABREAST {
+                let rest = get(&own, lane).less_product(factor, get(earlier, lane));
+                set(&mut own, lane, rest);
+            }
+        }
+        if !is_unit {
+            let divisor = triangle.get(row, row).conj_if(is_conjugate);
+            for lane in 0..ABREAST {
+                let quotient = get(&own, lane).divided_by(divisor);
+                set(&mut own, lane, quotient);
+            }
+        }
+        all[row] = own;
+    });
+    for (row, lanes) in known.iter().enumerate() {
+        (0..count).for_each(|lane| b.set(row, lane, get(lanes, lane)));
+    }
+}
+
 impl Dense {
     pub fn new(kernel: &KernelIr, step: DenseStep) -> Dense {
         Dense { step, dtype: kernel.streams[0].dtype() }
@@ -199,11 +243,23 @@ impl Dense {
             start: address(launch.streams[stream].expect("a matrix has memory")).cast(),
             strides: [2, 3].map(|at| launch.uniforms[at + 2 * stream].bits() as isize),
         });
-        for number in part {
+        let (len, mut number) = (walker.inner_len(), part.start);
+        while number < part.end {
             let mut matrices = firsts;
             for (stream, matrix) in matrices.iter_mut().enumerate().take(launch.streams.len()) {
                 matrix.start = matrix.start.wrapping_offset(walker.position(stream, number));
             }
+            if let DenseStep::Substitute { is_unit, is_conjugate } = self.step
+                && let count @ 3.. = (len - number % len).min(part.end - number).min(ABREAST)
+                && walker.stride(0) == 0
+            {
+                let columns =
+                    Matrix { strides: [matrices[1].strides[0], walker.stride(1)], ..matrices[1] };
+                substitute([matrices[0], columns], [sizes[0], count], [is_unit, is_conjugate]);
+                number += count;
+                continue;
+            }
+            number += 1;
             with_fma(
                 #[inline(always)]
                 || {
@@ -239,6 +295,8 @@ impl Kernel for Dense {
         };
         let (matrices, share) =
             (launch.geometry.size(launch.geometry.kept()), TASK_COST.div_ceil(cost + 32));
+        let is_abreast = matches!(self.step, DenseStep::Substitute { .. });
+        let share = if is_abreast { (4 * share).next_multiple_of(ABREAST) } else { share };
         run_tasks(matrices.div_ceil(share), &|task| {
             let part = share_of(task, share, matrices);
             // SAFETY: passed on to the caller. Each task has matrices of its own.

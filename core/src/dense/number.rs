@@ -32,7 +32,8 @@ impl<A: Arithmetic> Number<A> {
 
         pub(super) fn conj(self) -> Self { Number { im: self.im.map(Neg::neg), ..self } }
 
-        pub(super) fn conj_if(self, is_wanted: bool) -> Self { if is_wanted { self.conj() } else { self } }
+        /// The conjugate, if that is wanted.
+        pub fn conj_if(self, is_wanted: bool) -> Self { if is_wanted { self.conj() } else { self } }
 
         pub(super) fn times(self, factor: Real<A>) -> Self { self.map(|part| part * factor) }
 
@@ -75,7 +76,7 @@ impl<A: Arithmetic> Number<A> {
         }
 
         /// A quotient that overflows only if the true one nearly does, and is exactly 1 for equal numbers.
-        pub(super) fn divided_by(self, divisor: Self) -> Self {
+        pub fn divided_by(self, divisor: Self) -> Self {
             if divisor.im.is_none() {
                 return self.over(divisor.re);
             }

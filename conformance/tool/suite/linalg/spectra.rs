@@ -172,6 +172,19 @@ fn matrices_of_ones_and_of_zeros_have_their_ranks_and_vectors() -> Result<()> {
 }
 
 #[apply(check)]
+fn the_missing_singular_values_of_equal_rows_are_far_below_the_tolerance_of_a_rank() -> Result<()> {
+    for n in sizes(&[blocked()], &[325], &[100, 658]) {
+        let values = linalg::svdvals(Array::full(&device(), [n, n], 0.3f32)?)?.to_vec()?;
+        assert!(
+            values[1] < 0.2 * n as f32 * f32::EPSILON * values[0],
+            "{:?} for {n}",
+            &values[..2]
+        );
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn one_matrix_is_factored_once_for_a_stack_of_right_hand_sides() -> clarray::Result<()> {
     let device = isolated(&device());
     let mut rng = Philox::new(3);

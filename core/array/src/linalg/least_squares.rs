@@ -5,8 +5,8 @@ use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 
 use super::checks::{Sides, any_of_each};
+use super::decompose::{decomposed, negligible};
 use super::qr;
-use super::spectral::{decomposed, negligible};
 use super::triangular::Triangle;
 use crate::element::Element;
 use crate::expr::ArrayLike;

@@ -18,6 +18,7 @@
 mod checks;
 mod cholesky;
 mod contraction;
+mod decompose;
 mod divide;
 mod einsum;
 mod jacobi;

@@ -6,7 +6,7 @@ use clarray_core::lower::Fold;
 use clarray_core::shape::Over;
 
 use super::checks::matrices;
-use super::spectral::singular;
+use super::decompose::singular;
 use crate::axes::IntoAxes;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;

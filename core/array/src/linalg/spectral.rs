@@ -1,91 +1,17 @@
 //! Eigenvalues and singular values, and what follows from them.
 
 use clarray_core::dtype::DType;
-use clarray_core::engine::dense::BLOCK;
-use clarray_core::engine::sort::{Gives, sort};
 use clarray_core::error::{Result, invalid_here};
-use clarray_core::ir::{BinaryOp, UnaryOp};
+use clarray_core::ir::UnaryOp;
 use clarray_core::lower::Fold;
 
 use super::checks::{Arrays, arrays, matrices, square};
-use super::jacobi::{diagonalised, orthogonalised};
-use super::{qr, tridiagonal};
+use super::decompose::{decomposed, eigen, negligible, singular};
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
 use crate::operands::RealOf;
 use crate::tensor::Tensor;
 use crate::types::Array;
-
-/// Some values in order, and the column of the numbers that they had.
-fn in_order(values: &Tensor, descending: bool) -> Result<[Tensor; 2]> {
-    let values = values.eval()?;
-    let order =
-        Tensor(sort(&values.0, &[values.axis(1)], descending, Gives::Positions)?).with_axis(1);
-    Ok([values.with_axis(1).take_rows(&order)?.eval()?.without_axis(1), order])
-}
-
-/// The values, and the vectors if they are wanted.
-fn eigen(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
-    if a.0.layout.is_empty() {
-        return Ok((a.diagonal().re(), Some(a.clone())));
-    }
-    let hermitian =
-        a.unless(&a.row_is(BinaryOp::Less), &a.h()).unless(&a.row_is(BinaryOp::Equal), &a.re());
-    let unit = hermitian.unit()?;
-    let (values, vectors) = if a.sides()[0] > BLOCK {
-        tridiagonal::eigen(&(&hermitian / &unit), wants_vectors)?
-    } else {
-        let (diagonal, rows) = diagonalised(&(&hermitian / &unit), wants_vectors)?;
-        let [values, order] = in_order(&diagonal.diagonal().re(), false)?;
-        (values, rows.map(|rows| rows.take_rows(&order).map(|it| it.h())).transpose()?)
-    };
-    let is_bad = unit.compare(BinaryOp::NotEqual, &unit);
-    Ok((&values * &unit.without_axis(1), vectors.map(|it| it.masked(&is_bad, f64::NAN))))
-}
-
-/// The values, and `u` and `vt` if they are wanted.
-pub(super) fn singular(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<[Tensor; 2]>)> {
-    let [rows, columns] = a.sides();
-    if rows < columns {
-        let (values, vectors) = singular(&a.h(), wants_vectors)?;
-        return Ok((values, vectors.map(|[u, vt]| [vt.h(), u.h()])));
-    }
-    if a.0.layout.is_empty() {
-        return Ok((a.diagonal().re(), Some([a.clone(), a.rows(0..columns)])));
-    }
-    let unit = a.unit()?;
-    let (q, r) = if rows > columns {
-        qr::thin(&(a / &unit), columns, wants_vectors)?
-    } else {
-        (None, a / &unit)
-    };
-    let (orthogonal, rotation) = orthogonalised(&r, wants_vectors)?;
-    let [lengths, order] = in_order(&orthogonal.reduce(Fold::Norm, &[1], false)?, true)?;
-    let values = &lengths * &unit.without_axis(1);
-    let Some(rotation) = rotation else { return Ok((values, None)) };
-    // QR normalises the rows, and finds directions for those that are zero or only rounding.
-    let [v, triangle] = qr::both(&orthogonal.take_rows(&order)?.h())?;
-    let is_flipped = triangle.diagonal().re().compare(BinaryOp::Less, &a.real(0.0)).with_axis(2);
-    let u =
-        rotation.take_rows(&order)?.h().masked(&unit.compare(BinaryOp::NotEqual, &unit), f64::NAN);
-    let u = q.map_or(Ok(u.clone()), |q| q.matmul(&u))?;
-    Ok((values, Some([u, v.unless(&is_flipped, &v.unary(UnaryOp::Neg)).h()])))
-}
-
-/// `u`, the values and `vt`.
-pub(super) fn decomposed(a: &Tensor) -> Result<[Tensor; 3]> {
-    let (values, vectors) = singular(a, true)?;
-    let [u, vt] = vectors.expect("they were wanted");
-    Ok([u, values.eval()?, vt])
-}
-
-/// Where singular values are at most some share of the largest. A NaN is not.
-pub(super) fn negligible(values: &Tensor, share: f64) -> Result<Tensor> {
-    Ok(values.compare(
-        BinaryOp::LessEqual,
-        &(&values.reduce(Fold::Peak, &[1], true)? * &values.real(share)),
-    ))
-}
 
 /// `(values, vectors)` of each Hermitian matrix, of which only the lower triangle is used. The values
 /// ascend, and the vectors are the columns.
@@ -121,7 +47,7 @@ type Decomposition<A> =
 /// The thin singular value decomposition `(u, s, vt)` of each matrix, which is `(u * s).matmul(vt)`. The
 /// values descend, and there are as many as the shorter side.
 ///
-/// It waits for the device after each sweep. A matrix that is not finite gives NaN.
+/// It waits for the device a few times. A matrix that is not finite gives NaN.
 ///
 /// ```
 /// # use clarray::{linalg, prelude::*};
@@ -132,7 +58,7 @@ type Decomposition<A> =
 /// assert!(((u * s).matmul(vt)? - a).norm_max()?.item()? < 1e-6);
 /// # Ok::<(), clarray::Error>(())
 /// ```
-#[doc(alias = "gesvdj")]
+#[doc(alias = "gesvd")]
 #[track_caller]
 pub fn svd<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Decomposition<A>> {
     let [u, values, vt] = decomposed(&matrices("svd", a.graph())?)?;
