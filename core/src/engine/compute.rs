@@ -84,9 +84,10 @@ pub(super) fn reduce_into(part: &Node, source: &Graph) -> Result<bool> {
     let mut planner = Planner::new(&storage.device);
     let mut work = planner.array(storage, &recipe);
     // One that shares its pass is left to that.
-    let ([task], 1) = (&mut work.tasks[..], work.arrays.len()) else { return Ok(false) };
-    let Some(place) = part.layout.reshape(&task.places[0].shape) else { return Ok(false) };
-    task.places[0] = place;
+    let [task] = &mut work.tasks[..] else { return Ok(false) };
+    let [place] = &mut task.places[..] else { return Ok(false) };
+    let Some(own) = part.layout.reshape(&place.shape) else { return Ok(false) };
+    *place = own;
     planner.prepare()?;
     task.with_job(&[part.storage()?], |job| job.run_planned()).map(|()| true)
 }

@@ -8,7 +8,7 @@ use super::rearrange::operand;
 use super::recipe::{Method, Survey};
 use super::reduce::Reduction;
 use super::split::{copy, store};
-use crate::dtype::Literal;
+use crate::dtype::{DType, Literal};
 use crate::error::Result;
 use crate::few;
 use crate::ir::BinaryOp;
@@ -123,25 +123,38 @@ pub fn product([left, right]: [Factor; 2], shape: &[usize]) -> Result<Graph> {
             Method::Map { graph: node(&factors, shape)?, stored: None },
         );
     }
+    if fits_scratch(terms, outputs, dtype) {
+        let sum = sum_of_pieces(&factors, shape)?;
+        return if sum.dtype == dtype { Ok(sum) } else { copy(device, shape, &sum.cast(dtype)) };
+    }
     let result = Node::allocate(device, dtype, shape)?;
-    in_pieces(&factors, &result, &result.layout)?;
+    in_parts(&factors, &result, &result.layout)?;
     Ok(result)
 }
 
-/// Writes a product of many terms to a part of a new array.
-fn in_pieces(factors: &[Arranged<'_>; 2], result: &Node, part: &Layout) -> Result<()> {
-    let (terms, shape) = (factors[0].layout.shape[0], &part.shape[..]);
-    let (whole, count) = (terms / PIECE, terms.div_ceil(PIECE));
-    if part.len() > 1 && count.saturating_mul(part.len() * result.dtype.size()) > SCRATCH {
-        let axis = (0..shape.len()).rev().max_by_key(|&axis| shape[axis]).expect("it has some");
-        let half =
-            shape[axis].div_ceil(2).next_multiple_of(if shape[axis] > TILE { TILE } else { 1 });
-        return [0..half, half..shape[axis]].into_iter().try_for_each(|range| {
-            let factors = factors.each_ref().map(|factor| factor.narrow(axis + 1, range.clone()));
-            in_pieces(&factors, result, &part.narrow(axis, range))
-        });
+fn fits_scratch(terms: usize, outputs: usize, dtype: DType) -> bool {
+    outputs == 1 || terms.div_ceil(PIECE).saturating_mul(outputs * dtype.size()) <= SCRATCH
+}
+
+/// Writes a product of many terms to a part of a new array, in halves until their pieces fit.
+fn in_parts(factors: &[Arranged<'_>; 2], result: &Node, part: &Layout) -> Result<()> {
+    let shape = &part.shape[..];
+    if fits_scratch(factors[0].layout.shape[0], part.len(), result.dtype) {
+        return store(result, part, &sum_of_pieces(factors, shape)?.cast(result.dtype));
     }
-    let sums = Node::allocate(result.checked_device()?, result.dtype, &[&[count], shape].concat())?;
+    let axis = (0..shape.len()).rev().max_by_key(|&axis| shape[axis]).expect("it has some");
+    let half = shape[axis].div_ceil(2).next_multiple_of(if shape[axis] > TILE { TILE } else { 1 });
+    [0..half, half..shape[axis]].into_iter().try_for_each(|range| {
+        let factors = factors.each_ref().map(|factor| factor.narrow(axis + 1, range.clone()));
+        in_parts(&factors, result, &part.narrow(axis, range))
+    })
+}
+
+/// Multiplies the pieces, and gives their pending sum. That of narrow integers has a wider type.
+fn sum_of_pieces(factors: &[Arranged<'_>; 2], shape: &[usize]) -> Result<Graph> {
+    let (left, terms) = (factors[0].graph, factors[0].layout.shape[0]);
+    let (whole, count) = (terms / PIECE, terms.div_ceil(PIECE));
+    let sums = Node::allocate(left.checked_device()?, left.dtype, &[&[count], shape].concat())?;
     for (pieces, len) in [(0..whole, PIECE), (whole..count, terms % PIECE)] {
         if !pieces.is_empty() {
             let place = sums.layout.narrow(0, pieces.clone());
@@ -151,7 +164,7 @@ fn in_pieces(factors: &[Arranged<'_>; 2], result: &Node, part: &Layout) -> Resul
         }
     }
     let over = Over { axes: Some(Dims::from_slice(&[0])), keep: false };
-    store(result, part, &Reduction::new("matmul", Fold::Sum).run(&sums, over)?.cast(result.dtype))
+    Reduction::new("matmul", Fold::Sum).run(&sums, over)
 }
 
 /// Subtracts the product of two stacks of matrices from a view that is not empty, and of whose memory

@@ -17,6 +17,19 @@ use crate::layout::Layout;
 /// The most elements of a step that one work-group is through sooner than a launch would be.
 const SMALL: usize = 4096;
 
+/// The same for loads and stores that are so many elements apart that each takes a line of the cache.
+const SCATTERED: usize = 2 * SMALL;
+const APART: usize = 8;
+
+fn is_small(geometry: &Geometry) -> bool {
+    let (len, streams) = (geometry.size(geometry.kept()), geometry.streams());
+    let is_scattered =
+        |&stream: &usize| geometry.stride(stream, geometry.rank() - 1).unsigned_abs() >= APART;
+    len <= SMALL
+        && (len * streams <= SCATTERED
+            || len * (0..streams).filter(is_scattered).count() <= SCATTERED)
+}
+
 /// Where a kernel writes. For a reduction the layout has length 1 on the reduced axes.
 pub(super) type Output<'a> = (&'a Storage, &'a Layout);
 
@@ -67,7 +80,7 @@ pub(super) fn submit(
         || uses.iter().all(|(storage, _)| storage.pooled) && !device.state.profiler.is_on();
     let is_fed = device.feeds_next();
     if let Some(small) = &compiled.small
-        && geometry.size(geometry.kept()) <= SMALL
+        && is_small(geometry)
         && can_wait()
         && small.is_hot()
     {

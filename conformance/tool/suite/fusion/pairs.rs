@@ -25,6 +25,32 @@ fn sums_have_the_bits_of_any_other_sum() {
     }
 }
 
+#[apply(check)]
+fn the_components_of_a_force_share_its_strength_and_keep_their_bits() -> Result<()> {
+    let device = device();
+    for (count, components, axis) in [(150, 3, 2), (ROWS, 2, 0)] {
+        let others = 1 + (1 << 16) / (count * components);
+        let gaps =
+            noise(&device, &[count, 1, components], 0) - noise(&device, &[others, components], 1);
+        let gaps = gaps.swapped_axes(2, axis)?;
+        let square = gaps.square().sum_axis(KeepDims(axis))? + 0.1;
+        let pulls = &gaps * (1.0 / (&square * square.sqrt()) - 0.5 / (&square * &square));
+        let force = pulls.mean_axis(1)?;
+        let kernels = force.explain()?;
+        let mut shape = gaps.shape()?.to_vec();
+        shape[axis] = 1;
+        assert!(
+            kernels.contains(&format!("over {shape:?}")) && !kernels.contains("kernel 2"),
+            "{kernels}"
+        );
+        let mut assigned = force.zeros_like()?;
+        assigned.assign(pulls.mean_axis(1)?)?;
+        let [force, assigned] = [force, assigned].map(bits);
+        assert!(force == bits(pulls.eval()?.mean_axis(1)?) && force == assigned, "{count}");
+    }
+    Ok(())
+}
+
 /// Each quotient and root counts in a sum of their bits, which is compared with the host's.
 macro_rules! rounds_correctly {
     ($name:ident, $float:ty, $bits:ty) => {

@@ -2,6 +2,7 @@
 //!
 //! It runs nothing and takes no memory. What it chooses to store becomes a pending array.
 
+mod components;
 mod inline;
 mod planner;
 mod products;

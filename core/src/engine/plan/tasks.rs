@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::components::by_components;
 use super::inline::Setting;
 use super::planner::{Planner, Task};
 use crate::device::Storage;
@@ -77,13 +78,9 @@ impl Planner<'_> {
                     );
                     let roots = self.roots(&folds, fold.shape(), Form::Reduce, folds.len());
                     let places = few![fold.layout.clone().unbroadcast(); folds.len()];
-                    Task {
-                        shape: fold.shape().into(),
-                        roots,
-                        places,
-                        form: Form::Reduce,
-                        axes: axes.clone(),
-                    }
+                    let (shape, axes) = (fold.shape().into(), axes.clone());
+                    let task = Task { shape, roots, places, form: Form::Reduce, axes };
+                    by_components(self.device, &task).unwrap_or(task)
                 })]
             }
         };
