@@ -171,11 +171,6 @@ impl Builder {
         self.end();
     }
 
-    /// Whether a loop is open.
-    pub fn is_in_loop(&self) -> bool {
-        !self.0.borrow().loops.is_empty()
-    }
-
     /// Whether the conditions that lead here show that a value is not NaN.
     pub fn rules_out_nan(&self, value: Val<'_>) -> bool {
         let draft = self.0.borrow();

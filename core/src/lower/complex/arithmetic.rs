@@ -25,10 +25,7 @@ pub(super) fn multiply<'b>(a: &[Val<'b>], b: Z<'b>) -> Z<'b> {
     if is_squared(a.re, b.re) && is_squared(a.im, b.im) {
         return plain;
     }
-    if !builder.is_in_loop() {
-        return recovered(a, b, plain);
-    }
-    // In a loop it is arithmetic and not memory that takes the time, so a branch pays.
+    // It is four times the arithmetic, and hardly ever needed.
     let (re, im) = (builder.variable(plain.re), builder.variable(plain.im));
     builder.when(plain.im.is_nan(), || {
         let product = recovered(a, b, plain);
