@@ -57,7 +57,6 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         _ if device.state.lone_group.is_none() => Sharing::Alone,
         DenseStep::Exchange => Sharing::Group(BLOCK as u16),
         DenseStep::Secular(_) => Sharing::Alone,
-        DenseStep::Tridiagonal => Sharing::Group(512),
         _ if is_small => in_registers,
         DenseStep::Substitute { .. } if starts[inputs].len() < MANY => Sharing::Group(BLOCK as u16),
         DenseStep::Substitute { .. } if rows == BLOCK => in_registers,
@@ -65,8 +64,10 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
         DenseStep::Lu if let Some(most) = HEIGHTS.into_iter().find(|&most| rows <= most.into()) => {
             Sharing::Panel(most)
         }
-        DenseStep::Lu | DenseStep::Householder if rows > 1024 => Sharing::Group(1024),
-        DenseStep::Householder if columns > SMALL => Sharing::Group(512),
+        DenseStep::Lu | DenseStep::Householder | DenseStep::Tridiagonal if rows > 1024 => {
+            Sharing::Group(1024)
+        }
+        DenseStep::Householder | DenseStep::Tridiagonal if columns > SMALL => Sharing::Group(512),
         DenseStep::Jacobi | DenseStep::Cholesky if columns > SMALL => Sharing::Group(256),
         _ => Sharing::Group(if rows <= BLOCK { 32 } else { 256 }),
     };

@@ -13,6 +13,10 @@ const TILES: [([usize; 2], f64); 6] = [
     ([32, 32], 0.35),
 ];
 
+/// From so many terms on, a product with few outputs is bound by the delay of its chains. It then takes small tiles,
+/// so that every compute unit has one, and deep slices.
+const LONG: usize = 256;
+
 impl Geometry {
     /// The geometry of a product. `shape` starts with the axis of the terms, and the two operands
     /// broadcast to it. The kept axes are those of the stack, then one of rows, along which the right
@@ -99,6 +103,11 @@ fn tiles(
     if terms < 8 || terms <= 16 && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
         return (lens.map(|len| if len == 1 { 1 } else { 4 }), 0);
     }
+    let groups =
+        |[height, width]: [usize; 2]| count * rows.div_ceil(height) * columns.div_ceil(width);
+    if terms >= LONG && least > 1 && groups([8, 8]) <= 3 * units {
+        return ([8, 8], LONG);
+    }
     if least <= 8 {
         let depth = terms.next_power_of_two().clamp(32, 256);
         // Wider tiles read memory faster, once every compute unit has several.
@@ -110,11 +119,16 @@ fn tiles(
         let side = |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { long };
         return (lens.map(side), depth);
     }
-    let time = |&([height, width], speed): &([usize; 2], f64)| {
-        let groups = count * rows.div_ceil(height) * columns.div_ceil(width);
-        (groups.div_ceil(units) * height * width) as f64 / speed
+    let time = |&(sides, speed): &([usize; 2], f64)| {
+        (groups(sides).div_ceil(units) * sides[0] * sides[1]) as f64 / speed
     };
-    (TILES.into_iter().min_by(|a, b| time(a).total_cmp(&time(b))).expect("there are some").0, 32)
+    match TILES.into_iter().min_by(|a, b| time(a).total_cmp(&time(b))).expect("there are some").0 {
+        [32, 32] if terms >= LONG && groups([32, 32]) <= units => {
+            (if rows <= columns { [16, 32] } else { [32, 16] }, LONG)
+        }
+        [32, 32] if terms >= LONG => ([32, 32], LONG),
+        sides => (sides, 32),
+    }
 }
 
 #[cfg(test)]
@@ -136,5 +150,7 @@ mod tests {
     fn tiles_shrink_until_every_compute_unit_has_one() {
         let sides = |len| tiles(1, [len; 3], 4, 132).0;
         assert_eq!([4096, 1000, 200].map(sides), [[128, 128], [128, 64], [32, 32]]);
+        let sides = |[rows, columns]: [usize; 2]| tiles(1, [rows, columns, 4000], 4, 132).0;
+        assert_eq!([[8, 1000], [32, 2000], [2000, 32]].map(sides), [[8, 8], [16, 32], [32, 16]]);
     }
 }

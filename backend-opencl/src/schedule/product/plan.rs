@@ -52,8 +52,10 @@ fn fit(
     while class.depth > 0 && group > 1 && sides != [0, 1] {
         let each = (sides[0] * sides[1] / group).max(1);
         let columns = (1 << each.ilog2().div_ceil(2)).min(sides[1]).max(each / sides[0]);
-        let depth = (4 * FETCHED * group / ((sides[0] + sides[1]) * bytes)).next_power_of_two();
         let uses_matrix_unit = has_unit && each >= 16 && sides[0].min(sides[1]) >= 32;
+        // The matrix unit is through a small tile's slice long before the next has come.
+        let fetched = if uses_matrix_unit && sides == [32, 32] { 4 * FETCHED } else { FETCHED };
+        let depth = (4 * fetched * group / ((sides[0] + sides[1]) * bytes)).next_power_of_two();
         let block = [each / columns, columns];
         let pitches = [0, 1].map(|side| match sides[side] {
             len @ ..4 => len,
@@ -96,6 +98,10 @@ impl Product {
                 [128, 64]
             }
             [128, 64] if has_unit => [64, 64],
+            [32, 32] if has_unit && own.depth > 32 => {
+                tuning.limit_groups(64);
+                own.sides
+            }
             sides => sides,
         };
         let is_plain = product.factors.iter().all(|factor| factor.code.len() == 1)

@@ -65,8 +65,8 @@ fn check<T: Field>(
     judge(&format!("matmul of {}", T::DTYPE), difference, is_excused(device, T::DTYPE.part()))
 }
 
-/// Large and aligned, ragged, thin on either side, small, and cut into pieces.
-const SCHEDULES: [Case; 8] = [
+/// Large and aligned, ragged, thin on either side, small, cut into pieces, and with long chains for few outputs.
+const SCHEDULES: [Case; 9] = [
     ([1, 256, 36, 128], [Rows, Rows]),
     ([2, 67, 41, 45], [Columns, Columns]),
     ([1, 70, 132, 1], [Rows, Shared]),
@@ -75,12 +75,13 @@ const SCHEDULES: [Case; 8] = [
     ([70, 8, 8, 8], [Rows, Rows]),
     ([3, 5, 3, 9], [Columns, Shared]),
     ([1, 2, 2 * PIECE + 9, 1], [Rows, Columns]),
+    ([1, 11, 300, 7], [Rows, Rows]),
 ];
 
 fn each_schedule_has_the_models_bits<T: Field>() -> Verdict {
     // A GPU takes its largest tiles only if it has one for each compute unit.
-    let large =
-        [[4, 1536], [2, 1000]].map(|[terms, side]| ([1, side, 9 * terms, side], [Rows, Rows]));
+    let large = [[4, 1536], [2, 1000], [29, 500], [29, 200]]
+        .map(|[terms, side]| ([1, side, 9 * terms, side], [Rows, Rows]));
     let large = large.iter().filter(|_| device().info().compute_units > 32);
     SCHEDULES.iter().chain(large).try_for_each(|case| check::<T>(&device(), case))
 }

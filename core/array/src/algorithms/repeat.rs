@@ -51,6 +51,14 @@ impl<T: Element> Array<T> {
     }
 }
 
+impl<T: Element> Expr<T> {
+    /// [`Array::repeat`] of the values.
+    #[track_caller]
+    pub fn repeat(&self, axis: impl IntoAxis, count: impl IntoRepeats) -> Result<Array<T>> {
+        self.pending()?.repeat(axis, count)
+    }
+}
+
 impl Counts for usize {
     fn repeat<T: Element>(self, array: &Array<T>, axis: usize) -> Result<Array<T>> {
         array.repeat_evenly(axis, self)

@@ -121,3 +121,10 @@ impl<T: Element> Array<T> {
         Ok(Array::new(framed))
     }
 }
+
+impl<T: Element> Expr<T> {
+    /// [`Array::pad`] of the values.
+    pub fn pad(&self, widths: &[(usize, usize)], mode: Pad<T>) -> Result<Array<T>> {
+        self.pending()?.pad(widths, mode)
+    }
+}

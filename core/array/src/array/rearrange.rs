@@ -152,3 +152,44 @@ impl<T: Number> Array<T> {
         terms.swap_remove(0)
     }
 }
+
+impl<T: Element> Expr<T> {
+    /// [`Array::roll`] of the values.
+    ///
+    /// Like the other calls that move elements, it mostly moves those of the operands, so that the expression is never stored.
+    /// Each call then computes it anew: [`eval`](Self::eval) a dear one that you roll several times.
+    ///
+    /// ```
+    /// # use clarray::prelude::*;
+    /// # let device = clarray::default_device()?;
+    /// let x = Array::from_slice(&device, &[1, 2, 3])?;
+    /// assert_eq!((&x * &x).roll(0, 1)?.to_vec()?, [9, 1, 4]);
+    /// # Ok::<(), clarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
+        self.pending()?.roll(axis, shift)
+    }
+
+    /// [`Array::roll_axes`] of the values.
+    #[track_caller]
+    pub fn roll_axes(&self, axes: impl IntoAxes, shifts: impl AsRef<[isize]>) -> Result<Array<T>> {
+        self.pending()?.roll_axes(axes, shifts)
+    }
+
+    /// [`Array::tile`] of the values.
+    pub fn tile(&self, counts: impl IntoShape) -> Result<Array<T>> {
+        self.pending()?.tile(counts)
+    }
+}
+
+impl<T: Number> Expr<T> {
+    /// [`Array::diff`] of the values.
+    #[track_caller]
+    pub fn diff(&self, axis: impl IntoAxis, n: usize) -> Expr<T> {
+        match self.pending() {
+            Ok(values) => values.diff(axis, n),
+            Err(error) => Expr::or_failed(Err(error)),
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Running expressions, one or several at a time.
 
 use clarray_core::device::{Device, check_dtype};
-use clarray_core::engine::{self, Node};
+use clarray_core::engine::{self, Node, rearrange};
 use clarray_core::error::Result;
 
 use super::ArrayLike;
@@ -88,6 +88,13 @@ on_both!(
         }
     }
 );
+
+impl<T: Element> Expr<T> {
+    /// The values as an array that is computed only if something needs its memory.
+    pub(crate) fn pending(&self) -> Result<Array<T>> {
+        rearrange::pending(&self.graph, self.shape()?).map(Array::new)
+    }
+}
 
 mod private {
     pub trait Group {}

@@ -10,7 +10,6 @@ pub(crate) mod math;
 mod number;
 mod operand;
 pub(crate) mod operators;
-mod rearrange;
 mod reductions;
 mod special;
 mod statistics;
