@@ -16,12 +16,9 @@ pub use jacobi::{NOTES, TOLERANCE, negligible};
 pub use number::Number;
 pub use secular::{COLUMNS as ROOT_NOTES, MOST_STEPS as MOST_ROOT_STEPS, VALUE as ROOT_VALUE};
 pub use tridiagonal::WORKING as TRIDIAGONAL_WORKING;
-pub use workers::{Matrix, Workers};
+pub use workers::{BLOCK, Matrix, Workers};
 
 use crate::ir::{DenseStep, Secular};
-
-/// The most columns that a step takes. Larger matrices are factored in blocks of so many.
-pub const BLOCK: usize = 32;
 
 /// Runs a step. `matrix` gives each of its operands.
 #[inline(always)]

@@ -4,10 +4,9 @@
 //! product makes many. The columns of `changes` are each `v` and its `w`. The matrix has [`BLOCK`] more rows, which are
 //! each `wᴴ` and its `vᴴ`, and `changes` has as many more.
 
-use super::BLOCK;
 use super::householder::{CHAINS, Reflection};
 use super::number::Number;
-use super::workers::{Matrix, Workers};
+use super::workers::{BLOCK, Matrix, Workers};
 use crate::math::Real;
 
 /// The rows of the working memory: some for each of two sums, and then one for the last `τ`.

@@ -5,6 +5,9 @@ use std::ops::{Add, Div, Mul, Range, Rem, Sub};
 use super::number::Number;
 use crate::math::{Arithmetic, Real};
 
+/// The most columns that a step takes. Larger matrices are factored in blocks of so many.
+pub const BLOCK: usize = 32;
+
 /// A matrix in memory. Every index must be in bounds.
 pub trait Matrix<I: Copy, A>: Copy {
     /// An element.
@@ -78,7 +81,7 @@ pub trait Workers: Copy {
     fn share(self, range: Range<Self::Index>, body: impl Fn(Self::Index));
 
     /// Exchanges each of the first rows of a column with its partner, in order. They are at most a
-    /// [`BLOCK`](super::BLOCK), and no partner is an earlier row.
+    /// [`BLOCK`], and no partner is an earlier row.
     fn exchange(
         self,
         column: Self::Matrix,

@@ -45,10 +45,10 @@ impl<'a> Factors<'a> {
         side: usize,
     ) -> Self {
         let (geometry, axes) = (launch.geometry, launch.geometry.product_axes());
-        let memory = product.in_memory(geometry, side);
+        let (memory, lines) = (product.in_memory(geometry, side), geometry.dims()[axes[side]]);
         // Longer runs are worth a stride, unless short ones need no routine.
-        let is_short = geometry.dims()[axes[side]] <= SHORT.min(plan.depth)
-            && memory.is_none_or(|it| it.1[0] != 1);
+        let is_short = lines <= SHORT.min(plan.depth)
+            && (lines < ROWS || memory.is_none_or(|it| it.1[0] != 1));
         let is_along_terms = geometry.is_along_terms(side) || is_short;
         let (axis, lanes) =
             if is_along_terms { (axes[2], plan.depth) } else { (axes[side], plan.sides[side]) };
