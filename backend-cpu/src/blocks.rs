@@ -49,6 +49,17 @@ impl Movement {
     }
 }
 
+/// The most elements of a plane that is [tiny](tiny_plane), and of its rows.
+pub const TINY_PLANE: usize = 64;
+const TINY_ROW: usize = 8;
+
+/// The elements of the two innermost of some axes, if they are few and there are more axes.
+#[inline]
+pub fn tiny_plane(geometry: &Geometry, axes: Range<usize>) -> Option<usize> {
+    let &[_, .., height, width @ 1..=TINY_ROW] = &geometry.dims()[axes] else { return None };
+    Some(height * width).filter(|len| (1..=TINY_PLANE).contains(len))
+}
+
 /// A grid of blocks over `planes` of `height` by `width` elements.
 #[derive(Clone, Copy)]
 pub struct Blocks {
@@ -81,8 +92,9 @@ impl Blocks {
             return Blocks::new(1, size / inner, inner, 1, lanes);
         }
         // Where it can, a block is whole vectors too.
-        let rows = if lanes >= 16 * inner { lanes / inner / 16 * 16 } else { lanes / inner };
-        Blocks::flat(size, if size <= lanes { size } else { rows * inner })
+        let each = tiny_plane(geometry, axes).filter(|&plane| plane <= lanes).unwrap_or(inner);
+        let count = if lanes >= 16 * each { lanes / each / 16 * 16 } else { lanes / each };
+        Blocks::flat(size, if size <= lanes { size } else { count * each })
     }
 
     /// Runs of `lanes` over `size` elements, wherever the axes end.

@@ -8,7 +8,7 @@ use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::KernelIr;
 
-use crate::blocks::{Block, Blocks, Movement, is_in_place, pieces};
+use crate::blocks::{Block, Blocks, Movement, is_in_place, pieces, tiny_plane};
 use crate::bypass::Bypass;
 use crate::compile::{Output, Routine};
 use crate::machine::{Machine, Spread, Write, file_for};
@@ -137,7 +137,8 @@ impl Map {
     fn divide(&self, geometry: &Geometry) -> (Blocks, usize) {
         let (lanes, is_long) = (self.body.lanes, geometry.size(geometry.kept()) > LANES);
         let scattered = if is_long { self.scattered(geometry) } else { 0 };
-        let blocks = if (0..geometry.streams()).any(|stream| geometry.is_across(stream)) {
+        let is_across = (0..geometry.streams()).any(|stream| geometry.is_across(stream));
+        let blocks = if is_across && tiny_plane(geometry, geometry.kept()).is_none() {
             Blocks::tiles(geometry, lanes)
         } else if scattered > 0 {
             Blocks::runs(geometry, geometry.kept(), lanes.min(LANES))

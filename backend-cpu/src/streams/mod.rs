@@ -1,6 +1,7 @@
 //! Where the blocks of a launch's streams lie.
 
 mod moves;
+mod planes;
 mod tiles;
 
 use std::ops::Range;

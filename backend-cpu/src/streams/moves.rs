@@ -62,6 +62,10 @@ impl Walker<'_> {
         let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
         run.inspect(|&run| machine.remember(arg, run));
+        // SAFETY: passed on to the caller.
+        if unsafe { self.gather_planes(port, block, register) } {
+            return;
+        }
         if port.is_position {
             return self.for_each_run(port.stream, block, |lane, position, len| {
                 // SAFETY: the run lies within the register.

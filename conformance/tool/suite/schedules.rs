@@ -97,6 +97,27 @@ fn short_rows_take_what_is_broadcast_along_any_of_three_axes() {
 }
 
 #[apply(check)]
+fn stacks_of_tiny_matrices_may_be_transposed_cut_and_masked() -> clarray::Result<()> {
+    for (stacks, side) in [(1, 3), (5, 2), (2, 8), (2, 9)] {
+        let count = max_elements().min(9000) / (stacks * side * side);
+        let value = |(stack, at, row, column)| {
+            Complex32::new((stack * 1000 + at) as f32, (row * 10 + column) as f32)
+        };
+        let host = ndarray::Array4::from_shape_fn([stacks, count + 1, side, side + 1], value);
+        let all = Array::from_ndarray(&device(), &host)?.slice(s![.., 1.., .., 1..;-1])?;
+        let got = (all.matrix_transpose()? - all.tril(0) + all.at(s![.., .., ..1, ..]).im())
+            .to_ndarray()?;
+        let host = host.slice(s![.., 1.., .., 1..;-1]);
+        let want = ndarray::Array4::from_shape_fn(host.dim(), |(stack, at, row, column)| {
+            let lower = if column <= row { host[[stack, at, row, column]] } else { 0.0.into() };
+            host[[stack, at, column, row]] - lower + host[[stack, at, 0, column]].im
+        });
+        assert_eq!(got, want.into_dyn(), "{stacks} stacks with a side of {side}");
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn an_output_larger_than_the_caches_is_written_whole() {
     // On the CPU backend this is just enough for stores to go around the caches.
     let (rows, columns) = (max_elements() / 70, 1001);
