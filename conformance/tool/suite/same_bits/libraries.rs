@@ -30,6 +30,10 @@ hashes! {
             linalg::eigh(corner.t().matmul(&corner)?)?.1, complex.matmul(&complex)?.im().eval()?, gram,
         ]
     };
+    large_spectra [0x31b1_542d_a685_0739, 0x36d8_7dc4_b21a_054f], |a| {
+        let ((values, vectors), (u, s, vt)) = (linalg::eigh(a.with_im(a.t()))?, linalg::svd(&a)?);
+        vec![values, vectors.im().eval()?, u, s, vt]
+    };
     transforms [0xd1cf_123c_9f6a_252e, 0xdd61_9f16_a224_991b], |a| {
         let (line, prime) = (a.flatten()?, a.slice(s![.., ..149])?);
         let spectra = [a.fft([0, 1])?, line.ifft(0)?, prime.fft(1)?, line.slice(s![..4096])?.rfft(0)?, a.at(s![.., ..147]).rfft(1)?];

@@ -40,7 +40,7 @@ fn conquer(
 ) -> Result<(Tensor, Option<Tensor>)> {
     let [count, n] = torn.sides();
     if n == 1 {
-        return Ok((torn.clone(), Some(torn.with_axis(1).identity().copy()?)));
+        return Ok((torn.clone(), Some(torn.filled(&[count, 1, 1], 1.0)?)));
     }
     if n % 2 == 1 {
         // One more element is coupled to nothing, and its value comes last.
