@@ -13,6 +13,9 @@ use super::index::Index;
 use super::streams::{Port, Streams};
 use super::tuning::Tuning;
 
+/// The most elements of a small matrix.
+const SMALL: usize = 256;
+
 numbers! {
     /// The tiles that cover a plane.
     Cover {
@@ -34,9 +37,10 @@ impl Tiles {
         [64, 32, 16].into_iter().find(fits).map(|side| Tiles { side })
     }
 
-    /// A tile of a thin matrix is mostly empty, and its few rows stay in the cache anyway.
+    /// A tile of a thin or small matrix is mostly empty, and its few rows stay in the cache anyway.
     pub fn suit(self, geometry: &Geometry) -> bool {
-        geometry.dims().iter().rev().take(2).all(|&len| len >= self.side / 4)
+        let sides = geometry.dims().iter().rev().take(2);
+        sides.clone().all(|&len| len >= self.side / 4) && sides.product::<usize>() > SMALL
     }
 
     pub fn grid(self, geometry: &Geometry) -> Grid {
