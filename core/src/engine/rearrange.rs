@@ -38,9 +38,10 @@ pub fn join(parts: &[Graph], axis: usize, shape: &[usize]) -> Result<Graph> {
 /// there, as those of a roll along both axes of a matrix do.
 fn passes_through(array: &Node, shape: &[usize]) -> bool {
     let Some(recipe) = array.memory().and_then(|storage| Recipe::of(storage)) else { return false };
-    let Method::Map { .. } = recipe.method else { return false };
     let Survey { cost, can_fault, .. } = recipe.survey;
-    !(can_fault || recipe.product().is_some() || is_wasteful(cost, recipe.len(), product(shape)))
+    matches!(recipe.method, Method::Map { .. })
+        && !can_fault
+        && !is_wasteful(cost, recipe.len(), product(shape))
 }
 
 /// An array with new axes in place of some of its own, unless index maps would not do that well.
@@ -59,8 +60,9 @@ pub fn stretch(array: &Graph, axes: &[Stretch], stored: Option<Graph>) -> Result
             Some(stretched)
         })
     };
+    // With no output, no reduction, product or transform becomes part of the graph.
     let inlined = match passes_through(array, &shape) {
-        true => planned(device, &[array], array.shape(), Form::Map, 1)?.pop().and_then(apply),
+        true => planned(device, &[array], array.shape(), Form::Map, 0)?.pop().and_then(apply),
         false => None,
     };
     let graph = match inlined {

@@ -1,8 +1,7 @@
 //! Launches a compiled program on the buffers of a trace.
 
-use std::sync::Arc;
-
 use std::ptr;
+use std::sync::Arc;
 
 use super::Kind;
 use super::command::{Command, Queued, Uses, count_launch};

@@ -79,6 +79,12 @@ fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> c
         x.repeat(0, 3)?, [1, 2];
         x.diff(1, 2), [1, 2];
     }
+    let with_passes = || {
+        Ok::<_, clarray::Error>(
+            a.matmul(a.t())?.matmul(&a)? - a.max_axis(KeepDims(1))? + a.fft(1)?.re(),
+        )
+    };
+    assert!(bits(with_passes()?.roll(1, 1)?) == bits(with_passes()?.eval()?.roll(1, 1)?));
     let error = (&a + a.t()).roll(0, 1).unwrap_err().to_string();
     assert!(error.contains("[5, 40]") && error.contains("[40, 5]"), "{error}");
     Ok(())

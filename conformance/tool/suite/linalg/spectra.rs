@@ -172,6 +172,23 @@ fn matrices_of_ones_and_of_zeros_have_their_ranks_and_vectors() -> Result<()> {
 }
 
 #[apply(check)]
+fn a_large_matrix_that_is_not_finite_spoils_no_other_of_its_stack() -> Result<()> {
+    let n = blocked();
+    let mut a = Philox::new(2).normal::<f32>(&device(), [3, n, n]).eval()?;
+    a.assign_at(s![0, 4, 1], f32::NAN)?;
+    a.assign_at(s![2, 2, 2], f32::INFINITY)?;
+    let all = |a: &Array<f32>| -> Result<_> {
+        let ((values, vectors), (u, s, vt)) = (linalg::eigh(a)?, linalg::svd(a)?);
+        Ok([values, vectors, u, s, vt])
+    };
+    for (found, alone) in all(&a)?.into_iter().zip(all(&a.slice(s![1])?)?) {
+        assert!(found.at(s![..;2]).is_nan().all()?.item()?);
+        assert_eq!(found.at(s![1]).to_vec()?, alone.to_vec()?);
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn the_missing_singular_values_of_equal_rows_are_far_below_the_tolerance_of_a_rank() -> Result<()> {
     for n in sizes(&[blocked()], &[325], &[100, 658]) {
         let values = linalg::svdvals(Array::full(&device(), [n, n], 0.3f32)?)?.to_vec()?;
