@@ -69,8 +69,8 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// Uninitialised memory.
-    #[inline]
+    /// Uninitialised memory. It is large to move, which a small launch notices.
+    #[inline(always)]
     pub fn new(device: &Device, bytes: usize) -> Result<Storage> {
         Ok(Storage::around(device, bytes, device.allocate(bytes)?, true))
     }
