@@ -6,7 +6,7 @@
 use std::ops::{self, Range};
 
 use clarray_core::device::{Device, DeviceKind};
-use clarray_core::dtype::{DType, Precision};
+use clarray_core::dtype::DType;
 use clarray_core::engine::product::{Factor, product, subtract_product};
 use clarray_core::engine::reduce::Reduction;
 use clarray_core::engine::{self, Graph, Kind, Node, dense, rearrange};
@@ -51,10 +51,7 @@ impl Tensor {
 
     /// The distance from 1 to the next float.
     pub fn epsilon(&self) -> f64 {
-        match self.0.dtype.part().precision() {
-            Precision::Single => f32::EPSILON.into(),
-            Precision::Double => f64::EPSILON,
-        }
+        self.0.dtype.part().precision().epsilon()
     }
 
     pub fn view(&self, change: impl FnOnce(&Layout) -> Layout) -> Tensor {

@@ -23,6 +23,9 @@ impl<A: Arithmetic> Number<A> {
             Number { re: both(self.re, other.re), im: self.im.zip(other.im).map(|(a, b)| both(a, b)) }
         }
 
+        /// A real number.
+        pub(super) fn of(re: Real<A>) -> Self { Number { re, im: None } }
+
         /// A real value as a number of this one's kind.
         pub fn real(self, re: Real<A>) -> Self {
             Number { re, im: self.im.map(|_| re.constant(0.0)) }

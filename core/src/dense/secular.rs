@@ -41,23 +41,13 @@ pub const MOST_STEPS: usize = 140;
 const REACH: f64 = 5.0;
 
 #[inline(always)]
-fn epsilon<A: Arithmetic>(like: Real<A>) -> f64 {
-    like.pick(f32::EPSILON.into(), f64::EPSILON)
-}
-
-#[inline(always)]
 fn spread<A: Arithmetic>(like: Real<A>) -> f64 {
-    epsilon(like) / 16_384.0
+    like.0.precision().epsilon() / 16_384.0
 }
 
 #[inline(always)]
 fn least<A: Arithmetic>(like: Real<A>) -> f64 {
-    epsilon(like) / 512.0
-}
-
-#[inline(always)]
-fn real<A>(re: Real<A>) -> Number<A> {
-    Number { re, im: None }
+    like.0.precision().epsilon() / 512.0
 }
 
 /// A row of the notes.
@@ -72,7 +62,7 @@ impl<W: Workers> Row<W> {
 
     #[inline(always)]
     fn set(self, column: usize, value: Real<W::Float>) {
-        self.1.set(self.2, self.0.index(column), real(value))
+        self.1.set(self.2, self.0.index(column), Number::of(value))
     }
 
     /// How far its pole is beyond the one that has some value and number. Both terms have one sign, so no digits cancel.
@@ -91,8 +81,8 @@ pub fn pole<W: Workers>(w: W, count: W::Index, [values, ends, coupling, own]: [W
     let (number, len) = (own.get(NUMBER), w.to_float(half));
     let (rank, value) = (w.to_index(number), |side, at| values.get(side, at).re);
     let (first, end) = (rank - w.min(rank, half), w.min(rank, half));
-    let before = w.fold(first..end, real(w.to_float(first)), |at, sum| {
-        real((sum.re + 1.0).unless(value(one, rank - one - at).lt(value(zero, at)), sum.re))
+    let before = w.fold(first..end, Number::of(w.to_float(first)), |at, sum| {
+        Number::of((sum.re + 1.0).unless(value(one, rank - one - at).lt(value(zero, at)), sum.re))
     });
     let places = [before.re, number - before.re];
     let [left, right] = places.map(|place| w.min(w.to_index(place), half - one));
@@ -157,7 +147,8 @@ pub fn root<W: Workers>(w: W, count: W::Index, steps: usize, [all, own]: [W::Mat
             let low = own.get(LOW).unless(is_first, gap.constant(0.0));
             let low = low.unless(low.lt(lowest), lowest).unless(value.lt(0.0), size);
             let high = own.get(HIGH).unless(is_first, size).unless(!value.lt(0.0), size);
-            let (is_inside, roundoff) = (low.lt(fitted) & fitted.lt(high), epsilon(gap));
+            let (is_inside, roundoff) =
+                (low.lt(fitted) & fitted.lt(high), gap.0.precision().epsilon());
             // The error of the fit is of the second order. A NaN ends the search too.
             let is_fitted = is_inside & (fitted - size).abs().lt(size * (0.25 * roundoff).sqrt());
             let is_noise = !value.abs().gt((above.re - below.re + pull + 1.0) * (2.0 * roundoff));
@@ -192,8 +183,9 @@ pub fn part<W: Workers>(w: W, count: W::Index, [all, own]: [W::Matrix; 2]) {
     };
     // Each factor is between 0 and 1.
     let times =
-        |at, pole, product: Number<_>| real(product.re * (root(at) / row(pole).beyond(here)));
-    let square = w.fold(zero..rank, real(root(count - one)), |at, product| times(at, at, product));
+        |at, pole, product: Number<_>| Number::of(product.re * (root(at) / row(pole).beyond(here)));
+    let square =
+        w.fold(zero..rank, Number::of(root(count - one)), |at, product| times(at, at, product));
     let square = w.fold(rank..count - one, square, |at, product| times(at, at + one, product));
     own.set(EXACT_PART, square.re.sqrt().times_sign_of(own.get(PART)));
     // So the values of a diagonal matrix are exact, and all stay in order.
@@ -208,11 +200,11 @@ pub fn vector<W: Workers>(w: W, count: W::Index, [all, own, vector]: [W::Matrix;
     let (offset, origin) = (own.get(OFFSET), [own.get(BASE), own.get(ORIGIN)]);
     // The origin's element is then 1.
     let unit = -offset / row(w.to_index(origin[1])).get(EXACT_PART);
-    let square = w.fold(zero..count, real(offset.constant(0.0)), |at, sum| {
+    let square = w.fold(zero..count, Number::of(offset.constant(0.0)), |at, sum| {
         let element = row(at).get(EXACT_PART) / (row(at).beyond(origin) - offset) * unit;
         let element = element.unless(element.abs().lt(least(offset)), 0.0);
-        vector.set(w.to_index(row(at).get(SOURCE)), zero, real(element));
-        real(sum.re + element * element)
+        vector.set(w.to_index(row(at).get(SOURCE)), zero, Number::of(element));
+        Number::of(sum.re + element * element)
     });
     let factor = 1.0 / square.re.sqrt();
     w.repeat(zero..count, |at| vector.set(at, zero, vector.get(at, zero).times(factor)));

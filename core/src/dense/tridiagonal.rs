@@ -22,21 +22,18 @@ fn inner<W: Workers>(
 ) -> Real<W::Float> {
     let (zero, step, place) = (w.index(0), w.index(CHAINS), w.index(place));
     let like = changes.get(zero, left);
-    let (nothing, chains) = (Number { im: None, ..like.zero() }, w.min(rows - first, step));
+    let (nothing, chains) = (Number::of(like.re.constant(0.0)), w.min(rows - first, step));
     w.share(zero..chains, |chain| {
         let terms = (rows - first - chain + step - w.index(1)) / step;
         let sum = w.fold(zero..terms, nothing, |term, sum| {
             let [a, b] =
                 [left, right].map(|column| changes.get(first + chain + term * step, column));
-            Number { re: like.real(sum.re).plus_product(a.conj(), b).re, im: None }
+            Number::of(like.real(sum.re).plus_product(a.conj(), b).re)
         });
         working.set(place + chain, zero, like.real(sum.re));
     });
     w.wait();
-    let add = |chain, sum: Number<_>| Number {
-        re: sum.re + working.get(place + chain, zero).re,
-        im: None,
-    };
+    let add = |chain, sum: Number<_>| Number::of(sum.re + working.get(place + chain, zero).re);
     w.fold(zero..chains, nothing, add).re
 }
 

@@ -28,6 +28,17 @@ pub enum Precision {
     Double,
 }
 
+impl Precision {
+    /// The gap between 1 and the next float.
+    #[inline]
+    pub const fn epsilon(self) -> f64 {
+        match self {
+            Precision::Single => f32::EPSILON as f64,
+            Precision::Double => f64::EPSILON,
+        }
+    }
+}
+
 impl Prim {
     /// Every type, in declaration order.
     pub const ALL: [Prim; 11] = {

@@ -27,7 +27,8 @@ pub fn most_iterations(device: &Device) -> usize {
 }
 
 /// Runs a step on views of one type, whose last two axes are matrices. The caller has the sole use of
-/// the outputs, which have one stack. The inputs come first, broadcast to that stack, and lie apart from them.
+/// the outputs, which have one stack. The inputs come first, broadcast to that stack. No element that a step
+/// reads through an input is one that it writes.
 pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
     let inputs = step.operands()[0];
     let (device, first) = (operands[inputs].checked_device()?, operands[inputs]);

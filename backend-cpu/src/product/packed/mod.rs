@@ -69,9 +69,10 @@ struct Worker<'a> {
     body: Runner<'a>,
 }
 
-/// Part `number` of `0..len`, where all but the last have `each`.
+/// [`share_of`] as a run.
 fn part(number: usize, each: usize, len: usize) -> Block {
-    Block::run(number * each, each.min(len - number * each))
+    let share = share_of(number, each, len);
+    Block::run(share.start, share.len())
 }
 
 impl Worker<'_> {
@@ -130,7 +131,9 @@ impl Worker<'_> {
                 add(&Blocks { terms, left, strides, right, sums, pitch, is_first })
             };
             let mut done = 0;
-            if let Some((strides, (corner, _))) = left_strides.zip(self.left.corner::<T>(slice)) {
+            if let Some(strides) = left_strides
+                && let Some((corner, _)) = self.left.corner::<T>(slice)
+            {
                 while done + ROWS <= lines.len() {
                     numbers.clone().for_each(|number| {
                         add(done, corner.add(done * strides[0]), strides, number)

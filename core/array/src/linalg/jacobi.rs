@@ -1,7 +1,7 @@
 //! Jacobi's method, for the eigenvalues and the singular values of matrices of up to a block.
 
 use clarray_core::dense::{NOTES, TOLERANCE, negligible};
-use clarray_core::engine::dense;
+use clarray_core::engine::{Node, dense};
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, DenseStep, UnaryOp};
 
@@ -30,10 +30,11 @@ fn is_settled(a: &Tensor, tolerance: f64) -> Result<bool> {
     Ok(!allowed.compare(BinaryOp::Less, &above).any()?)
 }
 
-/// The matrices with zeros after them, up to some sides. Such rows are never rotated.
-fn padded(a: &Tensor, sides: [usize; 2]) -> Result<Tensor> {
-    let (all, [rows, columns]) = (a.filled(&[a.stack(), &sides].concat(), 0.0)?, a.sides());
-    all.block(0..rows, 0..columns).assign(a).map(|()| all)
+/// Fills some memory with matrices, and with zeros after them. Such rows are never rotated.
+fn padded(a: &Tensor, room: Tensor) -> Result<Tensor> {
+    let [rows, columns] = a.sides();
+    room.assign(&a.real(0.0).cast(a.0.dtype))?;
+    room.block(0..rows, 0..columns).assign(a).map(|()| room)
 }
 
 /// The rotations of one more step, after those so far.
@@ -45,8 +46,7 @@ fn joined(rotations: &Tensor, earlier: Option<Tensor>) -> Result<Tensor> {
 /// It gives the rotated matrices, and if they are wanted the unitary ones that did that from the left.
 pub fn diagonalised(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
     let (n, sides) = (a.sides()[0], [a.sides()[0].next_multiple_of(2); 2]);
-    let (x, mut vectors) = (a.working(sides)?.t(), None);
-    x.assign(&padded(a, sides)?)?;
+    let (x, mut vectors) = (padded(a, a.working(sides)?.t())?, None);
     for _ in 0..MOST_LAUNCHES {
         let rotations = swept(&x, a.epsilon())?;
         vectors = wants_vectors.then(|| joined(&rotations, vectors)).transpose()?;
@@ -60,7 +60,9 @@ pub fn diagonalised(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<T
 /// Rotates the rows of square matrices until they are orthogonal. The rest is as for [`diagonalised`].
 pub fn orthogonalised(a: &Tensor, wants_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
     let (n, size) = (a.sides()[0], a.sides()[0].next_multiple_of(2));
-    let (mut x, mut vectors, products) = (padded(a, [size, n])?, None, a.working([size; 2])?.t());
+    let room = Node::allocate(a.device(), a.0.dtype, &[a.stack(), &[size, n]].concat())?;
+    let (mut x, mut vectors, products) =
+        (padded(a, Tensor(room))?, None, a.working([size; 2])?.t());
     let tolerance = a.epsilon() * (2.0 + (n as f64).sqrt());
     for launch in 0..MOST_LAUNCHES {
         products.assign(&x.matmul(&x.h())?)?;

@@ -6,7 +6,7 @@ use crate::lower::floats::format;
 
 /// The gap between 1 and the next float of `x`'s type.
 pub(super) fn epsilon(x: Val<'_>) -> f64 {
-    2f64.powf(-format(x.ty()).0)
+    x.ty().precision().epsilon()
 }
 
 /// The smallest normal float of `x`'s type.
