@@ -1,7 +1,7 @@
 //! The kernel that adds integers into bins, or finds the greatest in each.
 //!
-//! The input is cut into parts. Each has bins of its own, which are combined at the end, so
-//! nothing is atomic.
+//! The input is cut into a part for each thread. All but the first have bins of their own, which are combined
+//! at the end, so nothing is atomic.
 
 use std::ops::Range;
 
@@ -20,9 +20,8 @@ use crate::simd::prefetch;
 use crate::streams::{Port, Walker, ports};
 use crate::tasks::{for_each_mut, share_of};
 
-/// The fewest elements in a part, and the most parts.
+/// The fewest elements in a part.
 const PART: usize = 1 << 16;
-const MAX_PARTS: usize = 64;
 
 /// The most sums that all parts together keep.
 const MAX_SUMS: usize = 1 << 24;
@@ -113,23 +112,29 @@ impl ScatterAdd {
         let (size, (table, sums)) = (geometry.size(geometry.kept()), launch.tables[0]);
         // SAFETY: the launch has the sole use of the table, which the body does not read.
         let table = unsafe { std::slice::from_raw_parts_mut(address(table).cast::<T>(), sums) };
-        let parts = (size / PART.max(4 * sums)).min(MAX_SUMS / sums.max(1)).min(MAX_PARTS);
+        let parts = (size / PART.max(sums)).min(1 + MAX_SUMS / sums.max(1));
         if parts <= 1 {
             // SAFETY: passed on to the caller.
             unsafe { self.add(launch, (blocks, 0..blocks.count), table, combine) };
             return Ok(());
         }
+        let parts = parts.min(rayon::current_num_threads());
         let share = blocks.count.div_ceil(parts);
-        let parts = (0..blocks.count.div_ceil(share)).map(|_| host_buffer(sums));
-        let mut parts: Vec<Vec<T>> = parts.collect::<Result<_>>()?;
-        for_each_mut(&mut parts, |part, own| {
-            own.resize(sums, T::default());
+        let mut all = vec![(Some(&mut *table), Vec::new())];
+        for _ in 1..parts {
+            all.push((None, host_buffer(sums)?));
+        }
+        for_each_mut(&mut all, |part, (table, own)| {
+            own.resize(if table.is_some() { 0 } else { sums }, T::default());
+            let (bins, range) =
+                (table.as_deref_mut().unwrap_or(own), share_of(part, share, blocks.count));
             // SAFETY: passed on to the caller.
-            unsafe { self.add(launch, (blocks, share_of(part, share, blocks.count)), own, combine) }
+            unsafe { self.add(launch, (blocks, range), bins, combine) }
         });
-        let share = PART / parts.len();
+        let (others, share) =
+            (Vec::from_iter(all.into_iter().skip(1).map(|part| part.1)), PART / parts);
         for_each_mut(table.chunks_mut(share), |task, bins| {
-            for part in &parts {
+            for part in &others {
                 let sums = bins.iter_mut().zip(&part[task * share..]);
                 sums.for_each(|(bin, &sum)| *bin = combine(*bin, sum));
             }

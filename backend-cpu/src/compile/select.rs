@@ -52,6 +52,7 @@ pub fn steps(
     };
     invert_exits(function, &mut steps, is_private);
     count_in_place(function, &mut steps, &scopes, is_private);
+    skip_reinterpretations(function, &mut steps);
     let mut is_kept = vec![false; code.len()];
     let keepers = code.iter().filter(|inst| !inst.op.is_pure()).flat_map(|inst| &inst.args);
     keepers.chain(&function.results).for_each(|value| is_kept[value.0] = true);
@@ -100,6 +101,33 @@ fn invert_exits(
             let exit = Action::Flow(Flow::Exit { depth, when: false });
             steps[at] = Some(new_step(function, exit, at, &[function.code[args[0]].args[0].0]));
             steps[args[0]] = None;
+        }
+    }
+}
+
+/// Has the steps that read some bits as another type of integer read them where they are.
+fn skip_reinterpretations(function: &Function, steps: &mut [Option<Step>]) {
+    let code = &function.code;
+    // A result needs a register of its own, and a variable may take one over.
+    let mut is_needed = vec![false; code.len()];
+    let variables = code.iter().filter(|inst| matches!(inst.op, Op::Variable { .. }));
+    variables
+        .flat_map(|inst| &inst.args)
+        .chain(&function.results)
+        .for_each(|value| is_needed[value.0] = true);
+    let mut slots = Vec::from_iter(0..code.len());
+    for (at, inst) in code.iter().enumerate() {
+        let Some(step) = &mut steps[at] else { continue };
+        step.args = step.args.map(|arg| slots[arg]);
+        let source = &code[step.args[0]];
+        let keeps_bits = match inst.op {
+            Op::Cast(to) => source.ty.is_integer() && source.ty.size() == to.size(),
+            op => matches!(op, Op::Bitcast(_)),
+        };
+        // What is loaded may be left in its table, where only some steps can read it.
+        if keeps_bits && inst.ty.is_integer() && !is_needed[at] && !matches!(source.op, Op::Load(_))
+        {
+            (slots[at], steps[at]) = (step.args[0], None);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Loops that reduce a block of lanes to one value, for the operations that have such a loop.
 
+use std::hint::select_unpredictable;
+
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
 
@@ -137,5 +139,33 @@ pub fn locate(ty: Prim) -> Locate {
             vectorised!(locate_lane(lanes, wanted))
         }
         run as Locate
+    })
+}
+
+/// Combines two sets of `n` accumulators of a search into a third, as the reducer would in a dozen steps. Each
+/// is a float and its position. The factor is 1 in a search for the greatest, and -1 for the least.
+///
+/// # Safety
+/// Each must have that many lanes, and the third must overlap no other.
+pub type Pick = unsafe fn([[*mut u8; 2]; 3], f32, usize);
+
+pub fn pick(ty: Prim) -> Pick {
+    with_type!(ty, T in floats => {
+        unsafe fn run(sets: [[*mut u8; 2]; 3], factor: f32, n: usize) {
+            // SAFETY: passed on to the caller.
+            let out = unsafe { std::slice::from_raw_parts_mut(sets[2][0].cast::<T>(), n) };
+            // SAFETY: as above.
+            vectorised!(out => unsafe {
+                let ([[a, at_a], [b, at_b], [_, positions]], factor) = (sets, T::from(factor));
+                for (lane, out) in out.iter_mut().enumerate() {
+                    let (x, y) = (*a.cast::<T>().add(lane), *b.cast::<T>().add(lane));
+                    let (i, j) = (*at_a.cast::<u64>().add(lane), *at_b.cast::<u64>().add(lane));
+                    let takes = (y * factor > x * factor) | ((y == x) & (j < i)) | (y.is_nan() & (!x.is_nan() | (j < i)));
+                    *out = select_unpredictable(takes, y, x);
+                    *positions.cast::<u64>().add(lane) = select_unpredictable(takes, j, i);
+                }
+            })
+        }
+        run as Pick
     })
 }

@@ -3,7 +3,7 @@
 use clarray_core::dtype::Prim;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 
-use super::Loop;
+use super::{Loop, division};
 
 pub fn unary(op: UnaryOp, ty: Prim) -> Loop {
     match op {
@@ -38,12 +38,8 @@ pub fn binary(op: BinaryOp, ty: Prim) -> Loop {
         })),
         Min => with_type!(ty, T in integers => lanes!(|a, b: T| a.min(b))),
         Max => with_type!(ty, T in integers => lanes!(|a, b: T| a.max(b))),
-        Div => {
-            with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }))
-        }
-        Rem => {
-            with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }))
-        }
+        Div => division::quotient(ty),
+        Rem => division::remainder(ty),
         Pow => {
             with_type!(ty, T in integers => lanes!(each2, |a: T, b: T| power(a.into(), b.into()) as T))
         }

@@ -52,6 +52,7 @@ macro_rules! lanes {
 mod call;
 mod cast;
 mod chain;
+mod division;
 mod float;
 mod fold;
 mod integer;
@@ -71,7 +72,9 @@ pub use call::{Call, Loop};
 pub use cast::cast;
 pub use chain::{Link, Operation, Pass};
 pub use float::{mul_add, powi};
-pub use fold::{Beats, Fold, Locate, beats, count_truths, fold, locate, sum_of_products};
+pub use fold::{
+    Beats, Fold, Locate, Pick, beats, count_truths, fold, locate, pick, sum_of_products,
+};
 pub use integer::copy;
 pub use moments::moments_of_rows;
 pub use prefix::{Prefix, prefix, unzip, zip};

@@ -7,7 +7,7 @@ use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Stati
 use super::native::Native;
 use crate::blocks::Blocks;
 use crate::compile::Routine;
-use crate::ops::{self, Beats, Fold, Locate};
+use crate::ops::{self, Beats, Fold, Locate, Pick};
 use crate::streams::{Port, ports};
 use crate::tasks::TASK_COST;
 
@@ -27,6 +27,8 @@ pub struct Reduce {
     pub fieldwise: Option<Vec<Fold>>,
     pub direct: Option<Direct>,
     pub search: Option<Search>,
+    /// What stands in for `combine` in a search among floats, with its factor.
+    pub pick: Option<(Pick, f32)>,
     /// Whether any tree will do.
     pub is_exact: bool,
     /// Whether `combine` only adds floats, each field for itself.
@@ -104,6 +106,7 @@ pub struct Search {
 impl Reduce {
     /// The first results of `element` are an accumulator.
     pub fn new(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Reduce {
+        let first = element.ty(element.results[0]);
         Reduce {
             body: Routine::new(kernel, element),
             direct: direct(kernel, element, reducer),
@@ -115,6 +118,10 @@ impl Reduce {
             fields: reducer.neutral.result_types(),
             fieldwise: fieldwise(&reducer.combine, ops::fold),
             search: search(kernel, reducer),
+            pick: reducer
+                .locates
+                .filter(|_| first.is_float())
+                .map(|op| (ops::pick(first), if op == BinaryOp::Min { -1.0 } else { 1.0 })),
             native: Native::all(element, reducer),
             is_exact: reducer.is_exact,
             adds_floats: fieldwise(&reducer.combine, |op, ty| {

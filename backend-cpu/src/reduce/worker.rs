@@ -146,7 +146,12 @@ impl<'a> Worker<'a> {
 
     pub unsafe fn combine(&mut self, a: &Lanes, b: &Lanes, to: &Lanes, n: usize) {
         // SAFETY: see `new`.
-        unsafe { self.combine.call(a.iter().chain(b).copied(), to, n) }
+        unsafe {
+            match self.reduce.pick {
+                Some((pick, factor)) => pick([a, b, to].map(|set| [set[0], set[1]]), factor, n),
+                None => self.combine.call(a.iter().chain(b).copied(), to, n),
+            }
+        }
     }
 
     pub unsafe fn copy(&self, from: &Lanes, to: &Lanes, n: usize) {

@@ -170,3 +170,47 @@ fn a_large_table_of_distances_has_the_bits_of_its_rows() -> Result<()> {
     assert!((distances()? * 2.0).to_vec()?.into_iter().eq(want.iter().map(|each| each * 2.0)));
     Ok(())
 }
+
+/// The CPU backend divides through floats where the operands are short enough.
+#[apply(check)]
+fn quotients_next_to_a_multiple_are_exact() -> Result<()> {
+    let device = device();
+    macro_rules! check {
+        ($($int:ty: $most:expr),*) => {$({
+            let (most, mut pairs): ($int, Vec<[$int; 2]>) = ($most, Vec::new());
+            for near in [0, 1, 3, 7, 10, most.isqrt(), most / 3, most / 2, most] {
+                for b in [near, near.saturating_sub(1), near.wrapping_neg()] {
+                    let multiple = most.checked_div(b).unwrap_or(0).wrapping_mul(b);
+                    let all = [multiple, multiple.wrapping_sub(1), most, <$int>::MIN, multiple.wrapping_neg()];
+                    pairs.extend(all.map(|a| [a, b]));
+                }
+            }
+            pairs.retain(|pair| most == <$int>::MAX || pair.iter().all(|it| (0..=most).contains(it)));
+            let both = Array::from_shape_slice(&device, [pairs.len(), 2], pairs.as_flattened())?;
+            let (a, b) = (both.at(s![.., 0]), both.at(s![.., 1]));
+            let want = |f: fn($int, $int) -> $int| Vec::from_iter(pairs.iter().map(|&[a, b]| if b == 0 { 0 } else { f(a, b) }));
+            assert_eq!((&a / &b).to_vec()?, want(<$int>::wrapping_div), stringify!($int));
+            assert_eq!((&a % &b).to_vec()?, want(<$int>::wrapping_rem), stringify!($int));
+        })*};
+    }
+    check!(i8: i8::MAX, u8: u8::MAX, i16: i16::MAX, u16: u16::MAX, i32: i32::MAX, u32: u32::MAX);
+    check!(i64: i32::MAX.into(), u64: (1 << 31) - 1, i64: 1 << 31, i64: i64::MAX, u64: u64::MAX);
+    Ok(())
+}
+
+/// A large array has a kernel for its exponent.
+#[apply(check)]
+fn whole_powers_have_the_same_bits_at_any_size() -> Result<()> {
+    let device = device();
+    let x =
+        Array::from_slice(&device, &[1.1f32, -0.7, 3.0e-4, -0.0, f32::INFINITY, 251.3, 0.0, 1.0])?;
+    let many = x.broadcast_to([1 << 17, 8])?;
+    for n in [-16, -3, -1, 1, 2, 7, 16] {
+        let [large, small] = [many.powi(n).at(s![-1]), x.powi(n)].map(|it| it.to_vec().unwrap());
+        assert!(
+            large.iter().zip(&small).all(|(a, b)| a.to_bits() == b.to_bits()),
+            "{n}: {large:?}"
+        );
+    }
+    Ok(())
+}

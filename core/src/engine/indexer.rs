@@ -32,11 +32,18 @@ impl<'b> Indexer<'b> {
         let layout = &view.layout;
         let mut operands = vec![view.table(written)?, Node::scalar(layout.offset as u64)];
         for (&len, &stride) in layout.shape.iter().zip(&layout.strides) {
-            let unit = || Node::literal(Literal::of(Prim::U64, 1.0));
-            let stride = if stride == 1 { unit() } else { Node::scalar(stride as u64) };
-            operands.extend([Node::scalar(len as u64), stride]);
+            operands.extend([Node::scalar(len as u64), Indexer::stride(stride)]);
         }
         Ok(operands)
+    }
+
+    /// A stride as an operand, which is compiled in if it is 1.
+    pub fn stride(stride: isize) -> Graph {
+        if stride == 1 {
+            Node::literal(Literal::of(Prim::U64, 1.0))
+        } else {
+            Node::scalar(stride as u64)
+        }
     }
 
     /// How many of those follow the table itself.

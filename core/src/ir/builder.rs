@@ -66,11 +66,26 @@ impl Draft {
             let &(at, value) = self.held.get(&inst.args[0])?;
             return (self.is_visible(at) && self.loops.last() < Some(&at)).then_some(value);
         }
+        if let Some(operand) = self.unchanged(inst) {
+            return Some(operand);
+        }
         let known = |inst| self.known.get(inst).copied().filter(|value| self.is_visible(value.0));
         let commutes = matches!(inst.op, Op::Binary(BinaryOp::Add | BinaryOp::Mul));
         let swapped =
             commutes.then(|| Inst { args: inst.args.iter().rev().copied().collect(), ..*inst });
         known(inst).or_else(|| known(swapped.as_ref()?))
+    }
+
+    /// The integer to which an instruction adds 0, or which it multiplies by 1.
+    fn unchanged(&self, inst: &Inst) -> Option<Value> {
+        let neutral = match inst.op {
+            Op::Binary(BinaryOp::Add) if inst.ty.is_integer() => 0,
+            Op::Binary(BinaryOp::Mul) if inst.ty.is_integer() => 1,
+            _ => return None,
+        };
+        let neutral = Op::Const(Literal::from_bits(inst.ty, neutral));
+        let side = inst.args.iter().position(|arg| self.code[arg.0].op == neutral)?;
+        Some(inst.args[1 - side])
     }
 
     fn add(&mut self, inst: Inst) -> Value {

@@ -59,7 +59,8 @@ impl Layout {
         self.len() == 0
     }
 
-    fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
+    /// The length and the stride of each axis.
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 

@@ -43,7 +43,6 @@ formulas! {
     NAN "nan" |code| few![nan(code[0])];
     ILOGB "ilogb" |x| few![ilogb(x[0])];
     LOGB "logb" |x| few![logb(x[0])];
-    POSITION "index" |index, len, base, stride| few![position(index[0], len[0], base[0], stride[0])];
     BIN "bin" |index, len| few![checked_index(index[0], len[0]).0];
 }
 
@@ -130,15 +129,26 @@ pub(crate) fn checked_index<'b>(index: Val<'b>, len: Val<'b>) -> (Val<'b>, Val<'
     (index.cast(Prim::U64), outside)
 }
 
-/// Where `index` leads along an axis of `len` elements, counting from the end if it is negative.
-/// One that is out of bounds reports a fault, and leads past the end of any table.
-fn position<'b>(index: Val<'b>, len: Val<'b>, base: Val<'b>, stride: Val<'b>) -> Val<'b> {
-    let index = index.cast(if index.ty().is_signed() { Prim::I64 } else { Prim::U64 });
-    let mut from_start = index.cast(Prim::U64);
-    if index.ty().is_signed() {
-        from_start = index.lt(0.0).select(from_start + len, from_start);
+/// Where some indices lead. The operands are a position to start from, and then for each axis an index, the
+/// length and the stride. A negative index counts from the end. One that is out of bounds reports a fault, and
+/// leads past the end of any table.
+pub static POSITION: Formula = Formula { name: "index", lower: |args| few![position(args)] };
+
+fn position<'b>(args: &[Fields<'b>]) -> Val<'b> {
+    let (mut position, mut outside) = (args[0][0], Vec::new());
+    for axis in args[1..].chunks(3) {
+        let [index, len, stride] = [0, 1, 2].map(|at| axis[at][0]);
+        let index = index.cast(if index.ty().is_signed() { Prim::I64 } else { Prim::U64 });
+        let mut from_start = index.cast(Prim::U64);
+        if index.ty().is_signed() {
+            // Only a negative index within the bounds wraps round to something less.
+            from_start = from_start.min(from_start + len);
+        }
+        let is_outside = len.le(from_start);
+        index.builder().emit(Op::Fault(Fault::Index), &[is_outside, index, len], Prim::Bool);
+        position = position + from_start * stride;
+        outside.push(is_outside);
     }
-    let outside = len.le(from_start);
-    index.builder().emit(Op::Fault(Fault::Index), &[outside, index, len], Prim::Bool);
-    outside.select(len.with_bits(u64::MAX), base + from_start * stride)
+    let any = outside.into_iter().reduce(|a, b| a | b).expect("there is an index");
+    any.select(position.with_bits(u64::MAX), position)
 }

@@ -143,7 +143,9 @@ impl Reduce {
                     && can_guess(&kernel.body, tuning, target);
                 let is_plain =
                     kernel.streams.len() == 2 && Reducer::fieldwise(&reducer.combine).is_some();
-                if matches!(class.rows, RowLength::Many { is_even } if !(is_even && is_plain)) {
+                if design.guesses
+                    || matches!(class.rows, RowLength::Many { is_even } if !(is_even && is_plain))
+                {
                     design.tuning.limit_groups(SMALL_GROUP);
                 }
                 if reducer.is_exact || design.along_kept() {

@@ -81,6 +81,8 @@ pub(super) fn scatter_add(
         return target
             .scatter(|array| combination(BinaryOp::Add, array, positions(array)?, [values]));
     }
+    // Both passes read them.
+    let values = if values.memory().is_some() { values.in_memory()? } else { values };
     let array = target.current();
     let (in_c_order, count) = in_c_order(array, &positions)?;
     if count == 0 {

@@ -9,8 +9,15 @@ use crate::number::{Float, Inexact, Number};
 use crate::promote::FitsIn;
 use crate::types::Expr;
 
+/// With so many real floats, an exponent up to this is worth a kernel that has no loop for it.
+const LARGE: usize = 1 << 20;
+const SMALL_EXPONENT: u32 = 16;
+
 pub(super) fn powi<T: Number>(x: &Graph, n: i32) -> Expr<T> {
-    if T::DTYPE.part().is_float() && !T::DTYPE.is_complex() {
+    let is_float = T::DTYPE.part().is_float();
+    let has_own_kernel =
+        x.layout.len() >= LARGE && (1..=SMALL_EXPONENT).contains(&n.unsigned_abs());
+    if is_float && !T::DTYPE.is_complex() && !has_own_kernel {
         return Expr::apply(Func::Powi, [x.clone(), Node::scalar(n)]);
     }
     // The exponent may not fit a short integer, so these are multiplied out in the graph.
@@ -28,7 +35,7 @@ pub(super) fn powi<T: Number>(x: &Graph, n: i32) -> Expr<T> {
                 .and_then(|device| Node::constant(device, x.shape().into(), T::of(1.0))),
         ),
         Some(power) if n > 0 => power,
-        Some(power) if T::DTYPE.is_complex() => power.reciprocal(),
+        Some(power) if is_float => power.reciprocal(),
         // A power that has wrapped could pass for 1, so the base is inverted first.
         Some(_) => Expr::<T>::new(x.clone()).reciprocal().powi(2 + n % 2),
     }

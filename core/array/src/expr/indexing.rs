@@ -1,7 +1,7 @@
 //! Reading an array at indices that another array holds.
 
 use clarray_core::engine::rearrange::pending;
-use clarray_core::engine::{self, Graph, Node};
+use clarray_core::engine::{self, Graph, Indexer, Node};
 use clarray_core::error::{Result, invalid_here, shape_mismatch};
 use clarray_core::ir::BinaryOp;
 use clarray_core::layout::Layout;
@@ -18,9 +18,9 @@ use crate::types::{Array, Expr};
 pub(crate) struct Lookup {
     /// The shape of the result.
     pub shape: Dims,
-    /// The indices, which broadcast to that shape.
-    indices: Graph,
-    /// The axis that they count along, or `None` for all elements in C order.
+    /// The indices for each of some neighbouring axes, which broadcast to that shape.
+    indices: Vec<Graph>,
+    /// The first of those axes, or `None` for all elements in C order.
     axis: Option<usize>,
 }
 
@@ -29,7 +29,7 @@ impl Lookup {
     #[track_caller]
     pub fn flat(operation: &'static str, array: &Node, indices: Graph) -> Result<Lookup> {
         array.check_beside(operation, &indices)?;
-        Ok(Lookup { shape: indices.shape().into(), indices, axis: None })
+        Ok(Lookup { shape: indices.shape().into(), indices: vec![indices], axis: None })
     }
 
     /// The same indices in every row along `axis`, whose place their axes take.
@@ -38,18 +38,18 @@ impl Lookup {
         operation: &'static str,
         array: &Node,
         axis: usize,
-        mut indices: Graph,
+        indices: Graph,
     ) -> Result<Lookup> {
         array.check_beside(operation, &indices)?;
         let axis = check_axis(operation, axis, array.shape())?;
         let (before, after) = (&array.shape()[..axis], &array.shape()[axis + 1..]);
         let shape: Dims = [before, indices.shape(), after].concat().into();
         checked_size(&shape, 1)?;
-        if !after.is_empty() {
-            let (frame, ones) = (indices.frame()?, vec![1; after.len()]);
-            indices = frame.reshape(&[indices.shape(), &ones].concat(), false)?;
-        }
-        Ok(Lookup { shape, indices, axis: Some(axis) })
+        Ok(Lookup {
+            shape,
+            indices: vec![with_last_axes(&indices, after.len())?],
+            axis: Some(axis),
+        })
     }
 
     /// Indices of their own for each row along `axis`. The other axes broadcast.
@@ -67,7 +67,7 @@ impl Lookup {
         match broadcast(&rows, indices.shape()) {
             Some(shape) if indices.shape().len() == rows.len() => {
                 checked_size(&shape, 1)?;
-                Ok(Lookup { shape, indices, axis: Some(axis) })
+                Ok(Lookup { shape, indices: vec![indices], axis: Some(axis) })
             }
             _ => Err(shape_mismatch(operation, array.shape(), indices.shape())),
         }
@@ -76,7 +76,8 @@ impl Lookup {
     /// An array of indices for each of the first axes. They broadcast together, and take the place of those axes.
     #[track_caller]
     pub fn at(operation: &'static str, array: &Node, indices: &[Graph]) -> Result<Lookup> {
-        let (device, shape) = (array.checked_device()?, array.shape());
+        array.check()?;
+        let shape = array.shape();
         if !(1..=shape.len()).contains(&indices.len()) {
             return Err(invalid_here(
                 operation,
@@ -84,54 +85,47 @@ impl Lookup {
             ));
         }
         array.check_beside(operation, &indices[0])?;
-        let (rest, strides) = (&shape[indices.len()..], Layout::contiguous(shape).strides);
+        let rest = &shape[indices.len()..];
         let result: Dims = [&engine::common(operation, indices)?.1, rest].concat().into();
         checked_size(&result, 1)?;
-        let mut flat = Expr::<u64>::new(Node::ramp(device, Layout::contiguous(rest)));
-        let mut is_bad = Expr::full(device, [], false);
-        for ((index, &len), stride) in indices.iter().zip(shape).zip(strides) {
-            let index =
-                index.frame()?.reshape(&[index.shape(), &vec![1; rest.len()]].concat(), false)?;
-            let step = Lookup { shape: Dims::new(), indices: index, axis: None }.checked(
-                len,
-                Node::scalar(0u64),
-                stride,
-            );
-            let step = Expr::<u64>::new(step);
-            (flat, is_bad) = (flat + &step, is_bad | step.equal(u64::MAX));
-        }
-        Ok(Lookup { shape: result, indices: is_bad.select(u64::MAX, flat).graph, axis: None })
+        let indices = indices.iter().map(|index| with_last_axes(index, rest.len()));
+        Ok(Lookup { shape: result, indices: indices.collect::<Result<_>>()?, axis: Some(0) })
     }
 
     /// For each index of the result, a position in the buffer of `array`, which is a view.
     pub fn positions(&self, array: &Node) -> Result<Graph> {
         let (device, layout) = (array.checked_device()?, &array.layout);
         let Some(axis) = self.axis else {
-            let start = Layout { offset: layout.offset, ..Layout::contiguous(&[]) };
             return Ok(match layout.reshape(&[layout.len()]) {
-                Some(flat) => {
-                    self.checked(layout.len(), Node::ramp(device, start), flat.strides[0])
-                }
+                Some(flat) => self.checked(Node::scalar(layout.offset as u64), flat.axes()),
                 None => self.unravelled(layout),
             });
         };
-        // Where each row starts: the array's layout, with the indices' axes in place of `axis`.
-        let added = self.shape.len() + 1 - layout.shape.len();
-        let mut rows = layout.clone();
-        let (len, stride) = (rows.shape.remove(axis), rows.strides.remove(axis));
-        let rows = (0..added).fold(rows, |rows, _| rows.with_axis(axis, 1));
-        Ok(self.checked(len, Node::ramp(device, rows), stride))
+        // Where each row starts: the array's layout, with the indices' axes in place of their own.
+        let (own, rank) = (axis..axis + self.indices.len(), layout.shape.len());
+        let rows = layout.select_axes((0..rank).filter(|axis| !own.contains(axis)));
+        let start = if rows.shape.is_empty() {
+            Node::scalar(rows.offset as u64)
+        } else {
+            let added = rows.shape.len()..self.shape.len();
+            Node::ramp(device, added.fold(rows, |rows, _| rows.with_axis(axis, 1)))
+        };
+        Ok(self.checked(start, layout.axes().skip(axis)))
     }
 
-    fn checked(&self, len: usize, base: Graph, stride: isize) -> Graph {
-        let (len, stride) = (Node::scalar(len as u64), Node::scalar(stride as u64));
-        let args = [self.indices.clone(), len, base, stride];
-        Expr::<u64>::apply(Func::Formula(&formulas::POSITION), args).graph
+    /// The positions from `start` on, where each array of indices has the next length and stride.
+    fn checked(&self, start: Graph, axes: impl Iterator<Item = (usize, isize)>) -> Graph {
+        let mut args = vec![start];
+        for (indices, (len, stride)) in self.indices.iter().zip(axes) {
+            args.extend([indices.clone(), Node::scalar(len as u64), Indexer::stride(stride)]);
+        }
+        Node::apply("take", Func::Formula(&formulas::POSITION), u64::DTYPE, args)
     }
 
     /// Flat positions in a view that no single stride can walk.
     fn unravelled(&self, layout: &Layout) -> Graph {
-        let flat = Expr::<u64>::new(self.checked(layout.len(), Node::scalar(0u64), 1));
+        let flat =
+            Expr::<u64>::new(self.checked(Node::scalar(0u64), [(layout.len(), 1)].into_iter()));
         let mut position = Node::scalar(layout.offset as u64);
         let mut rest = flat.clone();
         for (&len, &stride) in layout.shape.iter().zip(&layout.strides).rev() {
@@ -147,6 +141,14 @@ impl Lookup {
         let array = array.in_memory()?;
         let operands = [array.table(false)?, self.positions(&array)?];
         pending(&Node::apply("take", Func::Gather, array.dtype, operands), &self.shape)
+    }
+}
+
+/// The same elements with so many more axes of length 1.
+fn with_last_axes(indices: &Graph, count: usize) -> Result<Graph> {
+    match count {
+        0 => Ok(indices.clone()),
+        _ => indices.frame()?.reshape(&[indices.shape(), &vec![1; count]].concat(), false),
     }
 }
 
