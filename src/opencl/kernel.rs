@@ -193,7 +193,7 @@ impl Kernel {
             })
         };
         // The arrays will report a failure.
-        count_launch(&context.device, about, start, |event| drop(event.wait()))
+        count_launch(&context.device, true, about, start, |event| drop(event.wait()))
     }
 
     fn check(&self, arguments: &[Given<'_>]) -> Result<()> {

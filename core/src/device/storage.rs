@@ -27,6 +27,8 @@ impl Passes {
     pub const REDUCTION: Passes = Passes(1);
     pub const PRODUCT: Passes = Passes(2);
     pub const TRANSFORM: Passes = Passes(4);
+    /// One that is joined or has index maps, once it has become part of a graph.
+    pub const SEAM: Passes = Passes(8);
 
     pub fn and(self, others: Passes) -> Passes {
         Passes(self.0 | others.0)

@@ -84,11 +84,12 @@ impl<'a> Command<'a> {
     }
 }
 
-/// Counts the launch that `start` makes. While profiling is on, it is timed until `wait` returns,
+/// Counts the launch that `start` makes, if it `counts`. While profiling is on, it is timed until `wait` returns,
 /// and `describe` gives its name, its source and the bytes that it must move.
 #[inline]
 pub fn count_launch<'a, R>(
     device: &Device,
+    counts: bool,
     describe: impl FnOnce() -> (String, &'a str, usize),
     start: impl FnOnce() -> Result<R>,
     wait: impl FnOnce(&R),
@@ -99,7 +100,7 @@ pub fn count_launch<'a, R>(
         Instant::now()
     });
     let launch = start()?;
-    device.state.launches.fetch_add(1, Relaxed);
+    device.state.launches.fetch_add(counts.into(), Relaxed);
     if let Some(begin) = begin {
         wait(&launch);
         let (time, (name, source, bytes)) = (begin.elapsed(), describe());

@@ -131,8 +131,10 @@ impl Node {
         let mut node = Node::fresh(dtype, || kind);
         (node.device, node.layout) = (device, layout);
         node.cost = matches!(node.kind, Kind::View(_) | Kind::Mapped(..)).into();
-        if let Kind::View(view) = &node.kind {
-            node.awaits = view.storage.pass;
+        match &node.kind {
+            Kind::View(view) => node.awaits = view.storage.pass,
+            Kind::Mapped(..) => node.awaits = Passes::SEAM,
+            _ => {}
         }
         node.share()
     }

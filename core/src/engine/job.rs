@@ -84,8 +84,13 @@ impl<'a> Job<'a> {
     }
 
     pub fn run_if_it_fits(self) -> Result<bool> {
+        self.launch_if_it_fits(true)
+    }
+
+    /// The same, where it may be part of a launch that has been counted.
+    pub fn launch_if_it_fits(self, counts: bool) -> Result<bool> {
         self.with_program(|compiled, geometry, trace| {
-            submit(self.device, compiled, geometry, trace, self.outputs)
+            submit(self.device, compiled, geometry, trace, self.outputs, counts)
         })
     }
 

@@ -2,12 +2,19 @@
 
 use super::compute::planned;
 use super::graph::{Graph, Kind, Node};
+use super::moved;
 use super::pending::defer;
 use super::recipe::{Method, Recipe, Survey, is_wasteful};
 use super::reindex::Stretch;
+use super::split::copy;
+use super::walk::nodes;
 use crate::error::Result;
 use crate::lower::Form;
 use crate::shape::{Dims, product};
+
+/// The fewest elements of a join of expressions that is computed inside another join. Smaller ones, such as the stages
+/// of an integrator, are stored sooner than they are planned.
+const WORTH_NESTING: usize = 1 << 20;
 
 /// An array keeps its values for a recipe, even if a later write to a view of it is lost.
 pub(super) fn operand(graph: &Graph) -> Graph {
@@ -27,9 +34,35 @@ pub fn pending(graph: &Graph, shape: &[usize]) -> Result<Graph> {
     )
 }
 
+/// The values of an expression, for a call that moves them. Each such call computes them where they
+/// are read, until that comes to more than storing them once.
+pub fn to_be_moved(graph: &Graph) -> Result<Graph> {
+    let (device, shape) = (graph.checked_device()?, graph.shape());
+    if graph.args().is_empty() {
+        return pending(graph, shape);
+    }
+    let (count, survey) = (moved::count(graph), Survey::of(device, [graph]));
+    // The expression itself is mostly read as well.
+    if survey.is_urgent || !is_wasteful(survey.cost, 1, count + 1) {
+        return pending(graph, shape);
+    }
+    let stored = moved::copy_of(graph).map_or_else(|| copy(device, shape, graph), Ok)?;
+    moved::keep(graph, stored.checked_memory()?);
+    pending(&stored, shape)
+}
+
 /// Parts of one type that fill `shape` along `axis`. Those of a stack lack that axis.
 pub fn join(parts: &[Graph], axis: usize, shape: &[usize]) -> Result<Graph> {
     let (device, dtype) = (parts[0].checked_device()?, parts[0].dtype);
+    for node in nodes(parts, Node::is_lazy).filter(|node| matches!(node.kind, Kind::View(_))) {
+        if let Some(recipe) = node.memory().and_then(|storage| Recipe::of(storage))
+            && let Method::Join { parts, .. } = &recipe.method
+            && recipe.survey.cost > parts.len()
+            && recipe.len() < WORTH_NESTING
+        {
+            node.storage()?;
+        }
+    }
     let parts = parts.iter().filter(|part| !part.layout.is_empty()).map(operand).collect();
     defer(device, dtype, shape, Method::Join { axis, parts })
 }

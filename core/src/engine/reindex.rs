@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::graph::{AxisMap, Graph, Kind, Node, shape_only};
+use super::graph::{Args, AxisMap, Graph, Kind, Node, shape_only};
+use super::seams::Seam;
 use super::walk::rewrite;
 use crate::device::DeviceKind;
 use crate::dtype::Literal;
@@ -20,7 +21,7 @@ const LARGE: usize = 1 << 12;
 /// The same graph, with what `change` makes of each node that has a position.
 fn change_leaves(graph: &Graph, change: &dyn Fn(&Node) -> Option<Graph>) -> Option<Graph> {
     let enters = |node: &Node| node.func().is_some() && !node.shape().is_empty();
-    let mut visit = |node: &Graph, args| match &node.kind {
+    let mut visit = |node: &Graph, mut args: Args| match &node.kind {
         Kind::Apply(Func::Fold(_) | Func::Product | Func::Fourier(_), _) => None,
         Kind::View(_) | Kind::Ramp | Kind::Mapped(..) | Kind::Viewed(_) => change(node),
         _ if node.shape().is_empty() => Some(node.clone()),
@@ -28,6 +29,10 @@ fn change_leaves(graph: &Graph, change: &dyn Fn(&Node) -> Option<Graph>) -> Opti
             let kind = Kind::Scalar(fields.clone());
             Some(Node::leaf(node.dtype, node.device.clone(), shape_only(Dims::new()), kind))
         }
+        Kind::Apply(Func::Select, _) => Some(match Seam::of(&args[0]).and_then(|it| it.side()) {
+            Some(is_before) => args.remove(if is_before { 1 } else { 2 }),
+            None => node.with_args(args),
+        }),
         _ => Some(node.with_args(args)),
     };
     rewrite(&[graph], enters, &mut visit)?.pop()
@@ -98,6 +103,14 @@ impl Stretch {
         Stretch::new(axis, Rule::Wrap, len, len, first)
     }
 
+    /// Whether this and a map of a leaf that broadcasts to `shape` are both rolls of the same axis.
+    fn continues(&self, map: &AxisMap, shape: &[usize]) -> bool {
+        let stride = |axis| map.coordinate.layout.stride_in(shape.len(), axis);
+        [self.rule, map.rule] == [Rule::Wrap; 2]
+            && [self.count, map.len, shape[self.axis]] == [self.len; 3]
+            && (0..shape.len()).all(|axis| stride(axis) == isize::from(axis == self.axis))
+    }
+
     /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
     /// that cannot be done well.
     pub(super) fn apply(&self, graph: &Graph, shape: &[usize]) -> Option<Graph> {
@@ -118,6 +131,15 @@ impl Stretch {
         change_leaves(graph, &|leaf| {
             let (mut layout, mut maps) = (leaf.layout.broadcast(shape), leaf.maps().to_vec());
             let stride = layout.strides[axis];
+            if let Some(at) = maps.iter().position(|map| self.continues(map, shape)) {
+                let (earlier, len) = (maps.remove(at), self.len as isize);
+                let start = earlier.coordinate.layout.offset;
+                let both =
+                    Stretch::roll(axis, self.len, (-start - self.first).rem_euclid(len) as usize);
+                layout.offset -= start * stride;
+                let unrolled = moved(leaf, layout, maps);
+                return if both.first == 0 { Some(unrolled) } else { both.apply(&unrolled, shape) };
+            }
             for map in &mut maps {
                 let own = &map.coordinate.layout;
                 (own.stride_in(rank, axis) == 0).then_some(())?;

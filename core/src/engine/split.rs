@@ -8,8 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::budget::{Budget, Cost};
 use super::job::Job;
+use super::reindex::reindex;
+use super::seams::best_cut;
 use super::{Graph, Node};
-use crate::device::Device;
+use crate::device::{Device, Passes};
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::lower::Form;
@@ -17,7 +19,23 @@ use crate::lower::Form;
 impl Job<'_> {
     /// Runs a job that has been planned, as several kernels if it is too large for one.
     pub fn run_planned(self) -> Result<()> {
-        if self.is_empty() || self.run_if_it_fits()? {
+        self.run_piece(true)
+    }
+
+    /// The same for a piece of a job. Those between its seams count as one launch, which is the first's.
+    fn run_piece(self, is_first: bool) -> Result<()> {
+        if let [root] = self.roots
+            && root.awaits.has(Passes::SEAM)
+            && let Some(pieces) = self.at_a_seam()
+        {
+            return pieces.iter().zip([is_first, false]).try_for_each(
+                |((root, part), is_first)| {
+                    let outputs = &[(self.outputs[0].0, part)];
+                    Job { shape: &part.shape, roots: &[root], outputs, ..self }.run_piece(is_first)
+                },
+            );
+        }
+        if self.is_empty() || self.launch_if_it_fits(is_first)? {
             return Ok(());
         }
         if self.outputs.len() > 1 {
@@ -31,6 +49,17 @@ impl Job<'_> {
         let roots: Vec<&Graph> =
             [&rest].into_iter().chain(self.roots[1..].iter().copied()).collect();
         Job { roots: &roots, ..self }.run_or_refuse()
+    }
+
+    /// The two sides of a large map that has a seam, each with its part of the output.
+    fn at_a_seam(&self) -> Option<[(Graph, Layout); 2]> {
+        let (&[(_, place)], Form::Map) = (self.outputs, self.form) else { return None };
+        let (axis, at) = best_cut(self.device, self.roots[0], place)?;
+        let [front, back] = [0..at, at..self.shape[axis]].map(|range| {
+            let view = Layout::contiguous(self.shape).narrow(axis, range.clone());
+            Some((reindex(self.roots[0], self.shape, &view)?, place.narrow(axis, range)))
+        });
+        Some([front?, back?])
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) fn submit(
     geometry: &Geometry,
     trace: &Trace<'_>,
     outputs: &[Output<'_>],
+    counts: bool,
 ) -> Result<()> {
     let mut uses = Uses::new();
     for storage in trace.streams.iter().filter_map(|stream| stream.memory) {
@@ -121,7 +122,7 @@ pub(super) fn submit(
             // failed has been filled. The job's caller has the sole use of what is written, and has
             // ruled out a source that overlaps it elsewhere.
             let start = || unsafe { kernel.launch(&launch) };
-            steps.push(count_launch(device, describe, start, |_| drop(device.wait()))?);
+            steps.push(count_launch(device, counts, describe, start, |_| drop(device.wait()))?);
         }
     }
     // The launch's own memory has no status that anyone reads.

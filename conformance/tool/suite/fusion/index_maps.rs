@@ -57,10 +57,10 @@ fn joins_repeats_and_gathers_are_computed_where_they_are_read() {
 fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> clarray::Result<()> {
     let device = isolated(&device());
     let (a, row) = (noise(&device, &[5, 40], 0), noise(&device, &[40], 1));
-    let (cheap, dear) = (&a * &row + 1.0, (a.sin() * &row).exp().tanh());
+    let expressions = || [&a * &row + 1.0, (a.sin() * &row).exp().tanh()];
     macro_rules! check {
         ($x:ident => $($moved:expr, $launches:expr;)*) => {$(
-            for (expression, launches) in [&cheap, &dear].into_iter().zip($launches) {
+            for (expression, launches) in expressions().iter().zip($launches) {
                 let ($x, before) = (expression, device.stats().launches);
                 let got = ($moved + 1.0).eval()?;
                 assert_eq!(device.stats().launches - before, launches, stringify!($moved));
@@ -70,10 +70,11 @@ fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> c
         )*};
     }
     check! { x =>
-        x.roll(1, 3)?, [1, 1];
-        x.roll(0, 5)?, [1, 1];
-        x.roll_axes([0, 1], [-1, 2])?, [1, 1];
-        x.pad(&[(1, 0), (2, 2)], Pad::Reflect)?, [1, 1];
+        x.roll(1, 3)?, [1, 2];
+        x.roll(0, 5)?, [1, 2];
+        x.roll_axes([0, 1], [-1, 2])?, [1, 2];
+        x.roll(0, 1)? + x.roll(0, -1)? + x.roll(1, 1)? + x.roll(1, -1)? - x, [1, 2];
+        x.pad(&[(1, 0), (2, 2)], Pad::Reflect)?, [1, 2];
         x.pad(&[(1, 0), (2, 2)], Pad::Constant(3.0))?, [2, 2];
         x.tile([2, 2])?, [1, 2];
         x.repeat(0, 3)?, [1, 2];
@@ -87,6 +88,107 @@ fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> c
     assert!(bits(with_passes()?.roll(1, 1)?) == bits(with_passes()?.eval()?.roll(1, 1)?));
     let error = (&a + a.t()).roll(0, 1).unwrap_err().to_string();
     assert!(error.contains("[5, 40]") && error.contains("[40, 5]"), "{error}");
+    Ok(())
+}
+
+#[apply(check)]
+fn a_dear_expression_that_is_rolled_is_computed_once_and_keeps_its_values() -> clarray::Result<()> {
+    let device = device();
+    let dear = noise(&device, &[5, 40], 0).sin().exp().tanh();
+    let (want, rolled) = (bits(dear.eval()?), dear.roll(0, 1)?);
+    let kernels = (&rolled - &dear * 2.0).explain()?;
+    assert!(!kernels.contains("sin") && !kernels.contains("kernel 2"), "{kernels}");
+    let mut written = dear.roll(0, 0)?;
+    drop(rolled);
+    written.assign_at(s![0], 9.0)?;
+    assert!(bits(dear.roll(1, 0)? * 1.0) == want);
+    assert_eq!(written.at(s![0, 0]).item()?, 9.0);
+    Ok(())
+}
+
+#[apply(check)]
+fn rolls_of_one_axis_add_up() {
+    let device = isolated(&device());
+    let g = noise(&device, &[7, 40], 0);
+    for (axis, first, second) in [(0, 1, -1), (0, 3, 3), (1, 1, 1), (1, 20, 21), (1, -19, -19)] {
+        let cost = fused(&device, |keep| {
+            let slope = keep(g.roll(axis, first)?)? - keep(g.roll(1 - axis, 2)?)? * &g;
+            Ok(keep(slope.roll(axis, second)?)? + 1.0)
+        });
+        assert_eq!(cost, (1, 0), "{first} and {second} along {axis}");
+    }
+    for (part, width) in [(s![.., ..;-1], 0), (s![.., 1..], 0), (s![.., ..], 3)] {
+        fused(&device, |keep| {
+            let rolled =
+                keep(keep(g.roll(1, 5)?)?.slice(part)?.pad(&[(0, 0), (width, 0)], Pad::Wrap)?)?;
+            Ok(keep(rolled.roll(1, -2)?)?.into())
+        });
+    }
+}
+
+/// The CPU backend cuts a large map where its parts meet, and where an index map starts to move elements.
+#[apply(check)]
+fn large_maps_are_right_on_both_sides_of_each_seam() -> clarray::Result<()> {
+    let (device, side) = (isolated(&device()), max_elements().isqrt().min(400));
+    let (a, b) = (noise(&device, &[side, side], 0), noise(&device, &[side, side], 1));
+    let host = |x: &Array<f32>| x.to_ndarray().unwrap();
+    let makers: [&dyn Fn() -> clarray::Result<Array<f32>>; 7] = [
+        &|| concatenate(0, [a.at(s![-1.., ..]), &b * 2.0, a.at(s![..2, ..])]),
+        &|| concatenate(1, [a.at(s![.., 5..]), &b * 2.0]),
+        &|| stack(0, [&a + 1.0, &a * &b, -&b])?.reshape([3 * side, side]),
+        &|| a.roll_axes([0, 1], [1, -2]),
+        &|| a.roll_axes([0, 1], [side as isize / 2, side as isize / 3]),
+        &|| a.pad(&[(3, 1), (2, side - 1)], Pad::Reflect),
+        &|| a.pad(&[(side, 0), (1, 1)], Pad::Constant(0.5)),
+    ];
+    let views = [[s![2.., 1..], s![..-2, ..-1]], [s![1..;-1, ..;-2], s![..-1, ..;2]]];
+    for (number, make) in makers.into_iter().enumerate() {
+        let whole = host(&make()?.eval()?);
+        for [first, second] in views {
+            let moved = make()?;
+            let got = (moved.at(first) - moved.at(second) * 0.5).t().eval()?;
+            let want = &whole.slice(first) - &whole.slice(second) * 0.5;
+            assert!(host(&got) == want.t().into_dyn(), "number {number}");
+        }
+        if number != 2 {
+            assert_eq!(fused(&device, |keep| Ok(keep(make()?)? + 1.0)), (1, 0), "number {number}");
+        }
+    }
+    let mut written = stack(0, [&b, &a])?.eval()?;
+    written += stack(0, [&a * 2.0, &a - &b])?;
+    assert!(bits(written) == bits(stack(0, [&b + &a * 2.0, &a + (&a - &b)])?));
+    Ok(())
+}
+
+#[apply(check)]
+fn the_stages_of_an_integrator_are_each_stored_once() {
+    let device = isolated(&device());
+    let y = noise(&device, &[50, 3], 0);
+    let (launches, _) = fused(&device, |keep| {
+        let slope = |y: Expr<f32>| {
+            let [a, b, c] = [0, 1, 2].map(|axis| y.at(s![.., axis]));
+            keep(stack(1, [&b - &a, &a * &c - &b, &a * &b - &c])?)
+        };
+        let first = slope((&y).into())?;
+        let second = slope(&y + &first * 0.1)?;
+        let third = slope(&y + &second * 0.1)?;
+        Ok(&y + first + second + third)
+    });
+    assert_eq!(launches, 3);
+}
+
+#[apply(check)]
+fn reductions_of_one_gather_share_its_pass_and_its_error() -> clarray::Result<()> {
+    let device = isolated(&device());
+    let (x, indices) = (noise(&device, &[50], 0), Array::arange(&device, 0i32, 50, 1)?);
+    let spread = |taken: &Array<f32>| Ok::<_, clarray::Error>(taken.max()? - taken.min()?);
+    assert_eq!(
+        fused(&device, |keep| Ok(spread(&keep(x.take(49 - &indices)?)?)?.eval()?.into())).0,
+        2
+    );
+    let taken = x.take(&indices + 1)?;
+    let (least, most, clean) = (taken.min()?, taken.max()?, x.max()?);
+    assert!(least.item().is_err() && most.item().is_err() && clean.item().is_ok());
     Ok(())
 }
 

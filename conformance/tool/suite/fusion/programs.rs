@@ -257,8 +257,15 @@ fn fusing_changes_no_bit_and_no_error() {
     use Verb::*;
     let device = device();
     let plain = if is_excused(&device, Prim::F32) { device.clone() } else { reference() };
-    let mut shapes =
-        vec![vec![9], vec![5, 5], vec![7, 3], vec![3, 40], vec![2, 3, 4], vec![130, 130]];
+    let mut shapes = vec![
+        vec![9],
+        vec![5, 5],
+        vec![7, 3],
+        vec![3, 40],
+        vec![2, 3, 4],
+        vec![130, 130],
+        vec![250, 270],
+    ];
     shapes.retain(|shape| shape.iter().product::<usize>() <= max_elements() / 2);
     let verbs = vec![
         Arithmetic, Arithmetic, Arithmetic, Function, View, View, View, Move, Move, Join, Take,

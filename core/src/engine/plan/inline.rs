@@ -7,15 +7,17 @@ use rustc_hash::FxHashMap;
 
 use super::planner::{Planner, Reason};
 use crate::device::DeviceKind;
-use crate::dtype::{DType, Literal};
+use crate::dtype::Literal;
 use crate::engine::budget::Budget;
 use crate::engine::graph::{Args, DEAR, Graph, Kind, Node, shape_only};
+use crate::engine::moved;
 use crate::engine::recipe::{Method, Recipe, Survey, address, is_wasteful};
 use crate::engine::reindex::{Stretch, reindex};
+use crate::engine::seams::is_before;
 use crate::engine::walk::{Notes, nodes, rewrite};
 use crate::few;
 use crate::few::Few;
-use crate::ir::{BinaryOp, Rule};
+use crate::ir::Rule;
 use crate::layout::Layout;
 use crate::lower::Func;
 use crate::shape::Dims;
@@ -99,6 +101,13 @@ impl Planner<'_> {
         if !roots.iter().any(|root| root.is_lazy()) {
             return roots.iter().map(|&root| root.clone()).collect();
         }
+        match moved::with_copies(roots) {
+            Some(roots) => self.inline_lazy(&Vec::from_iter(&roots), setting),
+            None => self.inline_lazy(roots, setting),
+        }
+    }
+
+    fn inline_lazy(&mut self, roots: &[&Graph], setting: Setting) -> Args {
         let mut sources = Notes::<Source<'_>, 4>::new();
         for node in nodes(roots.iter().copied(), Node::is_lazy) {
             if let Some(source) = source_of(node).filter(|_| !node.is_all_of_a_small_view()) {
@@ -225,9 +234,14 @@ impl Planner<'_> {
         {
             return Err(Reason::Reduction);
         }
-        if recipe.uses.load(Relaxed)
-            >= if cost < DEAR && !recipe.shrinks || expands { MOST_USES } else { 1 }
-        {
+        let most_uses = match (cost < DEAR, recipe.shrinks) {
+            _ if expands => MOST_USES,
+            (true, false) => MOST_USES,
+            // Storing it would read its inputs a second time too.
+            (true, true) if recipe.reduction().is_none() => 2,
+            _ => 1,
+        };
+        if recipe.uses.load(Relaxed) >= most_uses {
             return Err(Reason::Reused);
         }
         source.judge(recipe.len(), cost, survey, setting.may_fault)?;
@@ -257,11 +271,9 @@ impl Planner<'_> {
         setting: Setting,
     ) -> Option<Graph> {
         let (planned, count) = (self.inline(&Vec::from_iter(parts), setting), recipe.shape[axis]);
-        let device = Some(self.device.clone());
         let mut along: Dims = few![1; recipe.shape.len()];
         along[axis] = count;
-        let (coordinate, mut start, mut whole) =
-            (Node::coordinate(self.device, &along, axis), 0, None);
+        let (mut start, mut whole) = (0, None);
         for (part, planned) in parts.iter().zip(planned) {
             let mut shape = Dims::from_slice(part.shape());
             if shape.len() < recipe.shape.len() {
@@ -270,18 +282,10 @@ impl Planner<'_> {
             let (len, first) = (shape[axis], -(start as isize));
             let mut part = reindex(&planned, part.shape(), &Layout::contiguous(&shape))?;
             part = Stretch::new(axis, Rule::Edge, len, count, first).apply(&part, &shape)?;
-            let apply = |dtype, shape: &Dims, func, args| {
-                Node::operation(dtype, device.clone(), shape_only(shape.clone()), func, args)
-            };
             if let Some(earlier) = whole {
-                let bound = few![coordinate.clone(), Node::scalar(start as u64)];
-                let is_earlier = apply(DType::BOOL, &along, Func::Binary(BinaryOp::Less), bound);
-                part = apply(
-                    recipe.dtype,
-                    &recipe.shape,
-                    Func::Select,
-                    few![is_earlier, earlier, part],
-                );
+                let args = few![is_before(self.device, &along, axis, start), earlier, part];
+                let (device, layout) = (self.device.clone(), shape_only(recipe.shape.clone()));
+                part = Node::operation(recipe.dtype, Some(device), layout, Func::Select, args);
             }
             (whole, start) = (Some(part), start + len);
         }

@@ -27,6 +27,12 @@ pub struct Work {
     pub tasks: Few<Task, 1>,
 }
 
+/// Whether two reductions take the very same array or expression, and so have the same late errors.
+fn have_one_input(both: [&Recipe; 2]) -> bool {
+    let [a, b] = both.map(|recipe| recipe.reduction().map(|it| Arc::as_ptr(&it.1.args()[0])));
+    a == b
+}
+
 impl Planner<'_> {
     /// Plans the roots of a job that keeps its shape and its outputs.
     pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
@@ -76,7 +82,9 @@ impl Planner<'_> {
                     let folds = Few::<_, 4>::from_iter(
                         arrays.iter().filter_map(|it| Some(it.1.reduction()?.1)),
                     );
-                    let roots = self.roots(&folds, fold.shape(), Form::Reduce, folds.len());
+                    let is_one = arrays.iter().all(|it| have_one_input([&it.1, recipe]));
+                    let may_fault = is_one && !fold.layout.is_empty();
+                    let roots = self.inline(&folds, Setting { reduces: true, may_fault });
                     let places = few![fold.layout.clone().unbroadcast(); folds.len()];
                     let (shape, axes) = (fold.shape().into(), axes.clone());
                     let task = Task { shape, roots, places, form: Form::Reduce, axes };
@@ -105,10 +113,9 @@ impl Planner<'_> {
 
     /// Adds the pending reductions of the same rows that read some of the same memory.
     fn add_siblings(&self, group: &mut Arrays) {
-        // A launch has one status for all its outputs.
         fn rows(recipe: &Recipe) -> Option<(&[usize], &[usize])> {
             let (fold, node, axes) = recipe.reduction()?;
-            (fold.can_share() && !recipe.survey.is_in_doubt).then_some((node.shape(), axes))
+            fold.can_share().then_some((node.shape(), axes))
         }
         let first = group[0].1.clone();
         let (Some(own), mut ages) = (rows(&first), Few::<_, 8>::new()) else { return };
@@ -119,7 +126,10 @@ impl Planner<'_> {
                     && !recipe.survey.reads(address(other))
                     && !theirs.survey.reads(address(&storage))
             };
+            // A launch has one status for all its outputs.
             let joins = rows(&recipe) == Some(own)
+                && (!(recipe.survey.is_in_doubt || first.survey.is_in_doubt)
+                    || have_one_input([&recipe, &first]))
                 && storage.device == *self.device
                 && !(self.is_done(&storage)
                     || recipe.is_used()

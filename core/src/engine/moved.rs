@@ -1,0 +1,69 @@
+//! The last expressions that this thread has rolled, padded or repeated, with the copies of those that it has stored.
+//!
+//! Only recipes hold such a copy, so nothing writes it.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+
+use super::graph::{Args, Graph, Node};
+use super::walk::rewrite;
+use crate::device::Storage;
+
+const MOST: usize = 8;
+
+struct Moved {
+    expression: Weak<Node>,
+    count: usize,
+    copy: Weak<Storage>,
+}
+
+thread_local! {
+    /// The latest first.
+    static MOVED: RefCell<VecDeque<Moved>> = const { RefCell::new(VecDeque::new()) };
+}
+
+/// Nothing is remembered by a thread that is ending.
+fn with_all<R>(visit: impl FnOnce(&mut VecDeque<Moved>) -> Option<R>) -> Option<R> {
+    MOVED.try_with(|all| visit(&mut all.borrow_mut())).ok()?
+}
+
+fn find(all: &VecDeque<Moved>, expression: &Graph) -> Option<usize> {
+    all.iter().position(|moved| moved.expression.as_ptr() == Arc::as_ptr(expression))
+}
+
+/// Counts one more move of an expression, and gives the number so far.
+pub(super) fn count(expression: &Graph) -> usize {
+    let new = || Moved { expression: Arc::downgrade(expression), count: 0, copy: Weak::new() };
+    let count = with_all(|all| {
+        let known = find(all, expression).and_then(|at| all.remove(at));
+        all.truncate(MOST - 1);
+        all.push_front(known.unwrap_or_else(new));
+        all[0].count += 1;
+        Some(all[0].count)
+    });
+    count.unwrap_or(1)
+}
+
+/// Records the array in C order that holds the values of an expression which has been counted.
+pub(super) fn keep(expression: &Graph, copy: &Arc<Storage>) {
+    with_all(|all| find(all, expression).map(|at| all[at].copy = Arc::downgrade(copy)));
+}
+
+/// That array, while it exists.
+pub(super) fn copy_of(expression: &Graph) -> Option<Graph> {
+    let copy = with_all(|all| all[find(all, expression)?].copy.upgrade())?;
+    Some(Node::whole(expression.dtype, copy, expression.shape()))
+}
+
+/// Graphs that read such copies in place of their expressions, if there are any copies.
+#[inline]
+pub(super) fn with_copies(roots: &[&Graph]) -> Option<Args> {
+    let is_whole =
+        |moved: &Moved| moved.copy.strong_count().min(moved.expression.strong_count()) > 0;
+    with_all(|all| all.iter().any(is_whole).then_some(()))?;
+    rewrite(roots, |node| node.func().is_some(), &mut |node, args| {
+        let is_same = args.iter().zip(node.args()).all(|(new, old)| Arc::ptr_eq(new, old));
+        copy_of(node).or_else(|| Some(if is_same { node.clone() } else { node.with_args(args) }))
+    })
+}
