@@ -9,6 +9,7 @@ use super::beside::write_beside;
 use super::compute::{planned, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
+use super::plan::Reader;
 use super::views::read_in_place;
 use super::walk::{Ahead, Notes, nodes, place};
 use super::{Graph, Kind, Node, copy, store};
@@ -127,7 +128,7 @@ impl<'a> Target<'a> {
                 return Ok(());
             }
             // The pending arrays that only the source holds go with it, and with them their hold on this one.
-            source = planned(&device, &[&source], self.current().shape(), Form::Map, 1)?.remove(0);
+            source = planned(&device, &[&source], self.current().shape(), Reader::Map)?.remove(0);
         }
         let sole = self.is_sole_user(Some(&source))
             || !self.is_whole() && self.evict_readers(Some(&source));

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::graph::{Args, Graph, Node};
 use super::job::Job;
-use super::plan::{Planner, Task};
+use super::plan::{Planner, Reader, Task};
 use super::recipe::Recipe;
 use super::submit::Output;
 use crate::device::{Device, Storage};
@@ -97,12 +97,11 @@ pub(super) fn planned(
     device: &Device,
     roots: &[&Graph],
     shape: &[usize],
-    form: Form,
-    outputs: usize,
+    reader: Reader,
 ) -> Result<Args> {
     roots.iter().try_for_each(|root| root.check())?;
     let mut planner = Planner::new(device);
-    let roots = planner.roots(roots, shape, form, outputs);
+    let roots = planner.roots(roots, shape, reader);
     planner.prepare()?;
     Ok(roots)
 }
@@ -126,7 +125,12 @@ impl Job<'_> {
             planner.prepare()?;
             return task.with_job(&[array], |job| job.run_planned());
         }
-        let roots = planned(self.device, self.roots, self.shape, self.form, self.outputs.len())?;
+        let roots = planned(
+            self.device,
+            self.roots,
+            self.shape,
+            Reader::of(self.form, self.outputs.len()),
+        )?;
         Job { roots: &Vec::from_iter(&roots), ..self }.run_planned()
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::compute::{compute, planned};
 use super::job::Job;
 use super::pending::tidy;
+use super::plan::Reader;
 use super::recipe::{Method, Recipe};
 use super::split::cut;
 use super::stages::run_in_stages;
@@ -73,7 +74,7 @@ pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
         let job =
             Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] };
         if !job.is_empty() {
-            let roots = planned(device, &roots, shape, Form::Map, outputs.len())?;
+            let roots = planned(device, &roots, shape, Reader::of(Form::Map, outputs.len()))?;
             let job = Job { roots: &Vec::from_iter(&roots), ..job };
             if !job.run_if_it_fits()? {
                 run_in_stages(job, &results)?;
@@ -120,8 +121,7 @@ fn planned_call<'g>(device: &Device, shape: &[usize], call: &'g Graph) -> Result
     if !call.is_lazy() {
         return Ok(Cow::Borrowed(call));
     }
-    // With effects of its own, it counts as having many outputs.
-    Ok(Cow::Owned(planned(device, &[call], shape, Form::Map, usize::MAX)?.remove(0)))
+    Ok(Cow::Owned(planned(device, &[call], shape, Reader::Many(Form::Map))?.remove(0)))
 }
 
 /// What the backend compiles for [`run_once`] of a call that has no results.

@@ -4,6 +4,7 @@ use super::compute::planned;
 use super::graph::{Graph, Kind, Node};
 use super::moved;
 use super::pending::defer;
+use super::plan::Reader;
 use super::recipe::{Method, Recipe, Survey, is_wasteful};
 use super::reindex::Stretch;
 use super::split::copy;
@@ -93,9 +94,10 @@ pub fn stretch(array: &Graph, axes: &[Stretch], stored: Option<Graph>) -> Result
             Some(stretched)
         })
     };
-    // With no output, no reduction, product or transform becomes part of the graph.
     let inlined = match passes_through(array, &shape) {
-        true => planned(device, &[array], array.shape(), Form::Map, 0)?.pop().and_then(apply),
+        true => {
+            planned(device, &[array], array.shape(), Reader::One(Form::Map))?.pop().and_then(apply)
+        }
         false => None,
     };
     let graph = match inlined {

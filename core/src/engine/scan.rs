@@ -2,6 +2,7 @@
 
 use super::compute::planned;
 use super::job::Job;
+use super::plan::Reader;
 use super::{Graph, Kind, Node, eval};
 use crate::error::Result;
 use crate::few::Few;
@@ -16,7 +17,7 @@ pub fn run(scan: Scan, roots: &[&Graph], axes: &[usize], result: &Node) -> Resul
     let (device, shape) = (result.checked_device()?, roots[0].shape());
     let output = [(&**result.storage()?, &result.layout)];
     let outputs = &output[..scan.has_output().into()];
-    let roots = planned(device, roots, shape, Form::Scan(scan), 1)?;
+    let roots = planned(device, roots, shape, Reader::One(Form::Scan(scan)))?;
     let roots = &Few::<&Graph, 4>::from_iter(&roots)[..];
     let job = Job { device, shape, roots, outputs, form: Form::Scan(scan), axes };
     if job.run_if_it_fits()? {

@@ -85,6 +85,13 @@ impl Geometry {
     }
 }
 
+impl ProductClass {
+    /// Whether it is bound by the delay of its chains.
+    pub fn is_long(&self) -> bool {
+        self.depth == LONG
+    }
+}
+
 impl LayoutClass {
     /// The axes of a product's rows, columns and terms.
     pub fn product_axes(&self) -> [usize; 3] {

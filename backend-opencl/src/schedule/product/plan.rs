@@ -98,7 +98,7 @@ impl Product {
                 [128, 64]
             }
             [128, 64] if has_unit => [64, 64],
-            [32, 32] if has_unit && own.depth > 32 => {
+            [32, 32] if has_unit && own.is_long() => {
                 tuning.limit_groups(64);
                 own.sides
             }

@@ -4,7 +4,7 @@
 //! either side of a multiplier are of one axis, and can share a launch.
 
 use clarray_core::dtype::DType;
-use clarray_core::engine::{Graph, Node};
+use clarray_core::engine::Graph;
 use clarray_core::error::{Result, invalid_here};
 use clarray_core::order::sort_by;
 use clarray_core::shape::{Dims, check_axes, checked_size};
@@ -89,7 +89,7 @@ impl Call {
         let axes = &check_axes(self.name, axes, x.shape())?;
         let [lengths, shape] = self.check(x.shape(), axes, options)?;
         if x.0.layout.is_empty() {
-            return Ok(Tensor(Node::constant(x.device(), shape, 0u8)?.cast(dtype)).copy()?.0);
+            return Ok(x.cast(dtype).filled(&shape, 0.0)?.0);
         }
         let mut steps =
             Vec::from_iter(axes.iter().zip(lengths).map(|(axis, len)| (shape.len() - axis, len)));

@@ -11,4 +11,5 @@ mod tasks;
 mod transforms;
 
 pub(super) use planner::{Planner, Reason, Task};
+pub(super) use tasks::Reader;
 pub use transforms::MOST_COST;

@@ -27,6 +27,27 @@ pub struct Work {
     pub tasks: Few<Task, 1>,
 }
 
+/// The kind of kernel that some graphs are planned for.
+#[derive(Clone, Copy)]
+pub enum Reader {
+    /// A map with one output, whose kernel can take in reductions of its rows, a product or transforms.
+    Map,
+    /// Any other whose outputs all depend on every input.
+    One(Form),
+    /// One that has unrelated outputs, or effects of its own.
+    Many(Form),
+}
+
+impl Reader {
+    pub fn of(form: Form, outputs: usize) -> Reader {
+        match (form, outputs) {
+            (Form::Map, 1) => Reader::Map,
+            (_, 0 | 1) => Reader::One(form),
+            _ => Reader::Many(form),
+        }
+    }
+}
+
 /// Whether two reductions take the very same array or expression, and so have the same late errors.
 fn have_one_input(both: [&Recipe; 2]) -> bool {
     let [a, b] = both.map(|recipe| recipe.reduction().map(|it| Arc::as_ptr(&it.1.args()[0])));
@@ -35,8 +56,8 @@ fn have_one_input(both: [&Recipe; 2]) -> bool {
 
 impl Planner<'_> {
     /// Plans the roots of a job that keeps its shape and its outputs.
-    pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], form: Form, outputs: usize) -> Args {
-        if let ([root], Form::Map, 1) = (roots, form, outputs)
+    pub fn roots(&mut self, roots: &[&Graph], shape: &[usize], reader: Reader) -> Args {
+        if let ([root], Reader::Map) = (roots, reader)
             && root.is_lazy()
             && let Some(root) = self
                 .along_rows(root, shape)
@@ -45,8 +66,9 @@ impl Planner<'_> {
         {
             return few![root];
         }
-        let may_fault = outputs <= 1 && !shape.contains(&0);
-        self.inline(roots, Setting { reduces: form == Form::Reduce, may_fault })
+        let reduces = matches!(reader, Reader::One(Form::Reduce) | Reader::Many(Form::Reduce));
+        let may_fault = !matches!(reader, Reader::Many(_)) && !shape.contains(&0);
+        self.inline(roots, Setting { reduces, may_fault })
     }
 
     /// Plans a map with one output.
@@ -55,7 +77,7 @@ impl Planner<'_> {
             || self.once_a_row(root, &place).or_else(|| self.after_last_pass(root, &place));
         root.is_lazy().then(reshaped).flatten().unwrap_or_else(|| {
             let (roots, shape) =
-                (self.roots(&[root], &place.shape, Form::Map, 1), place.shape.clone());
+                (self.roots(&[root], &place.shape, Reader::Map), place.shape.clone());
             Task { shape, roots, places: few![place], form: Form::Map, axes: Dims::new() }
         })
     }
@@ -83,8 +105,8 @@ impl Planner<'_> {
                         arrays.iter().filter_map(|it| Some(it.1.reduction()?.1)),
                     );
                     let is_one = arrays.iter().all(|it| have_one_input([&it.1, recipe]));
-                    let may_fault = is_one && !fold.layout.is_empty();
-                    let roots = self.inline(&folds, Setting { reduces: true, may_fault });
+                    let reader = if is_one { Reader::One } else { Reader::Many };
+                    let roots = self.roots(&folds, fold.shape(), reader(Form::Reduce));
                     let places = few![fold.layout.clone().unbroadcast(); folds.len()];
                     let (shape, axes) = (fold.shape().into(), axes.clone());
                     let task = Task { shape, roots, places, form: Form::Reduce, axes };
