@@ -2,6 +2,7 @@
 
 use clarray_core::unrolled;
 
+use crate::copies::copy_run;
 use crate::simd::prefetch;
 use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
@@ -38,9 +39,9 @@ unsafe fn in_squares<V: Vector>(tile: Tile, to: [*mut u8; 2], fields: usize) {
                 unrolled!(AT in [0 1 2 3 4 5 6 7] < V::WIDTH => place(row + AT, column).cast::<V>().write_unaligned(square[AT]));
             }
         }
-        for column in 0..columns {
-            let rest = if column < width { height } else { 0 }..rows;
-            rest.for_each(|row| place(row, column).write(from(row, column).read()));
+        for row in if width == columns { height } else { 0 }..rows {
+            let start = if row < height { width } else { 0 };
+            copy_run(from(row, start), step, place(row, start), 1, columns - start);
         }
     }
 }

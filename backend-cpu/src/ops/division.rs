@@ -26,7 +26,7 @@ pub fn quotient(ty: Prim) -> Loop {
             unsafe fn run(call: &Call) {
                 // SAFETY: passed on to the caller of the loop.
                 unsafe {
-                    if !short_quotient(call) {
+                    if !short_quotient(call) && !quotient_by_one(call, T::MIN != 0) {
                         call.each2(|a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) })
                     }
                 }
@@ -55,6 +55,31 @@ unsafe fn short_quotient(call: &Call) -> bool {
         }
         are_short
     }
+}
+
+/// Divides lanes of 64 bits by a multiplication if they all have one divisor above 1, and says whether they have.
+///
+/// This is Granlund and Montgomery's method, with a factor of 65 bits whose highest is implied.
+#[inline(never)]
+unsafe fn quotient_by_one(call: &Call, is_signed: bool) -> bool {
+    // SAFETY: passed on to the caller.
+    let (all, out) = unsafe { (call.arg::<u64>(1), call.results::<u64>()) };
+    let Some(&divisor) = all.first().filter(|&&it| it > 1 && !(is_signed && it >> 63 == 1)) else {
+        return false;
+    };
+    if all[1..] != all[..all.len() - 1] {
+        return false;
+    }
+    let (shift, wide) = ((divisor - 1).ilog2(), u128::from(divisor));
+    let factor = (((2 << shift) - wide) << 64) / wide + 1;
+    // SAFETY: as above.
+    for (out, &lane) in out.iter_mut().zip(unsafe { call.arg::<u64>(0) }) {
+        let sign = (lane >> 63 & u64::from(is_signed)).wrapping_neg();
+        let size = (lane ^ sign).wrapping_sub(sign);
+        let high = ((u128::from(factor as u64) * u128::from(size)) >> 64) as u64;
+        *out = (((high + ((size - high) >> 1)) >> shift) ^ sign).wrapping_sub(sign);
+    }
+    true
 }
 
 pub fn remainder(ty: Prim) -> Loop {

@@ -1,14 +1,16 @@
-//! The kernel of a matrix product, and the choice among its four ways.
+//! The kernel of a matrix product, and the choice among its ways.
 //!
 //! Matrices that are long both ways are [`packed`] for an inner kernel that keeps a block of sums in
 //! registers. Thin and small ones take a term at a time for many [`lanes`]. A few long rows, whose
-//! terms lie side by side, are interleaved [`chains`]. A [`vector`] and a matrix in memory have loops of their own.
+//! terms lie side by side, are interleaved [`chains`]. A [`vector`] and a matrix in memory have loops of their own,
+//! and so has a [`small`] matrix on the right.
 
 mod chains;
 mod inner;
 mod lanes;
 mod packed;
 mod routines;
+mod small;
 mod vector;
 
 use clarray_core::backend::{Kernel, Launch, Progress};
@@ -27,6 +29,7 @@ const LONG: usize = 64;
 
 enum Way {
     Packed(packed::Plan),
+    Small(small::Plan),
     Lanes(lanes::Plan),
     Chains(chains::Plan),
     /// With the side that is the matrix.
@@ -55,6 +58,9 @@ impl Product {
         if along != Some(stack) && self.matrix(geometry, long).is_some_and(|it| !has_few(it.1)) {
             let plan = lanes::Plan::new(self, geometry, axes[long]);
             (Way::Vector(plan, long), plan.tasks, plan.bytes)
+        } else if small::Plan::suits(self, geometry) {
+            let plan = small::Plan::new(self, geometry);
+            (Way::Small(plan), plan.tasks, plan.bytes)
         } else if let Some(axis) = along {
             let plan = lanes::Plan::new(self, geometry, axis);
             (Way::Lanes(plan), plan.tasks, plan.bytes)
@@ -86,6 +92,7 @@ impl Kernel for Product {
             rooms.with(launch, |room| unsafe {
                 match &way {
                     Way::Packed(plan) => plan.run(self, launch, task, room),
+                    Way::Small(plan) => plan.run(self, launch, task, room),
                     Way::Lanes(plan) => plan.run(self, launch, task, room),
                     Way::Chains(plan) => plan.run(self, launch, task),
                     Way::Vector(plan, side) => vector::run(plan, self, *side, launch, task, room),

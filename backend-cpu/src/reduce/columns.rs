@@ -1,5 +1,7 @@
 //! Reductions whose lanes run along the kept axes: each lane accumulates one output.
 
+use std::ops::RangeInclusive;
+
 use clarray_core::backend::Launch;
 use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
@@ -16,13 +18,22 @@ use crate::tasks::{run_tasks, share_of};
 /// Cutting the reduced axes aims at this many tasks, which bounds the scratch memory.
 const TASKS: usize = 128;
 
+/// With few steps, as in pooling, finishing each run of such a length takes longer than gathering several.
+const SHORT_RUNS: RangeInclusive<usize> = LANES / 16..=LANES / 4;
+
 /// The blocks of the kept axes. If memory runs along a reduced one, the steps come back to the same
 /// cache lines, so those must be few.
 fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
     let most = if geometry.kept().contains(&geometry.fast()) { usize::MAX } else { LANES };
     // With many inputs, the registers of a long block would not fit the cache.
     let most = if reduce.inputs.len() > 16 { LANES / 2 } else { most };
-    Blocks::runs(geometry, geometry.kept(), reduce.lanes().min(most))
+    let (lanes, kept) = (reduce.lanes().min(most), geometry.kept());
+    let inner = geometry.dims()[kept.end - 1];
+    if geometry.size(geometry.reduced()) < ROWS && SHORT_RUNS.contains(&inner) && 2 * inner <= lanes
+    {
+        return Blocks::flat(geometry.size(kept), lanes.min(LANES) / inner * inner);
+    }
+    Blocks::runs(geometry, kept, lanes)
 }
 
 /// The steps of one part of the reduced axes, which are a power of two.

@@ -171,7 +171,7 @@ fn a_large_table_of_distances_has_the_bits_of_its_rows() -> Result<()> {
     Ok(())
 }
 
-/// The CPU backend divides through floats where the operands are short enough.
+/// The CPU backend divides through floats where the operands are short enough, and multiplies where the divisor is a scalar.
 #[apply(check)]
 fn quotients_next_to_a_multiple_are_exact() -> Result<()> {
     let device = device();
@@ -191,6 +191,10 @@ fn quotients_next_to_a_multiple_are_exact() -> Result<()> {
             let want = |f: fn($int, $int) -> $int| Vec::from_iter(pairs.iter().map(|&[a, b]| if b == 0 { 0 } else { f(a, b) }));
             assert_eq!((&a / &b).to_vec()?, want(<$int>::wrapping_div), stringify!($int));
             assert_eq!((&a % &b).to_vec()?, want(<$int>::wrapping_rem), stringify!($int));
+            for b in pairs.iter().map(|pair| pair[1]).filter(|&b| b != 0).step_by(5) {
+                let want = Vec::from_iter(pairs.iter().map(|pair| pair[0].wrapping_div(b)));
+                assert_eq!((&a / b).to_vec()?, want, "by {b}");
+            }
         })*};
     }
     check!(i8: i8::MAX, u8: u8::MAX, i16: i16::MAX, u16: u16::MAX, i32: i32::MAX, u32: u32::MAX);

@@ -45,6 +45,9 @@ pub(super) type Args = Few<Graph, 4>;
 /// The cost from which it is better to load a value than to compute it again.
 pub(super) const DEAR: usize = 24;
 
+/// The cheap operations that pay for a launch which saves them.
+const LEAST_WASTED: usize = 1 << 22;
+
 pub enum Kind {
     /// Elements in memory.
     View(View),
@@ -219,7 +222,12 @@ impl Node {
     #[inline]
     pub(super) fn is_wasted_in(&self, user: &Layout) -> bool {
         self.cost as usize >= DEAR
-            && user.len() >= self.layout.len().saturating_mul(16).max(1 << 18)
+            && user.len()
+                >= self
+                    .layout
+                    .len()
+                    .saturating_mul(8)
+                    .max(LEAST_WASTED / self.cost.min(64) as usize)
             && self.device.is_some()
             && !self.is_call()
     }

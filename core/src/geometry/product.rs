@@ -17,6 +17,9 @@ const TILES: [([usize; 2], f64); 6] = [
 /// so that every compute unit has one, and deep slices.
 const LONG: usize = 256;
 
+/// The fewest neighbouring outputs that make the rows or the columns, unless there are as few terms.
+const NEIGHBOURS: usize = 8;
+
 impl Geometry {
     /// The geometry of a product. `shape` starts with the axis of the terms, and the two operands
     /// broadcast to it. The kept axes are those of the stack, then one of rows, along which the right
@@ -37,13 +40,19 @@ impl Geometry {
             [_, true] => 1,
             [true, false] => 2,
         };
-        let longest = [0, 1, 2].map(|wanted| {
+        let best = [0, 1, 2].map(|wanted| {
             let first = geometry.rank();
             geometry.push_axes(shape, streams, lead, |axis| axis > 0 && kind(axis) == wanted);
-            (first..geometry.rank()).max_by_key(|&axis| geometry.dims[axis]).expect("there is one")
+            // Neighbouring outputs come from neighbouring factors, so even a few are worth more than many far apart.
+            let is_near = |axis: usize| {
+                geometry.stride(lead, axis) == 1 && geometry.dims[axis] >= NEIGHBOURS.min(shape[0])
+            };
+            (first..geometry.rank())
+                .max_by_key(|&axis| (is_near(axis), geometry.dims[axis]))
+                .expect("there is one")
         });
-        // Rows or columns that strides cannot merge with the longest count as part of the stack.
-        for axis in [longest[1], longest[2] - 1] {
+        // Rows or columns that strides cannot merge with those count as part of the stack.
+        for axis in [best[1], best[2] - 1] {
             geometry.dims[axis..].rotate_left(1);
             geometry.strides[axis * streams.len()..].rotate_left(streams.len());
         }
@@ -151,6 +160,17 @@ mod tests {
         let geometry = Geometry::product(&[7, 5, 6, 9], &streams, [&left.shape, &right.shape]);
         assert_eq!(geometry.dims(), [1, 30, 9, 7]);
         assert_eq!([0, 1].map(|side| geometry.is_along_terms(side)), [true, false]);
+    }
+
+    #[test]
+    fn an_operator_along_a_middle_axis_is_a_stack_of_small_products() {
+        let operator = Layout::contiguous(&[8, 8]).transposed().with_axis(1, 1).with_axis(3, 1);
+        let cells =
+            Layout::contiguous(&[500, 8, 10]).select_axes([1, 0, 2].into_iter()).with_axis(2, 1);
+        let streams = [&operator, &cells, &Layout::contiguous(&[500, 8, 10])];
+        let geometry =
+            Geometry::product(&[8, 500, 8, 10], &streams, [&operator.shape, &cells.shape]);
+        assert_eq!(geometry.dims(), [1, 500, 8, 10, 8]);
     }
 
     #[test]

@@ -63,6 +63,20 @@ fn einsum_reads_subscripts_as_numpy_does() -> Verdict {
     cases.into_iter().try_for_each(|(texts, shapes)| check(&device(), texts, shapes))
 }
 
+/// Which of the other axes become the rows and the columns changes no bit.
+#[apply(check)]
+fn an_operator_along_a_middle_axis_has_the_bits_of_one_along_the_last() -> Result<()> {
+    let (device, mut rng) = (device(), Philox::new(5));
+    for [outer, len, inner] in [[13, 8, 8], [40, 2, 2], [21, 6, 9], [30, 9, 3], [11, 20, 10]] {
+        let cells = rng.normal::<f32>(&device, [outer, len, inner]).eval()?;
+        let operator = rng.normal::<f32>(&device, [len + 1, len]).eval()?;
+        let got = linalg::einsum("il,elk->eik", [&operator, &cells])?;
+        let along_last = cells.matrix_transpose()?.to_owned()?.matmul(operator.t())?;
+        assert_eq!(got.to_vec()?, along_last.matrix_transpose()?.to_vec()?, "{len} by {inner}");
+    }
+    Ok(())
+}
+
 #[apply(check)]
 fn generated_contractions_are_their_sums() {
     let inputs = prop::collection::vec(prop::collection::vec(0usize..5, 0..4), 1..5);

@@ -66,7 +66,7 @@ fn check<T: Field>(
 }
 
 /// Large and aligned, ragged, thin on either side, small, cut into pieces, and with long chains for few outputs.
-const SCHEDULES: [Case; 9] = [
+const SCHEDULES: [Case; 12] = [
     ([1, 256, 36, 128], [Rows, Rows]),
     ([2, 67, 41, 45], [Columns, Columns]),
     ([1, 70, 132, 1], [Rows, Shared]),
@@ -74,6 +74,9 @@ const SCHEDULES: [Case; 9] = [
     ([1, 3, 70, 44], [Window, Rows]),
     ([70, 8, 8, 8], [Rows, Rows]),
     ([3, 5, 3, 9], [Columns, Shared]),
+    ([50, 7, 6, 11], [Window, Columns]),
+    ([3, 301, 5, 13], [Rows, Window]),
+    ([9, 1, 12, 24], [Shared, Rows]),
     ([1, 2, 2 * PIECE + 9, 1], [Rows, Columns]),
     ([1, 11, 300, 7], [Rows, Rows]),
 ];
