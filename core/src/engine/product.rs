@@ -8,7 +8,6 @@ use super::rearrange::operand;
 use super::recipe::{Method, Survey};
 use super::reduce::Reduction;
 use super::split::{copy, store};
-use crate::device::DeviceKind;
 use crate::dtype::{DType, Literal};
 use crate::error::Result;
 use crate::few;
@@ -25,9 +24,6 @@ const SCRATCH: usize = 32 << 20;
 /// and is more work than a cast or a scale, is stored first.
 const TILE: usize = 128;
 const CHEAP: usize = 2;
-/// The same for one of at most so many terms and at least so many uses on the CPU backend, whose loop for small matrices
-/// reads only memory.
-const SMALL: [usize; 2] = [64, 6];
 
 /// An operand of a product.
 #[derive(Clone)]
@@ -54,14 +50,7 @@ impl Factor {
             graph.is_lazy() && graph.memory().is_some()
                 || Survey::of(device, [&*graph]).cost > CHEAP
         };
-        let is_small = device.info().kind == DeviceKind::Host
-            && graph.shape()[self.terms] <= SMALL[0]
-            && uses >= SMALL[1];
-        self.graph = if (uses > TILE || is_small) && is_dear() {
-            graph.in_memory()?
-        } else {
-            operand(&graph)
-        };
+        self.graph = if uses > TILE && is_dear() { graph.in_memory()? } else { operand(&graph) };
         Ok(self)
     }
 

@@ -47,6 +47,20 @@ fn eigh_diagonalises<T: Field>() -> Verdict {
 }
 for_each_field!(eigh_diagonalises);
 
+/// The least that takes the steps for large matrices, which a simulator then checks for races.
+#[apply(check)]
+fn one_matrix_beyond_a_block_is_diagonalised_on_any_device() -> Verdict {
+    let a = [Kind::Random.matrix::<f32>([33; 2], true)];
+    let [values, vectors] = everywhere::<f32, 2>("eigh", |device| {
+        let (values, vectors) = linalg::eigh(stacked::<f32>(device, &a)?)?;
+        Ok([read_parts::<f32>(&values)?, read(&vectors)?])
+    })?;
+    let (values, vectors) = (nth(&values, 0), nth(&vectors, 0));
+    assert_small::<f32>("it", &(a[0].dot(&vectors) - &vectors * &values), norm(&a[0]), 33);
+    assert_orthonormal::<f32>("it", &vectors);
+    Ok(())
+}
+
 /// The element in row `i` of the diagonal, and the one below it, of matrices whose values are equal, close or far apart in size.
 type Band = fn(f64) -> [f64; 2];
 const BANDS: [(&str, Band); 9] = [
