@@ -76,6 +76,8 @@ pub fn address(buffer: &dyn Buffer) -> *mut u8 {
 /// the same, and add several seconds to a user's first build.
 #[cfg(target_os = "linux")]
 pub fn system_memory() -> Option<u64> {
+    // Miri has no such call.
+    (!cfg!(miri)).then_some(())?;
     // SAFETY: the struct is all integers, and the call only writes to it.
     let info = unsafe {
         let mut info: libc::sysinfo = std::mem::zeroed();

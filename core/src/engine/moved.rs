@@ -14,7 +14,7 @@ const MOST: usize = 8;
 
 struct Moved {
     expression: Weak<Node>,
-    count: usize,
+    readers: Vec<Weak<Storage>>,
     copy: Weak<Storage>,
 }
 
@@ -32,22 +32,39 @@ fn find(all: &VecDeque<Moved>, expression: &Graph) -> Option<usize> {
     all.iter().position(|moved| moved.expression.as_ptr() == Arc::as_ptr(expression))
 }
 
-/// Counts one more move of an expression, and gives the number so far.
-pub(super) fn count(expression: &Graph) -> usize {
-    let new = || Moved { expression: Arc::downgrade(expression), count: 0, copy: Weak::new() };
-    let count = with_all(|all| {
+/// Changes what is known of an expression, which becomes the latest.
+fn update(expression: &Graph, change: impl FnOnce(&mut Moved)) {
+    let new =
+        || Moved { expression: Arc::downgrade(expression), readers: Vec::new(), copy: Weak::new() };
+    with_all(|all| {
         let known = find(all, expression).and_then(|at| all.remove(at));
         all.truncate(MOST - 1);
         all.push_front(known.unwrap_or_else(new));
-        all[0].count += 1;
-        Some(all[0].count)
+        all.front_mut().map(change)
     });
-    count.unwrap_or(1)
 }
 
-/// Records the array in C order that holds the values of an expression which has been counted.
+fn is_waiting(reader: &Weak<Storage>) -> bool {
+    reader.upgrade().is_some_and(|storage| storage.is_pending())
+}
+
+/// Records a pending array that computes an expression for itself.
+pub(super) fn add_reader(expression: &Graph, reader: &Arc<Storage>) {
+    update(expression, |moved| {
+        moved.readers.retain(is_waiting);
+        moved.readers.push(Arc::downgrade(reader));
+    });
+}
+
+/// How many of those are still pending.
+pub(super) fn readers(expression: &Graph) -> usize {
+    let count = |moved: &Moved| moved.readers.iter().filter(|it| is_waiting(it)).count();
+    with_all(|all| Some(count(&all[find(all, expression)?]))).unwrap_or(0)
+}
+
+/// Records the array in C order that holds the values of an expression.
 pub(super) fn keep(expression: &Graph, copy: &Arc<Storage>) {
-    with_all(|all| find(all, expression).map(|at| all[at].copy = Arc::downgrade(copy)));
+    update(expression, |moved| moved.copy = Arc::downgrade(copy));
 }
 
 /// That array, while it exists.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::graph::{Args, AxisMap, Graph, Kind, Node, shape_only};
+use super::graph::{Args, AxisMap, DEAR, Graph, Kind, Node, shape_only};
 use super::seams::Seam;
 use super::walk::rewrite;
 use crate::device::DeviceKind;
@@ -103,12 +103,17 @@ impl Stretch {
         Stretch::new(axis, Rule::Wrap, len, len, first)
     }
 
-    /// Whether this and a map of a leaf that broadcasts to `shape` are both rolls of the same axis.
-    fn continues(&self, map: &AxisMap, shape: &[usize]) -> bool {
-        let stride = |axis| map.coordinate.layout.stride_in(shape.len(), axis);
-        [self.rule, map.rule] == [Rule::Wrap; 2]
-            && [self.count, map.len, shape[self.axis]] == [self.len; 3]
-            && (0..shape.len()).all(|axis| stride(axis) == isize::from(axis == self.axis))
+    /// Whether this is a roll, and so is the only map that moves a leaf along its axis, by the leaf's own `stride`.
+    /// The leaf broadcasts to `shape`.
+    fn continues(&self, maps: &[AxisMap], stride: isize, shape: &[usize]) -> Option<usize> {
+        let pace = |at: usize, axis| maps[at].coordinate.layout.stride_in(shape.len(), axis);
+        let mut along = (0..maps.len()).filter(|&at| pace(at, self.axis) != 0);
+        let (at, None) = (along.next()?, along.next()) else { return None };
+        let is_alike = [self.rule, maps[at].rule] == [Rule::Wrap; 2]
+            && [self.count, maps[at].len, shape[self.axis]] == [self.len; 3]
+            && maps[at].stride == stride
+            && (0..shape.len()).all(|axis| pace(at, axis) == isize::from(axis == self.axis));
+        is_alike.then_some(at)
     }
 
     /// A planned graph that broadcasts to `shape`, which is not empty, with the new axis, unless
@@ -131,7 +136,10 @@ impl Stretch {
         change_leaves(graph, &|leaf| {
             let (mut layout, mut maps) = (leaf.layout.broadcast(shape), leaf.maps().to_vec());
             let stride = layout.strides[axis];
-            if let Some(at) = maps.iter().position(|map| self.continues(map, shape)) {
+            // A dear graph is better stored than computed again for each level of a stencil.
+            if let Some(at) =
+                self.continues(&maps, stride, shape).filter(|_| (graph.cost as usize) < DEAR)
+            {
                 let (earlier, len) = (maps.remove(at), self.len as isize);
                 let start = earlier.coordinate.layout.offset;
                 let both =

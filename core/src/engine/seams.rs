@@ -19,11 +19,19 @@ const WORTH_CUTTING: usize = 1 << 16;
 /// The fewest elements that the two sides span together. With fewer they would share most lines of the cache.
 const APART: usize = 256;
 
-/// Whether the index along an axis of `shape` is less than `start`.
-pub(super) fn is_before(device: &Device, shape: &Dims, axis: usize, start: usize) -> Graph {
+/// The most seams away from the edges. Each of those makes more large pieces, with programs of their own.
+const MOST_INNER: usize = 3;
+
+/// Whether the index along an axis of `shape` is less than `start`. It counts as a seam if a side `can_be_dropped`.
+pub(super) fn is_before(
+    device: &Device,
+    shape: &Dims,
+    [axis, start]: [usize; 2],
+    can_be_dropped: bool,
+) -> Graph {
     let start = few![Literal::from_bits(Prim::U64, start as u64)];
     let mut bound = Node::fresh(DType::INDEX, || Kind::Scalar(start));
-    bound.awaits = Passes::SEAM;
+    bound.awaits = if can_be_dropped { Passes::SEAM } else { Passes::NONE };
     let (args, less) = (few![Node::coordinate(device, shape, axis), bound.share()], BinaryOp::Less);
     let layout = shape_only(shape.clone());
     Node::operation(DType::BOOL, Some(device.clone()), layout, Func::Binary(less), args)
@@ -65,7 +73,9 @@ pub(super) fn best_cut(device: &Device, root: &Graph, place: &Layout) -> Option<
     (device.info().kind == DeviceKind::Host && place.len() >= WORTH_CUTTING).then_some(())?;
     let mut crossings = Vec::new();
     for node in nodes([root], |node| node.awaits.has(Passes::SEAM)) {
-        let mut add = |seam: Seam<'_>| crossings.extend(seam.crossing(place.shape.len()));
+        let mut add = |seam: Seam<'_>| {
+            crossings.extend(seam.crossing(place.shape.len()).filter(|it| !crossings.contains(it)))
+        };
         Seam::of(node).into_iter().for_each(&mut add);
         for map in node.maps().iter().filter(|map| !matches!(map.rule, Rule::Tile | Rule::Repeat)) {
             [0, map.len as isize]
@@ -74,6 +84,9 @@ pub(super) fn best_cut(device: &Device, root: &Graph, place: &Layout) -> Option<
         }
     }
     crossings.retain(|&(axis, _)| place.shape[axis] * place.strides[axis].unsigned_abs() >= APART);
+    let is_inner =
+        |&&(axis, at): &&(usize, usize)| at.min(place.shape[axis] - at) > place.shape[axis] / 16;
+    (crossings.iter().filter(is_inner).count() <= MOST_INNER).then_some(())?;
     // The others near it then lie in the small piece.
     crossings.into_iter().min_by_key(|&(axis, at)| (axis, at.abs_diff(place.shape[axis] / 2)))
 }

@@ -70,11 +70,11 @@ fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> c
         )*};
     }
     check! { x =>
-        x.roll(1, 3)?, [1, 2];
-        x.roll(0, 5)?, [1, 2];
-        x.roll_axes([0, 1], [-1, 2])?, [1, 2];
+        x.roll(1, 3)?, [1, 1];
+        x.roll(0, 5)?, [1, 1];
+        x.roll_axes([0, 1], [-1, 2])?, [1, 1];
         x.roll(0, 1)? + x.roll(0, -1)? + x.roll(1, 1)? + x.roll(1, -1)? - x, [1, 2];
-        x.pad(&[(1, 0), (2, 2)], Pad::Reflect)?, [1, 2];
+        x.pad(&[(1, 0), (2, 2)], Pad::Reflect)?, [1, 1];
         x.pad(&[(1, 0), (2, 2)], Pad::Constant(3.0))?, [2, 2];
         x.tile([2, 2])?, [1, 2];
         x.repeat(0, 3)?, [1, 2];
@@ -92,17 +92,36 @@ fn moving_the_elements_of_an_expression_stores_it_only_if_that_is_quicker() -> c
 }
 
 #[apply(check)]
-fn a_dear_expression_that_is_rolled_is_computed_once_and_keeps_its_values() -> clarray::Result<()> {
+fn a_dear_expression_that_is_rolled_again_is_stored_and_keeps_its_values() -> clarray::Result<()> {
     let device = device();
     let dear = noise(&device, &[5, 40], 0).sin().exp().tanh();
-    let (want, rolled) = (bits(dear.eval()?), dear.roll(0, 1)?);
-    let kernels = (&rolled - &dear * 2.0).explain()?;
+    let (want, rolled) = (bits(dear.eval()?), [dear.roll(0, 1)?, dear.roll(0, 2)?]);
+    let kernels = (&rolled[1] - &dear * 2.0).explain()?;
     assert!(!kernels.contains("sin") && !kernels.contains("kernel 2"), "{kernels}");
     let mut written = dear.roll(0, 0)?;
-    drop(rolled);
+    let padded = written.pad(&[(1, 1); 2], Pad::Constant(0.0))?;
     written.assign_at(s![0], 9.0)?;
-    assert!(bits(dear.roll(1, 0)? * 1.0) == want);
+    assert!(
+        bits(dear.roll(1, 1)?.roll(1, -1)?) == want && bits(padded.at(s![1..-1, 1..-1])) == want
+    );
     assert_eq!(written.at(s![0, 0]).item()?, 9.0);
+    Ok(())
+}
+
+#[apply(check)]
+fn rolls_of_an_expression_one_after_another_store_nothing() {
+    let device = isolated(&device());
+    let dear = noise(&device, &[90], 0).sin().exp().tanh();
+    for lag in 1..12 {
+        assert_eq!(cost_of(&device, || (dear.roll(0, lag)? * 2.0).eval()).0, 1, "{lag}");
+    }
+}
+
+#[apply(check)]
+fn a_view_of_one_part_has_the_late_error_of_another() -> clarray::Result<()> {
+    let x = Array::arange(&device(), 0i32, 8, 1)?;
+    let joined = concatenate(0, [&x.take(&x + 1)?.eval()?, &x])?;
+    assert!((joined.at(s![8..]) + 1).to_vec().is_err());
     Ok(())
 }
 
@@ -116,6 +135,12 @@ fn rolls_of_one_axis_add_up() {
             Ok(keep(slope.roll(axis, second)?)? + 1.0)
         });
         assert_eq!(cost, (1, 0), "{first} and {second} along {axis}");
+    }
+    let square = noise(&device, &[6, 6], 1);
+    for shifts in [[1, 0], [1, 2]] {
+        fused(&device, |keep| {
+            Ok(keep(square.roll_axes([0, 1], shifts)?)?.diagonal(0)?.roll(0, -1)?.into())
+        });
     }
     for (part, width) in [(s![.., ..;-1], 0), (s![.., 1..], 0), (s![.., ..], 3)] {
         fused(&device, |keep| {

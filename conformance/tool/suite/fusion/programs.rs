@@ -95,7 +95,8 @@ fn part(shape: &[usize], mut choice: usize) -> Vec<SliceInfoElem> {
 
 macro_rules! view {
     ($x:expr, $shape:expr, $axis:expr, $form:expr, $choice:expr) => {
-        match $form % 6 {
+        match $form % 7 {
+            6 if $shape.len() == 2 => $x.diagonal(0)?,
             0 => $x.t(),
             1 => $x.flip($axis)?,
             2 if $shape.len() < 3 => $x.insert_axis($axis)?,

@@ -55,7 +55,7 @@ impl<T: Element> Expr<T> {
     /// [`Array::repeat`] of the values.
     #[track_caller]
     pub fn repeat(&self, axis: impl IntoAxis, count: impl IntoRepeats) -> Result<Array<T>> {
-        self.to_be_moved()?.repeat(axis, count)
+        self.pending()?.repeat(axis, count)
     }
 }
 

@@ -125,6 +125,6 @@ impl<T: Element> Array<T> {
 impl<T: Element> Expr<T> {
     /// [`Array::pad`] of the values.
     pub fn pad(&self, widths: &[(usize, usize)], mode: Pad<T>) -> Result<Array<T>> {
-        self.to_be_moved()?.pad(widths, mode)
+        self.pending()?.pad(widths, mode)
     }
 }

@@ -156,8 +156,8 @@ impl<T: Number> Array<T> {
 impl<T: Element> Expr<T> {
     /// [`Array::roll`] of the values.
     ///
-    /// Like the other calls that move elements, it moves those of the operands of a cheap expression, which is then never stored.
-    /// A dear one is stored once, however often you roll it.
+    /// Like the other calls that move elements, it mostly moves those of the operands, so that the expression is never stored.
+    /// A dear one that you roll several times for one stencil is stored once.
     ///
     /// ```
     /// # use clarray::prelude::*;
@@ -168,18 +168,18 @@ impl<T: Element> Expr<T> {
     /// ```
     #[track_caller]
     pub fn roll(&self, axis: impl IntoAxis, shift: isize) -> Result<Array<T>> {
-        self.to_be_moved()?.roll(axis, shift)
+        self.pending()?.roll(axis, shift)
     }
 
     /// [`Array::roll_axes`] of the values.
     #[track_caller]
     pub fn roll_axes(&self, axes: impl IntoAxes, shifts: impl AsRef<[isize]>) -> Result<Array<T>> {
-        self.to_be_moved()?.roll_axes(axes, shifts)
+        self.pending()?.roll_axes(axes, shifts)
     }
 
     /// [`Array::tile`] of the values.
     pub fn tile(&self, counts: impl IntoShape) -> Result<Array<T>> {
-        self.to_be_moved()?.tile(counts)
+        self.pending()?.tile(counts)
     }
 }
 

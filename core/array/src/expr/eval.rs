@@ -94,11 +94,6 @@ impl<T: Element> Expr<T> {
     pub(crate) fn pending(&self) -> Result<Array<T>> {
         rearrange::pending(&self.graph, self.shape()?).map(Array::new)
     }
-
-    /// The same for a call that moves the elements.
-    pub(crate) fn to_be_moved(&self) -> Result<Array<T>> {
-        rearrange::to_be_moved(&self.graph).map(Array::new)
-    }
 }
 
 mod private {

@@ -283,7 +283,13 @@ impl Planner<'_> {
             let mut part = reindex(&planned, part.shape(), &Layout::contiguous(&shape))?;
             part = Stretch::new(axis, Rule::Edge, len, count, first).apply(&part, &shape)?;
             if let Some(earlier) = whole {
-                let args = few![is_before(self.device, &along, axis, start), earlier, part];
+                // A late error of any part reaches every view of the whole.
+                let can_be_dropped = !recipe.survey.is_in_doubt;
+                let args = few![
+                    is_before(self.device, &along, [axis, start], can_be_dropped),
+                    earlier,
+                    part
+                ];
                 let (device, layout) = (self.device.clone(), shape_only(recipe.shape.clone()));
                 part = Node::operation(recipe.dtype, Some(device), layout, Func::Select, args);
             }
