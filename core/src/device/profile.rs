@@ -12,7 +12,7 @@ use crate::order::sort_by;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Kernels launched.
+    /// Kernels launched. The pieces of a map that the CPU backend cuts up for speed count as one.
     pub launches: u64,
     /// Programs built from source. One that is loaded from the binary cache does not count.
     pub compiles: u64,
