@@ -52,6 +52,20 @@ macro_rules! with_term {
 }
 pub(super) use with_term;
 
+/// Factors in memory, with their steps from row to row and from column to column.
+#[derive(Clone, Copy)]
+pub struct Matrix<T> {
+    pub first: *const T,
+    pub steps: [isize; 2],
+}
+
+impl<T> Matrix<T> {
+    #[inline(always)]
+    pub fn at(self, row: usize, column: usize) -> *const T {
+        self.first.wrapping_offset(row as isize * self.steps[0] + column as isize * self.steps[1])
+    }
+}
+
 /// The operands of [`add_block`], which must all be valid.
 #[derive(Clone, Copy)]
 pub struct Blocks<T> {

@@ -6,6 +6,7 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 use clarray_core::unrolled;
 
+use super::inner::Matrix;
 use super::routines::{Product, TASK_COST};
 use crate::blocks::{Block, divide};
 use crate::ops::with_type;
@@ -26,13 +27,6 @@ pub struct Plan {
     share: usize,
     pub tasks: usize,
     pub bytes: usize,
-}
-
-/// Some rows of a matrix, with the steps from row to row and from column to column.
-#[derive(Clone, Copy)]
-struct Matrix<T> {
-    first: *const T,
-    steps: [isize; 2],
 }
 
 impl Plan {
@@ -102,11 +96,6 @@ impl Plan {
 }
 
 impl<T: Copy> Matrix<T> {
-    #[inline(always)]
-    fn at(self, row: usize, column: usize) -> *const T {
-        self.first.wrapping_offset(row as isize * self.steps[0] + column as isize * self.steps[1])
-    }
-
     unsafe fn copy(self, [rows, columns]: [usize; 2], to: *mut T, pitch: usize) {
         for row in 0..rows {
             // SAFETY: passed on to the caller.

@@ -4,6 +4,7 @@ use clarray_core::backend::Launch;
 use clarray_core::geometry::Geometry;
 use clarray_core::unrolled;
 
+use super::inner::Matrix;
 use super::lanes::Plan;
 use super::routines::Product;
 use crate::blocks::Block;
@@ -19,14 +20,6 @@ const TOGETHER: usize = 4;
 
 /// The most sums that grow side by side, each of which waits for its last term.
 const CHAINS: usize = 16;
-
-/// The factors of some outputs, which lie `steps` apart from output to output and from term to term. One
-/// of those is 1.
-#[derive(Clone, Copy)]
-struct Matrix<T> {
-    first: *const T,
-    steps: [isize; 2],
-}
 
 impl Product {
     /// The port of such a matrix and its steps, if that is what one side is.
@@ -74,12 +67,8 @@ pub unsafe fn run(
     })
 }
 
+/// Its rows are outputs and its columns terms, and one of its steps is 1.
 impl<T: Part> Matrix<T> {
-    #[inline(always)]
-    fn at(self, output: usize, term: usize) -> *const T {
-        self.first.wrapping_offset(output as isize * self.steps[0] + term as isize * self.steps[1])
-    }
-
     /// For outputs that lie side by side.
     unsafe fn add_runs(self, factors: &[T], sums: &mut [T]) {
         let (groups, rest) = factors.as_chunks::<TOGETHER>();

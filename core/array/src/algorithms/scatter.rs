@@ -81,8 +81,10 @@ pub(super) fn scatter_add(
         return target
             .scatter(|array| combination(BinaryOp::Add, array, positions(array)?, [values]));
     }
-    // Both passes read them.
-    let values = if values.memory().is_some() { values.in_memory()? } else { values };
+    if values.memory().is_some() {
+        // Both passes read them, so if they are pending they are computed first.
+        values.storage()?;
+    }
     let array = target.current();
     let (in_c_order, count) = in_c_order(array, &positions)?;
     if count == 0 {
