@@ -26,7 +26,7 @@ pub fn quotient(ty: Prim) -> Loop {
             unsafe fn run(call: &Call) {
                 // SAFETY: passed on to the caller of the loop.
                 unsafe {
-                    if !short_quotient(call) && !quotient_by_one(call, T::MIN != 0) {
+                    if !short_quotient(call) && !quotient_by_scalar(call, T::MIN != 0) {
                         call.each2(|a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) })
                     }
                 }
@@ -61,7 +61,7 @@ unsafe fn short_quotient(call: &Call) -> bool {
 ///
 /// This is Granlund and Montgomery's method, with a factor of 65 bits whose highest is implied.
 #[inline(never)]
-unsafe fn quotient_by_one(call: &Call, is_signed: bool) -> bool {
+unsafe fn quotient_by_scalar(call: &Call, is_signed: bool) -> bool {
     // SAFETY: passed on to the caller.
     let (all, out) = unsafe { (call.arg::<u64>(1), call.results::<u64>()) };
     let Some(&divisor) = all.first().filter(|&&it| it > 1 && !(is_signed && it >> 63 == 1)) else {

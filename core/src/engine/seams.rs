@@ -71,15 +71,15 @@ impl<'g> Seam<'g> {
 /// The axis and the index at which to cut a map that writes to `place`, if that pays.
 pub(super) fn best_cut(device: &Device, root: &Graph, place: &Layout) -> Option<(usize, usize)> {
     (device.info().kind == DeviceKind::Host && place.len() >= WORTH_CUTTING).then_some(())?;
-    let all = || nodes([root], |node| node.awaits.has(Passes::SEAM));
+    let all = Vec::from_iter(nodes([root], |node| node.awaits.has(Passes::SEAM)));
     // To follow the maps of one stream takes less time than a pass down the border.
-    let has_several = all().filter(|node| !node.maps().is_empty()).count() > 1;
-    let maps = all().flat_map(|node| node.maps()).filter(|_| has_several);
+    let has_several = all.iter().filter(|node| !node.maps().is_empty()).count() > 1;
+    let maps = all.iter().flat_map(|node| node.maps()).filter(|_| has_several);
     let ends = maps.filter(|map| !matches!(map.rule, Rule::Tile | Rule::Repeat)).flat_map(|map| {
         [0, map.len as isize].map(|start| Seam { coordinate: &map.coordinate, start })
     });
     let mut crossings = Vec::new();
-    for seam in all().filter_map(|node| Seam::of(node)).chain(ends) {
+    for seam in all.iter().filter_map(|node| Seam::of(node)).chain(ends) {
         crossings.extend(seam.crossing(place.shape.len()).filter(|it| !crossings.contains(it)));
     }
     crossings.retain(|&(axis, _)| place.shape[axis] * place.strides[axis].unsigned_abs() >= APART);
