@@ -15,6 +15,7 @@ mod dense;
 mod extremes;
 mod faults;
 mod fourier;
+mod helpers;
 mod index_maps;
 mod machine;
 mod map;

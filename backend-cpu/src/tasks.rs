@@ -3,23 +3,19 @@
 //! A task is a `dyn Fn`, so that rayon's generic code is compiled once and not for every caller.
 
 use std::cell::Cell;
+use std::iter;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
-use std::{hint, iter};
 
 use clarray_core::backend::Launch;
 use clarray_core::device::lock;
-use rayon::Scope;
 
+use crate::helpers::with_helpers;
 use crate::memory::{LINE, Memory, Spare, address};
 
 /// The cheap operations on a lane that make one task.
 pub const TASK_COST: usize = 1 << 17;
-
-/// How long a caller waits for the last tasks without sleep, since waking takes about as long.
-const SPIN: Duration = Duration::from_micros(50);
 
 /// The part of `0..len` that task number `task` takes, when each takes `share`.
 pub fn share_of(task: usize, share: usize, len: usize) -> Range<usize> {
@@ -43,29 +39,12 @@ pub fn run_long_tasks(tasks: usize, task: &(dyn Fn(usize) + Sync)) {
     }
     let start = |run: usize| run * tasks / threads;
     let runs = Vec::from_iter((0..threads).map(|run| Next(start(run).into())));
-    let working = AtomicUsize::new(threads);
-    let work = |own: usize| {
+    with_helpers(threads, &|own| {
         for run in (own..threads).chain(0..own) {
             let next = || runs[run].0.fetch_add(1, Relaxed);
             iter::repeat_with(next).take_while(|&it| it < start(run + 1)).for_each(task);
         }
-        working.fetch_sub(1, Relaxed);
-    };
-    rayon::in_place_scope(|scope| {
-        spread(scope, 0, threads, &work);
-        let since = Instant::now();
-        while working.load(Relaxed) > 0 && since.elapsed() < SPIN {
-            hint::spin_loop();
-        }
     });
-}
-
-/// Does the work of one thread, after it has woken two more.
-fn spread<'s>(scope: &Scope<'s>, own: usize, threads: usize, work: &'s (dyn Fn(usize) + Sync)) {
-    for other in 2 * own + 1..threads.min(2 * own + 3) {
-        scope.spawn(move |scope| spread(scope, other, threads, work));
-    }
-    work(own);
 }
 
 /// The next task of a run, in a cache line of its own.
