@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::backlog::Backlog;
+use super::prices::Prices;
 use super::step::Arguments;
 use crate::backend::{Backend, Buffer, DeviceInfo, Program};
 use crate::dtype::DType;
@@ -26,18 +27,14 @@ const SPARE_WORDS: usize = 4;
 /// The launches of a map before any is held back.
 const HOT_MAP: usize = 64;
 
-/// The launches that a run would have saved before it is built. That doubles with every
-/// [`BUILDS_AT_ONE_PRICE`] programs, until it is more than a build costs.
+/// The launches that one of the first runs would have saved before it is built.
 const HOT_RUN: usize = 512;
-const BUILDS_AT_ONE_PRICE: usize = 8;
-const DOUBLINGS: usize = 7;
 
 /// The most steps that are held, and that one program has.
 const MOST_HELD: usize = 64;
 const MOST_STEPS: usize = 16;
 
-/// The most runs that are counted, and that have a program. Beyond that all are forgotten.
-const MOST_RUNS: usize = 1024;
+/// The most runs that have a program. Beyond that all are forgotten.
 const MOST_PROGRAMS: usize = 64;
 
 /// A compiled map that can be merged.
@@ -127,19 +124,18 @@ pub(super) struct Batch {
     #[allow(clippy::vec_box, reason = "each is large, and passes through several lists")]
     spare: Vec<Box<Arguments>>,
     room: Room,
-    /// For each run, the launches that a program would have saved.
-    counted: FxHashMap<Run, usize>,
+    prices: Prices<Run>,
     /// A run has no program while that is being built, or if the device has refused it.
     programs: FxHashMap<Run, Option<Arc<dyn Program>>>,
-    builds: usize,
     /// The runs that have become hot, for the caller to build outside the lock.
     pub wanted: Vec<Wanted>,
 }
 
 impl Batch {
     pub fn new(backend: &dyn Backend) -> Batch {
-        let (held, spare, counted, programs, wanted) = Default::default();
-        Batch { held, spare, room: Room::of(backend), counted, programs, builds: 0, wanted }
+        let (held, spare, programs, wanted) = Default::default();
+        let (room, prices) = (Room::of(backend), Prices::starting_at(HOT_RUN));
+        Batch { held, spare, room, prices, programs, wanted }
     }
 
     /// Takes a step, and says whether that has added any to the backlog.
@@ -245,16 +241,8 @@ impl Batch {
     }
 
     fn count(&mut self, run: Run, len: usize) {
-        if self.counted.len() == MOST_RUNS {
-            self.counted.clear();
-        }
-        let saved = self.counted.entry(run.clone()).or_default();
-        *saved += len - 1;
-        let price = HOT_RUN << (self.builds / BUILDS_AT_ONE_PRICE).min(DOUBLINGS);
-        if *saved >= price {
-            self.counted.remove(&run);
+        if self.prices.pay(run.clone(), len - 1) {
             self.keep(run.clone(), None);
-            self.builds += 1;
             self.wanted
                 .push((run, self.held[..len].iter().map(|step| step.small.clone()).collect()));
         }
@@ -273,6 +261,7 @@ impl Batch {
 
     pub fn forget_programs(&mut self) {
         self.programs.clear();
+        self.prices.forget();
     }
 }
 

@@ -8,6 +8,7 @@ mod feeder;
 mod foreign;
 mod lock;
 mod pool;
+mod prices;
 mod profile;
 mod queue;
 mod small_views;
@@ -47,6 +48,9 @@ pub use unread::{Report, move_on};
 
 pub use crate::backend::{DeviceInfo, DeviceKind};
 
+/// The launches that one of the first runs of updates would have saved before it is built.
+const HOT_UPDATES: usize = 64;
+
 /// Where arrays live and kernels run: an OpenCL device, or the CPU backend.
 ///
 /// Handles are cheap to clone, and equal when they stand for the same device. A device runs
@@ -77,6 +81,8 @@ pub(crate) struct State {
     pub programs: AtomicU64,
     pub lone_group: Option<LoneGroup>,
     pub transforms: Mutex<transforms::Transforms>,
+    /// What each run of updates has saved, by the hash of its program's key.
+    pub updates: Mutex<prices::Prices<u64>>,
     pool: Mutex<pool::Pool>,
     /// Held by whoever adds to the backlog.
     batch: Mutex<batch::Batch>,
@@ -102,6 +108,7 @@ pub fn open(backend: Arc<dyn Backend>) -> Device {
         compiles: AtomicU64::new(0),
         programs: AtomicU64::new(0),
         transforms: Mutex::default(),
+        updates: Mutex::new(prices::Prices::starting_at(HOT_UPDATES)),
         pool: Mutex::default(),
     };
     Device { state: Box::leak(Box::new(state)), reason: &"it was taken from the list of devices" }
@@ -156,8 +163,8 @@ impl Device {
         check_dtype(self, T::DESCRIPTION).is_ok()
     }
 
-    /// Counts of what the device has done, and of the memory it holds.
-    pub fn stats(&self) -> Stats {
+    /// [`Self::stats`], without what the engine has held back.
+    pub(crate) fn counts(&self) -> Stats {
         self.launch_held();
         let programs = (self.state.cache.len() + lock(&self.state.batch).programs()) as u64;
         let pool = lock(&self.state.pool);

@@ -57,6 +57,7 @@ pub struct Storage {
     pub(crate) small_views: SmallViews<Storage>,
     /// False for a buffer that was made elsewhere, and must not be given to another array.
     pub(crate) pooled: bool,
+    is_given_away: AtomicBool,
     foreign: ForeignUses,
     pub unread: Unread,
     /// The last command that used it, and the last that wrote it.
@@ -111,6 +112,7 @@ impl Storage {
             pass: Passes::NONE,
             small_views: SmallViews::default(),
             pooled,
+            is_given_away: AtomicBool::new(false),
             foreign: ForeignUses::default(),
             unread: Unread::default(),
             last_use: AtomicU64::new(0),
@@ -131,14 +133,16 @@ impl Storage {
         lock(&self.recipe).clone()
     }
 
-    /// Takes the place of new memory that has been computed, unless another thread was first.
-    pub(crate) fn fill(&self, computed: &mut Storage) {
+    /// Takes the buffer of memory that has been computed and has no other use, unless another thread was first.
+    pub(crate) fn fill(&self, computed: &Storage) {
         let mut recipe = lock(&self.recipe);
         let Some(_used) = recipe.take() else { return };
-        self.last_use.store(*computed.last_use.get_mut(), Relaxed);
+        let buffer = computed.buffer().clone();
+        computed.is_given_away.store(true, Relaxed);
+        self.last_use.store(computed.last_use.load(Relaxed), Relaxed);
         self.last_write.store(computed.last_write(), Relaxed);
         self.set_status(&computed.status());
-        self.filled.get_or_init(|| computed.buffer.take().expect("it was allocated"));
+        self.filled.get_or_init(|| buffer);
         drop(recipe);
     }
 
@@ -238,6 +242,11 @@ impl Storage {
     /// The last command in the device's own queue that wrote the buffer.
     pub fn last_write(&self) -> u64 {
         self.last_write.load(Relaxed)
+    }
+
+    /// Whether a command in that queue or a later one has read it, and none of them has written it.
+    pub(crate) fn was_read_unchanged_since(&self, command: u64) -> bool {
+        self.last_write() < command && command <= self.last_use.load(Relaxed)
     }
 
     /// Records a command in the device's own queue.
@@ -341,7 +350,8 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         let buffer = self.buffer.take().or_else(|| self.filled.take());
-        let Some(buffer) = buffer.filter(|_| self.pooled) else { return };
+        let is_ours = self.pooled && !*self.is_given_away.get_mut();
+        let Some(buffer) = buffer.filter(|_| is_ours) else { return };
         if self.foreign.are_open() {
             lock(&self.device.state.pool).in_use -= buffer.size();
         } else {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering::Acquire, fence};
 
 use super::beside::write_beside;
-use super::compute::{planned, reduce_into};
+use super::compute::{planned_write, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
-use super::plan::Reader;
 use super::views::read_in_place;
 use super::walk::{Ahead, Notes, nodes, place};
-use super::{Graph, Kind, Node, copy, store};
-use crate::device::{Report, Status};
+use super::{Graph, Kind, Node, copy, store, updates};
+use crate::device::{Report, Status, Storage};
 use crate::dtype::Described;
 use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
@@ -118,6 +117,9 @@ impl<'a> Target<'a> {
     fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
         read_in_place(&mut source);
+        let may_wait = updates::is_large(self.current())
+            && self.report.is_none()
+            && self.has_every_reference(Some(&source));
         if source.is_lazy() && !self.current().layout.is_empty() {
             let is_array = matches!(source.kind, Kind::View(_));
             if is_array
@@ -128,7 +130,11 @@ impl<'a> Target<'a> {
                 return Ok(());
             }
             // The pending arrays that only the source holds go with it, and with them their hold on this one.
-            source = planned(&device, &[&source], self.current().shape(), Reader::Map)?.remove(0);
+            source = planned_write(self.current(), &source, may_wait)?;
+        }
+        if may_wait && let Some(memory) = updates::hold(self.current(), &source) {
+            self.move_to(memory);
+            return Ok(());
         }
         let sole = self.is_sole_user(Some(&source))
             || !self.is_whole() && self.evict_readers(Some(&source));
@@ -266,6 +272,14 @@ impl<'a> Target<'a> {
         *self.array = fresh;
     }
 
+    /// Takes other memory that is laid out as the array's is.
+    fn move_to(&mut self, memory: Arc<Storage>) {
+        let windows = self.windows.iter_mut().map(|window| &mut *window.view);
+        for view in windows.chain([&mut *self.array]) {
+            *view = Node::array(view.dtype, memory.clone(), view.layout.clone());
+        }
+    }
+
     /// Moves the array to memory of its own, in C order.
     pub fn detach(&mut self) -> Result<()> {
         let fresh = copy(self.array.checked_device()?, self.array.shape(), self.array)?;
@@ -273,12 +287,17 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    /// Whether the array's memory can be written in place: each element has one index, and it
-    /// can be reached only through this target, or through `source`, which is about to go.
+    /// Whether the array's memory can be written in place, after the updates that were held back.
     fn is_sole_user(&self, source: Option<&Graph>) -> bool {
-        let Some(storage) = self.array.memory().filter(|storage| !storage.is_pending()) else {
-            return false;
-        };
+        let Some(storage) = self.array.memory() else { return false };
+        updates::finish_with(storage);
+        !storage.is_pending() && self.has_every_reference(source)
+    }
+
+    /// Whether each element has one index, and the memory can be reached only through this target, or
+    /// through `source`, which is about to go.
+    fn has_every_reference(&self, source: Option<&Graph>) -> bool {
+        let Some(storage) = self.array.memory() else { return false };
         let mut ahead = Ahead::new();
         source.inspect(|source| ahead.enter(slice::from_ref(source)));
         self.windows.iter().for_each(|window| ahead.enter(slice::from_ref(window.view)));

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashSet;
+
 use super::graph::{Args, Graph, Node};
 use super::job::Job;
 use super::plan::{Planner, Reader, Task};
-use super::recipe::Recipe;
+use super::recipe::{Method, Recipe, address};
 use super::submit::Output;
 use crate::device::{Device, Storage};
 use crate::error::Result;
@@ -52,6 +54,10 @@ pub(super) fn compute(storage: &Arc<Storage>) -> Result<()> {
 /// The same for one that others wait for, which have these addresses.
 fn compute_before(storage: &Arc<Storage>, blocked: &[usize]) -> Result<()> {
     let Some(recipe) = Recipe::of(storage) else { return Ok(()) };
+    if let Method::Updates(run) = &recipe.method {
+        run.finish();
+        return Ok(());
+    }
     let mut planner = Planner::new(&storage.device);
     planner.blocked.extend_from_slice(blocked);
     let work = planner.array(storage, &recipe);
@@ -65,8 +71,7 @@ fn compute_before(storage: &Arc<Storage>, blocked: &[usize]) -> Result<()> {
     }
     let arrays = Few::<&Storage, 4>::from_iter(&fresh);
     work.tasks.iter().try_for_each(|task| task.with_job(&arrays, |job| job.run_planned()))?;
-    drop(arrays);
-    work.arrays.iter().zip(&mut fresh).for_each(|(array, fresh)| array.0.fill(fresh));
+    work.arrays.iter().zip(&fresh).for_each(|(array, fresh)| array.0.fill(fresh));
     Ok(())
 }
 
@@ -104,6 +109,17 @@ pub(super) fn planned(
     let roots = planner.roots(roots, shape, reader);
     planner.prepare()?;
     Ok(roots)
+}
+
+/// The same for what is written to a part of an array. If that `may_wait`, so may its earlier updates.
+pub(super) fn planned_write(part: &Node, source: &Graph, may_wait: bool) -> Result<Graph> {
+    let own = part.memory().expect("an array has some");
+    let done =
+        FxHashSet::from_iter((may_wait && Recipe::updates_of(own).is_some()).then(|| address(own)));
+    let mut planner = Planner::new(&own.device);
+    planner.done = Some(&done);
+    let mut roots = planner.roots(&[source], part.shape(), Reader::Map);
+    planner.prepare().map(|()| roots.remove(0))
 }
 
 impl Job<'_> {

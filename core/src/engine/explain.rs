@@ -31,7 +31,9 @@ pub fn explain(graph: &Graph) -> Result<String> {
     let (device, mut all) = (graph.checked_device()?, Explanation::default());
     let method = || Method::Map { graph: graph.clone(), stored: None };
     let result = match graph.is_evaluated() {
-        true if !graph.in_place().is_lazy() => {
+        true if !graph.in_place().is_lazy()
+            || Recipe::updates_of(graph.checked_memory()?).is_some() =>
+        {
             return Ok("no kernel: the values are in memory\n".into());
         }
         true => graph.clone(),
@@ -45,10 +47,9 @@ pub fn explain(graph: &Graph) -> Result<String> {
 
 impl Explanation {
     fn array(&mut self, storage: &Arc<Storage>, reason: Option<Reason>, blocked: &[usize]) {
-        let Some(recipe) = Recipe::of(storage).filter(|_| !self.done.contains(&address(storage)))
-        else {
-            return;
-        };
+        let is_new =
+            !self.done.contains(&address(storage)) && Recipe::updates_of(storage).is_none();
+        let Some(recipe) = Recipe::of(storage).filter(|_| is_new) else { return };
         let mut planner = Planner::new(&storage.device);
         planner.done = Some(&self.done);
         planner.blocked.extend_from_slice(blocked);

@@ -33,6 +33,7 @@ mod stages;
 mod submit;
 mod trace;
 pub mod transform;
+mod updates;
 mod views;
 mod walk;
 

@@ -6,7 +6,8 @@ use super::agenda::{self, Waiting};
 use super::compute::compute;
 use super::graph::Graph;
 use super::recipe::{Method, Recipe, address};
-use crate::device::{Device, Profile, Storage, check_dtype, move_on};
+use super::updates;
+use crate::device::{Device, Profile, Stats, Storage, check_dtype, move_on};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::shape::checked_size;
@@ -116,6 +117,7 @@ pub(super) fn release(written: &Storage) {
 impl Device {
     /// Computes the pending arrays of this thread that no kernel has used.
     fn compute_pending(&self) -> Result<()> {
+        updates::finish();
         let mut outcome = Ok(());
         for Waiting { storage, recipe, .. } in agenda::waiting(0).into_reversed() {
             if storage.device == *self && Arc::strong_count(&storage) > 1 && !recipe.is_used() {
@@ -132,6 +134,12 @@ impl Device {
     pub fn synchronize(&self) -> Result<()> {
         let pending = self.compute_pending();
         self.wait().and(pending)
+    }
+
+    /// Counts of what the device has done, and of the memory it holds.
+    pub fn stats(&self) -> Stats {
+        updates::finish();
+        self.counts()
     }
 
     /// Turns profiling on or off.

@@ -28,6 +28,13 @@ pub(super) enum Method {
     Transform(Graph),
     /// A small view of a large array, which is left there until it would get in the way.
     Small(Graph),
+    /// Updates of its old memory that are held back.
+    Updates(Arc<dyn Updates>),
+}
+
+pub(super) trait Updates: Send + Sync {
+    /// Makes them, or waits for the thread that is doing so.
+    fn finish(&self);
 }
 
 pub(super) struct Recipe {
@@ -147,6 +154,7 @@ impl Recipe {
             | Method::Transform(graph)
             | Method::Small(graph) => Survey::of(device, [graph]),
             Method::Join { parts, .. } => Survey::of(device, parts),
+            Method::Updates(_) => Survey::default(),
         };
         let row_len = match &method {
             Method::Reduce { fold, axes } => axes.iter().map(|&axis| fold.shape()[axis]).product(),
@@ -172,6 +180,13 @@ impl Recipe {
 
     fn of_pending(storage: &Storage) -> Option<Arc<Recipe>> {
         storage.recipe()?.downcast().ok()
+    }
+
+    /// The updates that some memory waits for.
+    #[inline]
+    pub fn updates_of(storage: &Storage) -> Option<Arc<dyn Updates>> {
+        let Method::Updates(updates) = &Recipe::of(storage)?.method else { return None };
+        Some(updates.clone())
     }
 
     /// The pending array. Its size has been checked.

@@ -125,10 +125,11 @@ impl Frame<'_> {
         let large =
             if storage.device.info().kind == DeviceKind::Host { LARGE_ON_HOST } else { LARGE };
         let bytes = if storage.bytes >= large { layout.distinct_len() * dtype.size() } else { 0 };
-        if !(1..=storage.bytes / SMALLER).contains(&bytes)
-            || !storage.pooled
-            || storage.is_pending()
-        {
+        let is_small = (1..=storage.bytes / SMALLER).contains(&bytes) && storage.pooled;
+        if is_small {
+            Recipe::updates_of(storage).inspect(|run| run.finish());
+        }
+        if !is_small || storage.is_pending() {
             return whole.view_of(storage.clone(), dtype, layout, None);
         }
         let distinct = Node::array(dtype, storage.clone(), layout.clone().unbroadcast());

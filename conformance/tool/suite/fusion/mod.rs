@@ -7,6 +7,7 @@ mod pending;
 mod programs;
 mod reductions;
 mod small;
+mod updates;
 mod views;
 
 use clarray::Result;

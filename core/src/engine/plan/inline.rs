@@ -222,6 +222,7 @@ impl Planner<'_> {
         match &recipe.method {
             Method::Small(view) => return Ok(view.clone()),
             Method::Transform(_) => return Err(Reason::Transform),
+            Method::Updates(_) => return Err(Reason::Reused),
             _ if recipe.product().is_some() => return Err(Reason::Product),
             _ => {}
         }
@@ -250,7 +251,9 @@ impl Planner<'_> {
         let setting = Setting { may_fault: setting.may_fault && is_whole, ..setting };
         let whole = match &recipe.method {
             Method::Map { graph, .. } => self.inline(&[graph], setting).remove(0),
-            Method::Small(_) | Method::Transform(_) => unreachable!("those were settled above"),
+            Method::Small(_) | Method::Transform(_) | Method::Updates(_) => {
+                unreachable!("those were settled above")
+            }
             Method::Reduce { fold, .. } => self.inline(&[&fold.args()[0]], setting).remove(0),
             Method::Join { parts, .. } if parts.len() > MOST_PARTS => return Err(Reason::Large),
             Method::Join { .. } if survey.cost >= DEAR => return Err(Reason::Repeated),

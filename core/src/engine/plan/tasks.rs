@@ -94,6 +94,7 @@ impl Planner<'_> {
                 few![self.map(graph, all)]
             }
             Method::Join { axis, parts } => self.join(all, *axis, parts),
+            Method::Updates(_) => unreachable!("they are planned one by one"),
             Method::Reduce { fold, axes } => {
                 let own = || Node::array(recipe.dtype, storage.clone(), all.clone());
                 let chained = recipe.is_chained().then(|| self.once_a_row(&own(), &all)).flatten();
