@@ -90,8 +90,8 @@ pub fn solve<W: Workers>(w: W, rows: W::Index, [factors, order, b, x]: [W::Matri
 pub fn cholesky<W: Workers>(w: W, rows: W::Index, a: W::Matrix) {
     let (zero, one) = (w.index(0), w.index(1));
     w.repeat(zero..rows, |j| {
-        let root = a.get(j, j).re.sqrt();
-        w.share(j + one..rows, |i| a.set(i, j, a.get(i, j).over(root)));
+        let square = a.get(j, j).re;
+        w.share(j + one..rows, |i| a.set(i, j, a.get(i, j).over(square.sqrt())));
         w.wait();
         let lower_part = |column| (column..rows, a.get(column, j).conj());
         w.share_both(j + one..rows, lower_part, |factor, column, i| {

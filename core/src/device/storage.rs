@@ -244,11 +244,6 @@ impl Storage {
         self.last_write.load(Relaxed)
     }
 
-    /// Whether a command in that queue or a later one has read it, and none of them has written it.
-    pub(crate) fn was_read_unchanged_since(&self, command: u64) -> bool {
-        self.last_write() < command && command <= self.last_use.load(Relaxed)
-    }
-
     /// Records a command in the device's own queue.
     #[inline]
     pub fn record(&self, command: u64, writes: bool) {

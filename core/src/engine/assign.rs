@@ -9,10 +9,11 @@ use super::beside::write_beside;
 use super::compute::{planned_write, reduce_into};
 use super::job::Job;
 use super::pending::{release, tidy};
+use super::recipe::Recipe;
 use super::views::read_in_place;
 use super::walk::{Ahead, Notes, nodes, place};
 use super::{Graph, Kind, Node, copy, store, updates};
-use crate::device::{Report, Status, Storage};
+use crate::device::{Device, Report, Status, Storage};
 use crate::dtype::Described;
 use crate::error::{Error, Result, invalid, shape_mismatch};
 use crate::layout::Layout;
@@ -117,9 +118,9 @@ impl<'a> Target<'a> {
     fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
         read_in_place(&mut source);
-        let may_wait = updates::is_large(self.current())
-            && self.report.is_none()
-            && self.has_every_reference(Some(&source));
+        let is_large = updates::is_large(self.current()) && self.report.is_none();
+        let may_wait =
+            is_large && updates::may_wait(&|steps| self.has_every_reference(Some(&source), steps));
         if source.is_lazy() && !self.current().layout.is_empty() {
             let is_array = matches!(source.kind, Kind::View(_));
             if is_array
@@ -130,7 +131,8 @@ impl<'a> Target<'a> {
                 return Ok(());
             }
             // The pending arrays that only the source holds go with it, and with them their hold on this one.
-            source = planned_write(self.current(), &source, may_wait)?;
+            let waiting = if may_wait { updates::waiting() } else { Vec::new() };
+            source = planned_write(self.current(), &source, waiting)?;
         }
         if may_wait && let Some(memory) = updates::hold(self.current(), &source) {
             self.move_to(memory);
@@ -155,7 +157,11 @@ impl<'a> Target<'a> {
         if !sole {
             self.detach()?;
         }
-        store(self.current(), &self.current().layout, &source)
+        store(self.current(), &self.current().layout, &source)?;
+        if is_large && !tangled {
+            updates::expect_more();
+        }
+        Ok(())
     }
 
     /// Moves small views and pending arrays off this one's memory, and says if that leaves no others.
@@ -290,15 +296,17 @@ impl<'a> Target<'a> {
     /// Whether the array's memory can be written in place, after the updates that were held back.
     fn is_sole_user(&self, source: Option<&Graph>) -> bool {
         let Some(storage) = self.array.memory() else { return false };
-        updates::finish_with(storage);
-        !storage.is_pending() && self.has_every_reference(source)
+        Device::finish_updates();
+        Recipe::updates_of(storage).inspect(|elsewhere| elsewhere.finish());
+        !storage.is_pending() && self.has_every_reference(source, &[])
     }
 
     /// Whether each element has one index, and the memory can be reached only through this target, or
-    /// through `source`, which is about to go.
-    fn has_every_reference(&self, source: Option<&Graph>) -> bool {
+    /// through `source` and some steps, which are about to go.
+    fn has_every_reference(&self, source: Option<&Graph>, steps: &[Graph]) -> bool {
         let Some(storage) = self.array.memory() else { return false };
         let mut ahead = Ahead::new();
+        ahead.enter(steps);
         source.inspect(|source| ahead.enter(slice::from_ref(source)));
         self.windows.iter().for_each(|window| ahead.enter(slice::from_ref(window.view)));
         ahead.enter(slice::from_ref(self.array));

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::graph::{Args, Graph, Node};
 use super::job::Job;
 use super::plan::{Planner, Reader, Task};
-use super::recipe::{Method, Recipe, address};
+use super::recipe::{Method, Recipe};
 use super::submit::Output;
 use crate::device::{Device, Storage};
 use crate::error::Result;
@@ -58,6 +58,7 @@ fn compute_before(storage: &Arc<Storage>, blocked: &[usize]) -> Result<()> {
         run.finish();
         return Ok(());
     }
+    Device::finish_updates();
     let mut planner = Planner::new(&storage.device);
     planner.blocked.extend_from_slice(blocked);
     let work = planner.array(storage, &recipe);
@@ -111,12 +112,10 @@ pub(super) fn planned(
     Ok(roots)
 }
 
-/// The same for what is written to a part of an array. If that `may_wait`, so may its earlier updates.
-pub(super) fn planned_write(part: &Node, source: &Graph, may_wait: bool) -> Result<Graph> {
-    let own = part.memory().expect("an array has some");
-    let done =
-        FxHashSet::from_iter((may_wait && Recipe::updates_of(own).is_some()).then(|| address(own)));
-    let mut planner = Planner::new(&own.device);
+/// The same for what is written to a part of an array. It may still read the pending arrays at some addresses.
+pub(super) fn planned_write(part: &Node, source: &Graph, waiting: Vec<usize>) -> Result<Graph> {
+    let done = FxHashSet::from_iter(waiting);
+    let mut planner = Planner::new(part.device.as_ref().expect("an array has a device"));
     planner.done = Some(&done);
     let mut roots = planner.roots(&[source], part.shape(), Reader::Map);
     planner.prepare().map(|()| roots.remove(0))

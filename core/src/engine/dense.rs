@@ -69,6 +69,10 @@ pub fn run(step: DenseStep, operands: &[&Graph], count: usize) -> Result<()> {
             Sharing::Group(1024)
         }
         DenseStep::Householder | DenseStep::Tridiagonal if columns > SMALL => Sharing::Group(512),
+        DenseStep::Cholesky if columns > SMALL && starts[inputs].len() < MANY => {
+            Sharing::Group(1024)
+        }
+        DenseStep::Cholesky if starts[inputs].len() >= 16 * MANY => Sharing::Group(32),
         DenseStep::Jacobi | DenseStep::Cholesky if columns > SMALL => Sharing::Group(256),
         _ => Sharing::Group(if rows <= BLOCK { 32 } else { 256 }),
     };

@@ -10,7 +10,7 @@ use super::recipe::{Method, Recipe};
 use super::split::cut;
 use super::stages::run_in_stages;
 use super::submit::Output;
-use super::{Graph, Node, copy, updates};
+use super::{Graph, Node, copy};
 use crate::device::Device;
 use crate::error::Result;
 use crate::few;
@@ -19,7 +19,6 @@ use crate::lower::Form;
 
 /// The graph's values as an array in C order, which is the graph itself if it is one.
 pub fn eval(graph: &Graph) -> Result<Graph> {
-    updates::finish();
     let array = match graph.is_evaluated() {
         true => finished(graph)?,
         false => copy(graph.checked_device()?, graph.shape(), graph)?,
@@ -51,7 +50,6 @@ pub fn for_reading(graph: &Graph) -> Result<Graph> {
 
 /// Evaluates several graphs, with one kernel for all those of one shape on one device if they fit.
 pub fn eval_all(graphs: &[Graph]) -> Result<Vec<Graph>> {
-    updates::finish();
     let mut arrays = Vec::with_capacity(graphs.len());
     let mut waiting = Vec::new();
     for (i, graph) in graphs.iter().enumerate() {

@@ -235,6 +235,7 @@ impl Node {
     /// An array in C order whose elements are uninitialised, for a kernel or a transfer to fill.
     pub fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Graph> {
         check_dtype(device, dtype)?;
+        Device::finish_updates();
         let storage = Arc::new(Storage::new(device, checked_size(shape, dtype.size())?)?);
         Ok(Node::whole(dtype, storage, shape))
     }

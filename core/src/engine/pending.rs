@@ -6,7 +6,6 @@ use super::agenda::{self, Waiting};
 use super::compute::compute;
 use super::graph::Graph;
 use super::recipe::{Method, Recipe, address};
-use super::updates;
 use crate::device::{Device, Profile, Stats, Storage, check_dtype, move_on};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -117,7 +116,7 @@ pub(super) fn release(written: &Storage) {
 impl Device {
     /// Computes the pending arrays of this thread that no kernel has used.
     fn compute_pending(&self) -> Result<()> {
-        updates::finish();
+        Device::finish_updates();
         let mut outcome = Ok(());
         for Waiting { storage, recipe, .. } in agenda::waiting(0).into_reversed() {
             if storage.device == *self && Arc::strong_count(&storage) > 1 && !recipe.is_used() {
@@ -138,7 +137,7 @@ impl Device {
 
     /// Counts of what the device has done, and of the memory it holds.
     pub fn stats(&self) -> Stats {
-        updates::finish();
+        Device::finish_updates();
         self.counts()
     }
 

@@ -1,10 +1,12 @@
-//! Holds back the updates of large arrays that come round in a loop, so that they share one pass over memory.
+//! Holds back elementwise updates of large arrays that follow one another, so that they share one pass over memory.
 //!
 //! An array is pending while it has such updates. They are then made in its old memory, which nothing else can see.
+//! That comes before the thread allocates or writes anything else, so no memory is kept or copied for their sake.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::mem::take;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxBuildHasher;
@@ -14,14 +16,15 @@ use super::job::Job;
 use super::recipe::{Method, Recipe, Updates};
 use super::trace::Trace;
 use super::walk::{nodes, rewrite};
-use crate::device::{DeviceKind, Status, Storage, lock};
+use crate::device::{Device, DeviceKind, Status, Storage, lock};
 use crate::error::Result;
 use crate::lower::{Form, Func};
 
 /// The fewest bytes for which a pass takes much longer than it does to hold it back.
 const LARGE: usize = 256 << 10;
 
-const MOST_STEPS: usize = 64;
+/// A run ends with the first whole period of its loop after so many steps.
+const MANY_STEPS: usize = 32;
 const MOST_ARRAYS: usize = 8;
 
 /// A pass counts as one more launch for every so many bytes, and as at most so many. On the host,
@@ -29,22 +32,30 @@ const MOST_ARRAYS: usize = 8;
 const BYTES_OF_A_LAUNCH: usize = 4 << 20;
 const MOST_LAUNCHES: usize = 64;
 
-/// The updates that one thread has held back, of parts that have one shape. None of them reads
-/// another array of the run.
+/// The updates that one thread has held back. They read the arrays of the run only where those are written.
 #[derive(Default)]
 struct Run {
-    /// Each pending array, and the part of its old memory that is written.
+    /// Each pending array, and the part of its old memory that is written. The parts have one shape.
     arrays: Vec<(Weak<Storage>, Graph)>,
-    /// The number of an array, and the new values of its part.
-    steps: Vec<(usize, Graph)>,
+    /// The new values of each step, and the number of its array.
+    steps: Vec<Graph>,
+    targets: Vec<usize>,
 }
 
 thread_local! {
-    static LATEST: RefCell<Weak<Mutex<Run>>> = const { RefCell::new(Weak::new()) };
+    /// Present if the thread's last operation was a large write in place.
+    static LATEST: Cell<Option<Weak<Mutex<Run>>>> = const { Cell::new(None) };
+}
+
+#[inline]
+fn exchange_latest(run: Option<Weak<Mutex<Run>>>) -> Option<Weak<Mutex<Run>>> {
+    LATEST.try_with(|latest| latest.replace(run)).ok()?
 }
 
 fn latest() -> Option<Arc<Mutex<Run>>> {
-    LATEST.try_with(|run| run.borrow().upgrade()).ok().flatten()
+    let run = exchange_latest(None)?.upgrade().unwrap_or_default();
+    exchange_latest(Some(Arc::downgrade(&run)));
+    Some(run)
 }
 
 #[inline]
@@ -53,100 +64,134 @@ pub(super) fn is_large(part: &Node) -> bool {
         && part.layout.len() * part.dtype.size() >= LARGE
 }
 
-/// Makes the updates that this thread has held back.
-#[inline]
-pub(super) fn finish() {
-    latest().inspect(|run| run.finish());
+/// Lets updates wait from now on. The first of a row never does, so one alone starts at once.
+pub(super) fn expect_more() {
+    exchange_latest(Some(Weak::new()));
 }
 
-/// The same, and those of some memory if another thread has held them back.
-#[inline]
-pub(super) fn finish_with(storage: &Storage) {
-    finish();
-    Recipe::updates_of(storage).inspect(|run| run.finish());
+/// Whether the next update may wait, if the caller can use its array in spite of the steps that are held.
+pub(super) fn may_wait(can_use: &dyn Fn(&[Graph]) -> bool) -> bool {
+    latest().is_some_and(|run| can_use(&[]) || can_use(&lock(&run).steps))
 }
 
-/// Holds back the write of a planned graph to a part of an array, if it is an update in a loop.
-/// The caller has the sole use of the array, whose memory is from then on what this gives.
+/// The addresses of the arrays that this thread's updates have left pending.
+pub(super) fn waiting() -> Vec<usize> {
+    let all = |run: &Run| Vec::from_iter(run.arrays.iter().map(|array| array.0.as_ptr().addr()));
+    latest().map(|run| all(&lock(&run))).unwrap_or_default()
+}
+
+impl Device {
+    /// Makes the updates that this thread has held back, on whichever device.
+    #[inline]
+    pub(super) fn finish_updates() {
+        exchange_latest(None).and_then(|run| run.upgrade()).inspect(|run| lock(run).finish());
+    }
+}
+
+impl Updates for Mutex<Run> {
+    fn finish(&self) {
+        // A run may allocate, and no thread may take a second lock.
+        Device::finish_updates();
+        lock(self).finish()
+    }
+}
+
+/// Holds back the write of a planned graph to a part of an array, if it is an update that fits the run. The
+/// caller [may wait](may_wait), and the array's memory is from then on what this gives.
 pub(super) fn hold(part: &Graph, source: &Graph) -> Option<Arc<Storage>> {
-    let (memory, shared) = (part.memory()?, latest().unwrap_or_default());
+    let (memory, shared) = (part.memory()?, latest()?);
     let mut run = lock(&shared);
-    let is_like = |first: &Graph| first.device == part.device && first.shape() == part.shape();
-    let known = run.arrays.iter().position(|array| array.0.as_ptr() == Arc::as_ptr(memory));
-    let old = match known {
-        Some(at) => run.arrays[at].1.clone(),
-        None if memory.is_pending() || run.arrays.len() == MOST_ARRAYS => return None,
-        None => part.view(part.layout.clone()),
-    };
-    (run.arrays.first().is_none_or(|first| is_like(&first.1))
-        && (&old.layout, old.dtype) == (&part.layout, part.dtype)
-        && comes_round(part, old.memory()?, source))
-    .then_some(())?;
-    let at = known.unwrap_or(run.arrays.len());
-    run.steps.push((at, replaced(source, part, &old)));
+    let known = run.number_of(memory);
+    (run.can_take(part, known) && run.can_run(part, source)).then_some(())?;
+    let step = replaced(source, &|memory| Some(&run.arrays[run.number_of(memory)?].1));
+    let target = known.unwrap_or(run.arrays.len());
+    run.steps.push(step);
+    run.targets.push(target);
     let pending = known.map(|_| memory.clone()).unwrap_or_else(|| {
         let (device, len) = (&memory.device, memory.bytes / part.dtype.size());
         let recipe = Recipe::new(device, part.dtype, &[len], Method::Updates(shared.clone()));
         let pending = recipe.into_memory(device);
-        run.arrays.push((Arc::downgrade(&pending), old));
-        let _ = LATEST.try_with(|latest| latest.replace(Arc::downgrade(&shared)));
+        run.arrays.push((Arc::downgrade(&pending), part.view(part.layout.clone())));
         pending
     });
-    if run.steps.len() == MOST_STEPS {
-        run.finish();
+    if run.steps.len() >= MANY_STEPS && run.steps.len().is_multiple_of(run.period()) {
+        drop(run);
+        shared.finish();
+        expect_more();
     }
     Some(pending)
 }
 
-/// Whether each element comes from itself, and from memory that the last write to `old` has read as it is now.
-/// Then to hold that memory costs nothing, and there is likely to be another such update.
-fn comes_round(part: &Node, old: &Storage, source: &Graph) -> bool {
-    let is_sound = |storage: &Storage| storage.pooled && !storage.may_be_bad();
-    let (mut reads_itself, mut reads_others) = (false, false);
-    let allows = |node: &Graph| match (&node.kind, node.memory()) {
-        (Kind::Apply(func, _), _) => {
-            !(func.can_fault() || node.has_own_indices() || matches!(func, Func::Fold(_)))
-        }
-        (kind, Some(_)) if node.has_memory_of(part) => {
-            reads_itself = true;
-            matches!(kind, Kind::View(_))
-                && (&node.layout, node.dtype) == (&part.layout, part.dtype)
-        }
-        (_, Some(input)) => {
-            reads_others = true;
-            is_sound(input) && input.was_read_unchanged_since(old.last_write())
-        }
-        _ => true,
-    };
-    is_sound(old)
-        && !old.device.state.profiler.is_on()
-        && nodes([source], |_| true).all(allows)
-        && reads_itself
-        && reads_others
+fn is_at(node: &Node, part: &Node) -> bool {
+    matches!(node.kind, Kind::View(_)) && (&node.layout, node.dtype) == (&part.layout, part.dtype)
 }
 
-/// A graph with `value` in place of each view of a part's memory. It shares its other nodes with the original.
-fn replaced(graph: &Graph, part: &Node, value: &Graph) -> Graph {
+fn is_sound(storage: &Storage) -> bool {
+    storage.pooled && !storage.is_pending() && !storage.may_be_bad()
+}
+
+/// A graph with other values in place of the views of some memory. It shares its other nodes with the original.
+fn replaced<'v>(graph: &Graph, value_of: &dyn Fn(&Arc<Storage>) -> Option<&'v Graph>) -> Graph {
     let mut change = |node: &Graph, args: Args| {
         Some(match args.iter().zip(node.args()).all(|(new, old)| Arc::ptr_eq(new, old)) {
-            true if node.has_memory_of(part) => value.clone(),
-            true => node.clone(),
+            true => node.memory().and_then(value_of).unwrap_or(node).clone(),
             false => node.with_args(args),
         })
     };
     rewrite(&[graph], |_| true, &mut change).expect("nothing gives up").remove(0)
 }
 
-impl Updates for Mutex<Run> {
-    fn finish(&self) {
-        lock(self).finish()
-    }
-}
-
 impl Run {
+    fn number_of(&self, pending: &Arc<Storage>) -> Option<usize> {
+        self.arrays.iter().position(|array| array.0.as_ptr() == Arc::as_ptr(pending))
+    }
+
+    /// Whether a part can be written, which is of the array with this number or of one more.
+    fn can_take(&self, part: &Node, known: Option<usize>) -> bool {
+        let is_like = |first: &Graph| first.device == part.device && first.shape() == part.shape();
+        let is_elsewhere = |node: &Graph| node.has_memory_of(part) && !is_at(node, part);
+        match known {
+            Some(number) => is_at(part, &self.arrays[number].1),
+            None => {
+                part.memory().is_some_and(|it| is_sound(it) && !it.device.state.profiler.is_on())
+                    && self.arrays.len() < MOST_ARRAYS
+                    && self.arrays.first().is_none_or(|first| is_like(&first.1))
+                    && !nodes(&self.steps, |_| true).any(is_elsewhere)
+            }
+        }
+    }
+
+    /// Whether a graph is an elementwise update of a part, and cannot fail.
+    fn can_run(&self, part: &Node, source: &Graph) -> bool {
+        let mut reads_itself = false;
+        let allows = |node: &Graph| match (node.func(), node.memory()) {
+            (Some(func), _) => {
+                !(func.can_fault() || node.has_own_indices() || matches!(func, Func::Fold(_)))
+            }
+            (_, Some(_)) if node.has_memory_of(part) => {
+                reads_itself = true;
+                is_at(node, part)
+            }
+            (_, Some(input)) => match self.number_of(input) {
+                Some(number) => is_at(node, &self.arrays[number].1),
+                None => is_sound(input),
+            },
+            _ => true,
+        };
+        nodes([source], |_| true).all(allows) && reads_itself
+    }
+
+    /// After how many steps they seem to repeat, or 1 if they do not.
+    fn period(&self) -> usize {
+        let kind = |at: usize| (self.targets[at], self.steps[at].cost, self.steps[at].func());
+        let repeats =
+            |&period: &usize| (period..self.steps.len()).all(|at| kind(at) == kind(at - period));
+        (1..=MANY_STEPS / 2).find(repeats).unwrap_or(1)
+    }
+
     /// Makes the updates. They cannot be tried twice, so a failure is a late error of their arrays.
     fn finish(&mut self) {
-        let outcome = self.launch(&self.steps);
+        let outcome = self.launch(0..self.steps.len());
         for (array, part) in take(self).arrays {
             let old = part.memory().expect("a part has some");
             if let Err(error) = &outcome {
@@ -156,13 +201,22 @@ impl Run {
         }
     }
 
-    /// Runs some steps as one kernel, in halves if they do not fit, or one by one until their program is paid for and built.
-    fn launch(&self, steps: &[(usize, Graph)]) -> Result<()> {
+    /// What some steps make of each array that they write.
+    fn values_after(&self, steps: Range<usize>) -> Vec<Option<Graph>> {
         let mut values = vec![None; self.arrays.len()];
-        for (at, step) in steps {
-            let next = |earlier| replaced(step, &self.arrays[*at].1, &earlier);
-            values[*at] = Some(values[*at].take().map_or_else(|| step.clone(), next));
+        for (step, &target) in self.steps[steps.clone()].iter().zip(&self.targets[steps]) {
+            let value_of = |memory: &Arc<Storage>| {
+                let is_it = |part: &Node| part.memory().is_some_and(|old| Arc::ptr_eq(old, memory));
+                values[self.arrays.iter().position(|array| is_it(&array.1))?].as_ref()
+            };
+            values[target] = Some(replaced(step, &value_of));
         }
+        values
+    }
+
+    /// Runs some steps as one kernel, in halves if they do not fit, or one by one until their program is paid for and built.
+    fn launch(&self, steps: Range<usize>) -> Result<()> {
+        let (values, len) = (self.values_after(steps.clone()), steps.len());
         let (mut roots, mut outputs) = (Vec::new(), Vec::new());
         for (value, (_, part)) in values.iter().zip(&self.arrays) {
             roots.extend(value);
@@ -177,19 +231,18 @@ impl Run {
             _ => MOST_LAUNCHES.min(1 + place.len() * roots[0].dtype.size() / BYTES_OF_A_LAUNCH),
         };
         let pay = |trace: &Trace<'_>, _: &_| {
-            let run = FxBuildHasher.hash_one(&trace.key);
-            lock(&device.state.updates).pay(run, (steps.len() - 1) * each)
+            lock(&device.state.updates).pay(FxBuildHasher.hash_one(&trace.key), (len - 1) * each)
         };
-        let together = match (steps.len() > 1).then(|| job.traced(&mut Trace::new(), pay)) {
+        let together = match (len > 1).then(|| job.traced(&mut Trace::new(), pay)) {
             None => return job.run_planned(),
             Some(Some(true)) if job.with_program(|_, _, _| Ok(())).is_ok() => {
                 return job.run_planned();
             }
             Some(Some(_)) => 1,
-            Some(None) => {
-                steps.len().div_ceil(2).next_multiple_of(roots.len()).min(steps.len() - 1)
-            }
+            Some(None) if self.period() < len => len.div_ceil(2).next_multiple_of(self.period()),
+            Some(None) => len.div_ceil(2),
         };
-        steps.chunks(together).try_for_each(|steps| self.launch(steps))
+        let launch = |first: usize| self.launch(first..steps.end.min(first + together));
+        steps.clone().step_by(together).try_for_each(launch)
     }
 }

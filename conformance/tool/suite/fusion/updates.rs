@@ -1,4 +1,4 @@
-//! Updates of large arrays that come round in a loop.
+//! Updates of large arrays that follow one another.
 
 use std::sync::Barrier;
 use std::thread;
@@ -34,7 +34,7 @@ fn sums_over_a_window_share_a_pass_in_place() -> Result<()> {
         }
     };
     let costs = [(); 5].map(|()| cost_of(&device, &mut round));
-    assert!(matches!(costs[4], (1..=2, 0, 0)), "{costs:?}");
+    assert!(matches!(costs[4], (2, 0, 0)), "{costs:?}");
     let terms = || (0..12).map(|shift| &host.slice(s![shift..shift + LEN]) * shift as i64);
     let total = |power| terms().fold(Array1::zeros(LEN), |sum, it| sum + it.mapv(|x| x.pow(power)));
     assert_eq!(sum.to_ndarray()?, (total(1) * 5i64).into_dyn());
@@ -43,20 +43,39 @@ fn sums_over_a_window_share_a_pass_in_place() -> Result<()> {
 }
 
 #[apply(check)]
+fn updates_that_read_one_another_share_a_pass() -> Result<()> {
+    let device = isolated(&device());
+    let (mut x, mut v) = (numbers(LEN, 0), numbers(LEN, 1));
+    let (mut a, mut b) = (Array::from_ndarray(&device, &x)?, Array::from_ndarray(&device, &v)?);
+    let mut leap = || {
+        for _ in 0..3 {
+            b -= &a;
+            a += &b;
+            a ^= 1;
+            v -= &x;
+            x = (&x + &v) ^ 1;
+        }
+    };
+    let costs = [(); 11].map(|()| cost_of(&device, &mut leap));
+    assert_eq!(costs[10], (2, 0, 0), "{costs:?}");
+    assert_eq!((a.to_vec()?, b.to_vec()?), (x.to_vec(), v.to_vec()));
+    Ok(())
+}
+
+#[apply(check)]
 fn whatever_comes_between_updates_sees_those_before_it() {
     let device = device();
-    let programs = vec((0..20usize, 0..3usize, 0..3usize), 4..14);
+    let programs = vec((0..20usize, 0..3usize, 0..3usize), 4..20);
     let outcome = runner(300, 3).run(&programs, |program| {
         let mut host = [0, 1, 2].map(|seed| numbers(LEN + 2, seed));
         let mut arrays = host.each_ref().map(|host| Array::from_ndarray(&device, host).unwrap());
         let mut kept = Vec::new();
         for (verb, to, from) in program {
-            // Most steps read the last array, and so continue a run.
-            let (to, from) = if verb < 10 { (to % 2, 2) } else { (to, from) };
             let (source, values) = (arrays[from].clone(), host[from].clone());
             let (array, want) = (&mut arrays[to], &mut host[to]);
             match verb {
-                0..4 | 10 => *array += source,
+                0..4 => *array += source,
+                10 => *array *= -1,
                 4 | 5 => *array ^= source.roll(0, 2).unwrap(),
                 6..9 | 11 => array.update_at(s![1..-1], |old| source.at(s![2..]) - old).unwrap(),
                 9 | 12 => {
@@ -72,7 +91,8 @@ fn whatever_comes_between_updates_sees_those_before_it() {
             }
             let (old, largest) = (want.clone(), *want.iter().max().unwrap());
             want.indexed_iter_mut().for_each(|(at, it)| match verb {
-                0..4 | 10 | 18 => *it += values[at],
+                0..4 | 18 => *it += values[at],
+                10 => *it *= -1,
                 4 | 5 => *it ^= values[(at + LEN) % (LEN + 2)],
                 6..9 | 11 if (1..=LEN).contains(&at) => *it = values[at + 1] - *it,
                 9 | 12 if at > 0 => *it = old[at - 1] + values[at],

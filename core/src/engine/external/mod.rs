@@ -62,6 +62,7 @@ pub fn submit<F: Fence + Receipt>(
 ) -> Result<(Arc<F>, Verdict)> {
     let uses =
         Uses::from_iter(regions.iter().map(|region| (&*region.storage, region.is_written())));
+    Device::finish_updates();
     device.launch_held_and_report();
     let commands = uses.iter().map(|(storage, _)| storage.last_write()).collect();
     let mut command = Command::new(device, &uses, is_own);
