@@ -20,6 +20,9 @@ use crate::tasks::{TASK_COST, run_tasks, share_of};
 /// A load or a store that misses the cache, in cheap operations.
 const MISS: usize = 32;
 
+/// The most bytes of a listed row that is sooner copied than given a block of its own.
+const LONGEST_COPIED: usize = 512;
+
 pub struct Map {
     body: Routine,
     inputs: Vec<Port>,
@@ -89,10 +92,11 @@ impl Map {
                 Movement::of(geometry, port.stream, geometry.rank() - 2..geometry.rank());
             let can_spread = self.body.args[arg].is_none_or(|slot| self.body.can_spread[slot]);
             let is_wide = width * port.ty.size() >= Spread::SHORTEST_ROW;
-            port.maps.is_empty()
-                && (movement.is_even
-                    || movement.repeats
-                    || can_spread && is_wide && matches!(movement.stride * port.scale, 0 | 1))
+            port.is_listed() && width * port.ty.size() <= LONGEST_COPIED
+                || port.maps.is_empty()
+                    && (movement.is_even
+                        || movement.repeats
+                        || can_spread && is_wide && matches!(movement.stride * port.scale, 0 | 1))
         };
         height > 1
             && (LANES / 32..=self.body.lanes / 2).contains(&width)

@@ -1,5 +1,6 @@
 //! Where the blocks of a launch's streams lie.
 
+mod lists;
 mod moves;
 mod planes;
 mod tiles;
@@ -9,7 +10,7 @@ use std::ops::Range;
 use clarray_core::backend::Launch;
 use clarray_core::dtype::Prim;
 use clarray_core::few::Few;
-use clarray_core::ir::{IndexMap, KernelIr, Stream};
+use clarray_core::ir::{IndexMap, KernelIr, Rule, Stream};
 
 use crate::blocks::{Block, Movement, divide};
 use crate::memory::address;
@@ -34,6 +35,10 @@ impl Port {
     /// Whether it is memory with nothing between one element's field and the next's.
     pub fn is_whole_element(&self) -> bool {
         !self.is_position && self.scale == 1 && self.maps.is_empty()
+    }
+
+    pub fn is_listed(&self) -> bool {
+        matches!(self.maps[..], [IndexMap { rule: Rule::Listed { .. }, .. }])
     }
 }
 

@@ -34,6 +34,8 @@ impl Walker<'_> {
             // SAFETY: passed on to the caller.
             None if port.maps.is_empty() => unsafe { self.gather(machine, arg, port, block) },
             // SAFETY: as above.
+            None if port.is_listed() => unsafe { self.follow_list(machine, arg, port, block) },
+            // SAFETY: as above.
             None => unsafe { self.follow_maps(machine, arg, port, block) },
         }
     }

@@ -65,9 +65,9 @@ impl Budget {
     pub fn own_cost(self, node: &Node) -> Cost {
         let words = match &node.kind {
             Kind::View(_) | Kind::Ramp => self.stream_words,
-            Kind::Mapped(_, maps) => maps
-                .iter()
-                .fold(self.stream_words, |sum, map| sum + self.stream_words + 2 + map.fill.len()),
+            Kind::Mapped(_, maps) => maps.iter().fold(self.stream_words, |sum, map| {
+                sum + self.stream_words + 2 + map.fill.len() + 2 * map.list.iter().len()
+            }),
             Kind::Scalar(fields) => fields.len(),
             Kind::Table { .. } => 2,
             Kind::Apply(..) | Kind::Viewed(_) | Kind::Failed(_) => 0,

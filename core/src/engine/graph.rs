@@ -79,6 +79,8 @@ pub struct AxisMap {
     pub(super) coordinate: Graph,
     /// The value of [`Rule::Constant`].
     pub(super) fill: Few<Literal, 2>,
+    /// The table of [`Rule::Listed`], which is given its number in a trace.
+    pub(super) list: Option<Graph>,
 }
 
 /// A transform along one axis, in one launch.

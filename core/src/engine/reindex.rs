@@ -53,7 +53,9 @@ fn moved(leaf: &Node, layout: Layout, maps: Vec<AxisMap>) -> Graph {
 /// Whether a map changes any position.
 fn bends(map: &AxisMap) -> bool {
     let reach = map.coordinate.layout.extent();
-    map.rule == Rule::Repeat || reach.start < 0 || reach.end > map.len as isize
+    matches!(map.rule, Rule::Repeat | Rule::Listed { .. })
+        || reach.start < 0
+        || reach.end > map.len as isize
 }
 
 /// The elements that `view` counts in C order, of a graph that broadcasts to `shape`, if strides can
@@ -150,7 +152,7 @@ impl Stretch {
             }
             for map in &mut maps {
                 let own = &map.coordinate.layout;
-                (own.stride_in(rank, axis) == 0).then_some(())?;
+                (own.stride_in(rank, axis) == 0 && map.list.is_none()).then_some(())?;
                 map.coordinate =
                     Node::ramp(device, Layout { shape: stretched.clone(), ..own.broadcast(shape) });
             }
@@ -170,6 +172,7 @@ impl Stretch {
                     stride,
                     coordinate,
                     fill: self.fill.clone(),
+                    list: None,
                 });
             }
             Some(moved(leaf, layout, maps))

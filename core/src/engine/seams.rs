@@ -75,9 +75,11 @@ pub(super) fn best_cut(device: &Device, root: &Graph, place: &Layout) -> Option<
     // To follow the maps of one stream takes less time than a pass down the border.
     let has_several = all.iter().filter(|node| !node.maps().is_empty()).count() > 1;
     let maps = all.iter().flat_map(|node| node.maps()).filter(|_| has_several);
-    let ends = maps.filter(|map| !matches!(map.rule, Rule::Tile | Rule::Repeat)).flat_map(|map| {
-        [0, map.len as isize].map(|start| Seam { coordinate: &map.coordinate, start })
-    });
+    let ends = maps
+        .filter(|map| !matches!(map.rule, Rule::Tile | Rule::Repeat | Rule::Listed { .. }))
+        .flat_map(|map| {
+            [0, map.len as isize].map(|start| Seam { coordinate: &map.coordinate, start })
+        });
     let mut crossings = Vec::new();
     for seam in all.iter().filter_map(|node| Seam::of(node)).chain(ends) {
         crossings.extend(seam.crossing(place.shape.len()).filter(|it| !crossings.contains(it)));

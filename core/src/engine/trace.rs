@@ -9,7 +9,7 @@ use super::{Graph, Kind, Node};
 use crate::device::Storage;
 use crate::dtype::{DType, Literal, Prim};
 use crate::few::Few;
-use crate::ir::IndexMap;
+use crate::ir::{IndexMap, Rule};
 use crate::lower::{Func, Key, Source};
 
 /// The most work that one kernel takes on, in units of one cheap operation. Drivers' compilers
@@ -183,7 +183,14 @@ impl<'g> Trace<'g> {
                 self.add_uniform(node.dtype, &map.fill);
                 self.key.set_aside();
             }
-            self.key.maps.push(IndexMap { stream, coordinate, rule: map.rule, uniforms });
+            let mut rule = map.rule;
+            if let (Some(list), Rule::Listed { table, .. }) = (&map.list, &mut rule) {
+                *table = self.tables.len() as u16;
+                self.tables.push(list);
+                self.add_leaf(Source::Table { written: false }, list.dtype);
+                self.key.set_aside();
+            }
+            self.key.maps.push(IndexMap { stream, coordinate, rule, uniforms });
         }
     }
 }

@@ -21,6 +21,14 @@ pub enum Rule {
     Tile,
     /// The coordinate, which is not negative, divided by `len`.
     Repeat,
+    /// The one that a table holds at the coordinate, which is in bounds. Only the CPU backend is given
+    /// this, as a stream's only map.
+    Listed {
+        /// The number of the table.
+        table: u16,
+        /// Whether its elements are `u64`, and not `u32`.
+        is_wide: bool,
+    },
 }
 
 /// Moves a stream along one axis of its array, from a coordinate to where a rule says. The stream's
@@ -52,6 +60,7 @@ impl Rule {
     /// The rule at a coordinate, for the host.
     pub fn piece(self, at: isize, len: isize) -> Piece {
         let (source, slope) = match (self, at < 0) {
+            (Rule::Listed { .. }, _) => unreachable!("it needs its table"),
             (Rule::Repeat, _) => {
                 let start = at - at % len;
                 return Piece { source: at / len, slope: 0, range: start..start + len };
@@ -85,6 +94,7 @@ impl Rule {
             Rule::Symmetric => mirrored(at.min(!at), 1.0),
             Rule::Tile => at % len,
             Rule::Repeat => at / len,
+            Rule::Listed { .. } => unreachable!("it needs its table"),
         }
     }
 }

@@ -6,6 +6,7 @@ mod pairs;
 mod pending;
 mod programs;
 mod reductions;
+mod rows;
 mod small;
 mod updates;
 mod views;

@@ -101,16 +101,25 @@ impl Lookup {
                 None => self.unravelled(layout),
             });
         };
-        // Where each row starts: the array's layout, with the indices' axes in place of their own.
-        let (own, rank) = (axis..axis + self.indices.len(), layout.shape.len());
-        let rows = layout.select_axes((0..rank).filter(|axis| !own.contains(axis)));
-        let start = if rows.shape.is_empty() {
-            Node::scalar(rows.offset as u64)
-        } else {
-            let added = rows.shape.len()..self.shape.len();
-            Node::ramp(device, added.fold(rows, |rows, _| rows.with_axis(axis, 1)))
+        let start = match self.indices.len() == layout.shape.len() {
+            true => Node::scalar(layout.offset as u64),
+            false => Node::ramp(device, self.starts(layout, axis)),
         };
         Ok(self.checked(start, layout.axes().skip(axis)))
+    }
+
+    /// Where each row starts: the array's layout, with the indices' axes in place of their own.
+    fn starts(&self, layout: &Layout, axis: usize) -> Layout {
+        let own = axis..axis + self.indices.len();
+        let rows = layout.select_axes((0..layout.shape.len()).filter(|axis| !own.contains(axis)));
+        (rows.shape.len()..self.shape.len()).fold(rows, |rows, _| rows.with_axis(axis, 1))
+    }
+
+    /// The elements as whole rows, if that is quicker.
+    fn rows(&self, array: &Node) -> Option<Graph> {
+        let ([indices], axis) = (&self.indices[..], self.axis?) else { return None };
+        let starts = self.starts(&array.layout, axis).broadcast(&self.shape);
+        engine::listed(array, starts, indices, array.layout.axes().nth(axis)?)
     }
 
     /// The positions from `start` on, where each array of indices has the next length and stride.
@@ -139,6 +148,9 @@ impl Lookup {
     /// The pending array of the elements.
     pub fn take(self, array: &Graph) -> Result<Graph> {
         let array = array.in_memory()?;
+        if let Some(rows) = self.rows(&array) {
+            return pending(&rows, &self.shape);
+        }
         let operands = [array.table(false)?, self.positions(&array)?];
         pending(&Node::apply("take", Func::Gather, array.dtype, operands), &self.shape)
     }

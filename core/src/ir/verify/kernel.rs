@@ -84,6 +84,10 @@ fn check_streams(kernel: &KernelIr) -> Check {
         let uniforms = Vec::from_iter([Prim::U64; 2].into_iter().chain(value));
         let fits =
             kernel.uniforms.get(map.uniforms..).is_some_and(|own| own.starts_with(&uniforms));
+        if let Rule::Listed { table, is_wide } = map.rule {
+            let size = kernel.tables.get(usize::from(table)).map(|table| table.dtype.size());
+            ensure(size == Some(if is_wide { 8 } else { 4 }), "an index map lacks its table")?;
+        }
         ensure(
             fits && stream(map.coordinate) == Some(Stream::Position),
             "an index map lacks a number",
