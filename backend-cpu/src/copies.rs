@@ -1,6 +1,7 @@
 //! Copies between strided runs of memory.
 
 use crate::ops::fill;
+use crate::simd::vectorised;
 
 /// Copies some rows and columns, which lie these steps apart, to one run.
 #[inline(never)]
@@ -23,6 +24,12 @@ pub unsafe fn copy_tile<T: Copy>(
             for row in spilling..rows {
                 copy_run(from.offset(row as isize * down), 0, to.add(row * columns), 1, columns);
             }
+        } else if (2..=4).contains(&columns) {
+            match columns {
+                2 => copy_narrow::<T, 2>(from, [down, step], to, rows),
+                3 => copy_narrow::<T, 3>(from, [down, step], to, rows),
+                _ => copy_narrow::<T, 4>(from, [down, step], to, rows),
+            }
         } else if rows > 1 && down != 0 && down.abs() < step.abs() {
             // The outer axis is the near one, so memory is read along it.
             for column in 0..columns {
@@ -42,6 +49,36 @@ pub unsafe fn copy_tile<T: Copy>(
     }
 }
 
+/// The same for rows as short as a pixel or a point.
+#[inline(always)]
+unsafe fn copy_narrow<T: Copy, const N: usize>(
+    from: *const T,
+    [down, step]: [isize; 2],
+    to: *mut T,
+    rows: usize,
+) {
+    for row in 0..rows {
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            let element =
+                |column: usize| *from.offset(row as isize * down + column as isize * step);
+            to.cast::<[T; N]>().add(row).write(std::array::from_fn(element))
+        }
+    }
+}
+
+/// Copies one of the parts of complex numbers or of short rows, which a known stride lets the compiler shuffle.
+#[inline(never)]
+unsafe fn copy_part<T: Copy>(from: *const T, step: isize, to: &mut [T]) {
+    // SAFETY: the caller vouches for the run.
+    let at = |position: usize| unsafe { from.add(position).read() };
+    vectorised!(to => match step {
+        2 => to.iter_mut().enumerate().for_each(|(i, lane)| *lane = at(2 * i)),
+        3 => to.iter_mut().enumerate().for_each(|(i, lane)| *lane = at(3 * i)),
+        _ => to.iter_mut().enumerate().for_each(|(i, lane)| *lane = at(4 * i)),
+    })
+}
+
 /// Copies `len` values between two strided runs that do not overlap.
 #[inline(always)]
 pub unsafe fn copy_run<T: Copy>(
@@ -58,11 +95,10 @@ pub unsafe fn copy_run<T: Copy>(
             (0, 1) if len >= 32 => fill(std::slice::from_raw_parts_mut(to, len), from.read()),
             (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
             (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),
-            // The parts of complex numbers and of short rows, which a known stride lets the compiler shuffle.
-            (4, 1) => (0..len).for_each(|i| to.add(i).write(from.add(4 * i).read())),
-            (3, 1) => (0..len).for_each(|i| to.add(i).write(from.add(3 * i).read())),
             (-2, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(2 * i).read())),
-            (2, 1) => (0..len).for_each(|i| to.add(i).write(from.add(2 * i).read())),
+            (2..=4, 1) if len >= 16 => {
+                copy_part(from, from_step, std::slice::from_raw_parts_mut(to, len))
+            }
             _ => (0..len as isize).for_each(|i| {
                 to.offset(i * to_step).write(from.offset(i * from_step).read());
             }),

@@ -59,6 +59,7 @@ mod integer;
 mod math;
 mod moments;
 mod prefix;
+mod product;
 mod random;
 mod statistics;
 mod tree;

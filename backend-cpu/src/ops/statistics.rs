@@ -1,5 +1,5 @@
-//! The accumulators of a variance and of a norm for a block of floats, with the bits that the IR's
-//! own way to combine two would give.
+//! The accumulators of a variance, a norm and a product for a block of floats, with the bits that the
+//! IR's own way to combine two would give.
 
 use std::mem::MaybeUninit;
 
@@ -7,6 +7,7 @@ use clarray_core::dtype::Prim;
 use clarray_core::ir::Statistic;
 
 use super::moments::moments;
+use super::product::product;
 use super::tree;
 use crate::registers::LONGEST_FOLD;
 use crate::simd::vectorised;
@@ -62,6 +63,11 @@ pub unsafe fn statistic(
         match statistic {
             Statistic::Moments => write(&moments(leaves)),
             Statistic::Squares { limit, scale } => write(&squares(leaves, limit as T, scale as T)),
+            Statistic::Product => {
+                let (mantissa, exponent) = product(leaves);
+                write(&[mantissa]);
+                to[1].cast::<i64>().write(exponent)
+            }
         }
     })
 }

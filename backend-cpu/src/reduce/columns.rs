@@ -112,13 +112,15 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
                 stack.restart();
                 // What does not move along the reduced axes is loaded once.
                 let is_fixed = |arg: &usize| !rows.is_empty() && !moving.contains(arg);
-                for arg in (0..reduce.inputs.len()).filter(is_fixed) {
-                    walker.load(&mut worker.body, arg, &reduce.inputs[arg], block);
-                }
+                let fixed = (0..reduce.inputs.len()).filter(is_fixed);
+                walker.load_some(&mut worker.body, &reduce.inputs, fixed, block);
                 let load = |worker: &mut Worker<'_>, walker: &Walker<'_>| {
-                    moving.iter().for_each(|&arg| {
-                        walker.load(&mut worker.body, arg, &reduce.inputs[arg], block)
-                    });
+                    walker.load_some(
+                        &mut worker.body,
+                        &reduce.inputs,
+                        moving.iter().copied(),
+                        block,
+                    )
                 };
                 for first in rows.clone().step_by(together.max(2)) {
                     let count = together.max(2).min(rows.end - first);

@@ -81,7 +81,11 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
             field += 1;
             continue;
         };
-        let fields = if let Statistic::Moments = shortcut.statistic { 4 } else { 3 };
+        let fields = match shortcut.statistic {
+            Statistic::Moments => 4,
+            Statistic::Squares { .. } => 3,
+            Statistic::Product => 2,
+        };
         function.results[field..field + fields].fill(shortcut.element);
         folds.push((field, Leaves::Statistic(shortcut.statistic)));
         field += fields;

@@ -3,7 +3,7 @@
 use clarray_core::ir::Rule;
 
 use super::{Port, Walker};
-use crate::blocks::{Block, divide};
+use crate::blocks::Block;
 use crate::copies::copy_run;
 use crate::machine::Machine;
 use crate::memory::{LINE, address};
@@ -40,11 +40,10 @@ impl Walker<'_> {
         };
         let (step, pace) = (self.stride(port.stream) * port.scale, self.stride(map.coordinate));
         let [down, row_pace] = [(port.stream, port.scale), (map.coordinate, 1)]
-            .map(|(stream, scale)| self.stride_between_runs(stream) * scale);
+            .map(|(stream, scale)| self.row_stride(stream) * scale);
         let fetched = (self.inner_len() * port.ty.size()).clamp(LINE, FETCHED);
-        let (ahead, mut lane) = ((AHEAD >> fetched.ilog2()) as isize, 0);
-        while lane < block.len() {
-            let Block { start, rows, columns } = self.tile_from(block, lane);
+        let ahead = (AHEAD >> fetched.ilog2()) as isize;
+        for (lane, Block { start, rows, columns }) in self.tiles(block) {
             let (corner, at) =
                 (self.position(port.stream, start), self.position(map.coordinate, start));
             // SAFETY: the tile lies within the register, and each index has been checked.
@@ -69,31 +68,6 @@ impl Walker<'_> {
                     }
                 }
             });
-            lane += rows * columns;
-        }
-    }
-
-    /// [`Self::row_stride`], or 0 if the launch has one axis.
-    fn stride_between_runs(&self, stream: usize) -> isize {
-        self.axes.end.checked_sub(2).map_or(0, |axis| self.launch.geometry.stride(stream, axis))
-    }
-
-    /// The most lanes of a block from one on that are evenly spaced runs of one length.
-    fn tile_from(&self, block: Block, lane: usize) -> Block {
-        if block.rows > 1 {
-            return block;
-        }
-        let (start, left, inner) = (block.start + lane, block.len() - lane, self.inner_len());
-        match divide(start, inner) {
-            (row, 0) if left >= 2 * inner => {
-                let height = self.launch.geometry.dims()[self.axes.end - 2];
-                Block {
-                    start,
-                    rows: (left / inner).min(height - divide(row, height).1),
-                    columns: inner,
-                }
-            }
-            (_, column) => Block::run(start, left.min(inner - column)),
         }
     }
 }

@@ -169,7 +169,7 @@ impl<'a> Walker<'a> {
 
     /// How far a stream moves from one run of a block to the next.
     pub fn row_stride(&self, stream: usize) -> isize {
-        self.launch.geometry.stride(stream, self.axes.end - 2)
+        self.axes.end.checked_sub(2).map_or(0, |axis| self.launch.geometry.stride(stream, axis))
     }
 
     /// Whether one stride carries a stream over a whole block.

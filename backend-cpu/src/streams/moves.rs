@@ -86,9 +86,11 @@ impl Walker<'_> {
         // SAFETY: each run lies within the register, and its positions within the buffer.
         unsafe {
             let (register, start) = (register.cast::<T>(), self.address(port, 0).cast::<T>());
-            if !self.is_one_run(port.stream, block) && let Some(block) = self.as_tile(block) {
-                let corner = start.offset(self.position(port.stream, block.start) * port.scale);
-                copy_tile(corner, [self.row_stride(port.stream) * port.scale, step], register, [block.rows, block.columns]);
+            if !self.is_one_run(port.stream, block) && (self.is_tall() || self.as_tile(block).is_some()) {
+                for (lane, tile) in self.tiles(block) {
+                    let corner = start.offset(self.position(port.stream, tile.start) * port.scale);
+                    copy_tile(corner, [self.row_stride(port.stream) * port.scale, step], register.add(lane), [tile.rows, tile.columns]);
+                }
             } else {
                 let mut last = (0, 0, 0);
                 self.for_each_run(port.stream, block, |lane, position, len| {
@@ -100,6 +102,11 @@ impl Walker<'_> {
                 });
             }
         })
+    }
+
+    /// Whether each plane of the two innermost axes has enough runs to pay for finding its corner.
+    fn is_tall(&self) -> bool {
+        self.launch.geometry.dims()[self.axes.end - 2] >= 8
     }
 
     /// Whether a stream's memory runs down the columns of a block.
@@ -151,17 +158,32 @@ impl Walker<'_> {
     /// # Safety
     /// As for [`Self::load`].
     pub unsafe fn load_all(&self, machine: &mut Machine<'_>, ports: &[Port], block: Block) {
-        let mut arg = 0;
-        while let Some(port) = ports.get(arg) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.load_some(machine, ports, 0..ports.len(), block) }
+    }
+
+    /// The same for all the fields of some streams.
+    ///
+    /// # Safety
+    /// As for [`Self::load`].
+    #[inline]
+    pub unsafe fn load_some(
+        &self,
+        machine: &mut Machine<'_>,
+        ports: &[Port],
+        mut args: impl Iterator<Item = usize>,
+        block: Block,
+    ) {
+        while let Some(arg) = args.next() {
+            let port = &ports[arg];
             // SAFETY: passed on to the caller.
             unsafe {
                 if port.has_pairs && self.gather_pairs(machine, arg, port, block) {
-                    arg += 1;
+                    args.next();
                 } else if machine.routine.args[arg].is_some() {
                     self.load(machine, arg, port, block);
                 }
             }
-            arg += 1;
         }
     }
 

@@ -19,6 +19,30 @@ impl Walker<'_> {
         (column == 0 && rest == 0 && is_in_plane).then_some(Block { rows, columns, ..block })
     }
 
+    /// Any block as the fewest such tiles, each with its first lane.
+    #[inline]
+    pub(super) fn tiles(&self, block: Block) -> impl Iterator<Item = (usize, Block)> {
+        let (inner, mut lane) = (self.inner_len(), 0);
+        std::iter::from_fn(move || {
+            let (start, left) = (block.start + lane, block.len() - lane);
+            let tile = match divide(start, inner) {
+                _ if left == 0 => return None,
+                _ if block.rows > 1 => block,
+                (row, 0) if left >= 2 * inner => {
+                    let height = self.launch.geometry.dims()[self.axes.end - 2];
+                    Block {
+                        start,
+                        rows: (left / inner).min(height - divide(row, height).1),
+                        columns: inner,
+                    }
+                }
+                (_, column) => Block::run(start, left.min(inner - column)),
+            };
+            lane += tile.len();
+            Some((lane - tile.len(), tile))
+        })
+    }
+
     /// Where a block of a field is, if its rows each lie side by side, or are each one element.
     #[inline]
     pub fn spread(&self, port: &Port, block: Block) -> Option<(*mut u8, Spread)> {

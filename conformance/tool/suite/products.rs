@@ -81,3 +81,26 @@ fn no_partial_product_of_the_tree_leaves_the_range() {
         Ok(())
     });
 }
+
+#[apply(check)]
+fn a_row_has_the_product_of_a_column_whichever_levels_leave_the_range() {
+    let device = device();
+    for len in [2, 49, 257, 1031] {
+        // The exponents of a row's halves cancel, and each row has larger ones than the last.
+        let factor = |at: usize| {
+            let (row, own, mirrored) = (at / len, at % len, len - 1 - at % len);
+            let size = (row * (own.min(mirrored).pow(2) % 13 + 1) / 3).min(127) as i32;
+            let mantissa = 0.9 + (at.pow(2) % 17) as f64 / 80.0;
+            (mantissa * 2f64.powi(size * own.cmp(&mirrored) as i32)) as f32
+        };
+        let factors = Vec::from_iter((0..40 * len).map(factor));
+        let rows = Array::from_shape_slice(&device, [40, len], &factors).unwrap();
+        let columns = rows.t().to_owned().unwrap();
+        let [across, down] =
+            [rows.product_axis(1), columns.product_axis(0)].map(|it| values(it.unwrap()));
+        assert!(
+            across == down && down[..20].iter().all(|it| it.is_normal()),
+            "{across:?} {down:?}"
+        );
+    }
+}

@@ -30,7 +30,7 @@ pub struct Node {
     pub kind: Kind,
     /// Roughly the time of an element, with a shared operand counted for each use.
     pub(super) cost: u32,
-    /// The same without the operands, for an operation.
+    /// The same without the operands or a load.
     pub(super) own_cost: u32,
     /// Whether an operation had anything for the planner to decide when it was made.
     is_lazy: bool,
@@ -138,6 +138,10 @@ impl Node {
         node.cost = matches!(node.kind, Kind::View(_) | Kind::Mapped(..)).into();
         match &node.kind {
             Kind::View(view) => node.awaits = view.storage.pass,
+            Kind::Mapped(_, maps) if maps[0].list.is_some() => {
+                node.own_cost = Func::Gather.cost(false) as u32;
+                node.cost += node.own_cost;
+            }
             Kind::Mapped(..) => node.awaits = Passes::SEAM,
             _ => {}
         }

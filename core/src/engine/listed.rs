@@ -11,9 +11,11 @@ use crate::few::Few;
 use crate::ir::Rule;
 use crate::layout::Layout;
 
-/// The fewest elements, in all and for each index, that pay for a look at the indices.
+/// The fewest elements that pay for a look at the indices.
 const LARGE: usize = 1 << 10;
-const SHORTEST_ROW: usize = 3;
+
+/// The fewest for each index. A point's components are often read one by one, and as a gather they share their index.
+const SHORTEST_ROW: usize = 5;
 
 /// The elements of an array in memory that lie at `starts`, moved by each index along an axis of some
 /// length and stride. Indices that are negative, out of bounds or not in memory give nothing.

@@ -95,8 +95,8 @@ impl Survey {
             if !has_f64 {
                 survey.is_urgent |= node.is_call() || check_dtype(device, node.dtype).is_err();
             }
+            survey.cost += node.own_cost as usize;
             if let Some(func) = node.func() {
-                survey.cost += node.own_cost as usize;
                 survey.can_fault |= func.can_fault();
             } else if let Some(storage) = node.memory() {
                 survey.add_input(storage);

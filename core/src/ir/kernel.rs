@@ -83,6 +83,8 @@ pub enum Statistic {
         /// Another.
         scale: f64,
     },
+    /// A mantissa, and an exponent of type `i64`.
+    Product,
 }
 
 /// Reductions along rows, whose results the elements of those rows then use.

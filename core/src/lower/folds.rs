@@ -81,6 +81,7 @@ impl Fold {
     pub(super) fn statistic(self, ty: Prim) -> Option<Statistic> {
         match self {
             Fold::Var | Fold::Std => Some(Statistic::Moments),
+            Fold::Product if ty.is_float() => Some(Statistic::Product),
             Fold::Norm => {
                 Some(norm_scales(ty)).map(|(limit, scale)| Statistic::Squares { limit, scale })
             }

@@ -36,7 +36,7 @@ const READERS: &[Reader] = &[
 #[apply(check)]
 fn taken_rows_are_the_same_to_whatever_reads_them() {
     let device = device();
-    let shapes = vec![[40, 9, 3], [5, 7, 40], [3, 30, 17], [2, 3, 1100], [300, 1, 5], [1, 40, 130]];
+    let shapes = vec![[40, 9, 5], [5, 7, 40], [3, 30, 17], [2, 3, 1100], [300, 1, 5], [1, 40, 130]];
     let cases = (select(shapes), 0..3usize, vec(0..1100usize, 1..60), 0..READERS.len(), 0..12);
     let outcome = runner(1500, 4).run(&cases, |(shape, axis, picks, reader, form)| {
         let picks = Vec::from_iter(picks.iter().map(|pick| pick % shape[axis]));
