@@ -41,6 +41,18 @@ fn so_is_one_that_a_driver_refuses_only_when_it_is_used() {
 }
 
 #[test]
+fn an_update_that_finds_no_memory_fails_at_once_and_alone() {
+    with_faults("memory=1024000", |device| {
+        let [mut a, mut b] = [(); 2].map(|()| Array::<f32>::ones(device, 100 * KIB).unwrap());
+        (0..2).for_each(|_| b += 1.0);
+        let long = (0..1000).fold(&a + 1.0, |sum, _| sum * 0.5 + 1.0);
+        assert!(matches!(a.assign(long), Err(Error::OutOfMemory { .. })));
+        assert_eq!((a.max()?.item()?, b.max()?.item()?), (1.0, 3.0));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_loop_that_never_reads_holds_a_bounded_number_of_handles() {
     with_faults("", |device| {
         let (mut x, mut most) = (Array::from_slice(device, &[0])?, [0; 2]);

@@ -118,7 +118,7 @@ impl<'a> Target<'a> {
     fn write(&mut self, mut source: Graph) -> Result<()> {
         let device = self.array.device.clone().expect("an array has a device");
         read_in_place(&mut source);
-        let is_large = updates::is_large(self.current()) && self.report.is_none();
+        let is_large = updates::is_large(self.current()) && self.is_unwatched();
         let may_wait =
             is_large && updates::may_wait(&|steps| self.has_every_reference(Some(&source), steps));
         if source.is_lazy() && !self.current().layout.is_empty() {
@@ -280,10 +280,18 @@ impl<'a> Target<'a> {
 
     /// Takes other memory that is laid out as the array's is.
     fn move_to(&mut self, memory: Arc<Storage>) {
-        let windows = self.windows.iter_mut().map(|window| &mut *window.view);
-        for view in windows.chain([&mut *self.array]) {
-            *view = Node::array(view.dtype, memory.clone(), view.layout.clone());
+        *self.array = Node::array(self.array.dtype, memory, self.array.layout.clone());
+        let mut outer = &*self.array;
+        for window in &mut self.windows {
+            *window.view = outer.window(window.view.layout.clone());
+            outer = window.view;
         }
+    }
+
+    /// Whether no other view would report a lost write to the array, which it could not after a move.
+    fn is_unwatched(&self) -> bool {
+        let all = self.windows.iter().rev().map(|window| &*window.view).chain([&*self.array]);
+        self.report.is_none() && all.enumerate().all(|(inner, it)| Arc::weak_count(it) <= inner)
     }
 
     /// Moves the array to memory of its own, in C order.

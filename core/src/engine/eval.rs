@@ -10,7 +10,7 @@ use super::recipe::{Method, Recipe};
 use super::split::cut;
 use super::stages::run_in_stages;
 use super::submit::Output;
-use super::{Graph, Node, copy};
+use super::{Graph, Kind, Node, copy, updates};
 use crate::device::Device;
 use crate::error::Result;
 use crate::few;
@@ -24,6 +24,10 @@ pub fn eval(graph: &Graph) -> Result<Graph> {
         false => copy(graph.checked_device()?, graph.shape(), graph)?,
     };
     tidy();
+    // What starts as a constant is mostly a sum to be.
+    if matches!(graph.kind, Kind::Scalar(_)) && updates::is_large(&array) {
+        updates::expect_more();
+    }
     Ok(array)
 }
 

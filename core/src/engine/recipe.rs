@@ -58,7 +58,7 @@ pub(super) struct Recipe {
 pub(super) struct Survey {
     /// Roughly the time of an element.
     pub cost: usize,
-    /// The address and the bytes of each buffer that is read. A pending one has no bytes.
+    /// The address and the bytes of each buffer that is read. One that is still to be made has no bytes.
     pub inputs: Few<(usize, usize), 6>,
     /// The longest chain of pending arrays.
     pub depth: usize,
@@ -100,6 +100,8 @@ impl Survey {
                 survey.can_fault |= func.can_fault();
             } else if let Some(storage) = node.memory() {
                 survey.add_input(storage);
+                let lists = node.maps().iter().filter_map(|map| map.list.as_ref()?.memory());
+                lists.for_each(|list| survey.add_input(list));
             }
         }
         survey.is_urgent |= survey.is_too_large;
@@ -110,7 +112,8 @@ impl Survey {
     fn add_input(&mut self, storage: &Storage) {
         let recipe = Recipe::of(storage);
         self.cost += 1;
-        self.note((address(storage), if recipe.is_some() { 0 } else { storage.bytes }));
+        let has_memory = recipe.as_ref().is_none_or(|it| matches!(it.method, Method::Updates(_)));
+        self.note((address(storage), if has_memory { storage.bytes } else { 0 }));
         let Some(Recipe { survey, method, is_stored, .. }) = recipe.as_deref() else {
             self.is_urgent |= !storage.pooled;
             self.is_in_doubt |= storage.may_be_bad() && !matches!(storage.status(), Status::Good);

@@ -13,19 +13,24 @@ use rustc_hash::FxBuildHasher;
 
 use super::graph::{Args, Graph, Kind, Node};
 use super::job::Job;
-use super::recipe::{Method, Recipe, Updates};
+use super::recipe::{Method, Recipe, Updates, address};
+use super::submit::Output;
 use super::trace::Trace;
 use super::walk::{nodes, rewrite};
-use crate::device::{Device, DeviceKind, Status, Storage, lock};
+use crate::device::{Device, DeviceKind, Passes, Status, Storage, lock};
 use crate::error::Result;
 use crate::lower::{Form, Func};
 
 /// The fewest bytes for which a pass takes much longer than it does to hold it back.
 const LARGE: usize = 256 << 10;
 
-/// A run ends with the first whole period of its loop after so many steps.
+/// A run ends with a whole period of its loop after so many steps, or after so many cheap operations, which hide a pass.
 const MANY_STEPS: usize = 32;
+const MUCH_COST: usize = 256;
 const MOST_ARRAYS: usize = 8;
+
+/// The most large inputs that a run keeps alive. Another thread may be making new ones meanwhile.
+const MOST_INPUTS: usize = 2;
 
 /// A pass counts as one more launch for every so many bytes, and as at most so many. On the host,
 /// where programs are quickly made, it always does.
@@ -40,10 +45,13 @@ struct Run {
     /// The new values of each step, and the number of its array.
     steps: Vec<Graph>,
     targets: Vec<usize>,
+    cost: usize,
+    /// The address of all the large memory that they use.
+    large: Vec<usize>,
 }
 
 thread_local! {
-    /// Present if the thread's last operation was a large write in place.
+    /// Present if the thread's last operation wrote a large array in place, or filled a new one.
     static LATEST: Cell<Option<Weak<Mutex<Run>>>> = const { Cell::new(None) };
 }
 
@@ -102,11 +110,12 @@ pub(super) fn hold(part: &Graph, source: &Graph) -> Option<Arc<Storage>> {
     let (memory, shared) = (part.memory()?, latest()?);
     let mut run = lock(&shared);
     let known = run.number_of(memory);
-    (run.can_take(part, known) && run.can_run(part, source)).then_some(())?;
+    (run.can_take(part, source, known) && run.can_run(part, source)).then_some(())?;
     let step = replaced(source, &|memory| Some(&run.arrays[run.number_of(memory)?].1));
+    // Whatever the device refuses is an error of the call itself.
+    is_built(map(&[&step], &[(memory, &part.layout)])).then_some(())?;
     let target = known.unwrap_or(run.arrays.len());
-    run.steps.push(step);
-    run.targets.push(target);
+    run.add(step, target);
     let pending = known.map(|_| memory.clone()).unwrap_or_else(|| {
         let (device, len) = (&memory.device, memory.bytes / part.dtype.size());
         let recipe = Recipe::new(device, part.dtype, &[len], Method::Updates(shared.clone()));
@@ -114,12 +123,31 @@ pub(super) fn hold(part: &Graph, source: &Graph) -> Option<Arc<Storage>> {
         run.arrays.push((Arc::downgrade(&pending), part.view(part.layout.clone())));
         pending
     });
-    if run.steps.len() >= MANY_STEPS && run.steps.len().is_multiple_of(run.period()) {
+    if run.is_full() {
         drop(run);
         shared.finish();
         expect_more();
     }
     Some(pending)
+}
+
+fn map<'a>(roots: &'a [&'a Graph], outputs: &'a [Output<'a>]) -> Job<'a> {
+    let (device, shape) = (&outputs[0].0.device, &outputs[0].1.shape);
+    Job { device, shape, roots, outputs, form: Form::Map, axes: &[] }
+}
+
+/// Builds a job's program, and says whether it has one.
+fn is_built(job: Job<'_>) -> bool {
+    matches!(job.with_program(|_, _, _| Ok(())), Ok(true))
+}
+
+/// Whether two parts can be walked together, each through its memory in order.
+fn are_alike(a: &Node, b: &Node) -> bool {
+    let rises = |part: &Node, axis: usize| {
+        part.layout.strides[axis - 1].abs() < part.layout.strides[axis].abs()
+    };
+    (&a.device, a.shape()) == (&b.device, b.shape())
+        && (1..a.shape().len()).all(|axis| rises(a, axis) == rises(b, axis))
 }
 
 fn is_at(node: &Node, part: &Node) -> bool {
@@ -147,15 +175,20 @@ impl Run {
     }
 
     /// Whether a part can be written, which is of the array with this number or of one more.
-    fn can_take(&self, part: &Node, known: Option<usize>) -> bool {
-        let is_like = |first: &Graph| first.device == part.device && first.shape() == part.shape();
+    fn can_take(&self, part: &Node, source: &Graph, known: Option<usize>) -> bool {
+        let Some(memory) = part.memory() else { return false };
+        // The CPU backend cuts only a map with one output at its seams.
+        let must_be_alone = memory.device.info().kind == DeviceKind::Host
+            && self.steps.iter().chain([source]).any(|step| step.awaits.has(Passes::SEAM));
+        let most = if must_be_alone { 1 } else { MOST_ARRAYS };
         let is_elsewhere = |node: &Graph| node.has_memory_of(part) && !is_at(node, part);
         match known {
-            Some(number) => is_at(part, &self.arrays[number].1),
+            Some(number) => self.arrays.len() <= most && is_at(part, &self.arrays[number].1),
             None => {
-                part.memory().is_some_and(|it| is_sound(it) && !it.device.state.profiler.is_on())
-                    && self.arrays.len() < MOST_ARRAYS
-                    && self.arrays.first().is_none_or(|first| is_like(&first.1))
+                self.arrays.len() < most
+                    && is_sound(memory)
+                    && !memory.device.state.profiler.is_on()
+                    && self.arrays.first().is_none_or(|first| are_alike(&first.1, part))
                     && !nodes(&self.steps, |_| true).any(is_elsewhere)
             }
         }
@@ -166,7 +199,9 @@ impl Run {
         let mut reads_itself = false;
         let allows = |node: &Graph| match (node.func(), node.memory()) {
             (Some(func), _) => {
-                !(func.can_fault() || node.has_own_indices() || matches!(func, Func::Fold(_)))
+                !(func.can_fault()
+                    || node.has_own_indices()
+                    || matches!(func, Func::Fold(_) | Func::Call(_)))
             }
             (_, Some(_)) if node.has_memory_of(part) => {
                 reads_itself = true;
@@ -181,12 +216,29 @@ impl Run {
         nodes([source], |_| true).all(allows) && reads_itself
     }
 
+    fn add(&mut self, step: Graph, target: usize) {
+        for node in nodes([&step], |_| true) {
+            self.cost += node.own_cost as usize;
+            let large = node.memory().filter(|memory| memory.bytes >= LARGE).map(|it| address(it));
+            self.large.extend(large.filter(|it| !self.large.contains(it)));
+        }
+        self.steps.push(step);
+        self.targets.push(target);
+    }
+
     /// After how many steps they seem to repeat, or 1 if they do not.
     fn period(&self) -> usize {
         let kind = |at: usize| (self.targets[at], self.steps[at].cost, self.steps[at].func());
         let repeats =
             |&period: &usize| (period..self.steps.len()).all(|at| kind(at) == kind(at - period));
         (1..=MANY_STEPS / 2).find(repeats).unwrap_or(1)
+    }
+
+    fn is_full(&self) -> bool {
+        let len = self.steps.len();
+        let is_dear = self.cost >= MUCH_COST && len >= 2 * self.period();
+        self.large.len() > self.arrays.len() + MOST_INPUTS
+            || (len >= MANY_STEPS || is_dear) && len.is_multiple_of(self.period())
     }
 
     /// Makes the updates. They cannot be tried twice, so a failure is a late error of their arrays.
@@ -222,10 +274,8 @@ impl Run {
             roots.extend(value);
             outputs.extend(value.as_ref().and(part.memory()).map(|old| (&**old, &part.layout)));
         }
-        let Some(&(old, place)) = outputs.first() else { return Ok(()) };
-        let (device, shape) = (&old.device, &place.shape);
-        let job =
-            Job { device, shape, roots: &roots, outputs: &outputs, form: Form::Map, axes: &[] };
+        let Some(&(Storage { device, .. }, place)) = outputs.first() else { return Ok(()) };
+        let job = map(&roots, &outputs);
         let each = match device.info().kind {
             DeviceKind::Host => MOST_LAUNCHES,
             _ => MOST_LAUNCHES.min(1 + place.len() * roots[0].dtype.size() / BYTES_OF_A_LAUNCH),
@@ -235,7 +285,7 @@ impl Run {
         };
         let together = match (len > 1).then(|| job.traced(&mut Trace::new(), pay)) {
             None => return job.run_planned(),
-            Some(Some(true)) if job.with_program(|_, _, _| Ok(())).is_ok() => {
+            Some(Some(true)) if is_built(job) => {
                 return job.run_planned();
             }
             Some(Some(_)) => 1,

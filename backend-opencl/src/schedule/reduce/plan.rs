@@ -39,8 +39,8 @@ const STEPS: usize = 3;
 
 pub struct Reduce {
     design: Design,
-    /// The designs of the other entry points. A serial reduction has `narrow`, for a fast axis too
-    /// short to fill a packet, and one whose order runs across memory has `lines`.
+    /// The designs of the other entry points. One with wide packets has `narrow`, for a fast axis too
+    /// short to fill one, and one whose order runs across memory has `lines`.
     merge: Design,
     narrow: Option<Design>,
     lines: Option<Design>,
@@ -54,7 +54,7 @@ pub struct Reduce {
 #[derive(Clone, Copy)]
 enum Way {
     Usual,
-    /// `narrow` on a CPU, and `one_round` on a GPU.
+    /// `narrow` if there is one, and otherwise `one_round`.
     Short,
     Lines,
 }
@@ -178,7 +178,12 @@ impl Reduce {
                 }
             });
         let merge = merge_design(kernel, &design);
-        let narrow = tuning.serial.then(|| Design { width: 1, ..design.clone() });
+        let narrow = (tuning.serial || design.along_kept() && design.width > 4).then(|| {
+            let mut narrow = Design { width: 1, ..design.clone() };
+            narrow.depth = design.depth.max(design.width.min(16));
+            fit_depth(&mut narrow);
+            narrow
+        });
         let lines = has_lines.then(|| {
             let depth = design.copies.min(if design.accumulator <= 8 { 16 } else { 4 });
             Design::new(kernel, class, design.tuning, |design| {
@@ -188,7 +193,7 @@ impl Reduce {
         Reduce {
             has_short_parts: !(tuning.serial || reducer.is_exact || design.along_kept())
                 && Reducer::fieldwise(&reducer.combine).is_some(),
-            has_one_round: !tuning.serial && design.copies >= 64,
+            has_one_round: narrow.is_none() && design.copies >= 64,
             design,
             merge,
             narrow,
@@ -234,10 +239,11 @@ impl Reduce {
     }
 
     fn cut(&self, geometry: &Geometry) -> Cut {
-        let design = &self.design;
+        let design =
+            self.narrow.as_ref().filter(|_| self.is_narrow(geometry)).unwrap_or(&self.design);
         let (group, inner) = (design.tuning.group_size, geometry.dims()[design.class.fast]);
         let (kept, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-        let width = if self.is_narrow(geometry) { 1 } else { design.width };
+        let width = design.width;
         let packets = inner.div_ceil(width);
         let (slots, steps, along, sharing, mut vectors);
         if design.along_kept() {

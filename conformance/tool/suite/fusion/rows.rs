@@ -88,3 +88,16 @@ fn taken_rows_fuse_and_keep_their_values_and_errors() -> Result<()> {
     assert!(taken.to_vec()? == want && z.to_vec()? == want);
     Ok(())
 }
+
+#[apply(check)]
+fn taken_rows_do_not_keep_the_array_that_their_indices_are_from() -> Result<()> {
+    let (device, mut kept) = (isolated(&reference()), Vec::new());
+    let table = noise(&device, &[4, 64], 0);
+    for _ in 0..20 {
+        let all = Array::<i32>::ones(&device, 1 << 18)?;
+        kept.push(table.take_axis(0, all.slice(s![..32])?)?);
+    }
+    assert!(device.stats().peak_bytes_in_use < 3 << 20, "{:?}", device.stats());
+    assert!(kept.iter().all(|rows| bits(rows.at(s![31])) == bits(table.at(s![1]))));
+    Ok(())
+}

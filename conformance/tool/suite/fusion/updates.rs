@@ -1,6 +1,6 @@
 //! Updates of large arrays that follow one another.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use clarray::prelude::*;
@@ -164,5 +164,40 @@ fn updates_that_never_repeat_get_few_programs() -> Result<()> {
         assert_eq!(sum.at(s![9]).item()?, 2 * i64::from(round.count_ones()) - 8);
     }
     assert!(device.stats().compiles < 40, "{:?}", device.stats());
+    Ok(())
+}
+
+#[apply(check)]
+fn updates_keep_neither_what_is_reduced_nor_what_another_thread_has_made() -> Result<()> {
+    let device = isolated(&reference());
+    let (mut a, mut sums) = (Array::<f32>::zeros(&device, 1 << 18)?, Vec::new());
+    for _ in 0..30 {
+        (0..3).for_each(|_| a += 1.0);
+        sums.push(a.max()?);
+    }
+    assert!(device.stats().peak_bytes_in_use < 3 << 20, "{:?}", device.stats());
+    let (sender, receiver) = mpsc::sync_channel(0);
+    thread::scope(|scope| {
+        let make = || Array::<f32>::ones(&device, 1 << 18).unwrap();
+        scope.spawn(move || (0..30).for_each(|_| sender.send(make()).unwrap()));
+        receiver.into_iter().for_each(|part| a += &part);
+    });
+    assert!(device.stats().peak_bytes_in_use < 7 << 20, "{:?}", device.stats());
+    assert_eq!((sums[29].item()?, a.min()?.item()?), (90.0, 120.0));
+    Ok(())
+}
+
+#[apply(check)]
+fn a_write_that_is_lost_after_updates_is_reported() -> Result<()> {
+    let [mut a, mut b] = [(); 2].map(|()| Array::<i64>::zeros(&reference(), 2 * LEN).unwrap());
+    let mut part = a.slice_mut(s![1..])?;
+    (0..3).for_each(|_| part += 1);
+    part.slice(s![1..])?.assign(7)?;
+    drop(part);
+    let mut earlier = b.slice(s![..4])?;
+    (0..3).try_for_each(|_| b.update_at(s![1..], |old| old + 1))?;
+    earlier.assign(7)?;
+    drop(earlier);
+    assert!([a, b].iter().all(|it| matches!(it.to_vec(), Err(Error::LostWrite { .. }))));
     Ok(())
 }
