@@ -28,15 +28,16 @@ impl Walker<'_> {
         let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
         let (list, count) = self.launch.tables[usize::from(table)];
-        let (list, stride) =
-            (address(list), self.launch.uniforms[map.uniforms + 1].bits() as isize);
+        let [len, stride] =
+            [0, 1].map(|at| self.launch.uniforms[map.uniforms + at].bits() as isize);
+        let list = address(list);
         // SAFETY: a coordinate is a position in the table, as is one that is clamped to it.
         let shift = |at: isize| unsafe {
             let index = match is_wide {
-                true => list.cast::<u64>().offset(at).read() as isize,
-                false => list.cast::<u32>().offset(at).read() as isize,
+                true => list.cast::<i64>().offset(at).read() as isize,
+                false => list.cast::<i32>().offset(at).read() as isize,
             };
-            (index - at) * stride * port.scale
+            (index + (index >> (isize::BITS - 1) & len) - at) * stride * port.scale
         };
         let (step, pace) = (self.stride(port.stream) * port.scale, self.stride(map.coordinate));
         let [down, row_pace] = [(port.stream, port.scale), (map.coordinate, 1)]

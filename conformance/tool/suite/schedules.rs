@@ -1,8 +1,8 @@
-//! Each way that a map or a transfer can be laid out, on both sides of its thresholds.
+//! Each way that a map, a sum or a transfer can be laid out, on both sides of its thresholds.
 
 use clarray::prelude::*;
 use clarray_conformance::subject::{device, max_elements};
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array1, Array2, Array3, Axis};
 
 fn tails<T: Number>(value: impl Fn(usize) -> T) {
     let (device, n) = (device(), max_elements());
@@ -158,5 +158,17 @@ fn a_stencil_has_its_neighbours_inside_and_at_each_boundary() {
         });
         let got = (around + (x.at(s![.., ..;-1]) - &x)).to_ndarray().unwrap();
         assert_eq!(got, want.into_dyn(), "{rows} by {columns}");
+    }
+}
+
+#[apply(check)]
+fn columns_of_bytes_are_summed_whether_or_not_they_fill_a_vector() {
+    for columns in [2, 3, 15, 16, 17] {
+        for rows in [5, 64, 700, max_elements() / columns] {
+            let host = Array2::from_shape_fn((rows, columns), |(i, j)| (i * i + 7 * j) as u8);
+            let got = Array::from_ndarray(&device(), &host).unwrap().sum_axis(0).unwrap();
+            let want = host.mapv(u64::from).sum_axis(Axis(0));
+            assert_eq!(got.to_vec().unwrap(), want.to_vec(), "{rows} by {columns}");
+        }
     }
 }

@@ -17,8 +17,14 @@ const LARGE: usize = 1 << 10;
 /// The fewest for each index. A point's components are often read one by one, and as a gather they share their index.
 const SHORTEST_ROW: usize = 5;
 
+/// The same two for indices that must be stored first.
+const WORTH_STORING: [usize; 2] = [1 << 16, 16];
+
+/// The indices that are checked at a time.
+const PIECE: usize = 1024;
+
 /// The elements of an array in memory that lie at `starts`, moved by each index along an axis of some
-/// length and stride. Indices that are negative, out of bounds or not in memory give nothing.
+/// length and stride. It gives nothing if a gather would do as well, or must report an error.
 pub fn listed(
     array: &Node,
     starts: Layout,
@@ -26,48 +32,43 @@ pub fn listed(
     (len, stride): (usize, isize),
 ) -> Option<Graph> {
     let device = array.device.as_ref().filter(|device| device.info().kind == DeviceKind::Host)?;
-    let (memory, indices) = (array.memory()?, indices.in_place());
-    let (list, size) = (indices.memory()?, indices.dtype.size());
+    let (indices, size) = (indices.in_place(), indices.dtype.size());
+    let is_stored = matches!(indices.kind, Kind::View(_)) && !indices.is_lazy();
+    let [least, row] = if is_stored { [LARGE, SHORTEST_ROW] } else { WORTH_STORING };
+    let is_worth_it = starts.len() >= least.max(indices.layout.len().saturating_mul(row));
+    (is_worth_it && size >= 4 && stride != 0 && i32::try_from(len).is_ok()).then_some(())?;
+
+    let indices = indices.in_memory().ok()?;
     let (places, span) = (indices.layout.broadcast(&starts.shape), indices.layout.extent());
+    span.end.checked_mul(stride)?.checked_mul(4 * starts.shape.len() as isize)?;
     let is_apart = |axis: usize| starts.strides[axis] == 0 || places.strides[axis] == 0;
-    let suits = starts.len()
-        >= LARGE.max(SHORTEST_ROW * indices.layout.distinct_len()).max(span.len())
-        && (0..starts.shape.len()).all(is_apart)
-        && matches!(indices.kind, Kind::View(_))
-        && !list.is_pending()
-        && list.pooled
-        && stride != 0
-        && span.end.checked_mul(4 * stride * starts.shape.len() as isize).is_some();
-    let span = span.start as usize..span.end as usize;
-    let are_inside = suits
-        && match size {
-            4 => are_below::<u32>(list, span, len.min(i32::MAX as usize)),
-            8 => are_below::<u64>(list, span, len),
-            _ => false,
-        };
-    are_inside.then_some(())?;
+    let list = indices.memory().filter(|list| list.pooled && span.len() <= starts.len())?;
+    let allowed = if indices.dtype.part().is_signed() { -(len as i64) } else { 0 }..len as i64;
+    let check = if size == 4 { are_within::<i32> } else { are_within::<i64> };
+    ((0..starts.shape.len()).all(is_apart) && check(list, span, allowed)).then_some(())?;
+
     let mut layout = Layout { offset: starts.offset + places.offset * stride, ..starts };
     layout.strides.iter_mut().zip(&places.strides).for_each(|(own, pace)| *own += pace * stride);
     let (coordinate, list) = (Node::ramp(device, places), Some(indices.table(false).ok()?));
     let rule = Rule::Listed { table: 0, is_wide: size == 8 };
     let map = AxisMap { rule, len, stride, coordinate, fill: Few::new(), list };
-    Some(Node::leaf(
-        array.dtype,
-        Some(device.clone()),
-        layout,
-        Kind::Mapped(memory.clone(), vec![map]),
-    ))
+    let kind = Kind::Mapped(array.memory()?.clone(), vec![map]);
+    Some(Node::leaf(array.dtype, Some(device.clone()), layout, kind))
 }
 
-/// Whether some elements have no late error, and are all less than a bound.
-fn are_below<T: Copy + Into<u64>>(list: &Storage, span: Range<usize>, bound: usize) -> bool {
-    let mut room = [MaybeUninit::<T>::uninit(); 1024];
-    span.clone().step_by(room.len()).all(|first| {
-        let part = &mut room[..(span.end - first).min(1024)];
-        // SAFETY: a read that succeeds has filled it.
-        let all = |all, index: &MaybeUninit<T>| {
-            all & (unsafe { index.assume_init() }.into() < bound as u64)
+/// Whether some elements have no late error, and all lie in a range.
+fn are_within<T: Copy + Into<i64>>(
+    list: &Storage,
+    span: Range<isize>,
+    allowed: Range<i64>,
+) -> bool {
+    let mut room = [MaybeUninit::<T>::uninit(); PIECE];
+    span.clone().step_by(PIECE).all(|first| {
+        let part = &mut room[..PIECE.min((span.end - first) as usize)];
+        let is_allowed = |all, index: &MaybeUninit<T>| {
+            // SAFETY: a read that succeeds has filled it.
+            all & allowed.contains(&unsafe { index.assume_init() }.into())
         };
-        list.read(first, part).is_ok() && part.iter().fold(true, all)
+        list.read(first as usize, part).is_ok() && part.iter().fold(true, is_allowed)
     })
 }

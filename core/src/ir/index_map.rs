@@ -21,12 +21,12 @@ pub enum Rule {
     Tile,
     /// The coordinate, which is not negative, divided by `len`.
     Repeat,
-    /// The one that a table holds at the coordinate, which is in bounds. Only the CPU backend is given
-    /// this, as a stream's only map.
+    /// The one that a table holds at the coordinate, which is in bounds and counts from the end if it is
+    /// negative. Only the CPU backend is given this, as a stream's only map.
     Listed {
         /// The number of the table.
         table: u16,
-        /// Whether its elements are `u64`, and not `u32`.
+        /// Whether its elements are `i64`, and not `i32`.
         is_wide: bool,
     },
 }

@@ -78,6 +78,12 @@ fn taken_rows_fuse_and_keep_their_values_and_errors() -> Result<()> {
     let cost = cost_of(&device, || z.take_axis(0, &picks).unwrap().conj().eval());
     assert_eq!((cost.0, cost.2), (1, 1));
 
+    let computed = (Expr::indices(&device, 200, 0) % 4).cast::<i32>() - 4;
+    assert!(z.take_axis(0, &computed)?.to_vec()? == z.to_vec()?.repeat(50));
+    for bad in [z.take_axis(0, &computed - 1)?, z.take_axis(0, computed.cast::<u32>())?] {
+        assert!(matches!(bad.to_vec(), Err(Error::IndexOutOfBounds { .. })));
+    }
+
     let taken = z.take_axis(0, &picks)?;
     picks.assign_at(s![0, 0], 4)?;
     assert!(matches!(z.take_axis(0, &picks)?.to_vec(), Err(Error::IndexOutOfBounds { .. })));
