@@ -1,5 +1,9 @@
 //! Copies between strided runs of memory.
 
+use std::ops::RangeInclusive;
+
+use clarray_core::unrolled;
+
 use crate::ops::fill;
 use crate::simd::vectorised;
 
@@ -24,12 +28,11 @@ pub unsafe fn copy_tile<T: Copy>(
             for row in spilling..rows {
                 copy_run(from.offset(row as isize * down), 0, to.add(row * columns), 1, columns);
             }
-        } else if (2..=4).contains(&columns) {
-            match columns {
-                2 => copy_narrow::<T, 2>(from, [down, step], to, rows),
-                3 => copy_narrow::<T, 3>(from, [down, step], to, rows),
-                _ => copy_narrow::<T, 4>(from, [down, step], to, rows),
-            }
+        } else if (down, step) == (columns as isize, 1) {
+            to.copy_from_nonoverlapping(from, rows * columns)
+        } else if NARROW.contains(&columns) {
+            let ends = |row: usize| (from.offset(row as isize * down), to.add(row * columns));
+            copy_narrow(ends, step, [rows, columns])
         } else if rows > 1 && down != 0 && down.abs() < step.abs() {
             // The outer axis is the near one, so memory is read along it.
             for column in 0..columns {
@@ -49,22 +52,22 @@ pub unsafe fn copy_tile<T: Copy>(
     }
 }
 
-/// The same for rows as short as a pixel or a point.
+/// The lengths of rows as short as a pixel or a point.
+pub const NARROW: RangeInclusive<usize> = 2..=4;
+
+/// Copies such rows, whose elements lie `step` apart, to runs. `ends` gives where each comes from and goes to.
 #[inline(always)]
-unsafe fn copy_narrow<T: Copy, const N: usize>(
-    from: *const T,
-    [down, step]: [isize; 2],
-    to: *mut T,
-    rows: usize,
+pub unsafe fn copy_narrow<T: Copy>(
+    ends: impl Fn(usize) -> (*const T, *mut T),
+    step: isize,
+    [rows, columns]: [usize; 2],
 ) {
-    for row in 0..rows {
-        // SAFETY: the caller vouches for both.
-        unsafe {
-            let element =
-                |column: usize| *from.offset(row as isize * down + column as isize * step);
-            to.cast::<[T; N]>().add(row).write(std::array::from_fn(element))
+    unrolled!(N in [2 3 4] < 5 => if columns == N {
+        for (from, to) in (0..rows).map(&ends) {
+            // SAFETY: the caller vouches for both.
+            unsafe { to.cast::<[T; N]>().write(std::array::from_fn(|at| *from.offset(at as isize * step))) }
         }
-    }
+    });
 }
 
 /// Copies one of the parts of complex numbers or of short rows, which a known stride lets the compiler shuffle.

@@ -73,34 +73,36 @@ impl Walker<'_> {
     ) {
         let Some(register) = machine.arg_register(arg) else { return };
         machine.set_arg(arg, register);
-        let (inner, mut lane) = (self.inner_len(), 0);
-        while lane < block.len() {
-            let (row, column) = divide(lane, block.columns);
-            let index = block.start + row * inner + column;
-            let Piece { len, position, step, fill } = self.piece(
-                port,
-                index,
-                (block.columns - column).min(inner - divide(index, inner).1),
-            );
-            let (rows, down) = match len == block.columns && block.rows > 1 {
-                true => self.rows_like(port, index, len, block.rows - row),
-                false => (1, 0),
-            };
-            let (from, to) =
-                (self.address(port, position), register.wrapping_add(lane * port.ty.size()));
-            // SAFETY: the pieces lie within the register, and a rule leads only to elements of the array.
-            unsafe {
-                match fill {
-                    Some(value) => splat(value, to, rows * len),
-                    None if len == block.len() && step * port.scale == 1 => {
-                        machine.set_arg(arg, from)
+        for (first, tile) in self.tiles(block) {
+            let mut lane = 0;
+            while lane < tile.len() {
+                let (row, column) = divide(lane, tile.columns);
+                let index = tile.start + row * self.inner_len() + column;
+                let Piece { len, position, step, fill } =
+                    self.piece(port, index, tile.columns - column);
+                let (rows, down) = match len == tile.columns && tile.rows > 1 {
+                    true => self.rows_like(port, index, len, tile.rows - row),
+                    false => (1, len as isize),
+                };
+                let (from, to) = (
+                    self.address(port, position),
+                    register.wrapping_add((first + lane) * port.ty.size()),
+                );
+                let steps = [down, step].map(|it| it * port.scale);
+                // SAFETY: the pieces lie within the register, and a rule leads only to elements of the array.
+                unsafe {
+                    match fill {
+                        Some(value) => splat(value, to, rows * len),
+                        None if rows * len == block.len() && steps == [len as isize, 1] => {
+                            machine.set_arg(arg, from)
+                        }
+                        None => {
+                            with_type!(port.ty, T in words => copy_tile::<T>(from.cast(), steps, to.cast(), [rows, len]))
+                        }
                     }
-                    None => with_type!(port.ty, T in words => {
-                        copy_tile::<T>(from.cast(), [down, step].map(|it| it * port.scale), to.cast(), [rows, len])
-                    }),
                 }
+                lane += rows * len;
             }
-            lane += rows * len;
         }
     }
 }

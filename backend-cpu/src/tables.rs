@@ -134,7 +134,13 @@ pub unsafe fn load_unwritten(column: Column, ty: Prim, launch: &Launch<'_>, call
         } else if let Some(last) = launch.tables[column.table].1.checked_sub(1) {
             // With no branch, the misses of many lanes are under way together.
             let first = address(launch.tables[column.table].0).add(column.offset);
-            for (result, &at) in call.results::<T>().iter_mut().zip(call.arg::<u64>(0)) {
+            let (lanes, positions) = (call.results::<T>().iter_mut(), call.arg::<u64>(0));
+            // The top bit is set for a position past the end.
+            let stray = |stray: u64, &at: &u64| stray | at | (last as u64).wrapping_sub(at);
+            if column.element_size == size_of::<T>() && vectorised!(positions.iter().fold(0, stray)) >> 63 == 0 {
+                return lanes.zip(positions).for_each(|(result, &at)| *result = first.cast::<T>().add(at as usize).read());
+            }
+            for (result, &at) in lanes.zip(positions) {
                 let found = first.add(at.min(last as u64) as usize * column.element_size).cast::<T>().read();
                 *result = found & T::from(at <= last as u64).wrapping_neg();
             }

@@ -4,7 +4,7 @@ use clarray_core::ir::Rule;
 
 use super::{Port, Walker};
 use crate::blocks::Block;
-use crate::copies::copy_run;
+use crate::copies::{NARROW, copy_narrow, copy_run};
 use crate::machine::Machine;
 use crate::memory::{LINE, address};
 use crate::ops::with_type;
@@ -50,6 +50,11 @@ impl Walker<'_> {
             // SAFETY: the tile lies within the register, and each index has been checked.
             with_type!(port.ty, T in words => unsafe {
                 let (corner, to) = (self.address(port, corner).cast::<T>(), register.cast::<T>().add(lane));
+                if pace == 0 && NARROW.contains(&columns) {
+                    let start = |row: isize| corner.wrapping_offset(row * down + shift(at + row * row_pace));
+                    copy_narrow(|row| (start(row as isize).cast_const(), to.add(row * columns)), step, [rows, columns]);
+                    continue;
+                }
                 for row in 0..rows as isize {
                     let (from, at) = (corner.wrapping_offset(row * down), at + row * row_pace);
                     let to = to.add(row as usize * columns);

@@ -3,7 +3,7 @@
 use super::{Port, Walker};
 use crate::blocks::{Block, divide};
 use crate::bypass::Bypass;
-use crate::copies::{copy_run, copy_tile};
+use crate::copies::{NARROW, copy_narrow, copy_run, copy_tile};
 use crate::machine::{Gathered, Machine, Spread};
 use crate::ops::with_type;
 use crate::simd::{prefetch, vectorised};
@@ -259,6 +259,18 @@ impl Walker<'_> {
         // SAFETY: each run lies within the lanes, and its positions within the buffer.
         with_type!(port.ty, T in words => unsafe {
             let (lanes, start) = (lanes.cast::<T>(), self.address(port, 0).cast::<T>());
+            if step == 1 && NARROW.contains(&self.inner_len()) && !self.is_one_run(port.stream, block) && self.is_tall() {
+                let down = self.row_stride(port.stream);
+                for (lane, Block { start: first, rows, columns }) in self.tiles(block) {
+                    let corner = start.offset(self.position(port.stream, first));
+                    let ends = |row: usize| (lanes.add(lane + row * columns), corner.offset(row as isize * down));
+                    match columns {
+                        1 => (0..rows).map(ends).for_each(|(from, to)| to.write(*from)),
+                        _ => copy_narrow(ends, 1, [rows, columns]),
+                    }
+                }
+                return;
+            }
             self.for_each_run(port.stream, block, |lane, position, len| {
                 let (from, to) = (lanes.add(lane), start.offset(position * port.scale));
                 match bypass {

@@ -21,7 +21,7 @@ impl Walker<'_> {
 
     /// Any block as the fewest such tiles, each with its first lane.
     #[inline]
-    pub(super) fn tiles(&self, block: Block) -> impl Iterator<Item = (usize, Block)> {
+    pub fn tiles(&self, block: Block) -> impl Iterator<Item = (usize, Block)> {
         let (inner, mut lane) = (self.inner_len(), 0);
         std::iter::from_fn(move || {
             let (start, left) = (block.start + lane, block.len() - lane);

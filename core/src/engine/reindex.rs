@@ -11,7 +11,7 @@ use crate::few::Few;
 use crate::ir::Rule;
 use crate::layout::Layout;
 use crate::lower::Func;
-use crate::shape::Dims;
+use crate::shape::{Dims, product};
 
 /// The CPU backend follows a map one run of neighbours at a time. For a large array, runs shorter
 /// than this take longer than a copy would.
@@ -127,11 +127,14 @@ impl Stretch {
         let mut stretched = Dims::from_slice(shape);
         stretched[axis] = self.count;
         let inner = stretched.iter().rposition(|&len| len > 1).unwrap_or(axis);
-        let is_cut = inner == axis && matches!(self.rule, Rule::Tile | Rule::Repeat);
-        let is_choppy = if is_cut { self.len } else { stretched[inner] } < SHORTEST_RUN;
+        let run = match self.rule {
+            Rule::Tile | Rule::Repeat if inner == axis => self.len,
+            Rule::Tile | Rule::Repeat => stretched[inner],
+            _ => product(&stretched[axis.max(inner.saturating_sub(1))..]),
+        };
         if device.info().kind == DeviceKind::Host
-            && is_choppy
-            && stretched.iter().product::<usize>() > LARGE
+            && run < SHORTEST_RUN
+            && product(&stretched) > LARGE
         {
             return None;
         }

@@ -264,6 +264,7 @@ fn fusing_changes_no_bit_and_no_error() {
         vec![7, 3],
         vec![3, 40],
         vec![2, 3, 4],
+        vec![40, 50, 3],
         vec![130, 130],
         vec![250, 270],
     ];
