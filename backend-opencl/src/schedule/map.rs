@@ -55,7 +55,11 @@ pub struct Map {
 impl Map {
     pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Map {
         Map {
-            design: Design::new(kernel, class, tuning, |_| ()),
+            design: Design::new(kernel, class, tuning, |design| {
+                if (1..design.width * design.depth).contains(&class.short_row.into()) {
+                    (design.width, design.depth) = (design.width.min(class.short_row.into()), 1);
+                }
+            }),
             sub_group: if kernel.has_loop() { PATCH } else { WARP },
             tiles: Tiles::new(kernel, class, tuning),
             prefetch: Prefetch::new(kernel, class, tuning).filter(|_| is_stencil(kernel)),

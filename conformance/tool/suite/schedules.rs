@@ -172,3 +172,15 @@ fn columns_of_bytes_are_summed_whether_or_not_they_fill_a_vector() {
         }
     }
 }
+
+#[apply(check)]
+fn the_channels_of_a_large_image_take_a_mask_for_each_pixel() {
+    let device = device();
+    for channels in [3, 4, 7] {
+        let pixels = (1 << 18) / channels + 1;
+        let image = Array2::from_shape_fn((pixels, channels), |(i, j)| (i * 5 + j) as u8);
+        let mask = Array2::from_shape_fn((pixels, 1), |(i, _)| (i / 3) as u8);
+        let [x, y] = [&image, &mask].map(|host| Array::from_ndarray(&device, host).unwrap());
+        assert!((x & y).to_ndarray().unwrap() == (image & mask).into_dyn(), "{channels}");
+    }
+}

@@ -26,6 +26,9 @@ const BLOCKS: [usize; 2] = [32, 1024];
 /// The bytes of the bins that are worth a schedule which takes a part of them at a time.
 const MANY_BINS: RangeInclusive<usize> = (32 << 10) + 1..=160 << 10;
 
+/// The longest rows of small elements, and the fewest elements, that are worth a program for their length.
+const SHORT_ROWS: [usize; 2] = [8, 1 << 18];
+
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
@@ -142,7 +145,20 @@ impl<'a> Job<'a> {
         }
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
         classify(self.device, trace, geometry);
+        if trace.key.form == Form::Map && geometry.rank() > 1 {
+            trace.key.class.short_row = self.short_row(geometry);
+        }
         Some(visit(trace, geometry))
+    }
+
+    /// A work-item of a GPU has room for dozens of small elements, which short rows would leave mostly empty.
+    fn short_row(&self, geometry: &Geometry) -> u8 {
+        let len = geometry.dims()[geometry.fast()];
+        let is_it = len <= SHORT_ROWS[0]
+            && geometry.size(geometry.kept()) >= SHORT_ROWS[1]
+            && self.roots.iter().all(|root| root.dtype.size() <= 2)
+            && self.device.state.lone_group.is_some_and(|group| group.size > 1);
+        if is_it { len.next_power_of_two() as u8 } else { 0 }
     }
 
     /// That of a product, for whose sizes a device with work-groups is given a class too.

@@ -74,6 +74,8 @@ pub struct LayoutClass {
     pub rows: RowLength,
     /// Whether a scatter-add has more bins than a GPU's local memory is likely to hold, but only a few times as many.
     pub has_many_bins: bool,
+    /// For a large map to bytes or shorts whose rows are as short as pixels, a power of two that covers one. Otherwise 0.
+    pub short_row: u8,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,
     /// Present for transforms whose length has a program of its own.
