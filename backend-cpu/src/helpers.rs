@@ -42,7 +42,9 @@ pub fn with_helpers(threads: usize, work: Work<'_>) {
     board.post(None);
     let panic = lock(&board.panic).take();
     let _ = BOARD.try_with(|kept| kept.set(Some(board)));
-    panic.into_iter().for_each(|panic| resume_unwind(panic));
+    if let Some(panic) = panic {
+        resume_unwind(panic);
+    }
 }
 
 impl Board {

@@ -1,7 +1,7 @@
 //! Holds back elementwise updates of large arrays that follow one another, so that they share one pass over memory.
 //!
 //! An array is pending while it has such updates. They are then made in its old memory, which nothing else can see.
-//! That comes before the thread allocates or writes anything else, so no memory is kept or copied for their sake.
+//! That comes before the thread allocates or writes anything else, so little memory is kept and none is copied for their sake.
 
 use std::cell::Cell;
 use std::hash::BuildHasher;
@@ -72,7 +72,7 @@ pub(super) fn is_large(part: &Node) -> bool {
         && part.layout.len() * part.dtype.size() >= LARGE
 }
 
-/// Lets updates wait from now on. The first of a row never does, so one alone starts at once.
+/// Lets the updates that follow wait. One that comes after any other operation starts at once.
 pub(super) fn expect_more() {
     exchange_latest(Some(Weak::new()));
 }
@@ -98,7 +98,7 @@ impl Device {
 
 impl Updates for Mutex<Run> {
     fn finish(&self) {
-        // A run may allocate, and no thread may take a second lock.
+        // Otherwise an allocation under this lock would take that of the thread's own run.
         Device::finish_updates();
         lock(self).finish()
     }
@@ -285,9 +285,7 @@ impl Run {
         };
         let together = match (len > 1).then(|| job.traced(&mut Trace::new(), pay)) {
             None => return job.run_planned(),
-            Some(Some(true)) if is_built(job) => {
-                return job.run_planned();
-            }
+            Some(Some(true)) if is_built(job) => return job.run_planned(),
             Some(Some(_)) => 1,
             Some(None) if self.period() < len => len.div_ceil(2).next_multiple_of(self.period()),
             Some(None) => len.div_ceil(2),
