@@ -94,7 +94,15 @@ pub unsafe fn copy_run<T: Copy>(
     // SAFETY: the caller vouches for both runs.
     unsafe {
         match (from_step, to_step) {
-            (1, 1) if len > 8 => to.copy_from_nonoverlapping(from, len),
+            // Two copies of a known length overlap, which saves a call.
+            (1, 1) if (4..=16).contains(&len) => {
+                unrolled!(N in [4 8] < 9 => if (len < 8) == (N == 4) {
+                    for at in [0, len - N] {
+                        to.add(at).copy_from_nonoverlapping(from.add(at), N)
+                    }
+                });
+            }
+            (1, 1) if len > 16 => to.copy_from_nonoverlapping(from, len),
             (0, 1) if len >= 32 => fill(std::slice::from_raw_parts_mut(to, len), from.read()),
             (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
             (-1, 1) => (0..len).for_each(|i| to.add(i).write(from.sub(i).read())),

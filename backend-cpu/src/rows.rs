@@ -150,7 +150,7 @@ impl<'a> Task<'a> {
         // SAFETY: passed on to the caller. The task keeps the file.
         unsafe {
             let worker = |stage| {
-                let new = if is_across { Worker::new } else { Worker::along_rows };
+                let new = if is_across { Worker::new } else { Worker::direct };
                 let mut worker = new(stage, launch, lanes, Stack::sets(pieces) + 2);
                 let (stack, sets) =
                     (Stack::new(&mut worker, pieces), [worker.new_lanes(), worker.new_lanes()]);

@@ -272,7 +272,7 @@ unsafe fn strips<V: Vector, const N: usize>(pass: &Pass<'_>, columns: Range<usiz
                 Operation::Trunc => each!(|a| a.trunc()),
                 Operation::Floor => each!(|a| a.floor()),
                 Operation::Neg => each!(|a| -a),
-                Operation::Abs => each!(|a| -(a | a.constant(-0.0))),
+                Operation::Abs => each!(|a| a.abs()),
                 Operation::Count => each!(|a| a & a.constant(1.0)),
                 Operation::Sum => each!(|_, b, c| b + c),
                 Operation::Difference => each!(|_, b, c| b - c),

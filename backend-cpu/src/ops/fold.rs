@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use clarray_core::dtype::Prim;
 use clarray_core::ir::BinaryOp;
+use clarray_core::unrolled;
 
 use super::{Call, tree};
 use crate::extremes::Extremes;
@@ -22,8 +23,7 @@ pub type Locate = unsafe fn(&Call) -> usize;
 
 /// Combines interleaved runs, for an operation that gives one result in any order.
 #[inline(always)]
-fn fold_exactly<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
-    const WIDTH: usize = 32;
+fn fold_exactly<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
     let mut runs = [neutral; WIDTH];
     tree::for_each_group(
@@ -34,12 +34,17 @@ fn fold_exactly<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
             (0..WIDTH).for_each(|i| runs[i] = f(runs[i], groups[group][i]));
         },
     );
-    rest.iter().fold(runs.into_iter().fold(neutral, &f), |all, &lane| f(all, lane))
+    runs.iter_mut().zip(rest).for_each(|(run, &lane)| *run = f(*run, lane));
+    unrolled!(HALF in [64 32 16 8 4 2 1] < WIDTH => (0..HALF).for_each(|i| runs[i] = f(runs[i], runs[HALF + i])));
+    runs[0]
 }
 
 macro_rules! folding {
+    (extreme $t:ty, $f:expr) => {
+        folding!(exact $t, $f)
+    };
     (exact $t:ty, $f:expr) => {
-        folding!($t, |lanes, neutral| vectorised!(fold_exactly(lanes, neutral, $f)))
+        folding!($t, |lanes, neutral| vectorised!(fold_exactly::<_, { if size_of::<$t>() > 4 { 32 } else { 128 / size_of::<$t>() } }>(lanes, neutral, $f)))
     };
     (rounded $t:ty, $f:expr) => {
         folding!($t, |lanes, neutral| tree::sum(lanes, None).unwrap_or(neutral))
@@ -62,8 +67,8 @@ macro_rules! by_operation {
         match ($op, $ty.is_float()) {
             (BinaryOp::Add, true) => Some(with_type!($ty, T in floats => $each!(rounded T, |a, b| a + b))),
             (BinaryOp::Mul, true) => None,
-            (BinaryOp::Min, true) => Some(with_type!($ty, T in floats => $each!(exact T, T::lesser))),
-            (BinaryOp::Max, true) => Some(with_type!($ty, T in floats => $each!(exact T, T::greater))),
+            (BinaryOp::Min, true) => Some(with_type!($ty, T in floats => $each!(extreme T, T::lesser))),
+            (BinaryOp::Max, true) => Some(with_type!($ty, T in floats => $each!(extreme T, T::greater))),
             (BinaryOp::Add, _) => Some(with_type!($ty, T in words => $each!(exact T, T::wrapping_add))),
             (BinaryOp::Mul, _) => Some(with_type!($ty, T in words => $each!(exact T, T::wrapping_mul))),
             (BinaryOp::Min, _) => Some(with_type!($ty, T in integers => $each!(exact T, T::min))),

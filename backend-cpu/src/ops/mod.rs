@@ -49,6 +49,7 @@ macro_rules! lanes {
     (|$a:ident, $b:ident: $t:ty| $body:expr) => { lanes!(map2, |$a: $t, $b: $t| $body) };
 }
 
+mod across;
 mod call;
 mod cast;
 mod chain;
@@ -69,6 +70,7 @@ use clarray_core::ir::{BinaryOp, UnaryOp};
 
 use crate::simd::vectorised;
 
+pub use across::Across;
 pub use call::{Call, Loop};
 pub use cast::cast;
 pub use chain::{Link, Operation, Pass};
@@ -77,7 +79,6 @@ pub use fold::{
     Beats, Fold, Locate, Pick, beats, count_truths, fold, locate, pick, sum_of_products,
 };
 pub use integer::copy;
-pub use moments::moments_of_rows;
 pub use prefix::{Prefix, prefix, unzip, zip};
 pub use random::{few_random, random};
 pub use statistics::statistic;

@@ -2,15 +2,12 @@
 //! combine two would give.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
-use clarray_core::dtype::Prim;
 use clarray_core::unrolled;
 
-use super::tree::{ROWS, Rows};
 use crate::registers::LONGEST_FOLD;
 use crate::simd::with_fma;
-use crate::vectors::{Part, Plain, Vector, WIDEST, with_vectors};
+use crate::vectors::{Part, Plain, Vector, WIDEST};
 
 /// A sum of squared deviations, a pivot, and the distance from that to the mean.
 type Moments<V> = [V; 3];
@@ -25,18 +22,19 @@ fn join<V: Vector>(a: Moments<V>, b: Moments<V>, count: V, share: V) -> Moments<
 
 #[inline(always)]
 #[allow(clippy::eq_op, reason = "it is NaN for an element that is not finite")]
-fn leaf<V: Vector>(x: V) -> Moments<V> {
+pub fn leaf<V: Vector>(x: V) -> Moments<V> {
     [x - x, x, x.constant(0.0)]
 }
 
-/// The root over the first `n` nodes, of `count` leaves each. `n` is a power of two.
+/// The root over the first `n` nodes, of `count` leaves each.
 #[inline(always)]
-fn join_all<V: Vector>(mut nodes: [Moments<V>; WIDEST], n: usize, count: V) -> Moments<V> {
-    let half = count.constant(0.5);
+pub fn join_all<V: Vector>(mut nodes: [Moments<V>; WIDEST], n: usize, count: V) -> Moments<V> {
     unrolled!(AT in [0 1 2 3 4 5 6] < WIDEST => {
         let (gap, first) = [(1, 0), (1, 2), (1, 4), (1, 6), (2, 0), (2, 4), (4, 0)][AT];
         if first + gap < n {
-            nodes[first] = join(nodes[first], nodes[first + gap], count * count.constant(gap as f64), half);
+            let later = gap.min(n - first - gap) as f64;
+            let share = count.constant(later / (gap as f64 + later));
+            nodes[first] = join(nodes[first], nodes[first + gap], count * count.constant(gap as f64), share);
         }
     });
     nodes[0]
@@ -86,6 +84,9 @@ fn root<T: Part>(leaves: &[T]) -> Moments<Scalar<T>> {
     if len == 1 {
         return leaf(Plain([leaves[0]]));
     }
+    if let Ok(leaves) = <[T; WIDEST]>::try_from(leaves) {
+        return join_all(leaves.map(|x| leaf(Plain([x]))), WIDEST, Plain([T::one()]));
+    }
     if len.is_power_of_two() && len >= WIDEST * T::Plain::WIDTH {
         let root = std::cell::Cell::new([Plain([T::zero()]); 3]);
         // SAFETY: every processor has the plain vectors, and the others are used only where they exist.
@@ -110,34 +111,4 @@ fn root<T: Part>(leaves: &[T]) -> Moments<Scalar<T>> {
 pub fn moments<T: Part>(leaves: &[T]) -> [T; 4] {
     let [spread, pivot, offset] = root(leaves).map(|field| field.0[0]);
     [T::of(leaves.len() as f64), spread, pivot, offset]
-}
-
-/// Writes the count and the [`Moments`] of each column of some rows of `width` floats.
-///
-/// # Safety
-/// The rows and the places must have so many floats, and not overlap.
-pub unsafe fn moments_of_rows(ty: Prim, rows: Rows, to: [*mut u8; 4], width: usize) {
-    let whole = width - width % WIDEST;
-    // SAFETY: passed on to the caller.
-    with_type!(ty, T in floats => unsafe {
-        with_vectors!(by_columns[T](rows, to, 0..whole));
-        by_columns::<Scalar<T>>(rows, to, whole..width);
-    })
-}
-
-#[inline(always)]
-unsafe fn by_columns<V: Vector>(rows: Rows, to: [*mut u8; 4], columns: Range<usize>) {
-    // SAFETY: passed on to the caller.
-    unsafe {
-        let one = V::splat(V::Part::of(1.0));
-        for bytes in columns.step_by(V::WIDTH).map(|column| column * size_of::<V::Part>()) {
-            let mut nodes = [leaf(one); ROWS];
-            unrolled!(ROW in [0 1 2 3 4 5 6 7] < ROWS => {
-                nodes[ROW] = leaf(rows[ROW].add(bytes).cast::<V>().read_unaligned())
-            });
-            let [spread, pivot, offset] = join_all(nodes, ROWS, one);
-            let fields = [one.constant(ROWS as f64), spread, pivot, offset];
-            unrolled!(AT in [0 1 2 3] < 4 => to[AT].add(bytes).cast::<V>().write_unaligned(fields[AT]));
-        }
-    }
 }

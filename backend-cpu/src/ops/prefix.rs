@@ -83,8 +83,8 @@ fn scan_by_tree<T: Copy, const RUN: usize>(
         }
         (stack[height], height) = (node, height + 1);
     }
-    // Only a whole block has a total that anything needs, and that is one node.
-    stack[height - 1]
+    // Where the tree matters, only a whole block has a total that anything needs, and that is one node.
+    stack[earlier.len() + 1..height].iter().fold(stack[earlier.len()], |all, &node| f(all, node))
 }
 
 /// Combines each node of `SPAN` lanes with the lanes of its later sibling.
@@ -100,6 +100,10 @@ fn climb<T: Copy, const RUN: usize, const SPAN: usize>(run: &mut [T; RUN], f: &i
 macro_rules! scanning {
     (exact $t:ty, $f:expr) => {
         scanning!($t, |lanes, earlier, results| scan_exactly(lanes, earlier, results, $f))
+    };
+    // One after another, each would wait for several instructions.
+    (extreme $t:ty, $f:expr) => {
+        scanning!(rounded $t, $f)
     };
     (rounded $t:ty, $f:expr) => {
         scanning!($t, |lanes, earlier, results: &mut [$t]| {

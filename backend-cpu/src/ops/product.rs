@@ -4,7 +4,7 @@
 
 use std::mem::{MaybeUninit, swap};
 
-use crate::registers::LONGEST_FOLD;
+use crate::registers::{LANES, LONGEST_FOLD};
 use crate::simd::vectorised;
 use crate::vectors::Part;
 
@@ -19,23 +19,42 @@ fn multiply<T: Part>(nodes: &[T], above: &mut [T]) -> bool {
     })) == 0
 }
 
-/// Makes a mantissa of each node, and gives the sum of their exponents. Zero, infinity and NaN stay as they are.
-fn scale<T: Part>(nodes: &mut [T]) -> i64 {
+/// The mantissa and the exponent of a float. Zero, infinity and NaN stay as they are.
+#[inline(always)]
+pub fn split<T: Part>(x: T) -> (T, i64) {
     let (fraction, half) = (T::min_positive_value().bits().trailing_zeros(), T::of(0.5).bits());
-    let (mask, lift) = (T::infinity().bits(), T::epsilon().recip());
+    let (mask, is_subnormal) = (T::infinity().bits(), x.abs() < T::min_positive_value());
+    let bits = if is_subnormal { x * T::epsilon().recip() } else { x }.bits();
+    let stored = ((bits & mask) >> fraction) as i64 - (half >> fraction) as i64;
+    let exponent = stored - i64::from(is_subnormal) * i64::from(fraction);
+    let is_ordinary = (x.abs() <= T::max_value()) & (x != T::zero());
+    if is_ordinary { (T::with_bits(bits & !mask | half), exponent) } else { (x, 0) }
+}
+
+/// Makes a mantissa of each node, and gives the sum of their exponents.
+fn scale<T: Part>(nodes: &mut [T]) -> i64 {
     vectorised!(nodes => nodes.iter_mut().fold(0, |sum, node| {
-        let is_subnormal = node.abs() < T::min_positive_value();
-        let bits = if is_subnormal { *node * lift } else { *node }.bits();
-        let stored = ((bits & mask) >> fraction) as i64 - (half >> fraction) as i64;
-        let is_ordinary = (node.abs() <= T::max_value()) & (*node != T::zero());
-        *node = if is_ordinary { T::with_bits(bits & !mask | half) } else { *node };
-        sum + if is_ordinary { stored - i64::from(is_subnormal) * i64::from(fraction) } else { 0 }
+        let exponent;
+        (*node, exponent) = split(*node);
+        sum + exponent
     }))
 }
 
 /// The mantissa and the exponent of the product of from 1 to [`LONGEST_FOLD`] leaves.
 pub fn product<T: Part>(leaves: &[T]) -> (T, i64) {
-    let mut memory = [MaybeUninit::<T>::uninit(); LONGEST_FOLD / 2 * 3];
+    /// A call touches each page of its frame, so a short block takes a small one.
+    #[inline(never)]
+    fn with_room<T: Part, const NODES: usize>(leaves: &[T]) -> (T, i64) {
+        root(leaves, &mut [MaybeUninit::uninit(); NODES])
+    }
+    match leaves.len() {
+        ..=LANES => with_room::<T, { LANES / 2 * 3 }>(leaves),
+        _ => with_room::<T, { LONGEST_FOLD / 2 * 3 }>(leaves),
+    }
+}
+
+#[inline(never)]
+fn root<T: Part>(leaves: &[T], memory: &mut [MaybeUninit<T>]) -> (T, i64) {
     let ((nodes, spare), half) = (memory.split_at_mut(leaves.len()), leaves.len().div_ceil(2));
     let mut nodes = nodes.write_copy_of_slice(leaves);
     let (mut spare, mut exponent) = (spare[..half].write_copy_of_slice(&leaves[..half]), 0);

@@ -7,6 +7,7 @@ use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
 
 use super::Reduce;
+use super::native::Native;
 use super::stack::Stack;
 use super::worker::Worker;
 use crate::blocks::{Blocks, divide};
@@ -49,19 +50,32 @@ pub fn parts(reduce: &Reduce, geometry: &Geometry) -> usize {
     geometry.size(geometry.reduced()).div_ceil(part_len(reduce, geometry)).max(1)
 }
 
-/// How many steps along the reduced axis can share a block. That takes short rows which follow
-/// one another in every input, and saves dispatching each row by itself.
+/// Whether several steps can share a block of a whole run of the last kept axis.
+pub fn can_stack(reduce: &Reduce, geometry: &Geometry) -> bool {
+    geometry.reduced().len() == 1
+        && reduce.inputs.iter().all(|port| !port.is_position && port.maps.is_empty())
+}
+
+/// Whether such a block would have inputs to copy, in runs that are long enough to be read where they lie.
+fn copies_long_runs(reduce: &Reduce, geometry: &Geometry) -> bool {
+    let inner = geometry.kept().end - 1;
+    let len = geometry.dims()[inner];
+    let follows = |port: &Port| geometry.stride(port.stream, inner + 1) == len as isize;
+    len >= LANES / 16 && !reduce.inputs.iter().all(follows)
+}
+
+/// How many steps share a block, which saves dispatching each short row by itself.
 fn stackable_rows(reduce: &Reduce, geometry: &Geometry, lanes: usize) -> usize {
-    let (inner, reduced) = (geometry.kept().end - 1, geometry.reduced());
-    let follows = |port: &Port| {
-        port.is_whole_element()
-            && geometry.stride(port.stream, inner) == 1
-            && geometry.stride(port.stream, reduced.start) == lanes as isize
-    };
-    let stacks =
-        reduced.len() == 1 && geometry.dims()[inner] == lanes && reduce.inputs.iter().all(follows);
+    let stacks = geometry.dims()[geometry.kept().end - 1] == lanes && can_stack(reduce, geometry);
     // Longer rows gain less than it costs to fold them.
-    if stacks && (lanes <= if reduce.is_exact || reduce.adds_floats { LANES / 2 } else { 128 }) {
+    if stacks
+        && (lanes
+            <= if reduce.is_exact || reduce.adds_floats || reduce.goes_across() {
+                LANES / 2
+            } else {
+                128
+            })
+    {
         1 << (reduce.lanes() / lanes).ilog2()
     } else {
         1
@@ -80,9 +94,13 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let together = stackable_rows(reduce, geometry, blocks.lanes()).min(part_len);
     // Only sums fold quickly once they are stacked.
     let native = reduce.native.as_ref().filter(|all| {
-        (together == 1 || !reduce.adds_floats)
+        (together == 1 || !reduce.adds_floats || copies_long_runs(reduce, geometry))
             && all.iter().all(|(_, each)| each.runs_along_kept(&reduce.inputs, geometry))
     });
+    let fewest =
+        if let Some([(_, Native::Statistic(..))]) = native.map(Vec::as_slice) { 1 } else { ROWS };
+    let new_worker =
+        if together > 1 && reduce.goes_across() { Worker::direct } else { Worker::new };
 
     let moves = |&arg: &usize| {
         let Port { stream, maps, .. } = &reduce.inputs[arg];
@@ -96,20 +114,35 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.
         unsafe {
             let lanes = together * blocks.lanes();
-            let mut worker = Worker::new(reduce, launch, lanes, Stack::sets(part_len) + 1);
+            let mut worker = new_worker(reduce, launch, lanes, Stack::sets(part_len) + 1);
             let (mut stack, node) = (Stack::new(&mut worker, part_len), worker.new_lanes());
             for block in share_of(group, share, blocks.count).map(|block| blocks.get(block)) {
                 let (mut rows, n) = (share_of(part, part_len, len), block.len());
                 stack.clear();
                 walker.rewind();
-                while let Some(all) = native.filter(|_| rows.len() >= ROWS) {
+                while let Some(all) = native.filter(|_| rows.len() >= fewest) {
+                    let steps = rows.start..rows.end.min(rows.start + ROWS);
                     for &(field, each) in all {
-                        each.fold(&reduce.inputs, &walker, (block, rows.start), &node[field..]);
+                        each.fold(
+                            &reduce.inputs,
+                            &walker,
+                            (block, steps.clone()),
+                            (&node[field..], &reduce.fields[field..]),
+                        );
                     }
                     stack.push(&mut worker, &node, n);
-                    rows.start += ROWS;
+                    rows.start = steps.end;
                 }
                 stack.restart();
+                while together > 1 && !rows.is_empty() {
+                    let count = together.min(rows.len());
+                    walker.seek(geometry.reduced(), rows.start);
+                    walker.load_steps(&mut worker.body, &reduce.inputs, block, count);
+                    let items = worker.loaded_items(count * n);
+                    worker.fold_item_columns(&items, [count, n], &node);
+                    stack.push(&mut worker, &node, n);
+                    rows.start += count;
+                }
                 // What does not move along the reduced axes is loaded once.
                 let is_fixed = |arg: &usize| !rows.is_empty() && !moving.contains(arg);
                 let fixed = (0..reduce.inputs.len()).filter(is_fixed);
@@ -122,16 +155,12 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
                         block,
                     )
                 };
-                for first in rows.clone().step_by(together.max(2)) {
-                    let count = together.max(2).min(rows.end - first);
+                for first in rows.clone().step_by(2) {
                     walker.seek(geometry.reduced(), first);
                     load(&mut worker, &walker);
-                    let mut items = worker.loaded_items(count.min(together) * n);
-                    if count == 1 {
+                    let mut items = worker.loaded_items(n);
+                    if first + 1 == rows.end {
                         stack.push(&mut worker, &items, n);
-                    } else if together > 1 {
-                        worker.fold_rows(&items, count, n, &node);
-                        stack.push(&mut worker, &node, n);
                     } else {
                         if !worker.leaves_in_place(&walker, block) {
                             worker.copy(&items, &node, n);

@@ -15,6 +15,7 @@ use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::error::Result;
 use clarray_core::geometry::Geometry;
 
+use crate::ops::ROWS;
 use lines::Lines;
 pub use routines::{Reduce, TASK, fieldwise};
 
@@ -24,12 +25,41 @@ impl Reduce {
     fn along_rows(&self, geometry: &Geometry) -> bool {
         let (kept, reduced) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         if geometry.reduced().contains(&geometry.fast()) {
-            let has_loop =
-                self.fieldwise.is_some() || self.direct.is_some() || self.search.is_some();
-            reduced >= kept.min(if has_loop { 48 } else { 512 })
+            reduced >= kept.min(self.shortest_row()) || self.turns(reduced)
         } else {
-            kept < reduced.min(32)
+            kept < reduced.min(self.fewest_columns(geometry))
         }
+    }
+
+    /// The length from which a row pays for a fold of its own.
+    fn shortest_row(&self) -> usize {
+        match self {
+            _ if self.adds_floats && !self.goes_across() => ROWS,
+            Reduce { search: Some(_), .. } => 96,
+            Reduce { direct: Some(_), .. } => 32,
+            Reduce { fieldwise: Some(_), .. } => 48,
+            _ => 512,
+        }
+    }
+
+    /// The number from which columns are sooner taken side by side than gathered one by one.
+    fn fewest_columns(&self, geometry: &Geometry) -> usize {
+        match self.fieldwise.is_some() && !self.goes_across() && columns::can_stack(self, geometry)
+        {
+            true if self.is_exact && self.direct.is_none() => 2,
+            true => 32 / self.fields[0].size(),
+            false if self.search.is_some() => 64,
+            false => 32,
+        }
+    }
+
+    /// Whether rows of such a length are sooner transposed than folded one by one.
+    pub fn turns(&self, len: usize) -> bool {
+        let is_plain = self.is_exact && self.direct.is_none() && self.fieldwise.is_some();
+        let shortest = if self.goes_across() { 3 } else { 16 };
+        (is_plain || self.goes_across())
+            && self.fields.iter().all(|ty| ty.size() >= 4)
+            && (shortest..=512 / self.fields[0].size()).contains(&len)
     }
 
     pub fn scratch(&self, geometry: &Geometry) -> usize {

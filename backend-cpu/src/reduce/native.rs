@@ -1,11 +1,15 @@
 //! Accumulators that native loops make straight from the inputs' own memory, for several steps along
 //! the reduced axes at once.
 
+use std::ops::Range;
+
+use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, Function, Op, Reducer, Statistic, Value};
 
+use super::worker::Lanes;
 use crate::blocks::{Block, divide};
-use crate::ops::{self, Factors, ROWS};
+use crate::ops::{self, Across, Factors, ROWS};
 use crate::streams::{Port, Walker};
 use crate::vectors::WIDEST;
 
@@ -14,7 +18,7 @@ use crate::vectors::WIDEST;
 pub enum Native {
     /// The sum of an input, or of its products with another.
     Sum(usize, Option<usize>),
-    Moments(usize),
+    Statistic(Statistic, usize),
 }
 
 impl Native {
@@ -28,9 +32,8 @@ impl Native {
         let (mut all, mut field) = (Vec::new(), 0);
         while field < reducer.neutral.results.len() {
             if let Some(shortcut) = reducer.shortcuts.iter().find(|it| it.field == field) {
-                matches!(shortcut.statistic, Statistic::Moments).then_some(())?;
-                all.push((field, Native::Moments(arg(shortcut.element)?)));
-                field += 4;
+                all.push((field, Native::Statistic(shortcut.statistic, arg(shortcut.element)?)));
+                field += shortcut.statistic.fields();
                 continue;
             }
             let (op, ty) = Reducer::operation(&reducer.combine, field)?;
@@ -56,7 +59,7 @@ impl Native {
             port.is_whole_element().then(|| geometry.stride(port.stream, inner))
         };
         let are_fit = match self {
-            Native::Sum(input, None) | Native::Moments(input) => stride(input) == Some(1),
+            Native::Sum(input, None) | Native::Statistic(_, input) => stride(input) == Some(1),
             Native::Sum(a, Some(b)) => {
                 matches!([a, b].map(stride), [Some(1), Some(0 | 1)] | [Some(0), Some(1)])
             }
@@ -64,7 +67,7 @@ impl Native {
         are_fit && geometry.dims()[inner] >= WIDEST
     }
 
-    /// Writes its fields of the node above [`ROWS`] steps from `first` on, for a block of the kept axes.
+    /// Writes its fields of the node above [`ROWS`] steps, or fewer for a statistic, for a block of the kept axes.
     ///
     /// # Safety
     /// It must [run along those](Self::runs_along_kept), and the walker must be at the first step of all. The
@@ -74,15 +77,16 @@ impl Native {
         self,
         inputs: &[Port],
         walker: &Walker<'_>,
-        (block, first): (Block, usize),
-        to: &[*mut u8],
+        (block, steps): (Block, Range<usize>),
+        (to, types): (&[*mut u8], &[Prim]),
     ) {
         let (terms, factors) = match self {
             Native::Sum(a, Some(b)) if walker.stride(inputs[a].stream) == 0 => (b, Some(a)),
             Native::Sum(terms, factors) => (terms, factors),
-            Native::Moments(input) => (input, None),
+            Native::Statistic(_, input) => (input, None),
         };
-        let steps = |input: usize| Steps::new(&inputs[input], walker, first);
+        let count = steps.len();
+        let steps = |input: usize| Steps::new(&inputs[input], walker, steps.clone());
         let (terms, factors) = (steps(terms), factors.map(steps));
         let is_one_run = |steps: &Steps<'_>| walker.is_one_run(steps.port.stream, block);
         let width = match is_one_run(&terms) && factors.as_ref().is_none_or(is_one_run) {
@@ -92,7 +96,9 @@ impl Native {
         let ty = terms.port.ty;
         for lane in (0..block.len()).step_by(width) {
             let rows = |steps: &Steps<'_>| steps.rows(walker, block.start + lane);
-            let place = |field: usize| to[field].wrapping_add(lane * ty.size());
+            let to = &Lanes::from_fn(to.len(), |field| {
+                to[field].wrapping_add(lane * types[field].size())
+            });
             let factors = match &factors {
                 None => Factors::None,
                 Some(each) if walker.stride(each.port.stream) == 0 => Factors::OfRows(rows(each)),
@@ -101,11 +107,9 @@ impl Native {
             // SAFETY: passed on to the caller.
             unsafe {
                 match self {
-                    Native::Sum(..) => {
-                        ops::add_products(ty, rows(&terms), factors, place(0), width)
-                    }
-                    Native::Moments(_) => {
-                        ops::moments_of_rows(ty, rows(&terms), [0, 1, 2, 3].map(place), width)
+                    Native::Sum(..) => ops::add_products(ty, rows(&terms), factors, to[0], width),
+                    Native::Statistic(statistic, _) => {
+                        Across { rows: rows(&terms), count, to }.fold(statistic, ty, width)
                     }
                 }
             }
@@ -120,13 +124,13 @@ struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    fn new(port: &'a Port, walker: &Walker<'_>, first: usize) -> Steps<'a> {
+    fn new(port: &'a Port, walker: &Walker<'_>, steps: Range<usize>) -> Steps<'a> {
         let (geometry, mut moved) = (walker.launch.geometry, [0; ROWS]);
         let (last, size) = (geometry.rank() - 1, port.ty.size() as isize);
         let (stride, len) = (geometry.stride(port.stream, last), geometry.dims()[last]);
         // What is left of a run of the last axis takes no division.
         let (mut distance, mut left) = (0, 0);
-        for (step, moved) in (first..).zip(&mut moved) {
+        for (step, moved) in steps.zip(&mut moved) {
             if left == 0 {
                 distance = walker.distance(port.stream, geometry.reduced(), step);
                 left = len - divide(step, len).1;

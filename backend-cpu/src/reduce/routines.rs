@@ -44,6 +44,8 @@ pub struct Direct {
     pub body: Routine,
     /// The loops, each with the first field that it gives.
     pub folds: Vec<(usize, Leaves)>,
+    /// Whether it has statistics, and otherwise only plain sums of floats, so that it can fold down columns too.
+    pub goes_across: bool,
 }
 
 pub enum Leaves {
@@ -81,11 +83,7 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
             field += 1;
             continue;
         };
-        let fields = match shortcut.statistic {
-            Statistic::Moments => 4,
-            Statistic::Squares { .. } => 3,
-            Statistic::Product => 2,
-        };
+        let fields = shortcut.statistic.fields();
         function.results[field..field + fields].fill(shortcut.element);
         folds.push((field, Leaves::Statistic(shortcut.statistic)));
         field += fields;
@@ -94,7 +92,13 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
     let (builder, tables) = (Builder::default(), Vec::from_iter(0..kernel.tables.len()));
     let args = Vec::from_iter(function.args.iter().map(|&ty| builder.arg(ty)));
     let function = builder.finish(&builder.inline(&function, &args, &tables));
-    Some(Direct { body: Routine::new(kernel, &function), folds })
+    let can_go_across = |(field, leaves): &(usize, Leaves)| match leaves {
+        Leaves::Plain(_) => Reducer::operation(&reducer.combine, *field)
+            .is_some_and(|(op, ty)| op == BinaryOp::Add && ty.is_float()),
+        leaves => matches!(leaves, Leaves::Statistic(_)),
+    };
+    let goes_across = folds.iter().all(can_go_across);
+    Some(Direct { body: Routine::new(kernel, &function), folds, goes_across })
 }
 
 /// Finds a block's extreme value and then its lane, which is far less work than carrying a
@@ -143,6 +147,10 @@ impl Reduce {
     pub fn task_len(&self, geometry: &Geometry) -> usize {
         let size = geometry.size(0..geometry.rank());
         (TASK_COST / self.body.cost).max(size / 64).clamp(1, TASK)
+    }
+
+    pub fn goes_across(&self) -> bool {
+        self.direct.as_ref().is_some_and(|direct| direct.goes_across)
     }
 
     /// Whether native loops can fold a row straight from the inputs.

@@ -11,7 +11,7 @@ use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
 use crate::blocks::{Block, Blocks, divide};
 use crate::ops::{self, Call, ROWS};
-use crate::registers::{LANES, LONGEST_FOLD};
+use crate::registers::{LANES, LONGEST_FOLD, MOST_LANES};
 use crate::streams::Walker;
 use crate::tasks::{run_tasks, share_of};
 
@@ -21,12 +21,19 @@ const PART: usize = 32;
 /// The tasks of a thread that are enough to even out its share.
 const TASKS: usize = 32;
 
+/// Rows that are interleaved in memory stay in one task, and their parts are short enough to share the cache.
+fn is_interleaved(geometry: &Geometry) -> bool {
+    geometry.kept().contains(&geometry.fast())
+}
+
 /// The blocks in one part of a row, which are a power of two.
 fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
-    match reduce.task_len(geometry) {
+    let rows = if is_interleaved(geometry) { geometry.size(geometry.kept()).max(1) } else { 1 };
+    let blocks = match reduce.task_len(geometry) {
         TASK => PART,
-        len => len.div_ceil(reduce.lanes()).next_power_of_two().min(PART),
-    }
+        len => len.div_ceil(reduce.lanes()).min(PART),
+    };
+    (2 * blocks).div_ceil(rows).min(blocks).next_power_of_two()
 }
 
 /// The parts that each row is cut into.
@@ -40,9 +47,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let geometry = launch.geometry;
     let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
     let (blocks, parts) = (reduce.blocks(geometry, reduce.lanes()), parts(reduce, geometry));
-    // Rows that are interleaved in memory stay in one task, where they share the cache.
-    let interleaved = geometry.kept().contains(&geometry.fast());
-    let share = if interleaved {
+    let share = if is_interleaved(geometry) {
         rows
     } else if parts > 1 || rows == 1 {
         1
@@ -52,7 +57,8 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         (reduce.task_len(geometry) / len.max(1)).max(few).clamp(1, LANES).min(rows)
     };
     // Short rows share a block.
-    let band = match reduce.lanes().checked_div(len) {
+    let band_lanes = if reduce.turns(len) { MOST_LANES } else { reduce.lanes() };
+    let band = match band_lanes.checked_div(len) {
         Some(band) if len <= LANES / 2 && reduce.search.is_none() => {
             if band > ROWS { band / ROWS * ROWS } else { band }.min(share)
         }
@@ -66,7 +72,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
         let mut walker = Walker::new(launch, geometry.reduced());
         // SAFETY: passed on to the caller. Each task has accumulators and outputs of its own.
         unsafe {
-            let mut worker = Worker::along_rows(reduce, launch, lanes, 2);
+            let mut worker = Worker::direct(reduce, launch, lanes, 2);
             let (folded, last) = (worker.new_lanes(), worker.new_lanes());
             let mut left = group.clone();
             while left.len() > 1 && parts == 1 {
@@ -171,9 +177,9 @@ unsafe fn fold_part(
             let block = span(part.start + lane * together, together);
             let items = worker.items(walker, block);
             if count == 1 {
-                return worker.fold_items(&items, 0..block.len(), to);
+                return worker.fold_items(&items, 0..block.len(), to, 0);
             }
-            worker.fold_items(&items, 0..block.len(), &worker.skip(folded, lane));
+            worker.fold_items(&items, 0..block.len(), folded, lane);
         }
         worker.fold(folded, count, to);
     }

@@ -10,9 +10,10 @@ use crate::blocks::Block;
 use crate::compile::Routine;
 use crate::machine::{Machine, file_for};
 use crate::memory::address;
-use crate::ops::{self, Call, ROWS};
+use crate::ops::{self, Across, Call, Factors, Fold, ROWS};
 use crate::registers::{RegisterFile, Registers};
 use crate::streams::Walker;
+use crate::transpose::{Tile, transpose};
 
 /// The bytes that scratch memory has for each field of an accumulator.
 pub const SCRATCH_FIELD: usize = 8;
@@ -30,6 +31,8 @@ pub struct Worker<'a> {
     pub neutral: Lanes,
     /// Room for the steps of a fold, and for the last combination before finishing.
     spare: [Lanes; 4],
+    /// Room for short rows as columns, and for the nodes above each few of them.
+    across: [Lanes; 2],
     /// Room for each of the body's results, if it can compute a block in pieces and so gather less.
     joined: Option<Registers>,
     file: RegisterFile,
@@ -51,8 +54,8 @@ impl<'a> Worker<'a> {
         unsafe { Worker::with_body(reduce, &reduce.body, launch, lanes, sets) }
     }
 
-    /// The same for lanes along a row, whose items only [`Self::fold_items`] can take.
-    pub unsafe fn along_rows(
+    /// The same with the [direct](super::routines::Direct) body, whose items only the methods that name them can fold.
+    pub unsafe fn direct(
         reduce: &'a Reduce,
         launch: &'a Launch<'a>,
         lanes: usize,
@@ -72,16 +75,17 @@ impl<'a> Worker<'a> {
     ) -> Worker<'a> {
         let routines = [&reduce.neutral, body, &reduce.combine, &reduce.finish];
         let fields = reduce.fields.len();
-        let mut file = file_for(&routines, (4 + sets) * fields + body.results.len(), lanes);
+        let mut file = file_for(&routines, (6 + sets) * fields + body.results.len(), lanes);
         let joined = Some(file.take(body.results.len())).filter(|_| body.computes_every_result());
-        let spare = [(); 4].map(|()| take_lanes(&mut file, fields));
+        let mut take = |()| take_lanes(&mut file, fields);
+        let (spare, across) = ([(); 4].map(&mut take), [(); 2].map(take));
         // SAFETY: passed on to the caller. The worker keeps the file.
         unsafe {
             let [mut neutral, body, combine, finish] =
                 routines.map(|r| Machine::new(r, launch, &mut file, lanes));
             neutral.run(lanes);
             let neutral = (0..fields).map(|field| neutral.result(field)).collect();
-            Worker { reduce, launch, body, combine, finish, neutral, spare, joined, file }
+            Worker { reduce, launch, body, combine, finish, neutral, spare, across, joined, file }
         }
     }
 
@@ -161,40 +165,50 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// [`Self::fold`] of some of the last items, of which there is at least one, for a worker that goes
-    /// along rows.
-    pub unsafe fn fold_items(&mut self, all: &Lanes, lanes: Range<usize>, to: &Lanes) {
-        let (items, n) = (&self.skip(all, lanes.start), lanes.len());
+    /// [`Self::fold`] of some of the last items, of which there is at least one, into a lane of `to`. The worker must
+    /// be [direct](Self::direct).
+    pub unsafe fn fold_items(&mut self, all: &Lanes, lanes: Range<usize>, to: &Lanes, lane: usize) {
+        let (Reduce { direct, fieldwise, fields, .. }, n) = (self.reduce, lanes.len());
+        let first =
+            |start: *mut u8, field: usize| start.wrapping_add(lanes.start * fields[field].size());
+        let place = |field: usize| to[field].wrapping_add(lane * fields[field].size());
         // SAFETY: see `new`.
         unsafe {
-            let Some(direct) = &self.reduce.direct else { return self.fold(items, n, to) };
-            for &(field, ref leaves) in &direct.folds {
-                let args =
-                    [items[field], self.neutral[field], to[field]].map(<*mut u8>::cast_const);
-                match *leaves {
-                    Leaves::Plain(fold) => fold(&Call { result: to[field], args, n }),
-                    Leaves::Products(fold, second) => {
-                        let second = self
-                            .body
-                            .result(second)
-                            .wrapping_add(lanes.start * self.reduce.fields[field].size());
-                        fold(&Call {
-                            result: to[field],
-                            args: [items[field], second, second].map(<*mut u8>::cast_const),
-                            n,
-                        })
+            let run = |fold: Fold, field: usize, second: *mut u8| {
+                let args = [first(all[field], field), second, second].map(<*mut u8>::cast_const);
+                fold(&Call { result: place(field), args, n })
+            };
+            match (direct, fieldwise) {
+                (None, None) => self.fold(&self.skip(all, lanes.start), n, &self.skip(to, lane)),
+                (None, Some(folds)) => folds
+                    .iter()
+                    .enumerate()
+                    .for_each(|(field, &fold)| run(fold, field, self.neutral[field])),
+                (Some(direct), _) => {
+                    for &(field, ref leaves) in &direct.folds {
+                        match *leaves {
+                            Leaves::Plain(fold) => run(fold, field, self.neutral[field]),
+                            Leaves::Products(fold, second) => {
+                                run(fold, field, first(self.body.result(second), field))
+                            }
+                            Leaves::Truths => {
+                                let truths =
+                                    std::slice::from_raw_parts(all[field].add(lanes.start), n);
+                                place(field).cast::<u64>().write(ops::count_truths(truths))
+                            }
+                            Leaves::Statistic(statistic) => {
+                                let to = [0, 1, 2, 3]
+                                    .map(|at| place(field + at.min(statistic.fields() - 1)));
+                                ops::statistic(
+                                    statistic,
+                                    fields[field],
+                                    first(all[field], field),
+                                    n,
+                                    &to,
+                                )
+                            }
+                        }
                     }
-                    Leaves::Truths => {
-                        let truths = std::slice::from_raw_parts(all[field].add(lanes.start), n);
-                        to[field].cast::<u64>().write(ops::count_truths(truths))
-                    }
-                    Leaves::Statistic(statistic) => ops::statistic(
-                        statistic,
-                        self.reduce.fields[field],
-                        items[field],
-                        n,
-                        &to[field..],
-                    ),
                 }
             }
         }
@@ -203,6 +217,10 @@ impl<'a> Worker<'a> {
     /// The same for all of them, as `count` rows of `len`, into a lane for each.
     pub unsafe fn fold_item_rows(&mut self, all: &Lanes, [count, len]: [usize; 2], to: &Lanes) {
         let Reduce { adds_floats, direct, fields, .. } = self.reduce;
+        if count >= 16 && self.reduce.turns(len) {
+            // SAFETY: see `new`.
+            return unsafe { self.fold_turned(all, [count, len], to) };
+        }
         let has_sums = direct.as_ref().is_none_or(|it| it.folds.len() == fields.len());
         let abreast = if *adds_floats && has_sums { ops::rows_abreast(count) } else { 0 };
         // SAFETY: see `new`.
@@ -224,7 +242,65 @@ impl<'a> Worker<'a> {
                 }
             }
             for row in abreast..count {
-                self.fold_items(all, row * len..(row + 1) * len, &self.skip(to, row));
+                self.fold_items(all, row * len..(row + 1) * len, to, row);
+            }
+        }
+    }
+
+    /// The same by way of their transpose, in which a lane stands for each row.
+    unsafe fn fold_turned(&mut self, all: &Lanes, [count, len]: [usize; 2], to: &Lanes) {
+        let (reduce, turned) = (self.reduce, self.across[0].clone());
+        let is_leaf = |field: &usize| {
+            reduce.direct.as_ref().is_none_or(|it| it.folds.iter().any(|fold| fold.0 == *field))
+        };
+        // SAFETY: see `new`.
+        unsafe {
+            for field in (0..all.len()).filter(is_leaf) {
+                let tile =
+                    Tile { corner: all[field], step: len as isize, rows: len, columns: count };
+                let transpose = if reduce.fields[field].size() == 4 {
+                    transpose::<f32>
+                } else {
+                    transpose::<f64>
+                };
+                transpose(tile, [turned[field]; 2], 1);
+            }
+            self.fold_item_columns(&turned, [len, count], to)
+        }
+    }
+
+    /// Folds the last items, as `rows` of `width` lanes, into one such row. A direct worker's reduction must
+    /// [go across](Reduce::goes_across).
+    pub unsafe fn fold_item_columns(&mut self, all: &Lanes, [rows, width]: [usize; 2], to: &Lanes) {
+        let Reduce { direct, fields, .. } = self.reduce;
+        // SAFETY: see `new`. Adding the neutral zero changes only a sum of negative zeros, as finishing does.
+        unsafe {
+            let Some(direct) =
+                direct.as_ref().filter(|it| std::ptr::eq(&it.body, self.body.routine))
+            else {
+                return self.fold_rows(all, rows, width, to);
+            };
+            let groups = rows.div_ceil(ROWS);
+            let nodes = if groups == 1 { to } else { &self.across[1] }.clone();
+            for group in 0..groups {
+                let (to, count) = (self.skip(&nodes, group * width), ROWS.min(rows - group * ROWS));
+                for &(field, ref leaves) in &direct.folds {
+                    let row = |row: usize| match row < count {
+                        true => all[field].add((group * ROWS + row) * width * fields[field].size()),
+                        false => self.neutral[field],
+                    };
+                    let (rows, ty) =
+                        (std::array::from_fn(|at| row(at).cast_const()), fields[field]);
+                    match *leaves {
+                        Leaves::Statistic(statistic) => {
+                            Across { rows, count, to: &to[field..] }.fold(statistic, ty, width)
+                        }
+                        _ => ops::add_products(ty, rows, Factors::None, to[field], width),
+                    }
+                }
+            }
+            if groups > 1 {
+                self.fold_rows(&nodes, groups, width, to);
             }
         }
     }

@@ -49,8 +49,8 @@ impl Scan {
         // The lanes follow memory, unless that would make blocks too short to pay for themselves.
         let is_interleaved = geometry.kept().contains(&geometry.fast());
         let along_rows = match is_interleaved {
-            true => rows < len.min(16),
-            false => len >= rows.min(if self.prefixes.is_some() { 24 } else { 128 }),
+            true => rows < len.min(if self.prefixes.is_some() { 64 } else { 128 }),
+            false => len >= rows.min(if self.prefixes.is_some() { 64 } else { 256 }),
         };
         let lanes = self.routines.lanes().min(self.routines.finish.lanes);
         let (blocks, slots, steps);

@@ -187,6 +187,40 @@ impl Walker<'_> {
         }
     }
 
+    /// The same for one run at each of so many steps along the launch's last axis, which follow one another in the lanes.
+    ///
+    /// # Safety
+    /// As for [`Self::load`], for all those lanes. No port may be a position or have maps.
+    pub unsafe fn load_steps(
+        &self,
+        machine: &mut Machine<'_>,
+        ports: &[Port],
+        block: Block,
+        count: usize,
+    ) {
+        let (geometry, n) = (self.launch.geometry, block.len());
+        for (arg, port) in ports.iter().enumerate() {
+            let (position, stride) =
+                (self.position(port.stream, block.start), self.stride(port.stream));
+            let steps = [geometry.stride(port.stream, geometry.rank() - 1), stride]
+                .map(|it| it * port.scale);
+            let (corner, repeated) = (
+                self.address(port, position),
+                Some(Gathered { position, stride, len: count * n }).filter(|_| steps[0] == 0),
+            );
+            if steps == [n as isize, 1] {
+                machine.set_arg(arg, corner);
+            } else if !repeated.is_some_and(|run| machine.recall(arg, run))
+                && let Some(register) = machine.arg_register(arg)
+            {
+                machine.set_arg(arg, register);
+                repeated.inspect(|&run| machine.remember(arg, run));
+                // SAFETY: passed on to the caller.
+                with_type!(port.ty, T in words => unsafe { copy_tile::<T>(corner.cast(), steps, register.cast(), [count, n]) })
+            }
+        }
+    }
+
     /// The same for an argument and the next, if both are used and vectors can read them.
     unsafe fn gather_pairs(
         &self,

@@ -33,6 +33,11 @@ pub trait Vector:
     fn trunc(self) -> Self;
     fn floor(self) -> Self;
 
+    #[inline(always)]
+    fn abs(self) -> Self {
+        -(self | self.constant(-0.0))
+    }
+
     /// As [`Extremes::lesser`].
     fn lesser(self, other: Self) -> Self;
 

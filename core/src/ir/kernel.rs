@@ -87,6 +87,17 @@ pub enum Statistic {
     Product,
 }
 
+impl Statistic {
+    /// The number of its fields.
+    pub fn fields(self) -> usize {
+        match self {
+            Statistic::Moments => 4,
+            Statistic::Squares { .. } => 3,
+            Statistic::Product => 2,
+        }
+    }
+}
+
 /// Reductions along rows, whose results the elements of those rows then use.
 ///
 /// The function of an element, in a stage and as the body, takes the inputs, and then for each earlier

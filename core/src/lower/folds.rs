@@ -135,7 +135,7 @@ impl Fold {
                     total(parts.iter().map(|&part| {
                         let (small, large) = (part.abs().lt(1.0 / limit), part.abs().gt(limit));
                         let scaled = match range {
-                            0 => small.select(part / scale, 0.0),
+                            0 => small.select(part * (1.0 / scale), 0.0),
                             1 => (small | large).select(0.0, part),
                             _ => large.select(part * scale, 0.0),
                         };
@@ -205,10 +205,12 @@ impl Fold {
             Fold::Norm => {
                 let (small, middle, large) = (last[0], last[1], last[2]);
                 let (_, scale) = norm_scales(middle.ty());
-                let if_large = (large + middle * scale * scale).sqrt() / scale;
-                let if_middle = (middle + small * scale * scale).sqrt();
-                let below = middle.eq(0.0).select(small.sqrt() * scale, if_middle);
-                vec![large.gt(0.0).select(if_large, below)]
+                let is_large = large.gt(0.0);
+                let is_small = !is_large & middle.eq(0.0);
+                let lower = is_large.select(middle, small) * scale * scale;
+                let sum = is_small.select(small, is_large.select(large, middle) + lower);
+                let factor = is_small.select(scale, middle.constant(1.0));
+                vec![sum.sqrt() * is_large.select(1.0 / scale, factor)]
             }
             _ => last.to_vec(),
         }

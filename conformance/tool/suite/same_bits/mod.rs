@@ -3,3 +3,4 @@
 mod libraries;
 mod programs;
 mod reductions;
+mod statistics;
