@@ -76,8 +76,8 @@ pub struct Blocks {
 
 impl Blocks {
     /// Runs of up to `lanes`. They stay within the innermost axis, where inputs can be read in place. They
-    /// take several whole runs of it if that copies nothing more, or if one is too short to pay for an instruction's
-    /// dispatch.
+    /// take several whole runs of it if that copies nothing more, or if those copies take less time than
+    /// dispatching each run would.
     #[inline]
     pub fn runs(geometry: &Geometry, axes: Range<usize>, lanes: usize) -> Blocks {
         let (size, inner) = (geometry.size(axes.clone()), geometry.dims()[axes.end - 1]);
@@ -88,13 +88,23 @@ impl Blocks {
             let movement = Movement::of(geometry, stream, axes.clone());
             movement.is_even || movement.repeats || movement.stride == 0
         };
-        if 2 * inner > lanes || inner >= LANES / 16 && !(0..geometry.streams()).all(is_free) {
-            return Blocks::new(1, size / inner, inner, 1, lanes);
+        let shortest = || match (0..geometry.streams()).filter(|&stream| !is_free(stream)).count() {
+            0 => usize::MAX,
+            1 | 2 => LANES / 4,
+            _ => LANES / 16,
+        };
+        if 2 * inner > lanes || inner >= LANES / 16 && inner >= shortest() {
+            return Blocks::in_rows([size / inner, inner], lanes);
         }
         // Where it can, a block is whole vectors too.
         let each = tiny_plane(geometry, axes).filter(|&plane| plane <= lanes).unwrap_or(inner);
         let count = if lanes >= 16 * each { lanes / each / 16 * 16 } else { lanes / each };
         Blocks::flat(size, if size <= lanes { size } else { count * each })
+    }
+
+    /// Runs of up to `lanes` that each stay within one of some rows.
+    pub fn in_rows([height, width]: [usize; 2], lanes: usize) -> Blocks {
+        Blocks::new(1, height, width, 1, lanes)
     }
 
     /// Runs of `lanes` over `size` elements, wherever the axes end.

@@ -10,7 +10,7 @@ use clarray_core::ir::KernelIr;
 
 use crate::blocks::{Block, Blocks, Movement, is_in_place, pieces, tiny_plane};
 use crate::bypass::Bypass;
-use crate::compile::{Output, Routine};
+use crate::compile::{Action, Output, Routine};
 use crate::machine::{Machine, Spread, Write, file_for};
 use crate::memory::{LINE, address};
 use crate::registers::LANES;
@@ -19,6 +19,9 @@ use crate::tasks::{TASK_COST, run_tasks, share_of};
 
 /// A load or a store that misses the cache, in cheap operations.
 const MISS: usize = 32;
+
+/// The lanes that a load gathers in the time that it takes to dispatch a step.
+const DISPATCH: usize = 16;
 
 /// The most bytes of a listed row that is sooner copied than given a block of its own.
 const LONGEST_COPIED: usize = 512;
@@ -103,6 +106,15 @@ impl Map {
             && self.inputs.iter().enumerate().all(is_found)
     }
 
+    /// The number and the length of the rows, if each is worth blocks of its own, in which loads from positions are runs.
+    fn even_rows(&self, geometry: &Geometry) -> Option<[usize; 2]> {
+        let (&width, outer) = geometry.dims().split_last()?;
+        let Routine { steps, walks_tables, .. } = &self.body;
+        (*walks_tables && self.inputs.iter().any(|port| port.is_position)).then_some(())?;
+        let loads = steps.iter().filter(|step| matches!(step.action, Action::Load(_))).count();
+        (width * loads >= DISPATCH * steps.len()).then(|| [outer.iter().product(), width])
+    }
+
     /// Where a chain can write a block of a result in some way, if it can.
     #[inline]
     fn spread(
@@ -146,6 +158,8 @@ impl Map {
             Blocks::tiles(geometry, lanes)
         } else if scattered > 0 {
             Blocks::runs(geometry, geometry.kept(), lanes.min(LANES))
+        } else if let Some(rows) = self.even_rows(geometry) {
+            Blocks::in_rows(rows, lanes)
         } else if self.suits_bands(geometry) {
             Blocks::bands(geometry, lanes)
         } else {

@@ -4,6 +4,7 @@
 
 use std::mem::{MaybeUninit, swap};
 
+use super::tree::with_room;
 use crate::registers::{LANES, LONGEST_FOLD};
 use crate::simd::vectorised;
 use crate::vectors::Part;
@@ -42,15 +43,9 @@ fn scale<T: Part>(nodes: &mut [T]) -> i64 {
 
 /// The mantissa and the exponent of the product of from 1 to [`LONGEST_FOLD`] leaves.
 pub fn product<T: Part>(leaves: &[T]) -> (T, i64) {
-    /// A call touches each page of its frame, so a short block takes a small one.
-    #[inline(never)]
-    fn with_room<T: Part, const NODES: usize>(leaves: &[T]) -> (T, i64) {
-        root(leaves, &mut [MaybeUninit::uninit(); NODES])
-    }
-    match leaves.len() {
-        ..=LANES => with_room::<T, { LANES / 2 * 3 }>(leaves),
-        _ => with_room::<T, { LONGEST_FOLD / 2 * 3 }>(leaves),
-    }
+    with_room::<T, _, { LANES / 2 * 3 }, { LONGEST_FOLD / 2 * 3 }>(leaves.len(), |room| {
+        root(leaves, room)
+    })
 }
 
 #[inline(never)]

@@ -104,15 +104,22 @@ fn few<T: Part>(leaves: &[T]) -> T {
 
 /// The root of the tree over a block, or over the products of two.
 pub fn sum<T: Part>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
-    /// A call touches each page of its frame, so a short block takes a small one.
+    with_room::<T, _, { LANES / 3 + 32 }, MOST_NODES>(lanes.len(), |room| {
+        root(lanes, factors, room)
+    })
+}
+
+/// Lends room for the nodes above so many leaves. A call touches each page of its frame, so a short block takes a small one.
+#[inline(always)]
+pub fn with_room<T: Copy, R, const FEW: usize, const MANY: usize>(
+    leaves: usize,
+    work: impl FnOnce(&mut [MaybeUninit<T>]) -> R,
+) -> R {
     #[inline(never)]
-    fn with_room<T: Part, const NODES: usize>(lanes: &[T], factors: Option<&[T]>) -> Option<T> {
-        root(lanes, factors, &mut [MaybeUninit::uninit(); NODES])
+    fn lend<T: Copy, R, const NODES: usize>(work: impl FnOnce(&mut [MaybeUninit<T>]) -> R) -> R {
+        work(&mut [MaybeUninit::uninit(); NODES])
     }
-    match lanes.len() {
-        ..=LANES => with_room::<T, { LANES / 3 + 32 }>(lanes, factors),
-        _ => with_room::<T, MOST_NODES>(lanes, factors),
-    }
+    if leaves <= LANES { lend::<T, R, FEW>(work) } else { lend::<T, R, MANY>(work) }
 }
 
 /// How many of some rows are worth summing side by side.

@@ -4,6 +4,7 @@
 //! ([`columns`]), or along an outer reduced one ([`lines`]). A long reduction is cut into parts, whose accumulators meet in scratch memory.
 
 mod columns;
+mod folding;
 mod lines;
 mod native;
 mod routines;

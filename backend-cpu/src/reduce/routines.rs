@@ -64,7 +64,9 @@ fn direct(kernel: &KernelIr, element: &Function, reducer: &Reducer) -> Option<Di
         else {
             let (op, ty) = Reducer::operation(&reducer.combine, field)?;
             let term = &element.code[element.results[field].0];
-            if op == BinaryOp::Add && ty.is_float() && term.op == Op::Binary(BinaryOp::Mul) {
+            // Beside a statistic, a product is a leaf like any other, so that all can go across.
+            let is_product = term.op == Op::Binary(BinaryOp::Mul) && reducer.shortcuts.is_empty();
+            if op == BinaryOp::Add && ty.is_float() && is_product {
                 folds.push((
                     field,
                     Leaves::Products(ops::sum_of_products(ty), function.results.len()),
