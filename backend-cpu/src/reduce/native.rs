@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use clarray_core::dtype::Prim;
+use clarray_core::few::Few;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, Function, Op, Reducer, Statistic, Value};
 
-use super::worker::Lanes;
 use crate::blocks::{Block, divide};
 use crate::ops::{self, Across, Factors, ROWS};
 use crate::streams::{Port, Walker};
@@ -96,7 +96,7 @@ impl Native {
         let ty = terms.port.ty;
         for lane in (0..block.len()).step_by(width) {
             let rows = |steps: &Steps<'_>| steps.rows(walker, block.start + lane);
-            let to = &Lanes::from_fn(to.len(), |field| {
+            let to = &Few::<_, 4>::from_fn(to.len(), |field| {
                 to[field].wrapping_add(lane * types[field].size())
             });
             let factors = match &factors {
