@@ -45,8 +45,8 @@ impl Reduce {
 
     /// The number from which columns are sooner taken side by side than gathered one by one.
     fn fewest_columns(&self, geometry: &Geometry) -> usize {
-        match self.fieldwise.is_some() && !self.goes_across() && columns::can_stack(self, geometry)
-        {
+        let stacks = geometry.kept().len() == 1 && columns::can_stack(self, geometry);
+        match stacks && self.fieldwise.is_some() && !self.goes_across() {
             true if self.is_exact && self.direct.is_none() => 2,
             true => 32 / self.fields[0].size(),
             false if self.search.is_some() => 64,
