@@ -21,9 +21,13 @@ pub type Fold = unsafe fn(&Call);
 /// As for a [`Loop`](super::Loop), and there must be such a lane.
 pub type Locate = unsafe fn(&Call) -> usize;
 
-/// Combines interleaved runs, for an operation that gives one result in any order.
+/// Combines the lanes into interleaved runs, for an operation that gives one result in any order. Some are left over.
 #[inline(always)]
-fn fold_exactly<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
+fn runs<T: Copy, const WIDTH: usize>(
+    lanes: &[T],
+    neutral: T,
+    f: impl Fn(T, T) -> T,
+) -> ([T; WIDTH], &[T]) {
     let (groups, rest) = lanes.as_chunks::<WIDTH>();
     let mut runs = [neutral; WIDTH];
     tree::for_each_group(
@@ -34,17 +38,33 @@ fn fold_exactly<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn
             (0..WIDTH).for_each(|i| runs[i] = f(runs[i], groups[group][i]));
         },
     );
+    (runs, rest)
+}
+
+#[inline(always)]
+fn fold_integers<T: Copy, const WIDTH: usize>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
+    let (runs, rest) = runs::<T, WIDTH>(lanes, neutral, &f);
+    rest.iter().fold(runs.into_iter().fold(neutral, &f), |all, &lane| f(all, lane))
+}
+
+/// A compiler would combine the runs of floats one after another.
+#[inline(always)]
+fn fold_floats<T: Copy>(lanes: &[T], neutral: T, f: impl Fn(T, T) -> T) -> T {
+    let (mut runs, rest) = runs::<T, 32>(lanes, neutral, &f);
     runs.iter_mut().zip(rest).for_each(|(run, &lane)| *run = f(*run, lane));
-    unrolled!(HALF in [64 32 16 8 4 2 1] < WIDTH => (0..HALF).for_each(|i| runs[i] = f(runs[i], runs[HALF + i])));
+    unrolled!(HALF in [16 8 4 2 1] < 32 => (0..HALF).for_each(|i| runs[i] = f(runs[i], runs[HALF + i])));
     runs[0]
 }
 
 macro_rules! folding {
     (extreme $t:ty, $f:expr) => {
-        folding!(exact $t, $f)
+        folding!($t, |lanes, neutral| vectorised!(fold_floats(lanes, neutral, $f)))
     };
     (exact $t:ty, $f:expr) => {
-        folding!($t, |lanes, neutral| vectorised!(fold_exactly::<_, { if size_of::<$t>() > 4 { 32 } else { 128 / size_of::<$t>() } }>(lanes, neutral, $f)))
+        folding!($t, |lanes, neutral| {
+            const WIDTH: usize = if size_of::<$t>() < 4 { 128 / size_of::<$t>() } else { 32 };
+            vectorised!(fold_integers::<_, WIDTH>(lanes, neutral, $f))
+        })
     };
     (rounded $t:ty, $f:expr) => {
         folding!($t, |lanes, neutral| tree::sum(lanes, None).unwrap_or(neutral))

@@ -101,9 +101,9 @@ macro_rules! scanning {
     (exact $t:ty, $f:expr) => {
         scanning!($t, |lanes, earlier, results| scan_exactly(lanes, earlier, results, $f))
     };
-    // One after another, each would wait for several instructions.
+    // One after another, each waits for several instructions. Only a vector of many lanes makes up for the tree's extra work.
     (extreme $t:ty, $f:expr) => {
-        scanning!(rounded $t, $f)
+        if const { size_of::<$t>() == 4 } { scanning!(rounded $t, $f) } else { scanning!(exact $t, $f) }
     };
     (rounded $t:ty, $f:expr) => {
         scanning!($t, |lanes, earlier, results: &mut [$t]| {

@@ -34,6 +34,15 @@ fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
     {
         return Blocks::flat(geometry.size(kept), lanes.min(LANES) / inner * inner);
     }
+    // A run that has many steps fills blocks by itself.
+    let is_deep = inner >= ROWS && inner * geometry.size(geometry.reduced()) >= 8 * LANES;
+    if is_deep
+        && reduce.fieldwise.is_some()
+        && can_stack(reduce, geometry)
+        && is_one_piece(reduce, geometry)
+    {
+        return Blocks::in_rows([geometry.size(kept) / inner, inner], lanes);
+    }
     Blocks::runs(geometry, kept, lanes)
 }
 
@@ -56,12 +65,12 @@ pub fn can_stack(reduce: &Reduce, geometry: &Geometry) -> bool {
         && reduce.inputs.iter().all(|port| !port.is_position && port.maps.is_empty())
 }
 
-/// Whether such a block would have inputs to copy, in runs that are long enough to be read where they lie.
-fn copies_long_runs(reduce: &Reduce, geometry: &Geometry) -> bool {
+/// Whether, in each input of such a block, the runs follow one another.
+fn is_one_piece(reduce: &Reduce, geometry: &Geometry) -> bool {
     let inner = geometry.kept().end - 1;
-    let len = geometry.dims()[inner];
-    let follows = |port: &Port| geometry.stride(port.stream, inner + 1) == len as isize;
-    len >= LANES / 16 && !reduce.inputs.iter().all(follows)
+    let follows =
+        |port: &Port| geometry.stride(port.stream, inner + 1) == geometry.dims()[inner] as isize;
+    reduce.inputs.iter().all(follows)
 }
 
 /// How many steps share a block, which saves dispatching each short row by itself.
@@ -92,9 +101,12 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let share = (reduce.task_len(geometry) / (blocks.lanes() * part_len.min(len).max(1))).max(1);
     let groups = blocks.count.div_ceil(share);
     let together = stackable_rows(reduce, geometry, blocks.lanes()).min(part_len);
-    // Only sums fold quickly once they are stacked.
+    // Only sums fold quickly once they are stacked, and only short runs are worth a copy for that.
+    let prefers_stacks = together > 1
+        && reduce.adds_floats
+        && (blocks.lanes() < LANES / 16 || is_one_piece(reduce, geometry));
     let native = reduce.native.as_ref().filter(|all| {
-        (together == 1 || !reduce.adds_floats || copies_long_runs(reduce, geometry))
+        !prefers_stacks
             && all.iter().all(|(_, each)| each.runs_along_kept(&reduce.inputs, geometry))
     });
     let fewest =

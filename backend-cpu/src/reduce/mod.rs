@@ -26,41 +26,36 @@ impl Reduce {
     fn along_rows(&self, geometry: &Geometry) -> bool {
         let (kept, reduced) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         if geometry.reduced().contains(&geometry.fast()) {
-            reduced >= kept.min(self.shortest_row()) || self.turns(reduced)
+            reduced >= kept.min(self.shortest_row())
         } else {
             kept < reduced.min(self.fewest_columns(geometry))
         }
     }
 
-    /// The length from which a row pays for a fold of its own.
+    /// The length from which the lanes run along a row. Index maps are slow to follow along a short one.
     fn shortest_row(&self) -> usize {
-        match self {
-            _ if self.adds_floats && !self.goes_across() => ROWS,
-            Reduce { search: Some(_), .. } => 96,
-            Reduce { direct: Some(_), .. } => 32,
-            Reduce { fieldwise: Some(_), .. } => 48,
+        let has_no_maps = || self.inputs.iter().all(|port| port.maps.is_empty());
+        match self.turned_rows() {
+            Some(lengths) if has_no_maps() => *lengths.start(),
+            _ if self.adds_floats && has_no_maps() => ROWS,
+            _ if self.search.is_some() => 96,
+            _ if self.direct.is_some() || self.fieldwise.is_some() => 48,
             _ => 512,
         }
     }
 
     /// The number from which columns are sooner taken side by side than gathered one by one.
     fn fewest_columns(&self, geometry: &Geometry) -> usize {
-        let stacks = geometry.kept().len() == 1 && columns::can_stack(self, geometry);
+        let (stacks, size) = (
+            geometry.kept().len() == 1 && columns::can_stack(self, geometry),
+            self.fields[0].size(),
+        );
         match stacks && self.fieldwise.is_some() && !self.goes_across() {
-            true if self.is_exact && self.direct.is_none() => 2,
-            true => 32 / self.fields[0].size(),
-            false if self.search.is_some() => 64,
-            false => 32,
+            true if self.is_exact && self.direct.is_none() => (8 / size).max(2),
+            true if self.is_exact || self.adds_floats => 32 / size,
+            _ if self.search.is_some() => 64,
+            _ => 32,
         }
-    }
-
-    /// Whether rows of such a length are sooner transposed than folded one by one.
-    pub fn turns(&self, len: usize) -> bool {
-        let is_plain = self.is_exact && self.direct.is_none() && self.fieldwise.is_some();
-        let shortest = if self.goes_across() { 3 } else { 16 };
-        (is_plain || self.goes_across())
-            && self.fields.iter().all(|ty| ty.size() >= 4)
-            && (shortest..=512 / self.fields[0].size()).contains(&len)
     }
 
     pub fn scratch(&self, geometry: &Geometry) -> usize {

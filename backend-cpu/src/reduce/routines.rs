@@ -1,5 +1,7 @@
 //! A reduction as it is compiled: its routines, and the loops that can stand in for them.
 
+use std::ops::RangeInclusive;
+
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic};
@@ -153,6 +155,18 @@ impl Reduce {
 
     pub fn goes_across(&self) -> bool {
         self.direct.as_ref().is_some_and(|direct| direct.goes_across)
+    }
+
+    /// The lengths of rows that are sooner transposed than folded one by one.
+    pub fn turned_rows(&self) -> Option<RangeInclusive<usize>> {
+        let is_plain = self.is_exact && self.direct.is_none() && self.fieldwise.is_some();
+        let can_turn =
+            (is_plain || self.goes_across()) && self.fields.iter().all(|ty| ty.size() >= 4);
+        can_turn.then(|| if is_plain { 16 } else { 3 }..=512 / self.fields[0].size())
+    }
+
+    pub fn turns(&self, len: usize) -> bool {
+        self.turned_rows().is_some_and(|lengths| lengths.contains(&len))
     }
 
     /// Whether native loops can fold a row straight from the inputs.

@@ -49,6 +49,7 @@ impl Scan {
         // The lanes follow memory, unless that would make blocks too short to pay for themselves.
         let is_interleaved = geometry.kept().contains(&geometry.fast());
         let along_rows = match is_interleaved {
+            true if self.routines.is_exact => rows < len.min(32),
             true => rows < len.min(if self.prefixes.is_some() { 64 } else { 128 }),
             false => len >= rows.min(if self.prefixes.is_some() { 64 } else { 256 }),
         };
