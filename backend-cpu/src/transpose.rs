@@ -46,12 +46,23 @@ unsafe fn in_squares<V: Vector>(tile: Tile, to: [*mut u8; 2], fields: usize) {
     }
 }
 
-/// Writes the rows of a tile one after another. With two `fields` they go to the two places in turn.
-/// A word has the size of `T`, and any type.
+/// Writes the rows of a tile one after another, if a word has the `size` of a float, and says whether it did. With two
+/// `fields` they go to the two places in turn.
 ///
 /// # Safety
 /// The tile must be valid, and the places must have room for it and overlap nothing.
-pub unsafe fn transpose<T: Part>(tile: Tile, to: [*mut u8; 2], fields: usize) {
+pub unsafe fn transpose(size: usize, tile: Tile, to: [*mut u8; 2], fields: usize) -> bool {
+    let transpose = match size {
+        4 => as_floats::<f32>,
+        8 => as_floats::<f64>,
+        _ => return false,
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { transpose(tile, to, fields) };
+    true
+}
+
+unsafe fn as_floats<T: Part>(tile: Tile, to: [*mut u8; 2], fields: usize) {
     // SAFETY: passed on to the caller.
     unsafe { with_vectors!(in_squares[T](tile, to, fields)) }
 }

@@ -10,7 +10,7 @@ use super::Reduce;
 use super::native::Native;
 use super::stack::Stack;
 use super::worker::Worker;
-use crate::blocks::{Blocks, divide};
+use crate::blocks::{Blocks, divide, is_interleaved};
 use crate::ops::ROWS;
 use crate::registers::LANES;
 use crate::streams::{Port, Walker};
@@ -25,7 +25,7 @@ const SHORT_RUNS: RangeInclusive<usize> = LANES / 16..=LANES / 4;
 /// The blocks of the kept axes. If memory runs along a reduced one, the steps come back to the same
 /// cache lines, so those must be few.
 fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
-    let most = if geometry.kept().contains(&geometry.fast()) { usize::MAX } else { LANES };
+    let most = if is_interleaved(geometry) { usize::MAX } else { LANES };
     // With many inputs, the registers of a long block would not fit the cache.
     let most = if reduce.inputs.len() > 16 { LANES / 2 } else { most };
     let (lanes, kept) = (reduce.lanes().min(most), geometry.kept());
@@ -77,18 +77,9 @@ fn is_one_piece(reduce: &Reduce, geometry: &Geometry) -> bool {
 fn stackable_rows(reduce: &Reduce, geometry: &Geometry, lanes: usize) -> usize {
     let stacks = geometry.dims()[geometry.kept().end - 1] == lanes && can_stack(reduce, geometry);
     // Longer rows gain less than it costs to fold them.
-    if stacks
-        && (lanes
-            <= if reduce.is_exact || reduce.adds_floats || reduce.goes_across() {
-                LANES / 2
-            } else {
-                128
-            })
-    {
-        1 << (reduce.lanes() / lanes).ilog2()
-    } else {
-        1
-    }
+    let folds_quickly = reduce.is_exact || reduce.adds_floats || reduce.goes_across();
+    let longest = if folds_quickly { LANES / 2 } else { 128 };
+    if stacks && lanes <= longest { 1 << (reduce.lanes() / lanes).ilog2() } else { 1 }
 }
 
 /// # Safety

@@ -104,12 +104,7 @@ impl Worker<'_> {
             for field in (0..all.len()).filter(is_leaf) {
                 let tile =
                     Tile { corner: all[field], step: len as isize, rows: len, columns: count };
-                let transpose = if reduce.fields[field].size() == 4 {
-                    transpose::<f32>
-                } else {
-                    transpose::<f64>
-                };
-                transpose(tile, [turned[field]; 2], 1);
+                transpose(reduce.fields[field].size(), tile, [turned[field]; 2], 1);
             }
             self.fold_item_columns(&turned, [len, count], to)
         }

@@ -9,7 +9,7 @@ use super::native::Native;
 use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
-use crate::blocks::{Block, Blocks, divide};
+use crate::blocks::{Block, Blocks, divide, is_interleaved};
 use crate::ops::{self, Call, ROWS};
 use crate::registers::{LANES, LONGEST_FOLD, MOST_LANES};
 use crate::streams::Walker;
@@ -21,12 +21,8 @@ const PART: usize = 32;
 /// The tasks of a thread that are enough to even out its share.
 const TASKS: usize = 32;
 
-/// Rows that are interleaved in memory stay in one task, and their parts are short enough to share the cache.
-fn is_interleaved(geometry: &Geometry) -> bool {
-    geometry.kept().contains(&geometry.fast())
-}
-
-/// The blocks in one part of a row, which are a power of two.
+/// The blocks in one part of a row, which are a power of two. Interleaved rows stay in one task, so their
+/// parts are short enough to share the cache.
 fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
     let rows = if is_interleaved(geometry) { geometry.size(geometry.kept()).max(1) } else { 1 };
     let blocks = match reduce.task_len(geometry) {

@@ -130,14 +130,8 @@ impl Walker<'_> {
             rows: block.rows * fields,
             columns: block.columns,
         };
-        let transpose = match port.ty.size() {
-            4 => transpose::<f32>,
-            8 => transpose::<f64>,
-            _ => return false,
-        };
         // SAFETY: passed on to the caller.
-        unsafe { transpose(tile, registers, fields) };
-        true
+        unsafe { transpose(port.ty.size(), tile, registers, fields) }
     }
 
     /// Fetches the block that lies some steps along another axis, where it is contiguous.

@@ -121,9 +121,7 @@ impl<'a> Factors<'a> {
                 && let Some((corner, [step, 1])) = self.corner::<T>(slice)
             {
                 let tile = Tile { corner: corner.cast(), step, rows: terms, columns: width };
-                let transpose =
-                    if size_of::<T>() == 4 { transpose::<f32> } else { transpose::<f64> };
-                transpose(tile, [panels.cast(); 2], 1);
+                transpose(size_of::<T>(), tile, [panels.cast(); 2], 1);
                 slice.lines = Block::run(slice.lines.start + width, slice.lines.len() - width);
                 panels = panels.add(panel);
             }
