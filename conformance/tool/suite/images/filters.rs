@@ -14,8 +14,11 @@ use super::model::{PADS, Picture, along, assert_like, pads, picture, ranked, upl
 /// The shape of an image, and the sides of a window that may be wider.
 fn shapes() -> impl Strategy<Value = (Vec<usize>, Vec<usize>)> {
     let small = vec((1..6usize, 1..8usize), 1..4).prop_map(|axes| axes.into_iter().unzip());
-    let large = (2..40usize, 1..6usize, 1..6usize)
-        .prop_map(|(rows, high, wide)| (vec![rows, 2048usize.div_ceil(rows)], vec![high, wide]));
+    let large = (2..40usize, 0..2usize, vec(1..6usize, 2)).prop_map(|(short, axis, sides)| {
+        let mut shape = vec![2048usize.div_ceil(short); 2];
+        shape[axis] = short;
+        (shape, sides)
+    });
     prop_oneof![3 => small, 1 => large]
 }
 
@@ -136,6 +139,24 @@ fn a_kernel_that_is_remembered_serves_only_calls_like_its_own() -> Verdict {
     for hole in [1, 2] {
         let footprint = ArrayD::from_shape_fn(&[2, 2][..], |at| 2 * at[0] + at[1] != hole);
         (0..2).try_for_each(|rank| ranks(&[33, 63], &footprint, rank, Pad::Edge))?;
+    }
+    Ok(())
+}
+
+#[apply(check)]
+fn colours_and_transposed_images_are_filtered_like_any_other() -> Verdict {
+    sums(&[19, 37, 3], &[2, 3, 2], false, Pad::Reflect)?;
+    let (a, pad) = (picture(&[3, 9, 80], 5), PADS[0]);
+    let want = along(&along(&a, 1, &[0.5; 2], pad), 2, &[1.0 / 3.0; 3], pad);
+    // The first has its colours last in memory alone, and the second in its shape too.
+    for order in [[0, 1, 2], [1, 2, 0]] {
+        assert_like("uniform_filter", &want.clone().permuted_axes(&order[..]), 1e-6, |device| {
+            let pixels = upload::<f32>(device, &a)?.permuted_axes([1, 2, 0])?.to_owned()?;
+            let image = pixels.permuted_axes([2, 0, 1])?.permuted_axes(order)?;
+            let result = ndimage::uniform_filter(image, order.map(|axis| axis + 1), pad)?;
+            assert!(result.is_contiguous());
+            Ok(result)
+        })?;
     }
     Ok(())
 }

@@ -20,6 +20,9 @@ use crate::types::Tracer;
 /// An expression of more nodes is evaluated first, since a filter computes each element several times.
 const MOST_NODES: usize = 12;
 
+/// A smaller image is not worth a kernel for its size of window.
+const LARGE: usize = 2048;
+
 /// The operand of a call.
 #[derive(Clone)]
 pub struct Image {
@@ -45,6 +48,10 @@ impl Image {
 
     pub fn device(&self) -> &Device {
         self.graph.device.as_ref().expect("it holds no error")
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.graph.layout.len() >= LARGE
     }
 
     pub fn is_periodic(&self) -> bool {

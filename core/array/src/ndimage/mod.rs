@@ -24,6 +24,7 @@ mod linear;
 mod long_lines;
 mod network;
 mod ranks;
+mod rows;
 mod sample;
 mod schedules;
 mod transforms;

@@ -5,23 +5,23 @@
 
 use clarray_core::device::DeviceKind;
 use clarray_core::dtype::Prim;
-use clarray_core::engine::{self, Graph, Node};
+use clarray_core::engine::{self, Graph};
 use clarray_core::error::Result;
 use clarray_core::ir::{Rule, Val, WorkGroup};
 use clarray_core::lower::Fields;
-use clarray_core::shape::Dims;
+use clarray_core::shape::{Dims, product};
 
 use super::combine::Combiner;
 use super::image::{Image, Place, Reach, Reader, Source};
 use super::long_lines::{in_blocks, long_axis};
+use super::rows::{Rows, in_c_order};
 use super::window::{Combine, MOST_UNROLLED, Pass};
 use crate::routine::{
     Local, Memory, Signature, barrier, choose, group_and_item, most_sharers, word,
 };
 use crate::types::Tracer;
 
-/// A smaller image, or one with shorter rows, is not worth a kernel for its size of window.
-const LARGE: usize = 2048;
+/// The shortest run that is worth a launch without tests for the edges.
 const LONG_ROW: usize = 32;
 /// So many results keep a compute unit busy, though an item loops over the windows of a whole strip.
 const BUSY_UNIT: usize = 2048;
@@ -43,7 +43,7 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
     if !is_nonzero {
         passes.sort_by_key(|pass| pass.axes().to_vec());
     }
-    let mut rest = &passes[..];
+    let (rows, mut rest) = (Rows::arrange(&mut image)?, &passes[..]);
     while let [pass, others @ ..] = rest {
         if let Some(axis) = long_axis(&image, pass) {
             (image.graph, rest) = (in_blocks(&image, pass, axis, filter)?, others);
@@ -56,31 +56,27 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
             len + now.iter().map(|pass| pass.growth[axis]).sum::<usize>()
         };
         let shape: Dims = image.shape().iter().enumerate().map(grown).collect();
-        let result = Node::allocate(image.device(), image.graph.dtype, &shape)?;
+        let result = rows.allocate(&image, &shape)?;
         let job = Job { image: &image, source: &source, pass, result: &result };
         match tile {
             Some(tile) => job.in_tiles(&now[1], tile)?,
             None if suits_groups(&image, &source, pass) => job.in_strips()?,
-            None => job.by_element()?,
+            None => job.by_element(rows.axis)?,
         }
         (image.graph, rest) = (result, later);
     }
-    Ok(image.graph)
-}
-
-fn is_large(image: &Image) -> bool {
-    image.graph.layout.len() >= LARGE && image.shape().last() >= Some(&LONG_ROW)
+    in_c_order(image.graph)
 }
 
 fn is_unrolled(image: &Image, pass: &Pass) -> bool {
     // Loops would go through all the holes of a footprint.
-    pass.count() <= MOST_UNROLLED && (is_large(image) || pass.volume() > 8 * pass.count())
+    pass.count() <= MOST_UNROLLED && (image.is_large() || pass.volume() > 8 * pass.count())
 }
 
 fn suits_groups(image: &Image, source: &Source, pass: &Pass) -> bool {
     let grown = image.shape().iter().zip(&pass.growth).map(|(len, growth)| len + growth);
     image.device().info().max_work_group_size > 0
-        && is_large(image)
+        && image.is_large()
         && (is_unrolled(image, pass)
             || image.graph.layout.len() >= BUSY_UNIT * image.device().info().compute_units)
         && grown.fold(1, usize::saturating_mul) < 1 << 29
@@ -104,8 +100,11 @@ impl Tile {
         let items = GROUP.min(most_sharers(image.device()));
         let rows =
             TILE_BYTES.min(info.local_memory).checked_div(items * image.graph.dtype.size())?;
-        let fits =
-            down < across && across + 1 == image.shape().len() && 2 * wide <= items && rows > 0;
+        // At least half of the items make a result.
+        let fits = down < across
+            && across + 1 == image.shape().len()
+            && (2 * wide..=2 * image.shape()[across]).contains(&items)
+            && rows > 0;
         (fits
             && passes
                 .iter()
@@ -171,11 +170,10 @@ impl<'a> Job<'a> {
     }
 
     /// The CPU backend takes the ends of the rows apart, so that in between it reads runs of memory.
-    fn by_element(&self) -> Result<()> {
+    fn by_element(&self, last: usize) -> Result<()> {
         let (image, pass, whole) = (self.image, self.pass, &self.result.layout);
         let mut parts = vec![(whole.clone(), 0, self.reach())];
-        if image.device().info().kind == DeviceKind::Host && is_large(image) {
-            let last = whole.shape.len() - 1;
+        if image.device().info().kind == DeviceKind::Host && image.is_large() {
             let (start, inner) =
                 (pass.before[last], image.shape()[last].saturating_sub(pass.sides[last] - 1));
             if inner >= LONG_ROW {
@@ -188,7 +186,7 @@ impl<'a> Job<'a> {
         }
         for (part, start, reach) in parts.into_iter().filter(|part| !part.0.is_empty()) {
             let (output, mut signature) = (self.result.view(part), self.signature("elements"));
-            signature.add((start, &reach));
+            signature.add((last, start, &reach));
             signature.run(
                 image.operation,
                 (image.device(), output.shape()),
@@ -198,7 +196,7 @@ impl<'a> Job<'a> {
                     let mut index =
                         Vec::from_iter((0..reach.len()).map(|axis| k.coordinate(axis).single()));
                     index
-                        .last_mut()
+                        .get_mut(last)
                         .into_iter()
                         .for_each(|last| *last = *last + word(k, Prim::U64, start));
                     let (reader, corner) =
@@ -262,22 +260,20 @@ impl<'a> Job<'a> {
 
     fn in_strips(&self) -> Result<()> {
         let (image, pass, rank) = (self.image, self.pass, self.pass.sides.len());
-        let axis = pass
-            .axes()
-            .iter()
-            .copied()
-            .rfind(|axis| axis + 1 < rank)
-            .unwrap_or(rank.saturating_sub(2));
+        // The items of one strip's width store together, and should fill a sector of memory.
+        let is_wide = |axis: usize| product(&image.shape()[axis + 1..]) >= 8;
+        let outer = pass.axes().into_iter().filter(|axis| axis + 1 < rank);
+        let axis = outer.max_by_key(|&axis| is_wide(axis)).unwrap_or(rank.saturating_sub(2));
         let work = pass.count() * if let Combine::Rank(_) = pass.combine { 4 } else { 1 };
         let (is_unrolled, is_huge) = (is_unrolled(image, pass), image.graph.layout.len() >= HUGE);
         let most = if is_huge && image.graph.dtype.size() <= 4 { 16 } else { 8 };
         let rows = match is_unrolled {
             _ if self.result.shape()[axis] < 8 => 1,
             // Along a single line, a longer strip puts the stores of neighbouring items further apart.
-            true if rank == 1 => {
+            true if !is_wide(axis) => {
                 (1 << pass.count().isqrt().ilog2()).clamp(2, most / 2).min(MOST_IN_LINE / work)
             }
-            false if rank == 1 => 2,
+            false if !is_wide(axis) => 2,
             true => (50 * most / work).clamp(1, most),
             false => 8,
         };
