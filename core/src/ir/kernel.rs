@@ -233,8 +233,9 @@ pub enum Pattern {
     Product(Box<Product>),
     /// There are none. A step of a factorisation runs once for each index.
     Dense(Dense),
-    /// There are none. The streams start whole lists: the pointers, columns and values of a sparse matrix, a vector,
-    /// and their product. The uniforms are its shape. Only the host is given one: elsewhere it is a map with a loop.
+    /// There are none. The streams start whole lists: the pointers, columns and values of a sparse matrix, a dense one,
+    /// and their product. The uniforms are the rows of the first, and the elements and columns of the second. Only the
+    /// host is given one: elsewhere it is a map with a loop.
     Sparse,
     /// Stores them in the one output, once the body has been given an element of a transform.
     Transforms(Box<Transforms>),

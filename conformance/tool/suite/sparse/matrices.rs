@@ -67,12 +67,15 @@ fn rows_may_be_empty_or_very_long() -> Verdict {
 
 #[apply(check)]
 fn runs_of_empty_rows_and_of_full_ones_span_work_groups() -> Verdict {
-    let lengths = [(600, 0), (30, 32), (700, 1), (9, 17), (500, 0)];
+    let lengths = [(600, 0), (30, 32), (700, 1), (9, 17), (2, 70), (500, 0)];
     let lengths = Vec::from_iter(lengths.into_iter().flat_map(|(rows, len)| vec![len; rows]));
     let values = noise::<f32>([1, 97], 2);
     let row = |(i, &len): (usize, &usize)| (0..len).map(move |j| (i, (j * 3 + i) % 97));
     let entries = lengths.iter().enumerate().flat_map(row).map(|(i, j)| (i, j, values[[0, j]]));
-    assert_product::<f32>(&Triplets { shape: [lengths.len(), 97], entries: entries.collect() }, 1)
+    let matrix = Triplets { shape: [lengths.len(), 97], entries: entries.collect() };
+    // The CPU backend takes 2, 4 or 16 columns at a time.
+    let mut widths = [1, 3, 7, 21].into_iter().filter(|width| 700 * width < max_elements());
+    widths.try_for_each(|width| assert_product::<f32>(&matrix, width))
 }
 
 #[apply(check)]

@@ -29,9 +29,9 @@ const SLOTS: usize = STAGED + STAGED / PIECE as usize;
 pub fn product(pattern: &Pattern, values: &Graph, x: &Graph) -> Result<Graph> {
     let (device, dtype, width) = (pattern.pointers.device(), values.dtype, x.shape()[1]);
     let is_native = device.info().kind == DeviceKind::Host && dtype.part().is_float();
-    if is_native && width == 1 && !values.layout.is_empty() {
+    if is_native && width > 0 && !values.layout.is_empty() {
         let lists = [&pattern.pointers.graph, &pattern.columns.graph, values, x];
-        return Ok(Tensor(sparse::times_vector(lists)?).with_axis(1).0);
+        return sparse::times_dense(lists);
     }
     let (result, mut terms) =
         (Node::allocate(device, dtype, &[pattern.shape[0], width])?, x.in_memory()?);

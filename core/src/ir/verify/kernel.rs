@@ -172,7 +172,7 @@ fn check_sparse(kernel: &KernelIr) -> Check {
     let dtype = kernel.streams.last().ok_or("a product has no result")?.dtype();
     let (index, number) = (Stream::Input(DType::Prim(Prim::U32)), Stream::Input(dtype));
     let fits = kernel.streams == [index, index, number, number, Stream::Output(dtype)]
-        && kernel.uniforms == [Prim::U64; 2]
+        && kernel.uniforms == [Prim::U64; 3]
         && !dtype.is_struct()
         && dtype.part().is_float();
     ensure(fits, "a sparse product has other operands")
