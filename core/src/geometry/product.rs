@@ -17,6 +17,9 @@ const TILES: [([usize; 2], f64); 6] = [
 /// so that every compute unit has one, and deep slices.
 const LONG: usize = 256;
 
+/// The fewest rows of a tall matrix.
+const TALL: usize = 1024;
+
 /// The fewest neighbouring outputs that make the rows or the columns, unless there are as few terms.
 const NEIGHBOURS: usize = 8;
 
@@ -116,8 +119,15 @@ fn tiles(
     units: usize,
 ) -> ([usize; 2], usize) {
     let (lens, least) = ([rows, columns], rows.min(columns));
-    if terms < 8 || terms <= 16 && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
-        return (lens.map(|len| if len == 1 { 1 } else { 4 }), 0);
+    // Neighbouring work-items read neighbouring rows of a tall matrix, which crowd the cache unless they are short.
+    let is_tall = rows >= TALL;
+    let most_terms = if is_tall && columns > 8 { 15 } else { 16 };
+    if terms < 8 || terms <= most_terms && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
+        let side = |len| if len == 1 { 1 } else { 4 };
+        return (
+            [if is_tall && columns <= 4 && terms >= 3 { 1 } else { side(rows) }, side(columns)],
+            0,
+        );
     }
     let groups =
         |[height, width]: [usize; 2]| count * rows.div_ceil(height) * columns.div_ceil(width);

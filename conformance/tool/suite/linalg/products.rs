@@ -66,7 +66,7 @@ fn check<T: Field>(
 }
 
 /// Large and aligned, ragged, thin on either side, small, cut into pieces, and with long chains for few outputs.
-const SCHEDULES: [Case; 12] = [
+const SCHEDULES: [Case; 15] = [
     ([1, 256, 36, 128], [Rows, Rows]),
     ([2, 67, 41, 45], [Columns, Columns]),
     ([1, 70, 132, 1], [Rows, Shared]),
@@ -79,6 +79,9 @@ const SCHEDULES: [Case; 12] = [
     ([9, 1, 12, 24], [Shared, Rows]),
     ([1, 2, 2 * PIECE + 9, 1], [Rows, Columns]),
     ([1, 11, 300, 7], [Rows, Rows]),
+    ([3, 5, 20, 300], [Rows, Columns]),
+    ([2, 270, 40, 3], [Columns, Window]),
+    ([1, 1030, 10, 3], [Rows, Rows]),
 ];
 
 fn each_schedule_has_the_models_bits<T: Field>() -> Verdict {
