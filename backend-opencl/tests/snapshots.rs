@@ -129,6 +129,10 @@ snapshots! {
     map_bytes(d) (line::<u8>(d) / line::<u8>(d)).eval();
     map_complex(d) (line::<Complex32>(d) * line::<Complex32>(d)).eval();
     map_broadcast(d) (square::<f32>(d) - square::<f32>(d).slice(s![0, ..])?).eval();
+    map_short_rows(d) {
+        let points = Array::<f32>::ones(d, [1 << 17, 3])?;
+        (&points - points.at(s![0])).eval()
+    };
     map_strided(d) line::<f64>(d).slice(s![..;3])?.exp().eval();
     map_sine(d) line::<f32>(d).sin().eval();
     map_transposed(d) (square::<f32>(d).t() + square::<f32>(d)).eval();

@@ -14,7 +14,7 @@ use clarray_core::device::lock;
 use super::buffer::{id_of, memory_of};
 use super::opened::Opened;
 use crate::driver::{self, Argument, NdRange, Outcome, Until};
-use crate::schedule::{Binding, Bindings, Grid, Operand, Source};
+use crate::schedule::{Binding, Bindings, Grid, Operand, Source, reciprocal};
 
 /// The work-items for each compute unit below which a shorter launch would end no sooner.
 const BUSY_UNIT: usize = 256;
@@ -96,6 +96,7 @@ fn value_of<'a>(source: Source, launch: &Launch<'a>, grid: &Grid, first_group: u
         Source::Offset(stream) => Value::Bits(geometry.offset(stream) as u64),
         Source::Stride(stream, axis) => Value::Bits(geometry.stride(stream, axis) as u64),
         Source::Len(axis) => number(geometry.dims()[axis]),
+        Source::Reciprocal(axis) => Value::Bits(reciprocal(geometry.dims()[axis])),
         Source::Uniform(uniform) => Value::Bits(launch.uniforms[uniform].bits()),
         Source::Table(table) => Value::Buffer(launch.tables[table].0),
         Source::TableLen(table) => number(launch.tables[table].1),

@@ -57,6 +57,7 @@ impl Design {
         let is_vectored = |&at: &usize| {
             let stream = kernel.streams[at];
             class.access[at] == Access::Unit
+                && class.is_dense.get(at) != Some(&false)
                 && (is_random || stream != Stream::Position)
                 && !kernel.maps.iter().any(|map| map.stream == at || map.coordinate == at)
                 && !(tuning.serial || stream.dtype().is_struct())
@@ -119,6 +120,11 @@ impl Design {
         self.class.fast < self.class.kept
     }
 
+    /// Whether all the axes of a map are taken as one.
+    pub fn is_flat(&self) -> bool {
+        !self.class.is_dense.is_empty()
+    }
+
     /// On a CPU, starting a work-group costs more than a short row, so each takes several tasks.
     pub fn batched(&self, grid: Grid, geometry: &Geometry) -> Grid {
         if !self.tuning.serial {
@@ -139,7 +145,9 @@ impl Design {
     pub fn is_aligned(&self, geometry: &Geometry) -> bool {
         let fits = |distance: isize| distance & (self.width as isize - 1) == 0;
         self.vectored.iter().all(|&stream| {
-            let moves = |&axis: &usize| axis != geometry.fast() && geometry.dims()[axis] > 1;
+            let moves = |&axis: &usize| {
+                axis != geometry.fast() && geometry.dims()[axis] > 1 && !self.is_flat()
+            };
             let mut strides =
                 (0..geometry.rank()).filter(moves).map(|axis| geometry.stride(stream, axis));
             fits(geometry.offset(stream)) && strides.all(fits)

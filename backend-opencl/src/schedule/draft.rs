@@ -22,6 +22,8 @@ pub enum Source {
     Stride(usize, usize),
     /// The length of an axis.
     Len(usize),
+    /// The [reciprocal](super::index::reciprocal) of that.
+    Reciprocal(usize),
     Uniform(usize),
     Table(usize),
     TableLen(usize),

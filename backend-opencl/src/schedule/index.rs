@@ -30,6 +30,13 @@ impl<'b> IntoIndex<'b> for usize {
     }
 }
 
+/// The reciprocal of a number from 2 to 2^31: its leading 32 bits, rounded up, and above those the zeros before them.
+/// A product with it gives the exact quotient of anything below 2^31.
+pub fn reciprocal(divisor: usize) -> u64 {
+    let zeros = u64::from((divisor - 1).ilog2());
+    zeros << 32 | (1u64 << (32 + zeros)).div_ceil(divisor as u64)
+}
+
 impl<'b> Index<'b> {
     pub fn named(self, name: &str) -> Self {
         Index(self.0.named(name))
@@ -98,6 +105,12 @@ impl<'b> Index<'b> {
         (quotient, (self - quotient * divisor).named(names[1]))
     }
 
+    /// The quotient of a `u32`, given the divisor's [`reciprocal`].
+    pub fn div_by(self, reciprocal: Self) -> Self {
+        let [digits, zeros] = [reciprocal, reciprocal >> 32].map(|half| half.cast(Prim::U32));
+        ((self.wide() * digits) >> 32).cast(Prim::U32) >> zeros
+    }
+
     #[inline(never)]
     fn compare(
         self,
@@ -158,5 +171,22 @@ impl ops::Not for Index<'_> {
 
     fn not(self) -> Self {
         Index(!self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reciprocal;
+
+    #[test]
+    fn a_reciprocal_divides_exactly_on_both_sides_of_the_last_multiple() {
+        let powers = (2..=30).flat_map(|power| (1 << power) - 1..=(1 << power) + 1);
+        for divisor in (2..5000u64).chain(powers) {
+            let (both, top) = (reciprocal(divisor as usize), (1 << 31) - 1);
+            for number in [0, divisor - 1, divisor, top / divisor * divisor - 1, top] {
+                let quotient = (number * u64::from(both as u32)) >> 32 >> (both >> 32);
+                assert_eq!(quotient, number / divisor, "{number} / {divisor}");
+            }
+        }
     }
 }

@@ -56,13 +56,15 @@ impl Map {
     pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Map {
         Map {
             design: Design::new(kernel, class, tuning, |design| {
-                if (1..design.width * design.depth).contains(&class.short_row.into()) {
-                    (design.width, design.depth) = (design.width.min(class.short_row.into()), 1);
+                if design.is_flat() {
+                    design.width = design.width.min(8);
+                    design.depth = (design.copies.min(4) / design.width).max(1);
                 }
             }),
-            sub_group: if kernel.has_loop() { PATCH } else { WARP },
-            tiles: Tiles::new(kernel, class, tuning),
-            prefetch: Prefetch::new(kernel, class, tuning).filter(|_| is_stencil(kernel)),
+            sub_group: if kernel.has_loop() && class.is_dense.is_empty() { PATCH } else { WARP },
+            tiles: Tiles::new(kernel, class, tuning).filter(|_| class.is_dense.is_empty()),
+            prefetch: Prefetch::new(kernel, class, tuning)
+                .filter(|_| is_stencil(kernel) && class.is_dense.is_empty()),
         }
     }
 }
@@ -114,10 +116,11 @@ pub fn grid(
     (most, prefetch): (usize, Option<&Prefetch>),
     geometry: &Geometry,
 ) -> Grid {
-    let (group, inner) = (design.tuning.group_size, geometry.dims()[geometry.fast()]);
+    let outer = if design.is_flat() { 0 } else { geometry.fast() };
+    let (group, inner) = (design.tuning.group_size, geometry.size(outer..geometry.rank()));
     let each = if design.tuning.serial { design.run } else { design.width * design.depth };
     let size = items_for(inner.div_ceil(each), widest_sub_group(design, most));
-    let (chunks, rows) = (inner.div_ceil(each * size), geometry.size(0..geometry.fast()));
+    let (chunks, rows) = (inner.div_ceil(each * size), geometry.size(0..outer));
     let band = items_for(rows, if chunks > 1 { group / size } else { 1 });
     let groups = (rows.next_multiple_of(band) * chunks * size).div_ceil(group);
     let (shift, band_shift) = (size.ilog2() as usize, band.ilog2() as usize);
@@ -147,7 +150,9 @@ fn locate<'b>(
     let id = (task * code.group_size() + code.item(code.index_type())).named("id");
     let sub_group = (id >> shift).named("sub_group");
     let sub_id = (id - (sub_group << shift)).named("sub_id");
-    if fast == 0 {
+    if streams.design.is_flat() {
+        return visit(&streams.flat_start(), [sub_group, sub_id]);
+    } else if fast == 0 {
         return visit(&streams.offsets(), [sub_group, sub_id]);
     }
     let (band, chunk) = (sub_group >> band_shift).div_rem(chunks, ["band", "chunk"]);
@@ -185,8 +190,7 @@ fn map_chunk<'b>(
     visit: &dyn Fn(&[Val<'b>]),
 ) {
     let (code, design) = (streams.code, streams.design);
-    let (len, Chunks { shift, is_aligned, .. }) =
-        (streams.len(design.class.fast), Chunks::of(code));
+    let (len, Chunks { shift, is_aligned, .. }) = (streams.row_len(), Chunks::of(code));
     let compute = |inputs: &[Val<'b>]| {
         let results = streams.element(inputs);
         visit(&results);
@@ -250,12 +254,16 @@ fn map_chunk<'b>(
         let is_full = shift.eq(widest.ilog2() as usize) & (first + span).le(len);
         streams.is_straight(row, [first, first + span - 1]).map_or(is_full, |it| it & is_full)
     };
-    let has_inside = each > 1 && (is_stencil(kernel) || !kernel.maps.is_empty());
+    let has_inside =
+        each > 1 && !design.is_flat() && (is_stencil(kernel) || !kernel.maps.is_empty());
     let is_whole = || is_aligned.ne(0) & (first + span).le(len);
     // Packets would put the neighbouring work-items' stores to a strided output far apart.
-    let is_strided = |port: &Port| design.class.access[port.stream] == Access::Strided;
+    let is_strided = |port: &Port| {
+        design.class.access[port.stream] == Access::Strided
+            || design.class.is_dense.get(port.stream) == Some(&false)
+    };
     let has_packets = !design.vectored.is_empty()
-        && kernel.maps.is_empty()
+        && (kernel.maps.is_empty() || design.is_flat())
         && !streams.outputs.iter().any(is_strided)
         && !gathers_much(kernel);
     code.branch(has_packets.then(is_whole), in_packets, || {

@@ -31,4 +31,5 @@ mod tuning;
 pub use choice::{choose, module_of};
 pub use draft::{Binding, Bindings, Source};
 pub use grid::{Grid, Operand, Schedule};
+pub use index::reciprocal;
 pub use tuning::{LEAST_LOCAL_MEMORY, Tuning};

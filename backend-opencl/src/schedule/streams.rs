@@ -70,6 +70,37 @@ impl<'b> Streams<'b> {
         (0..self.design.class.kept).fold(self.code.index(1), |size, axis| size * self.len(axis))
     }
 
+    /// The length of a map's row.
+    pub fn row_len(&self) -> Index<'b> {
+        if self.design.is_flat() { self.kept_size() } else { self.len(self.design.class.fast) }
+    }
+
+    /// Where the one row of a flat map starts. For a stream that is not dense, a position in that row is the number of
+    /// the element, until it is read or written.
+    pub fn flat_start(&self) -> Positions<'b> {
+        let each = self.offsets().into_iter().zip(&self.design.class.is_dense);
+        each.map(|(offset, &is_dense)| if is_dense { offset } else { self.code.index(0) }).collect()
+    }
+
+    /// The true positions, for some in the row of a flat map.
+    fn unflattened(&self, at: &[Index<'b>]) -> Positions<'b> {
+        let is_dense = &self.design.class.is_dense;
+        let Some(first) = is_dense.iter().position(|is_dense| !is_dense) else { return at.into() };
+        let (mut rest, mut found) = (at[first].cast(Prim::U32), self.offsets());
+        for axis in (1..self.design.class.kept).rev() {
+            let len = self.len(axis).cast(Prim::U32);
+            let reciprocal = self.code.uniform(
+                &format!("reciprocal{axis}"),
+                Prim::U64,
+                Source::Reciprocal(axis),
+            );
+            let above = rest.div_by(reciprocal).named(&format!("above{axis}"));
+            (found, rest) = (self.moved(&found, axis, rest - above * len), above);
+        }
+        let each = self.moved(&found, 0, rest).into_iter().zip(at).zip(is_dense);
+        each.map(|((found, &own), &is_dense)| if is_dense { own } else { found }).collect()
+    }
+
     /// The positions at the first index.
     pub fn offsets(&self) -> Positions<'b> {
         let offset = |at| self.uniform(format!("{}_offset", self.name(at)), Source::Offset(at));
@@ -103,7 +134,10 @@ impl<'b> Streams<'b> {
 
     /// The same along the fast axis.
     pub fn along(&self, from: &[Index<'b>], steps: impl IntoIndex<'b>) -> Positions<'b> {
-        self.moved(from, self.design.class.fast, steps)
+        match self.design.is_flat() {
+            true => from.iter().map(|&from| from + steps).collect(),
+            false => self.moved(from, self.design.class.fast, steps),
+        }
     }
 
     /// The positions at an index that counts over some axes in C order. They get this name.
@@ -186,7 +220,7 @@ impl<'b> Streams<'b> {
 
     /// The position of a stream's element, and the positions at which its maps find their coordinates.
     fn locate(&self, stream: usize, at: &[Index<'b>]) -> (Index<'b>, Positions<'b>) {
-        let meant = self.beyond.map_or_else(|| at.to_vec(), |steps| self.along(at, steps));
+        let meant = self.beyond.map_or_else(|| self.unflattened(at), |steps| self.along(at, steps));
         let access = &self.design.class.access;
         let is_even = access[stream] == Access::Unit
             && self.maps_of(stream).all(|map| access[map.coordinate] == Access::Fixed);

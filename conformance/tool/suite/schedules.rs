@@ -97,6 +97,37 @@ fn short_rows_take_what_is_broadcast_along_any_of_three_axes() {
 }
 
 #[apply(check)]
+fn a_large_map_takes_its_short_rows_as_one() -> clarray::Result<()> {
+    // The second has no aligned vectors, and neither ends with a whole chunk.
+    for (columns, skipped) in [(3, 0), (37, 1)] {
+        let shape = [max_elements().min(280_000) / (7 * columns), 7, columns];
+        let host = Array3::from_shape_fn(shape, |(i, j, k)| (i * 31 + j * 7 + k * 3) as u8);
+        let all = Array::from_ndarray(&device(), &host)?;
+        let (a, host) = (all.slice(s![skipped..])?, host.slice(s![skipped.., .., ..]));
+        let got = (&a ^ a.flip(2)?) + a.at(s![.., ..1, ..]) * a.at(s![..1, .., ..1]);
+        let want = ndarray::Array3::from_shape_fn(host.dim(), |(i, j, k)| {
+            (host[[i, j, k]] ^ host[[i, j, columns - 1 - k]])
+                .wrapping_add(host[[i, 0, k]].wrapping_mul(host[[0, j, 0]]))
+        });
+        assert_eq!(got.to_ndarray()?, want.clone().into_dyn(), "{columns} columns");
+
+        let mut wider =
+            clarray::concatenate(2, [a.slice(s![.., .., 1..])?, a.clone(), a.roll(1, 1)?])?;
+        let rolled = ndarray::concatenate![
+            Axis(1),
+            host.slice(s![.., 6.., ..]),
+            host.slice(s![.., ..6, ..])
+        ];
+        let mut joined = ndarray::concatenate![Axis(2), host.slice(s![.., .., 1..]), host, rolled];
+        assert_eq!(wider.to_ndarray()?, joined.clone().into_dyn(), "{columns} columns, joined");
+        wider.assign_at(s![.., .., 1..=columns], got)?;
+        joined.slice_mut(s![.., .., 1..=columns]).assign(&want);
+        assert_eq!(wider.to_ndarray()?, joined.into_dyn(), "{columns} columns, written");
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn stacks_of_tiny_matrices_may_be_transposed_cut_and_masked() -> clarray::Result<()> {
     for (stacks, side) in [(1, 3), (5, 2), (2, 8), (2, 9)] {
         let count = max_elements().min(9000) / (stacks * side * side);

@@ -5,13 +5,15 @@ use std::ops::RangeInclusive;
 use super::budget::Budget;
 use super::graph::Fourier;
 use super::submit::{Output, submit};
-use super::trace::Trace;
+use super::trace::{Stream, Trace};
 use super::walk::nodes;
 use super::{Graph, Node};
 use crate::device::{Compiled, Device, DeviceKind, lock};
 use crate::error::{Error, Result, unsupported};
 use crate::few::Few;
-use crate::geometry::{Geometry, MOST_STEPS_IN_BLOCKS, NARROW, RowLength, TransformClass};
+use crate::geometry::{
+    Access, FILLING, Geometry, LayoutClass, MOST_STEPS_IN_BLOCKS, NARROW, RowLength, TransformClass,
+};
 use crate::ir::Line;
 use crate::layout::Layout;
 use crate::lower::{Form, Func, lower};
@@ -26,8 +28,11 @@ const BLOCKS: [usize; 2] = [32, 1024];
 /// The bytes of the bins that are worth a schedule which takes a part of them at a time.
 const MANY_BINS: RangeInclusive<usize> = (32 << 10) + 1..=160 << 10;
 
-/// The longest rows of small elements, and the fewest elements, that are worth a program for their length.
-const SHORT_ROWS: [usize; 2] = [8, 1 << 18];
+/// The bytes of a map's row from which it keeps a warp busy. An element counts for at most 4.
+const SHORT_ROW: usize = 512;
+
+/// The shortest row of a transposed map that is taken in tiles.
+const TILED_ROW: usize = 16;
 
 /// One kernel's worth of work, or more if it turns out too large.
 #[derive(Clone, Copy)]
@@ -146,19 +151,24 @@ impl<'a> Job<'a> {
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
         classify(self.device, trace, geometry);
         if trace.key.form == Form::Map && geometry.rank() > 1 {
-            trace.key.class.short_row = self.short_row(geometry);
+            self.flatten(&mut trace.key.class, geometry);
         }
         Some(visit(trace, geometry))
     }
 
-    /// A work-item of a GPU has room for dozens of small elements, which short rows would leave mostly empty.
-    fn short_row(&self, geometry: &Geometry) -> u8 {
+    /// Has a GPU take the short rows of a large map as one. The work-items that shared one would be partly idle, and could
+    /// not move vectors. Each element then divides for each axis, so those must be few.
+    fn flatten(&self, class: &mut LayoutClass, geometry: &Geometry) {
         let len = geometry.dims()[geometry.fast()];
-        let is_it = len <= SHORT_ROWS[0]
-            && geometry.size(geometry.kept()) >= SHORT_ROWS[1]
-            && self.roots.iter().all(|root| root.dtype.size() <= 2)
-            && self.device.state.lone_group.is_some_and(|group| group.size > 1);
-        if is_it { len.next_power_of_two() as u8 } else { 0 }
+        let size = self.roots.iter().map(|root| root.dtype.size()).max().unwrap_or(1);
+        let is_it = len * size.min(4) < SHORT_ROW
+            && geometry.size(geometry.kept()) >= FILLING
+            && geometry.rank() <= 4
+            && self.device.state.lone_group.is_some_and(|group| group.size > 1)
+            && !(class.wide || len >= TILED_ROW && class.access.contains(&Access::Across));
+        if is_it {
+            class.is_dense.extend((0..geometry.streams()).map(|stream| geometry.is_dense(stream)));
+        }
     }
 
     /// That of a product, for whose sizes a device with work-groups is given a class too.
@@ -277,13 +287,20 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
     if has_stages {
         geometry.go_along(geometry.rank() - 1);
     }
-    let is_along_rows =
-        trace.key.form == Form::Reduce && !is_over_pairs && geometry.fast() + 1 == geometry.rank();
-    if (has_stages || is_along_rows) && device.state.lone_group.is_some_and(|group| group.size > 1)
-    {
+    let is_plain = trace.key.form == Form::Reduce && !(is_over_pairs || is_like_a_product);
+    if (has_stages || is_plain) && device.state.lone_group.is_some_and(|group| group.size > 1) {
         let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));
-        class.rows =
-            if has_stages { RowLength::of(rows, len) } else { RowLength::of_reduction(rows, len) };
+        let is_ragged = |(at, input): (usize, &Stream<'_>)| {
+            input.memory.is_some() && geometry.is_ragged(at, input.node.dtype.size())
+        };
+        class.rows = match geometry.fast() {
+            _ if has_stages => RowLength::of(rows, len),
+            fast if fast + 1 == geometry.rank() => RowLength::of_reduction(rows, len),
+            fast if geometry.kept().contains(&fast) => RowLength::of_columns(rows, len, &|| {
+                trace.streams.iter().enumerate().any(is_ragged)
+            }),
+            _ => RowLength::Usual,
+        };
     }
     if let (Form::ScatterAdd(_), Some(bins)) = (trace.key.form, trace.tables.first()) {
         let bytes = bins.memory().map_or(0, |storage| storage.bytes);

@@ -7,6 +7,7 @@ mod product;
 mod rows;
 mod transform;
 
+pub(crate) use rows::FILLING;
 pub use rows::RowLength;
 
 use std::ops::Range;
@@ -74,8 +75,9 @@ pub struct LayoutClass {
     pub rows: RowLength,
     /// Whether a scatter-add has more bins than a GPU's local memory is likely to hold, but only a few times as many.
     pub has_many_bins: bool,
-    /// For a large map to bytes or shorts whose rows are as short as pixels, a power of two that covers one. Otherwise 0.
-    pub short_row: u8,
+    /// In a large map with short rows, which is taken as one long row, whether each stream has its elements in that
+    /// row's order with no gaps. In other kernels it is empty.
+    pub is_dense: Vec<bool>,
     /// Present for a product on a device that has work-groups.
     pub product: Option<Box<ProductClass>>,
     /// Present for transforms whose length has a program of its own.
@@ -333,6 +335,20 @@ impl Geometry {
         self.fast > 0
             && self.stride(stream, self.fast).abs() > 1
             && self.stride(stream, self.fast - 1).abs() == 1
+    }
+
+    /// Whether a stream's position rises by 1 from each index to the next, in C order.
+    pub(crate) fn is_dense(&self, stream: usize) -> bool {
+        let after = |axis: usize| self.size(axis + 1..self.rank()) as isize;
+        (0..self.rank()).all(|axis| self.stride(stream, axis) == after(axis))
+    }
+
+    /// Whether a stream whose elements have `size` bytes has runs along the fast axis that are not made of aligned vectors.
+    pub(crate) fn is_ragged(&self, stream: usize, size: usize) -> bool {
+        let others = (0..self.rank()).filter(|&axis| axis != self.fast && self.dims[axis] > 1);
+        let strides = others.map(|axis| self.stride(stream, axis));
+        let mut distances = strides.chain([self.offset(stream), self.dims[self.fast] as isize]);
+        self.stride(stream, self.fast) == 1 && distances.any(|it| it * size as isize % 16 != 0)
     }
 
     /// The part of the geometry that a kernel is compiled for.

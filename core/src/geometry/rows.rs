@@ -4,6 +4,8 @@
 const MANY: usize = 1024;
 /// The elements from which a launch is worth a program for the size of its rows.
 const LARGE: usize = 1 << 22;
+/// The elements that fill a GPU. From there on, idle work-items cost time.
+pub(crate) const FILLING: usize = 1 << 18;
 
 /// The rows of a launch, on a device that runs work-items side by side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -20,6 +22,13 @@ pub enum RowLength {
         /// Whether their length is a power of two.
         is_even: bool,
     },
+    /// Those of a large reduction that lie side by side in memory, as the columns of a matrix do.
+    Columns {
+        /// Whether each fills a work-item's registers.
+        is_long: bool,
+        /// Whether an input has no aligned vectors across them.
+        is_ragged: bool,
+    },
 }
 
 impl RowLength {
@@ -27,6 +36,17 @@ impl RowLength {
         match rows >= MANY && (32..=16_384).contains(&len) && rows * len >= LARGE {
             true => RowLength::Many { is_even: len.is_power_of_two() },
             false => RowLength::Usual,
+        }
+    }
+
+    pub(crate) fn of_columns(
+        columns: usize,
+        len: usize,
+        is_ragged: &dyn Fn() -> bool,
+    ) -> RowLength {
+        match (columns * len >= FILLING).then(|| (len >= 16, is_ragged())) {
+            None | Some((false, false)) => RowLength::Usual,
+            Some((is_long, is_ragged)) => RowLength::Columns { is_long, is_ragged },
         }
     }
 

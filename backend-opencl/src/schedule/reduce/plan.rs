@@ -148,6 +148,19 @@ impl Reduce {
                 {
                     design.tuning.limit_groups(SMALL_GROUP);
                 }
+                if let RowLength::Columns { is_long, is_ragged } = class.rows {
+                    let fields = kernel.body.result_types().len();
+                    let is_dear = reducer.locates.is_none()
+                        && (fields > 1 || Reducer::fieldwise(&reducer.combine).is_none());
+                    if is_long && (is_ragged || is_dear) {
+                        // A tile's joins are as many for one column as for each of a packet's.
+                        let most = 1 << (HELD_BYTES * design.width / bytes.max(1)).max(1).ilog2();
+                        (design.width, design.depth) = (1, design.copies.min(most).min(16));
+                        design.tuning.limit_groups(SMALL_GROUP);
+                    } else if is_ragged {
+                        design.vectored.clear();
+                    }
+                }
                 if reducer.is_exact || design.along_kept() {
                     return;
                 }

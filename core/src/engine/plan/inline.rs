@@ -17,16 +17,20 @@ use crate::engine::seams::is_before;
 use crate::engine::walk::{Notes, nodes, rewrite};
 use crate::few;
 use crate::few::Few;
+use crate::geometry::FILLING;
 use crate::ir::Rule;
 use crate::layout::Layout;
 use crate::lower::Func;
-use crate::shape::Dims;
+use crate::shape::{Dims, product};
 
 /// The kernels that may compute a cheap pending array for themselves, before it is stored after all.
 const MOST_USES: usize = 8;
 
 /// The most parts of a joined array that is inlined. Each element computes them all.
 const MOST_PARTS: usize = 4;
+
+/// The bytes of a run through all the parts of a joined array, from which a GPU stores each part by itself.
+const SHORT_RUN: usize = 1024;
 
 /// The longest reduction that is written out wherever it is read.
 const SHORT: usize = 4;
@@ -263,6 +267,20 @@ impl Planner<'_> {
         };
         self.inlined.push(recipe.clone());
         Ok(whole)
+    }
+
+    /// All of a join as one graph, if its parts would each write a few bytes here and there on a GPU.
+    pub(super) fn join_in_one(&mut self, recipe: &Recipe) -> Option<Graph> {
+        let Method::Join { axis, parts } = &recipe.method else { return None };
+        let runs = product(&recipe.shape[..*axis]);
+        let pays = self.device.state.lone_group.is_some_and(|group| group.size > 1)
+            && (2..=MOST_PARTS).contains(&parts.len())
+            && recipe.survey.cost < DEAR
+            && recipe.len() >= FILLING
+            && recipe.len() > runs * parts.len()
+            && recipe.bytes() < runs * SHORT_RUN;
+        let setting = Setting { reduces: false, may_fault: true };
+        pays.then(|| self.attempt(|planner| planner.joined(recipe, *axis, parts, setting)))?
     }
 
     /// Stretches each part over the whole axis, and chooses among them by the coordinate.

@@ -93,6 +93,10 @@ impl Planner<'_> {
             Method::Map { graph, .. } | Method::Small(graph) | Method::Transform(graph) => {
                 few![self.map(graph, all)]
             }
+            Method::Join { .. } if let Some(root) = self.join_in_one(recipe) => {
+                let (shape, roots, places) = (all.shape.clone(), few![root], few![all]);
+                few![Task { shape, roots, places, form: Form::Map, axes: Dims::new() }]
+            }
             Method::Join { axis, parts } => self.join(all, *axis, parts),
             Method::Updates(_) => unreachable!("they are planned one by one"),
             Method::Reduce { fold, axes } => {
