@@ -6,6 +6,9 @@ use clarray_core::lower::Fold;
 
 use crate::tensor::Tensor;
 
+/// How many times smaller than an operand a result must be, if it is sooner transposed than that is read out of order.
+const SHRINKS: f64 = 4.0;
+
 /// An operand with a different label on each axis. A label has one length wherever it stands.
 #[derive(Clone)]
 pub struct Labelled {
@@ -55,15 +58,26 @@ impl Labelled {
     }
 }
 
-/// The contraction of two operands to these labels.
-fn pair(a: Labelled, b: Labelled, labels: Vec<usize>, lens: &[usize]) -> Result<Labelled> {
+/// The contraction of two operands to these labels, in this order or a quicker one.
+fn pair(a: Labelled, b: Labelled, mut labels: Vec<usize>, lens: &[usize]) -> Result<Labelled> {
     let a = a.keeping(&|label| b.has(label) || labels.contains(&label))?;
     let b = b.keeping(&|label| a.has(label) || labels.contains(&label))?;
-    let terms = Vec::from_iter(a.labels.iter().copied().filter(|label| !labels.contains(label)));
+    // The larger operand keeps its order, so that it need not be copied.
+    let (large, small) =
+        if b.tensor.0.layout.len() > a.tensor.0.layout.len() { (&b, &a) } else { (&a, &b) };
+    let terms =
+        Vec::from_iter(large.labels.iter().copied().filter(|label| !labels.contains(label)));
     if terms.is_empty() || labels.iter().all(|&label| a.has(label) && b.has(label)) {
         let all = [&labels[..], &terms].concat();
         let products = Labelled { tensor: &a.aligned(&all) * &b.aligned(&all), labels: all };
         return products.keeping(&|label| labels.contains(&label));
+    }
+    let outputs: f64 = labels.iter().map(|&label| lens[label] as f64).product();
+    if outputs * SHRINKS <= large.tensor.0.layout.len() as f64 {
+        let mut own = large.labels.iter().filter(|&&label| !small.has(label));
+        for label in labels.iter_mut().filter(|label| !small.has(**label)) {
+            *label = *own.next().expect("the result has each");
+        }
     }
     // A product stores along the axis that only its right operand has.
     let is_reversed =
