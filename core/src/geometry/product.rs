@@ -46,12 +46,13 @@ impl Geometry {
         let best = [0, 1, 2].map(|wanted| {
             let first = geometry.rank();
             geometry.push_axes(shape, streams, lead, |axis| axis > 0 && kind(axis) == wanted);
-            // Neighbouring outputs come from neighbouring factors, so even a few are worth more than many far apart.
-            let is_near = |axis: usize| {
-                geometry.stride(lead, axis) == 1 && geometry.dims[axis] >= NEIGHBOURS.min(shape[0])
+            // Even a few neighbours are worth more than many far apart, and those in the output most of all.
+            let is_near = |stream: usize, axis: usize| {
+                geometry.stride(stream, axis) == 1 && geometry.dims[axis] >= NEIGHBOURS.min(shape[0])
             };
+            let is_read_near = |axis| shape[0] >= NEIGHBOURS && (0..lead).any(|it| is_near(it, axis));
             (first..geometry.rank())
-                .max_by_key(|&axis| (is_near(axis), geometry.dims[axis]))
+                .max_by_key(|&axis| (is_near(lead, axis), is_read_near(axis), geometry.dims[axis]))
                 .expect("there is one")
         });
         // Rows or columns that strides cannot merge with those count as part of the stack.
@@ -81,7 +82,12 @@ impl Geometry {
     pub(crate) fn product_class(&self, size: usize, units: usize) -> ProductClass {
         let (axes, width) = (self.product_axes(), 16 / size.max(4));
         let lens = axes.map(|axis| self.dims[axis]);
-        let (sides, depth) = tiles(self.size(0..axes[0]), lens, size, units);
+        let (mut sides, depth) = tiles(self.size(0..axes[0]), lens, size, units);
+        // Work-items that each go along several lines crowd the cache. That pays only if it saves reading the other side.
+        let is_dear = |side: usize| lens[2] >= if lens[side] >= TALL { 3 } else { 8 };
+        for side in (0..2).filter(|&side| depth == 0 && lens[1 - side] <= 4 && is_dear(side)) {
+            sides[side] = if self.is_along_terms(side) { 1 } else { sides[side] };
+        }
         let packed = |stream| {
             let is_whole = |distance: isize| distance % width as isize == 0;
             let moves = || (0..self.rank()).filter(|&axis| self.dims[axis] > 1);
@@ -119,15 +125,9 @@ fn tiles(
     units: usize,
 ) -> ([usize; 2], usize) {
     let (lens, least) = ([rows, columns], rows.min(columns));
-    // Neighbouring work-items read neighbouring rows of a tall matrix, which crowd the cache unless they are short.
-    let is_tall = rows >= TALL;
-    let most_terms = if is_tall && columns > 8 { 15 } else { 16 };
+    let most_terms = if rows >= TALL && columns > 8 { 15 } else { 16 };
     if terms < 8 || terms <= most_terms && least <= 16 || terms < 256 && rows.max(columns) <= 16 {
-        let side = |len| if len == 1 { 1 } else { 4 };
-        return (
-            [if is_tall && columns <= 4 && terms >= 3 { 1 } else { side(rows) }, side(columns)],
-            0,
-        );
+        return (lens.map(|len| if len == 1 { 1 } else { 4 }), 0);
     }
     let groups =
         |[height, width]: [usize; 2]| count * rows.div_ceil(height) * columns.div_ceil(width);
@@ -142,7 +142,10 @@ fn tiles(
             ..128 => (4096 / depth.min(128)).max(32),
             _ => (4096 / depth.min(128)).max(64),
         };
-        let side = |len| if len <= 8 { 1 + 7 * usize::from(len > 1) } else { long };
+        let side = |len: usize| match len {
+            ..=8 => 1 + 7 * usize::from(len > 1),
+            _ => long.min(len.next_power_of_two()),
+        };
         return (lens.map(side), depth);
     }
     let time = |&(sides, speed): &([usize; 2], f64)| {
