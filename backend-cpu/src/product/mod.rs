@@ -72,7 +72,7 @@ impl Product {
             }
             None if in_chains => outputs > THIN,
             // Packing leaves such rows where they are, and takes more of them at a time.
-            None if is_tall && has_chains && !is_stack => false,
+            None if is_tall && has_chains && !is_stack && least > 1 => false,
             None if is_stack => least <= if terms <= FEW { MEDIUM } else { SMALL } || terms <= THIN,
             None => least <= 2 * THIN || terms <= THIN,
         };

@@ -48,9 +48,11 @@ impl Geometry {
             geometry.push_axes(shape, streams, lead, |axis| axis > 0 && kind(axis) == wanted);
             // Even a few neighbours are worth more than many far apart, and those in the output most of all.
             let is_near = |stream: usize, axis: usize| {
-                geometry.stride(stream, axis) == 1 && geometry.dims[axis] >= NEIGHBOURS.min(shape[0])
+                geometry.stride(stream, axis) == 1
+                    && geometry.dims[axis] >= NEIGHBOURS.min(shape[0])
             };
-            let is_read_near = |axis| shape[0] >= NEIGHBOURS && (0..lead).any(|it| is_near(it, axis));
+            let is_read_near =
+                |axis| shape[0] >= NEIGHBOURS && (0..lead).any(|it| is_near(it, axis));
             (first..geometry.rank())
                 .max_by_key(|&axis| (is_near(lead, axis), is_read_near(axis), geometry.dims[axis]))
                 .expect("there is one")

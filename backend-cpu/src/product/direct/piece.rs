@@ -12,6 +12,8 @@ use crate::vectors::{Part, Vector, WIDEST, with_vectors};
 
 /// The lines whose chains hide one another's delay.
 pub const LINES: usize = 4;
+/// The bytes of the widest vector.
+pub const BYTES: usize = 4 * WIDEST;
 
 /// What the two vectors of a line's sums are. The second of `ONE` is not used, and `TURNED` is `COMPLEX` with the left
 /// factor in the vectors.
@@ -31,6 +33,35 @@ pub struct Piece<T> {
     pub sums: *mut T,
     pub steps: [usize; 2],
     pub plane: usize,
+}
+
+/// How some lines are brought side by side, with a vector's room after them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copying {
+    None,
+    Whole,
+    Transposing,
+    Singly,
+}
+
+impl Copying {
+    /// For a factor with these steps, whose numbers have some fields of `size` bytes.
+    #[inline]
+    pub fn of(
+        steps: [isize; 2],
+        [lines, terms]: [usize; 2],
+        [fields, size]: [usize; 2],
+    ) -> Copying {
+        let (is_next, each) = (steps.map(|step| step == fields as isize), fields * size);
+        match is_next {
+            [true, _] if lines * size >= BYTES => Copying::None,
+            _ if (is_next[0] || lines == 1) && steps[1] == (lines * fields) as isize => {
+                Copying::Whole
+            }
+            [_, true] if each <= 8 && lines.min(terms) * each >= BYTES => Copying::Transposing,
+            _ => Copying::Singly,
+        }
+    }
 }
 
 /// A task's working memory.
@@ -69,8 +100,13 @@ impl<T: Part> Piece<T> {
             let (own, between) = (terms.clone(), room.between.cast());
             // SAFETY: passed on to the caller.
             unsafe {
-                if wide.steps[0] != self.fields as isize || self.lines[1] < V::WIDTH {
-                    wide = self.side_by_side(wide, terms.len(), room);
+                let how = Copying::of(
+                    wide.steps,
+                    [self.lines[1], terms.len()],
+                    [self.fields, size_of::<T>()],
+                );
+                if how != Copying::None {
+                    wide = self.side_by_side(wide, terms.len(), how, room);
                 }
                 match (self.fields, self.is_turned) {
                     (1, _) if self.lines[1] <= V::WIDTH => {
@@ -86,7 +122,13 @@ impl<T: Part> Piece<T> {
 
     /// A copy of a slice in which the lines lie side by side, and are followed by a vector.
     #[inline(never)]
-    unsafe fn side_by_side(&self, from: Matrix<T>, terms: usize, room: &Room<T>) -> Matrix<T> {
+    unsafe fn side_by_side(
+        &self,
+        from: Matrix<T>,
+        terms: usize,
+        how: Copying,
+        room: &Room<T>,
+    ) -> Matrix<T> {
         let (lines, fields, to) = (self.lines[1], self.fields, room.copy);
         let steps = [fields, lines * fields].map(|step| step as isize);
         let source = (from.first, lines);
@@ -98,12 +140,11 @@ impl<T: Part> Piece<T> {
         // SAFETY: passed on to the caller.
         unsafe {
             to.add(terms * lines * fields).cast::<[T; 2 * WIDEST]>().write([T::zero(); 2 * WIDEST]);
-            if from.steps == steps {
+            if how == Copying::Whole {
                 to.copy_from_nonoverlapping(from.first, terms * lines * fields);
-            } else if from.steps[1] != steps[0]
-                || lines.min(terms) < 4
-                || !transpose(fields * size_of::<T>(), tile, [to.cast(); 2], 1)
-            {
+            } else if how == Copying::Transposing {
+                transpose(fields * size_of::<T>(), tile, [to.cast(); 2], 1);
+            } else {
                 let (lens, along) = ([lines, terms], usize::from(terms >= lines));
                 for at in 0..lens[1 - along] * fields {
                     let (run, field) = ((at >> (fields - 1)) as isize, at & (fields - 1));

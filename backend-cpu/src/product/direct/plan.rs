@@ -2,7 +2,7 @@
 
 use clarray_core::geometry::Geometry;
 
-use super::piece::LINES;
+use super::piece::{BYTES, Copying, LINES};
 use crate::product::routines::{Product, TASK_COST};
 use crate::registers::LANES;
 use crate::vectors::WIDEST;
@@ -13,6 +13,8 @@ const ACROSS: usize = 256;
 
 /// The bytes of a slice of that factor, which stays in the first cache.
 const SLICE: usize = 16 << 10;
+/// The bytes of a long run of one line.
+const RUN: usize = 1 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -57,8 +59,12 @@ impl Plan {
         let part = |len: usize, most: usize| {
             len.div_ceil(len.div_ceil(most)).next_multiple_of(2 * WIDEST).min(len)
         };
-        let breadth = part(columns, if is_turned { 64 } else { ACROSS.max(SUMS / 2 / rows) });
-        let most = if is_turned { ACROSS.min(SUMS / breadth) } else { SUMS / breadth };
+        // Lines that are copied are read in long runs, and so only a few at a time.
+        let has_runs = steps[wide][1] == fields as isize && terms * fields * size >= RUN / 2;
+        let across = |usual: usize| if has_runs { SLICE / RUN } else { usual };
+        let breadth =
+            part(columns, if is_turned { 64 } else { across(ACROSS.max(SUMS / 2 / rows)) });
+        let most = if is_turned { across(ACROSS).min(SUMS / breadth) } else { SUMS / breadth };
         let (lines, height) = match rows <= most && breadth == columns {
             true => (stack * rows, stack.min(SUMS / (rows * columns)) * rows),
             false if is_turned => (rows, part(rows, most)),
@@ -74,13 +80,16 @@ impl Plan {
             depth * many * fields + 2 * WIDEST,
         ];
 
-        let width = 32 / size;
+        let width = BYTES / size;
         let vectors = many.div_ceil(if fields == 1 { 2 * width } else { width });
         let adds = few.div_ceil(LINES) * vectors * (4 * fields * terms + 12);
-        let is_copied = steps[wide][0] != fields as isize || many < width;
-        let is_quick = steps[wide].contains(&(fields as isize)) && many.min(terms) >= 4;
-        let each = if is_quick { 1 } else { 2 };
-        let copies = if is_copied { 20 + terms * many * fields * each / 2 } else { 0 };
+        let numbers = terms * many * fields;
+        let copies = match Copying::of(steps[wide], [many, terms], [fields, size]) {
+            Copying::None => 0,
+            Copying::Whole => 20 + numbers / width,
+            Copying::Transposing => 20 + 2 * numbers / width,
+            Copying::Singly => 20 + numbers,
+        };
         let stores = if is_turned && columns > 1 { few * many * fields } else { 0 };
         let cost = (adds + copies + stores + 30) * across * rows.div_ceil(piece[0]);
 
