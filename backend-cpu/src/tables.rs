@@ -123,6 +123,13 @@ unsafe fn even_run<T>(
     locate(first).filter(|_| is_even).map(<*mut u8>::cast)
 }
 
+#[inline(never)]
+fn are_below(positions: &[u64], len: usize) -> bool {
+    // The top bit is set for a position past the end.
+    let stray = |stray: u64, &at: &u64| stray | at | (len as u64).wrapping_sub(1).wrapping_sub(at);
+    vectorised!(positions.iter().fold(0, stray)) >> 63 == 0
+}
+
 /// As [`load`] from a table that nothing writes, where lanes in a row can be copied at once.
 pub unsafe fn load_unwritten(column: Column, ty: Prim, launch: &Launch<'_>, call: &Call) {
     // SAFETY: see `load`. A run lies within the table, and so does its last element.
@@ -135,9 +142,7 @@ pub unsafe fn load_unwritten(column: Column, ty: Prim, launch: &Launch<'_>, call
             // With no branch, the misses of many lanes are under way together.
             let first = address(launch.tables[column.table].0).add(column.offset);
             let (lanes, positions) = (call.results::<T>().iter_mut(), call.arg::<u64>(0));
-            // The top bit is set for a position past the end.
-            let stray = |stray: u64, &at: &u64| stray | at | (last as u64).wrapping_sub(at);
-            if column.element_size == size_of::<T>() && vectorised!(positions.iter().fold(0, stray)) >> 63 == 0 {
+            if column.element_size == size_of::<T>() && are_below(positions, last + 1) {
                 return lanes.zip(positions).for_each(|(result, &at)| *result = first.cast::<T>().add(at as usize).read());
             }
             for (result, &at) in lanes.zip(positions) {
@@ -178,11 +183,15 @@ pub unsafe fn store(
         let runs = call.arg::<u64>(0).chunks(LANES).zip(call.arg::<Word>(1).chunks(LANES));
         for (number, (positions, values)) in runs.enumerate() {
             let mask = mask.map(|mask| &mask[number * LANES..]);
+            let store = |at: u64, value| Atomic::from_ptr(start.add(at as usize * column.element_size).cast()).store(value, Relaxed);
+            if mask.is_none() && are_below(positions, len) {
+                positions.iter().zip(values).for_each(|(&at, &value)| store(at, value));
+                continue;
+            }
             for (word, mut left) in writers(positions, len as u64, mask).into_iter().enumerate() {
                 while left != 0 {
                     let lane = word * 64 + left.trailing_zeros() as usize;
-                    let place = start.add(positions[lane] as usize * column.element_size);
-                    Atomic::from_ptr(place.cast()).store(values[lane], Relaxed);
+                    store(positions[lane], values[lane]);
                     left &= left - 1;
                 }
             }

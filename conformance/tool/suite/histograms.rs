@@ -209,6 +209,39 @@ fn scatter_add_along_an_axis_leaves_other_elements_as_they_were() {
     assert_eq!(format!("{:?}", values(x)), "[-0.0, 0.5, 0.5, -0.0, 11.0, 22.5]");
 }
 
+/// Whole rows are sorted by their indices and summed with no atomics, unless an index is common or bad.
+#[apply(check)]
+fn wide_rows_are_added_with_the_bits_of_their_elements() -> clarray::Result<()> {
+    let (device, mut rng) = (device(), Philox::new(3));
+    let is_large = device.info().kind == clarray::DeviceKind::Gpu;
+    let listed = if is_large { 18_000 } else { max_elements() / 1000 + 6 };
+    let at = rng.integers(&device, listed, -(listed as i32) / 3..listed as i32 / 3).eval()?;
+    for (axis, indices) in [(0, at.clone()), (1, at.clone()), (0, (&at % 2).eval()?)] {
+        let shape = |len: usize| if axis == 0 { [len, 2, 65] } else { [2, len, 130] };
+        let scales = rng.integers(&device, shape(listed), -40..40).cast::<f32>().exp2();
+        let values = rng.normal::<f32>(&device, shape(listed)) * scales;
+        let values = values.greater(1e11).select(f32::INFINITY, &values).with_im(-0.0).eval()?;
+        let first = rng.normal::<f32>(&device, shape(listed / 3 + 1)).with_im(-0.0).eval()?;
+        let (mut by_rows, mut singly) = (first.clone(), first);
+        by_rows.slice_mut(s![..;-1, .., ..])?.scatter_add_axis(axis, &indices, &values)?;
+        let each = indices
+            .insert_axis(1 - axis)?
+            .insert_axis(2)?
+            .broadcast_to(values.shape())?
+            .to_owned()?;
+        singly.slice_mut(s![..;-1, .., ..])?.scatter_add_along_axis(axis, each, &values)?;
+        let bits = |z: Array<Complex32>| -> clarray::Result<Vec<_>> {
+            Ok(z.to_vec()?.iter().map(|z| [z.re, z.im].map(f32::to_bits)).collect())
+        };
+        assert!(bits(by_rows)? == bits(singly)?, "along axis {axis}");
+    }
+    let mut sums = Array::<f32>::zeros(&device, [listed, 130])?;
+    sums.scatter_add_axis(0, Expr::indices(&device, listed, 0) + 1u64, 2.0)?;
+    assert!(sums.take_error()?.unwrap().to_string().contains(&format!("index {listed}")));
+    assert_eq!(sums.sum()?.item()?, (260 * (listed - 1)) as f32);
+    Ok(())
+}
+
 /// The counts by the definition.
 fn histogram<T: Real>(data: &[T], edges: &[T]) -> Vec<u64> {
     let (mut counts, last) = (vec![0; edges.len() - 1], edges.len() - 2);

@@ -9,6 +9,7 @@ mod put;
 mod quantile;
 mod random;
 mod repeat;
+mod row_sums;
 mod scan;
 mod scatter;
 mod search;
