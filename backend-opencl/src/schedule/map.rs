@@ -204,7 +204,7 @@ fn map_chunk<'b>(
                 streams.write(&at, &compute(&streams.read(&streams.inputs, &at, None)));
             });
         };
-        if code.draft.kernel.maps.is_empty() {
+        if code.draft.kernel.maps.is_empty() || design.is_flat() {
             return run(streams, chunk * design.run, end);
         }
         return code.range("start", chunk * design.run, end, STRETCH, |start| {

@@ -236,9 +236,10 @@ fn wide_rows_are_added_with_the_bits_of_their_elements() -> clarray::Result<()> 
         assert!(bits(by_rows)? == bits(singly)?, "along axis {axis}");
     }
     let mut sums = Array::<f32>::zeros(&device, [listed, 130])?;
+    sums.scatter_add_axis(0, Expr::indices(&device, listed, 0), 1.0)?;
     sums.scatter_add_axis(0, Expr::indices(&device, listed, 0) + 1u64, 2.0)?;
     assert!(sums.take_error()?.unwrap().to_string().contains(&format!("index {listed}")));
-    assert_eq!(sums.sum()?.item()?, (260 * (listed - 1)) as f32);
+    assert_eq!(sums.sum()?.item()?, (130 * listed + 260 * (listed - 1)) as f32);
     Ok(())
 }
 

@@ -5,7 +5,7 @@
 
 use clarray_core::device::DeviceKind;
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::engine::Graph;
+use clarray_core::engine::{Graph, copy};
 use clarray_core::error::Result;
 use clarray_core::ir::Val;
 use clarray_core::layout::Layout;
@@ -61,7 +61,12 @@ pub(super) fn row_sums(
     let [starts, order] = [counts.cumsum(WithInitial(0))?, positions.argsort()?].map(|it| it.graph);
     let mut shape = array.shape().to_vec();
     shape[axis] = listed;
-    let values = Tensor(values.in_memory()?).broadcast(&shape).0;
+    let values = if values.memory().is_some() {
+        values.in_memory()
+    } else {
+        copy(device, values.shape(), values)
+    };
+    let values = Tensor(values?).broadcast(&shape).0;
     let (first, starts, order) = (array.in_memory()?, starts.in_memory()?, order.in_memory()?);
 
     let format = FixedPoint::new(array.dtype.part(), count);

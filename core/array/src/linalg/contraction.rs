@@ -62,16 +62,17 @@ impl Labelled {
 fn pair(a: Labelled, b: Labelled, mut labels: Vec<usize>, lens: &[usize]) -> Result<Labelled> {
     let a = a.keeping(&|label| b.has(label) || labels.contains(&label))?;
     let b = b.keeping(&|label| a.has(label) || labels.contains(&label))?;
-    // The larger operand keeps its order, so that it need not be copied.
-    let (large, small) =
-        if b.tensor.0.layout.len() > a.tensor.0.layout.len() { (&b, &a) } else { (&a, &b) };
-    let terms =
-        Vec::from_iter(large.labels.iter().copied().filter(|label| !labels.contains(label)));
+    // The operand with more axes is mostly the larger, and in its own order it needs no copy. Lengths have no say, so that
+    // a sum has the same bits in any batch.
+    let leading = if b.labels.len() > a.labels.len() { &b } else { &a };
+    let terms = Vec::from_iter(leading.labels.iter().copied().filter(|it| !labels.contains(it)));
     if terms.is_empty() || labels.iter().all(|&label| a.has(label) && b.has(label)) {
         let all = [&labels[..], &terms].concat();
         let products = Labelled { tensor: &a.aligned(&all) * &b.aligned(&all), labels: all };
         return products.keeping(&|label| labels.contains(&label));
     }
+    let (large, small) =
+        if b.tensor.0.layout.len() > a.tensor.0.layout.len() { (&b, &a) } else { (&a, &b) };
     let outputs: f64 = labels.iter().map(|&label| lens[label] as f64).product();
     if outputs * SHRINKS <= large.tensor.0.layout.len() as f64 {
         let mut own = large.labels.iter().filter(|&&label| !small.has(label));
