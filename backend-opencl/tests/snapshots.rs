@@ -130,7 +130,7 @@ snapshots! {
     map_complex(d) (line::<Complex32>(d) * line::<Complex32>(d)).eval();
     map_broadcast(d) (square::<f32>(d) - square::<f32>(d).slice(s![0, ..])?).eval();
     map_short_rows(d) {
-        let points = Array::<f32>::ones(d, [1 << 17, 3])?;
+        let points = Array::<f32>::ones(d, [1 << 18, 3])?;
         (&points - points.at(s![0])).eval()
     };
     map_strided(d) line::<f64>(d).slice(s![..;3])?.exp().eval();

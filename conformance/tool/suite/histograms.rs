@@ -209,12 +209,11 @@ fn scatter_add_along_an_axis_leaves_other_elements_as_they_were() {
     assert_eq!(format!("{:?}", values(x)), "[-0.0, 0.5, 0.5, -0.0, 11.0, 22.5]");
 }
 
-/// Whole rows are sorted by their indices and summed with no atomics, unless an index is common or bad.
+/// The CPU backend sorts whole rows by their indices and sums them with no atomics, unless an index is common or bad.
 #[apply(check)]
 fn wide_rows_are_added_with_the_bits_of_their_elements() -> clarray::Result<()> {
     let (device, mut rng) = (device(), Philox::new(3));
-    let is_large = device.info().kind == clarray::DeviceKind::Gpu;
-    let listed = if is_large { 18_000 } else { max_elements() / 1000 + 6 };
+    let listed = max_elements() / 1000 + 6;
     let at = rng.integers(&device, listed, -(listed as i32) / 3..listed as i32 / 3).eval()?;
     for (axis, indices) in [(0, at.clone()), (1, at.clone()), (0, (&at % 2).eval()?)] {
         let shape = |len: usize| if axis == 0 { [len, 2, 65] } else { [2, len, 130] };

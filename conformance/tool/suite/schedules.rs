@@ -100,7 +100,7 @@ fn short_rows_take_what_is_broadcast_along_any_of_three_axes() {
 fn a_large_map_takes_its_short_rows_as_one() -> clarray::Result<()> {
     // The second has no aligned vectors, and neither ends with a whole chunk.
     for (columns, skipped) in [(3, 0), (37, 1)] {
-        let shape = [max_elements().min(280_000) / (7 * columns), 7, columns];
+        let shape = [2 * max_elements() / (7 * columns), 7, columns];
         let host = Array3::from_shape_fn(shape, |(i, j, k)| (i * 31 + j * 7 + k * 3) as u8);
         let all = Array::from_ndarray(&device(), &host)?;
         let (a, host) = (all.slice(s![skipped..])?, host.slice(s![skipped.., .., ..]));
@@ -205,10 +205,25 @@ fn columns_of_bytes_are_summed_whether_or_not_they_fill_a_vector() {
 }
 
 #[apply(check)]
+fn the_ragged_columns_of_a_large_matrix_have_their_sums_and_first_maxima() -> clarray::Result<()> {
+    for rows in [5, 2 * max_elements() / 7] {
+        let columns = (2 * max_elements() / rows) | 1;
+        let host = Array2::from_shape_fn((rows, columns), |(i, j)| ((i * i + 7 * j) % 1009) as i32);
+        let x = Array::from_ndarray(&device(), &host)?;
+        assert!(x.sum_axis(0)?.to_vec()? == host.mapv(i64::from).sum_axis(Axis(0)).to_vec());
+        let first = |column: ndarray::ArrayView1<'_, i32>| {
+            (0..rows).rev().max_by_key(|&row| column[row]).unwrap() as u64
+        };
+        assert!(x.argmax_axis(0)?.to_vec()? == host.map_axis(Axis(0), first).to_vec());
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn the_channels_of_a_large_image_take_a_mask_for_each_pixel() {
     let device = device();
     for channels in [3, 4, 7] {
-        let pixels = (1 << 18) / channels + 1;
+        let pixels = 2 * max_elements() / channels;
         let image = Array2::from_shape_fn((pixels, channels), |(i, j)| (i * 5 + j) as u8);
         let mask = Array2::from_shape_fn((pixels, 1), |(i, _)| (i / 3) as u8);
         let [x, y] = [&image, &mask].map(|host| Array::from_ndarray(&device, host).unwrap());

@@ -150,7 +150,10 @@ impl<'a> Job<'a> {
         }
         Budget::new(self.device, geometry.rank(), self.outputs.len()).admits(trace).then_some(())?;
         classify(self.device, trace, geometry);
-        if trace.key.form == Form::Map && geometry.rank() > 1 {
+        if trace.key.form == Form::Map
+            && geometry.rank() > 1
+            && geometry.size(geometry.kept()) >= FILLING
+        {
             self.flatten(&mut trace.key.class, geometry);
         }
         Some(visit(trace, geometry))
@@ -162,7 +165,6 @@ impl<'a> Job<'a> {
         let len = geometry.dims()[geometry.fast()];
         let size = self.roots.iter().map(|root| root.dtype.size()).max().unwrap_or(1);
         let is_it = len * size.min(4) < SHORT_ROW
-            && geometry.size(geometry.kept()) >= FILLING
             && geometry.rank() <= 4
             && self.device.state.lone_group.is_some_and(|group| group.size > 1)
             && !(class.wide || len >= TILED_ROW && class.access.contains(&Access::Across));

@@ -5,7 +5,7 @@ const MANY: usize = 1024;
 /// The elements from which a launch is worth a program for the size of its rows.
 const LARGE: usize = 1 << 22;
 /// The elements that fill a GPU. From there on, idle work-items cost time.
-pub(crate) const FILLING: usize = 1 << 18;
+pub(crate) const FILLING: usize = 1 << 19;
 
 /// The rows of a launch, on a device that runs work-items side by side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

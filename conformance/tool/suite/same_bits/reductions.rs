@@ -63,6 +63,17 @@ fn a_matrix_of_any_shape_along_either_axis() {
     }
 }
 
+/// A GPU has programs of their own for these.
+#[apply(check)]
+fn the_columns_of_a_larger_matrix() {
+    for side in [3, 17, 24] {
+        let long = (2 * max_elements() / side) | 1;
+        for (x, host) in [[side, long], [long, side]].map(|shape| both(&shape)) {
+            check(&x, host.view(), &[0]);
+        }
+    }
+}
+
 #[apply(check)]
 fn all_of_a_matrix_that_is_transposed_or_has_gaps() {
     for (x, host) in matrices().map(|shape| both(&shape)) {

@@ -21,14 +21,15 @@ use crate::types::{Expr, Tracer};
 
 const OPERATION: &str = "scatter_add_axis";
 
-/// The fewest neighbours that share an index, and the fewest values, that repay the sorting and the wait.
-const ON_A_GPU: [usize; 2] = [3, 1 << 21];
-const ELSEWHERE: [usize; 2] = [128, 1 << 15];
+/// The fewest neighbours that share an index, and the fewest values, that repay the sorting.
+const WIDTH: usize = 128;
+const LARGE: usize = 1 << 15;
 
 /// The values that one element may always go through, and the most that it ever may.
 const LONGEST: [usize; 2] = [64, 4096];
 
-/// `array` with `values` added along an axis, if this is the quicker way. It waits to see that no index is too common.
+/// `array` with `values` added along an axis, if this is the quicker way. It must see that no index is too common, and a GPU
+/// gains too little to be worth that wait.
 pub(super) fn row_sums(
     array: &Graph,
     axis: usize,
@@ -38,12 +39,12 @@ pub(super) fn row_sums(
     let (device, len, rows) = (array.checked_device()?, array.layout.len(), array.shape()[axis]);
     let (listed, inner) = (indices.shape()[0], product(&array.shape()[axis + 1..]));
     let count = len / rows.max(1) * listed;
-    let [width, large] = if device.info().kind == DeviceKind::Gpu { ON_A_GPU } else { ELSEWHERE };
     // An expression is stored, so it must not take much more memory than the digits would.
-    let suits = values.dtype.part().is_float()
-        && (inner >= width || width == 3)
-        && count >= large
-        && (large / 8..=8 * count).contains(&len)
+    let suits = device.info().kind == DeviceKind::Host
+        && values.dtype.part().is_float()
+        && inner >= WIDTH
+        && count >= LARGE
+        && (LARGE / 8..=8 * count).contains(&len)
         && (count <= 8 * len || values.memory().is_some())
         && rows.max(listed) < 1 << 32;
     if !suits {
