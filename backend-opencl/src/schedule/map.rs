@@ -54,17 +54,19 @@ pub struct Map {
 
 impl Map {
     pub fn new(kernel: &KernelIr, class: &LayoutClass, tuning: Tuning) -> Map {
+        let design = Design::new(kernel, class, tuning, |design| {
+            if design.is_flat() {
+                design.width = design.width.min(8);
+                design.depth = (design.copies.min(4) / design.width).max(1);
+            }
+        });
+        let has_rows = !design.is_flat();
         Map {
-            design: Design::new(kernel, class, tuning, |design| {
-                if design.is_flat() {
-                    design.width = design.width.min(8);
-                    design.depth = (design.copies.min(4) / design.width).max(1);
-                }
-            }),
-            sub_group: if kernel.has_loop() && class.is_dense.is_empty() { PATCH } else { WARP },
-            tiles: Tiles::new(kernel, class, tuning).filter(|_| class.is_dense.is_empty()),
+            design,
+            sub_group: if has_rows && kernel.has_loop() { PATCH } else { WARP },
+            tiles: Tiles::new(kernel, class, tuning).filter(|_| has_rows),
             prefetch: Prefetch::new(kernel, class, tuning)
-                .filter(|_| is_stencil(kernel) && class.is_dense.is_empty()),
+                .filter(|_| has_rows && is_stencil(kernel)),
         }
     }
 }

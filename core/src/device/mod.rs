@@ -138,6 +138,12 @@ fn check_for_f64(device: &Device, dtype: DType) -> Result<()> {
 }
 
 impl Device {
+    /// Whether its work-groups have several work-items, as a GPU's do.
+    #[inline]
+    pub(crate) fn runs_side_by_side(&self) -> bool {
+        self.state.lone_group.is_some_and(|group| group.size > 1)
+    }
+
     /// The name that the device gives itself.
     pub fn name(&self) -> &str {
         &self.info().name

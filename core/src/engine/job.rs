@@ -166,7 +166,7 @@ impl<'a> Job<'a> {
         let size = self.roots.iter().map(|root| root.dtype.size()).max().unwrap_or(1);
         let is_it = len * size.min(4) < SHORT_ROW
             && geometry.rank() <= 4
-            && self.device.state.lone_group.is_some_and(|group| group.size > 1)
+            && self.device.runs_side_by_side()
             && !(class.wide || len >= TILED_ROW && class.access.contains(&Access::Across));
         if is_it {
             class.is_dense.extend((0..geometry.streams()).map(|stream| geometry.is_dense(stream)));
@@ -197,7 +197,7 @@ impl<'a> Job<'a> {
         let longest = boundaries.clone().map(|it| it.1).max().unwrap_or(0);
         let points = radices.points();
         let geometry = Geometry::transform(self.shape, layouts, [axis, longest, points, lead]);
-        if state.lone_group.is_some_and(|group| group.size > 1)
+        if self.device.runs_side_by_side()
             && lock(&state.transforms).is_favoured(radices.0, geometry.size(0..geometry.rank()))
         {
             // With an odd length it would depend on the batch.
@@ -290,7 +290,7 @@ fn classify(device: &Device, trace: &mut Trace<'_>, geometry: &mut Geometry) {
         geometry.go_along(geometry.rank() - 1);
     }
     let is_plain = trace.key.form == Form::Reduce && !(is_over_pairs || is_like_a_product);
-    if (has_stages || is_plain) && device.state.lone_group.is_some_and(|group| group.size > 1) {
+    if (has_stages || is_plain) && device.runs_side_by_side() {
         let [rows, len] = [geometry.kept(), geometry.reduced()].map(|axes| geometry.size(axes));
         let is_ragged = |(at, input): (usize, &Stream<'_>)| {
             input.memory.is_some() && geometry.is_ragged(at, input.node.dtype.size())

@@ -273,7 +273,7 @@ impl Planner<'_> {
     pub(super) fn join_in_one(&mut self, recipe: &Recipe) -> Option<Graph> {
         let Method::Join { axis, parts } = &recipe.method else { return None };
         let runs = product(&recipe.shape[..*axis]);
-        let pays = self.device.state.lone_group.is_some_and(|group| group.size > 1)
+        let pays = self.device.runs_side_by_side()
             && (2..=MOST_PARTS).contains(&parts.len())
             && recipe.survey.cost < DEAR
             && recipe.len() >= FILLING
