@@ -175,7 +175,7 @@ impl Worker<'_> {
                         ops::add_rows(ty, from[field], nodes[field], rows, width);
                     }
                 } else {
-                    if self.reduce.is_exact {
+                    if self.reduce.commutes {
                         self.combine(&from, &self.skip(&from, pairs), &nodes, pairs);
                     } else {
                         self.unzip(&from, [&evens, &odds], rows & !1, width);

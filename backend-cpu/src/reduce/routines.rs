@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use clarray_core::dtype::Prim;
 use clarray_core::geometry::Geometry;
-use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Reducer, Statistic};
+use clarray_core::ir::{BinaryOp, Builder, Function, KernelIr, Op, Pattern, Reducer, Statistic};
 
 use super::native::Native;
 use crate::blocks::Blocks;
@@ -33,6 +33,8 @@ pub struct Reduce {
     pub pick: Option<(Pick, f32)>,
     /// Whether any tree will do.
     pub is_exact: bool,
+    /// Whether any order of the leaves will do too.
+    pub commutes: bool,
     /// Whether `combine` only adds floats, each field for itself.
     pub adds_floats: bool,
     /// All the fields of an accumulator, if native loops can make them from the inputs.
@@ -136,6 +138,7 @@ impl Reduce {
                 .map(|op| (ops::pick(first), if op == BinaryOp::Min { -1.0 } else { 1.0 })),
             native: Native::all(element, reducer),
             is_exact: reducer.is_exact,
+            commutes: reducer.is_exact && !matches!(kernel.pattern, Pattern::Scan(_)),
             adds_floats: fieldwise(&reducer.combine, |op, ty| {
                 (op == BinaryOp::Add && ty.is_float()).then_some(())
             })

@@ -2,7 +2,7 @@
 
 use clarray::kernel;
 use clarray::prelude::*;
-use clarray_conformance::subject::{device, isolated};
+use clarray_conformance::subject::{device, isolated, max_elements};
 
 use crate::suite::api::{assert_fails, counting, values, vector};
 use crate::suite::closures::gcd;
@@ -48,6 +48,21 @@ fn segments_of_several_masks_start_wherever_one_does() {
     let index = Expr::indices(&device(), 6, 0);
     let sums = x.cumsum(Segmented(Segmented(0, index.equal(2)), index.equal(5))).unwrap();
     assert_eq!(values(sums), [1, 2, 1, 2, 3, 1]);
+}
+
+/// Rows this long are cut into parts, whose totals must keep the order of their elements.
+#[apply(check)]
+fn segments_carry_over_from_one_part_of_a_long_row_to_the_next() -> clarray::Result<()> {
+    for shape in [[4 * max_elements(), 1], [max_elements(), 5]] {
+        let (steps, columns) = (Expr::indices(&device(), shape, 0), shape[1]);
+        let starts = (&steps % 1000).equal(0);
+        let counts = Array::<i32>::ones(&device(), shape)?.cumsum(Segmented(0, &starts))?;
+        let want = (0..shape[0] * columns).map(|at| (at / columns) as i64);
+        assert!(counts.to_vec()? == Vec::from_iter(want.clone().map(|step| step % 1000 + 1)));
+        let peaks = (-steps.cast::<i64>()).cummax(Segmented(0, &starts))?;
+        assert!(peaks.to_vec()? == Vec::from_iter(want.map(|step| step % 1000 - step)));
+    }
+    Ok(())
 }
 
 #[apply(check)]
