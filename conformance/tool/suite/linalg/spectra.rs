@@ -168,6 +168,38 @@ fn least_squares_gives_the_shortest_best_solution<T: Field>() -> Verdict {
 for_each_field!(least_squares_gives_the_shortest_best_solution);
 
 #[apply(check)]
+fn dependent_columns_of_any_length_leave_the_shortest_solution() -> Result<()> {
+    // Each column is `a + b x`, and the right-hand side is `3 + 2 x`.
+    let solves = |rows: usize, columns: &[[f32; 2]], want: &[f32]| {
+        let (x, terms) =
+            (Expr::indices(&device(), [rows, 1], 0).cast::<f32>() + 1.0, columns.as_flattened());
+        let terms = Array::from_shape_slice(&device(), [columns.len(), 2], terms)?;
+        let a = (terms.at(s![.., 0]) + terms.at(s![.., 1]) * &x).eval()?;
+        let got = linalg::lstsq(&a, &x * 2.0 + 3.0)?;
+        assert!(
+            (a.matmul(&got)? - &x * 2.0 - 3.0).norm_max()?.item()? < 2e-5 * rows as f32,
+            "{columns:?} has {got}"
+        );
+        let is_near = |(got, want): (f32, &f32)| (got - want).abs() <= 1e-4 * want.abs();
+        assert!(got.to_vec()?.into_iter().zip(want).all(is_near), "{columns:?} has {got}");
+        Result::Ok(())
+    };
+    for (rows, s) in [(2, 1e8), (3, 1e8), (6, 1e6), (6, 1e-8), (40, 1e3)] {
+        solves(rows, &[[1.0, 0.0], [0.0, 0.0], [0.0, s]], &[3.0, 0.0, 2.0 / s])?;
+        solves(rows, &[[1.0, 0.0], [0.0, s], [0.0, 2.0 * s]], &[3.0, 0.4 / s, 0.8 / s])?;
+        solves(rows, &[[1.0, 0.0], [2.0, 0.0], [0.0, s], [0.0, s]], &[])?;
+    }
+    solves(2, &[[3.0, 2.0], [3e10, 2e10], [0.0, 0.0]], &[1e-20, 1e-10, 0.0])
+}
+
+#[apply(check)]
+fn a_matrix_that_is_not_finite_has_no_rank() -> Result<()> {
+    let a = Array::from_shape_slice(&device(), [2, 2], &[f32::NAN, 0.0, 0.0, 1.0])?;
+    crate::suite::api::assert_fails(linalg::matrix_rank(a), &["matrix_rank", "not finite"]);
+    Ok(())
+}
+
+#[apply(check)]
 fn matrices_of_ones_and_of_zeros_have_their_ranks_and_vectors() -> Result<()> {
     for (value, n) in [(0.0, 4), (1.0, 4), (1.0, blocked())] {
         let a = Array::full(&device(), [n, n], value as f32)?;

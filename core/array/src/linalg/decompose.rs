@@ -15,7 +15,7 @@ use crate::types::Array;
 const SLACK: f64 = 4.0;
 
 /// Some values in order, and the column of the numbers that they had.
-fn in_order(values: &Tensor, descending: bool) -> Result<[Tensor; 2]> {
+pub(super) fn in_order(values: &Tensor, descending: bool) -> Result<[Tensor; 2]> {
     let values = values.eval()?;
     let order =
         Tensor(sort(&values.0, &[values.axis(1)], descending, Gives::Positions)?).with_axis(1);

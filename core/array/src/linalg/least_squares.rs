@@ -5,7 +5,7 @@ use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 
 use super::checks::{Sides, any_of_each};
-use super::decompose::{decomposed, negligible};
+use super::decompose::{decomposed, in_order, negligible};
 use super::qr;
 use super::triangular::Triangle;
 use crate::element::Element;
@@ -16,16 +16,46 @@ use crate::promote::Promote;
 use crate::tensor::Tensor;
 use crate::types::Array;
 
-/// The shortest solution of `(unit * lengths) x = c`, and whether each matrix has lost a singular value.
+/// How far the weight of a column that depends on no others may be from the greatest of those that do.
+const SPREAD: f64 = 16.0;
+
+/// What each column's length counts for in the shortest solution, as a column of at most about 1.
+///
+/// The unknown of a column that depends on no others is the same whatever it counts for. If that were far from
+/// the rest, rounding errors would seem to be a way to shorten the solution.
+fn weights(vt: &Tensor, is_lost: &Tensor, lengths: &Tensor, share: f64) -> Result<Tensor> {
+    let size = |rows: &Tensor| rows.reduce(Fold::Norm, &[2], true);
+    let in_lost_rows = size(&vt.masked(&is_lost.unary(UnaryOp::Not).with_axis(1), 0.0))?;
+    let missing = in_lost_rows.binary(BinaryOp::Max, &(&vt.real(1.0) - &size(vt)?));
+    let is_independent = missing.compare(BinaryOp::LessEqual, &vt.real(share));
+    let longest = lengths.masked(&is_independent, 0.0).reduce(Fold::Max, &[1], true)?;
+    let weights = lengths / &longest.masked(&longest.is_zero(), 1.0);
+    let near = weights
+        .binary(BinaryOp::Min, &vt.real(SPREAD))
+        .binary(BinaryOp::Max, &vt.real(1.0 / SPREAD));
+    Ok(weights.unless(&is_independent, &near).eval()?.t())
+}
+
+/// The shortest solution of `(unit * lengths) x = c`, times those lengths, and whether each matrix has lost a singular value.
 fn shortest(unit: &Tensor, lengths: &Tensor, c: &Tensor, share: f64) -> Result<[Tensor; 2]> {
     let [u, values, vt] = decomposed(unit)?;
     let is_lost = negligible(&values, share)?.eval()?;
-    // What is left of the system says that `constraintsᴴ x` is `y`, and x lies in the span of those columns.
-    let y = (&u.h().matmul(c)? / &values.with_axis(1)).masked(&is_lost.with_axis(1), 0.0).copy()?;
-    let [q, r] = qr::both(&(&vt * lengths).h().masked(&is_lost.with_axis(2), 0.0))?;
-    let r = r.unless(&is_lost.with_axis(1), &r.identity()).copy()?;
-    Triangle::Lower.divide(&r.t(), true, &y)?;
-    Ok([q.matmul(&y)?, any_of_each(&is_lost)?])
+    let (weights, kept) =
+        (weights(&vt, &is_lost, lengths, share)?, vt.masked(&is_lost.with_axis(1), 0.0).eval()?);
+    // What is left of the system says that `kept` times the result is `y`.
+    let y = (&u.h().matmul(c)? / &values.with_axis(1)).masked(&is_lost.with_axis(1), 0.0).eval()?;
+    // Reflections keep the digits of small rows if the large ones come first.
+    let [_, order] = in_order(&weights.without_axis(1), true)?;
+    let [q, r] = qr::both(&(&kept.h() * &weights).take_rows(&order)?)?;
+    let (r, parts) = (r.unless(&is_lost.with_axis(1), &r.identity()).copy()?, y.copy()?);
+    Triangle::Lower.divide(&r.t(), true, &parts)?;
+    let [_, back] = in_order(&order.without_axis(1), false)?;
+    let least = (&q.matmul(&parts)?.take_rows(&back)? * &weights).eval()?;
+    // If dependent columns differ too much in length, that fits badly. Then the shortest for lengths of 1 stands in.
+    let size = |columns: &Tensor| columns.reduce(Fold::Norm, &[2], true);
+    let error = &size(&(&kept.matmul(&least)? - &y))? + &(&size(&least)? * &y.real(y.epsilon()));
+    let fits = error.compare(BinaryOp::LessEqual, &(&size(&y)? * &y.real(SPREAD * share)));
+    Ok([kept.h().matmul(&y)?.unless(&fits, &least), any_of_each(&is_lost)?])
 }
 
 #[track_caller]
@@ -50,11 +80,11 @@ fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
     let both = qr::thin(&Tensor::join(1, &[&a, &sides.b])?, rows.min(n), false)?.1.copy()?;
     let (r, c) = (both.columns(0..n), both.columns(n..n + count));
     // The rank is that of the columns at unit length, so it does not depend on their units.
-    let lengths = r.reduce(Fold::Norm, &[2], true)?;
-    let lengths = lengths.masked(&lengths.is_zero(), 1.0).eval()?;
-    let (unit, share) = ((&r / &lengths).copy()?, a.epsilon() * (16.0 + 2.0 * (n as f64).sqrt()));
+    let lengths = r.reduce(Fold::Norm, &[2], true)?.eval()?;
+    let divisors = lengths.masked(&lengths.is_zero(), f64::INFINITY);
+    let (unit, share) = ((&r / &divisors).copy()?, a.epsilon() * (16.0 + 2.0 * (n as f64).sqrt()));
     if rows < n {
-        return Ok(sides.answer(shortest(&unit, &lengths, &c, share)?[0].clone()));
+        return Ok(sides.answer(&shortest(&unit, &lengths, &c, share)?[0] / &divisors.t()));
     }
     let (x, inverse) = (c.copy()?, unit.identity().copy()?);
     Triangle::Upper.divide(&r, false, &x)?;
@@ -65,7 +95,7 @@ fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
         return Ok(sides.answer(x));
     }
     let [least, is_deficient] = shortest(&unit, &lengths, &c, share)?;
-    Ok(sides.answer(x.unless(&is_deficient.with_axis(1).with_axis(1), &least)))
+    Ok(sides.answer(x.unless(&is_deficient.with_axis(1).with_axis(1), &(&least / &divisors.t()))))
 }
 
 /// The `x` that brings `a.matmul(x)` closest to `b`, and of several such the shortest. `b` is as in

@@ -2,7 +2,7 @@
 
 use clarray_core::dtype::DType;
 use clarray_core::error::{Result, invalid_here};
-use clarray_core::ir::UnaryOp;
+use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
 
 use super::checks::{Arrays, arrays, matrices, square};
@@ -92,7 +92,11 @@ fn pseudo_inverse(a: &Tensor, rtol: Option<f64>) -> Result<Tensor> {
 #[track_caller]
 fn rank(a: &Tensor, rtol: Option<f64>) -> Result<Tensor> {
     let share = share_for("matrix_rank", a, rtol)?;
-    let is_kept = negligible(&singular(a, false)?.0.eval()?, share)?.unary(UnaryOp::Not);
+    let values = singular(a, false)?.0.eval()?;
+    if !values.0.layout.is_empty() && values.compare(BinaryOp::NotEqual, &values).any()? {
+        return Err(invalid_here("matrix_rank", "a matrix that is not finite has no rank".into()));
+    }
+    let is_kept = negligible(&values, share)?.unary(UnaryOp::Not);
     is_kept.cast(DType::INDEX).reduce(Fold::Sum, &[1], false)
 }
 
@@ -118,7 +122,7 @@ pub fn pinv_with<A: ArrayLike<Elem: Inexact>>(a: A, rtol: f64) -> Result<Array<A
     pseudo_inverse(&matrices("pinv", a.graph())?, Some(rtol))?.into_array()
 }
 
-/// For each matrix, the number of singular values that [`pinv`] does not count as zero.
+/// For each matrix, the number of singular values that [`pinv`] does not count as zero. One that is not finite is an error.
 #[track_caller]
 pub fn matrix_rank<A: ArrayLike<Elem: Inexact>>(a: A) -> Result<Array<u64>> {
     rank(&matrices("matrix_rank", a.graph())?, None)?.into_array()
