@@ -168,6 +168,16 @@ fn every_schedule_lets_what_is_not_finite_through_a_variance() {
 }
 
 #[apply(check)]
+fn nan_var_and_cov_keep_a_small_variance_beside_a_large_mean() -> clarray::Result<()> {
+    let x = (Philox::new(1).uniform::<f32>(&device(), 2003) * 0.01 + 10_000.0).eval()?;
+    let want = x.var(1)?.item()?;
+    for got in [x.nan_var(1)?.item()?, clarray::linalg::cov(&x)?.item()?] {
+        assert!((got / want - 1.0).abs() < 1e-4, "{got} is not {want}");
+    }
+    Ok(())
+}
+
+#[apply(check)]
 fn a_middle_axis_is_reduced_for_rows_of_any_length() {
     for inner in [3, 40, 130, 256] {
         let shape = (2, max_elements() / (2 * inner), inner);

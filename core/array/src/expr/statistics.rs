@@ -148,11 +148,15 @@ fn spread_of_numbers<T: Float>(x: Expr<T>, over: Over, ddof: f64) -> Result<Expr
             .run(&terms, Over { axes: Some(axes.clone()), keep: over.keep })
     };
     let deviations = x.is_nan().select(T::of(0.0), &x - x.nan_mean_axis(KeepDims(&axes[..]))?);
-    let count =
-        Array::<u64>::new(sum((!x.is_nan()).cast::<u64>().graph)?).cast::<T>() - T::of(ddof);
-    Ok(count
-        .greater(0)
-        .select(Array::<T>::new(sum(deviations.square().graph)?) / &count, T::of(f64::NAN)))
+    let count = Array::<u64>::new(sum((!x.is_nan()).cast::<u64>().graph)?).cast::<T>();
+    let [squares, total] =
+        [sum(deviations.square().graph)?, sum(deviations.graph)?].map(Array::<T>::new);
+    // That takes out the rounding error of the mean.
+    let squares = squares
+        .is_finite()
+        .select((&squares - &total / &count * &total).maximum(T::zero()), &squares);
+    let divisor = count - T::of(ddof);
+    Ok(divisor.greater(0).select(squares / &divisor, T::of(f64::NAN)))
 }
 
 on_both!(

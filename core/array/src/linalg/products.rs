@@ -249,7 +249,9 @@ fn covariance(x: Tensor, ddof: f64) -> Result<Tensor> {
         return Err(invalid_here("cov", "shape [] has no axis of observations".into()));
     };
     let rows = if x.shape().len() == 1 { x.with_axis(2) } else { x.clone() };
-    let centred = (&rows - &rows.reduce(Fold::Mean, &[1], true)?).eval()?;
+    // The second time takes out the rounding error of the first mean.
+    let centre = |rows: &Tensor| rows.reduce(Fold::Mean, &[1], true).map(|mean| rows - &mean);
+    let centred = centre(&centre(&rows)?)?.eval()?;
     let moments = centred.matmul(&centred.h())?;
     let all = &moments / &x.real((count as f64 - ddof).max(0.0));
     Ok(if x.shape().len() == 1 { all.without_axis(1).without_axis(1) } else { all })
