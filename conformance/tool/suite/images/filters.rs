@@ -297,6 +297,7 @@ fn a_long_side_of_a_box_is_taken_in_blocks() -> Verdict {
         ([2, 150], 1, 131, PADS[0]),
         ([140, 3], 0, 132, Pad::Symmetric),
         ([2, 140], 1, 139, Pad::Wrap),
+        ([3, 40], 1, 217, Pad::Reflect),
     ] {
         let (a, mut sides) = (picture(&shape, 11), [1; 2]);
         sides[axis] = len;
@@ -314,6 +315,16 @@ fn a_long_side_of_a_box_is_taken_in_blocks() -> Verdict {
         assert_like("dilation", &want, 0.0, |device| {
             ndimage::dilation(upload::<f32>(device, &a)?, sides, pad)
         })?;
+        for rank in [1, len / 2, len - 2] {
+            assert_like(
+                "rank_filter",
+                &ranked(&holed, (&footprint, false), rank, pad),
+                0.0,
+                |device| {
+                    ndimage::rank_filter(upload::<f32>(device, &holed)?, rank as isize, sides, pad)
+                },
+            )?;
+        }
     }
     Ok(())
 }

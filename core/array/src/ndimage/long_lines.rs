@@ -13,16 +13,23 @@ use crate::routine::{self, Memory, add_product, word};
 /// The shortest window that is taken in blocks.
 const LONG: usize = 129;
 
+/// The elements that any image may grow by.
+const GROWTH: usize = 1 << 24;
+
 /// Runs some passes.
 type Filter = fn(Image, Vec<Pass>) -> Result<Graph>;
 
-/// The axis of a pass that gains from blocks. A window that is longer than the image would take too much memory.
+/// The axis of a pass that is long enough for a method of its own. Those make each line longer by the window, which must not
+/// take too much memory.
 pub fn long_axis(image: &Image, pass: &Pass) -> Option<usize> {
     let &[axis] = &pass.axes()[..] else { return None };
-    let is_plain = matches!(pass.combine, Combine::Mean | Combine::Extreme(_))
+    let is_plain = !matches!(pass.combine, Combine::Weighted { .. })
+        && !image.graph.layout.is_empty()
         && pass.mask.is_none()
         && pass.growth[axis] == 0;
-    (is_plain && (LONG..=image.shape()[axis]).contains(&pass.sides[axis])).then_some(axis)
+    let (len, lines) = (image.shape()[axis], image.graph.layout.len() / image.shape()[axis].max(1));
+    let longest = (4 * len).max(GROWTH / lines.max(1)).min((1usize << 31).saturating_sub(len));
+    (is_plain && (LONG..=longest).contains(&pass.sides[axis])).then_some(axis)
 }
 
 pub fn in_blocks(image: &Image, pass: &Pass, axis: usize, filter: Filter) -> Result<Graph> {

@@ -22,6 +22,7 @@ mod combine;
 mod image;
 mod linear;
 mod long_lines;
+mod long_ranks;
 mod network;
 mod ranks;
 mod rows;

@@ -14,6 +14,7 @@ use clarray_core::shape::{Dims, product};
 use super::combine::Combiner;
 use super::image::{Image, Place, Reach, Reader, Source};
 use super::long_lines::{in_blocks, long_axis};
+use super::long_ranks::by_numbers;
 use super::rows::{Rows, in_c_order};
 use super::window::{Combine, MOST_UNROLLED, Pass};
 use crate::routine::{
@@ -46,7 +47,11 @@ pub fn filter(mut image: Image, mut passes: Vec<Pass>) -> Result<Graph> {
     let (rows, mut rest) = (Rows::arrange(&mut image)?, &passes[..]);
     while let [pass, others @ ..] = rest {
         if let Some(axis) = long_axis(&image, pass) {
-            (image.graph, rest) = (in_blocks(&image, pass, axis, filter)?, others);
+            image.graph = match pass.combine {
+                Combine::Rank(rank) => by_numbers(&image, pass, axis, rank)?,
+                _ => in_blocks(&image, pass, axis, filter)?,
+            };
+            rest = others;
             continue;
         }
         let source = image.source()?;
