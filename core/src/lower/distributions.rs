@@ -11,7 +11,7 @@ use crate::ir::{Fault, Op, UnaryOp, Val, Var};
 /// The largest mean of a count.
 pub const MOST_RATE: f64 = (1u64 << 62) as f64;
 
-/// From this mean on, a count is drawn by rejection, and below it by summing waiting times.
+/// From this mean on, a count is drawn by rejection, and below it by inversion.
 const MANY: f64 = 10.0;
 
 // A count's mean is a `u64` and the `f32` fraction after it, so that it is exact on a device without `f64`.
@@ -175,21 +175,30 @@ fn rejection<'b>(
     })
 }
 
-/// The events within some time, up to `most`. Each waits an exponential time, over the rate that it is given.
-fn arrivals<'b>(
+/// Takes the chance of each count in turn from a random word, until that runs out. The chance of the next count is that
+/// of this one, times its `factor`, over the next.
+///
+/// The word is whole, so the tail is as accurate as the rest. The chances fall short of 1 by more than their
+/// rounding errors, so it is never cut off. A word that outlasts them is drawn again.
+fn inversion<'b>(
     words: &Words<'b>,
-    time: Val<'b>,
-    most: Val<'b>,
-    rate: impl FnOnce(Val<'b>) -> Val<'b>,
+    of_none: Val<'b>,
+    factor: impl FnOnce(Val<'b>) -> Val<'b>,
 ) -> Val<'b> {
-    let (count, left) =
-        (time.builder().variable(most.constant(0.0)), time.builder().variable(time));
-    words.until(most, || {
-        let so_far = count.get();
-        left.set(left.get() - exponential(words.next(), Prim::F32) / rate(so_far));
-        count.set(so_far + 1.0);
-        [!left.get().gt(0.0) | so_far.eq(most), so_far]
-    })
+    let (builder, none) = (of_none.builder(), of_none.constant(0.0));
+    let found = words.until(none, || {
+        let (left, count) = (builder.variable(words.next()), builder.variable(none));
+        let chance = builder.variable(of_none * (2f64.powi(64) - 2f64.powi(49)));
+        let search = builder.open_loop();
+        let share = chance.get().cast(Prim::U64);
+        search.exit_if(left.get().lt(share) | share.eq(0.0));
+        left.set(left.get() - share);
+        chance.set(chance.get() * (factor(count.get()) / (count.get() + 1.0)));
+        count.set(count.get() + 1.0);
+        builder.end();
+        [chance.get().ge(1.0), count.get()]
+    });
+    found.cast(Prim::U64)
 }
 
 fn by_mean<'b>(
@@ -214,7 +223,7 @@ fn poisson<'b>(words: &Words<'b>, mean: Mean<'b>) -> Val<'b> {
         let hat = [b * 0.02483 - 0.059, b, 1.1328 / (b - 3.4) + 1.1239, mean.0[1] + 0.43];
         rejection(words, mean, hat, most, |count| log_chance(count, mean.excess(count), rate))
     };
-    by_mean(mean, || arrivals(words, rate, most, |_| rate.constant(1.0)), many)
+    by_mean(mean, || inversion(words, (-rate).exp(), |_| rate), many)
 }
 
 /// `p` is at most a half.
@@ -231,5 +240,9 @@ fn binomial<'b>(words: &Words<'b>, n: Val<'b>, p: Val<'b>, mean: Mean<'b>) -> Va
         let at_mode = both(mean.0[0] + (mean.0[1] + p).cast(Prim::U64));
         rejection(words, mean, hat, n, |count| both(count) - at_mode)
     };
-    by_mean(mean, || arrivals(words, -(-p).ln_1p(), n, |so_far| (n - so_far).cast(Prim::F32)), many)
+    let few = || {
+        let (n, odds) = (n.cast(Prim::F32), p / (1.0 - p));
+        inversion(words, ((-p).ln_1p() * n).exp(), |count| (n - count) * odds)
+    };
+    by_mean(mean, few, many)
 }

@@ -50,7 +50,7 @@ hashes! {
             sparse::bicgstab(shifted, a.at(s![0]))?.x,
         ]
     };
-    special_functions_and_distributions [0xa7d2_2c6d_d6c7_021e, 0xd06b_ec25_8094_145e], |a| {
+    special_functions_and_distributions [0x6ed1_9612_5085_4581, 0x4c78_11f8_766b_4f13], |a| {
         let (x, device, mut rng) = (a.at(s![..20]) * 40, a.device(), Philox::new(8));
         let [_, hankel] = x.with_im(a.at(s![20..40]) - 0.5).hankel_01();
         let counts = rng.poisson(device, [20, 150], &x) + rng.binomial(device, [20, 150], 100, 0.3);
