@@ -9,6 +9,7 @@ use clarray_core::backend::{Kernel, Launch, Progress};
 use clarray_core::device::host_buffer;
 use clarray_core::dtype::Prim;
 use clarray_core::error::Result;
+use clarray_core::few::Few;
 use clarray_core::ir::{BinaryOp, KernelIr};
 
 use crate::blocks::Blocks;
@@ -29,6 +30,9 @@ const MAX_SUMS: usize = 1 << 24;
 /// Where the bins have more bytes than this, each is fetched so many elements before its turn.
 const CACHED: usize = 1 << 20;
 const AHEAD: usize = 24;
+
+/// The lanes that are added while as many of the next block's are fetched, so that memory is never idle.
+const RUN: usize = 64;
 
 pub struct ScatterAdd {
     body: Routine,
@@ -58,9 +62,6 @@ impl ScatterAdd {
         bins: &mut [T],
         combine: impl Fn(T, T) -> T,
     ) {
-        let fields = self.width;
-        let (len, first) = ((bins.len() / fields) as u64, bins.as_ptr());
-        let is_large = size_of_val(bins) > CACHED;
         let walker = Walker::new(launch, launch.geometry.kept());
         let mut file = file_for(&[&self.body], 0, blocks.lanes());
         // SAFETY: the launch is valid, and the results are a position and fields of type `T`.
@@ -71,32 +72,41 @@ impl ScatterAdd {
                 machine.run(block.len());
                 let positions =
                     std::slice::from_raw_parts(machine.result(0).cast::<u64>(), block.len());
-                let values = |field: usize| machine.result(1 + field).cast::<T>().cast_const();
-                let lanes = || {
-                    let fetch = |&(lane, _): &(usize, _)| {
-                        if let Some(&at) = positions.get(lane + AHEAD).filter(|_| is_large) {
-                            prefetch(
-                                first.wrapping_add((at as usize).wrapping_mul(fields)).cast(),
-                                1,
-                            );
+                let values = Few::<_, 3>::from_fn(self.width, |field| {
+                    machine.result(1 + field).cast::<T>().cast_const()
+                });
+                let dense = |port: &Port| Some((walker.in_place(port, block)?, port.ty.size()));
+                let inputs = Few::<_, 4>::from_iter(self.inputs.iter().filter_map(dense));
+                for lanes in
+                    (0..block.len().div_ceil(RUN)).map(|run| share_of(run, RUN, block.len()))
+                {
+                    for &(start, size) in &inputs {
+                        prefetch(
+                            start.wrapping_add((block.len() + lanes.start) * size),
+                            RUN * size,
+                        );
+                    }
+                    // The digits of a float share a cache line.
+                    match values[..] {
+                        [a, b, c] if size_of::<T>() == 8 => {
+                            add_lanes(bins, [3, 0], positions, lanes, [a, b, c], &combine)
                         }
-                    };
-                    positions.iter().enumerate().inspect(fetch).filter(|lane| *lane.1 < len)
-                };
-                let mut add = |at: u64, field: usize, value: *const T| {
-                    let bin = bins.get_unchecked_mut(at as usize * fields + field);
-                    *bin = combine(*bin, *value);
-                };
-                // The three digits of an `f64` share a cache line.
-                if size_of::<T>() == 8 && fields == 3 {
-                    let digits = [0, 1, 2].map(values);
-                    lanes().for_each(|(lane, &at)| {
-                        (0..3).for_each(|field| add(at, field, digits[field].add(lane)))
-                    });
-                    continue;
-                }
-                for (field, values) in (0..fields).map(values).enumerate() {
-                    lanes().for_each(|(lane, &at)| add(at, field, values.add(lane)));
+                        [a, b] if size_of::<T>() == 8 => {
+                            add_lanes(bins, [2, 0], positions, lanes, [a, b], &combine)
+                        }
+                        _ => {
+                            for (field, &values) in values.iter().enumerate() {
+                                add_lanes(
+                                    bins,
+                                    [self.width, field],
+                                    positions,
+                                    lanes.clone(),
+                                    [values],
+                                    &combine,
+                                )
+                            }
+                        }
+                    }
                 }
             }
         }
@@ -140,6 +150,34 @@ impl ScatterAdd {
             }
         });
         Ok(())
+    }
+}
+
+/// Combines some lanes of `N` fields with those from `first` on, in bins of `width`.
+///
+/// # Safety
+/// Each field must have a value for each position.
+#[inline(always)]
+unsafe fn add_lanes<T: Word, const N: usize>(
+    bins: &mut [T],
+    [width, first]: [usize; 2],
+    positions: &[u64],
+    lanes: Range<usize>,
+    fields: [*const T; N],
+    combine: &impl Fn(T, T) -> T,
+) {
+    let (len, is_large) = ((bins.len() / width) as u64, size_of_val(bins) > CACHED);
+    for (lane, &at) in lanes.clone().zip(&positions[lanes]) {
+        if let Some(&later) = positions.get(lane + AHEAD).filter(|_| is_large) {
+            prefetch(bins.as_ptr().wrapping_add((later as usize).wrapping_mul(width)).cast(), 1);
+        }
+        for (field, values) in fields.iter().enumerate().filter(|_| at < len) {
+            // SAFETY: the bin exists, and the rest is passed on to the caller.
+            unsafe {
+                let bin = bins.get_unchecked_mut(at as usize * width + first + field);
+                *bin = combine(*bin, values.add(lane).read());
+            }
+        }
     }
 }
 

@@ -209,36 +209,54 @@ fn scatter_add_along_an_axis_leaves_other_elements_as_they_were() {
     assert_eq!(format!("{:?}", values(x)), "[-0.0, 0.5, 0.5, -0.0, 11.0, 22.5]");
 }
 
-/// The CPU backend sorts whole rows by their indices and sums them with no atomics, unless an index is common or bad.
+/// Whole numbers of a unit, whose sizes are at most `2^apart` from one another, have their exact sums rounded once.
+fn check_exact_sums<T: Float + Into<f64>>(
+    [len, bins]: [usize; 2],
+    [digits, apart]: [u32; 2],
+    round: fn(i128) -> T,
+) -> clarray::Result<()> {
+    let bits = Philox::new(apart.into()).bits::<u64>(&reference(), bins + len).to_vec()?;
+    let term = |(at, &bits): (usize, &u64)| {
+        // Every other bin has only the smallest terms, and many sums lie halfway between two floats.
+        let shift = [0, apart, 0, 1, 0, bits as u32 % apart][at % bins % 2 + at / bins % 3 * 2];
+        let size = i128::from((bits | 1 << 63) >> (64 - digits)) << shift;
+        if bits & 2 == 0 { size } else { -size }
+    };
+    let terms = Vec::from_iter(bits.iter().enumerate().map(term));
+    let mut want = vec![0; bins];
+    terms.iter().enumerate().for_each(|(at, term)| want[at % bins] += term);
+    let terms = vector(&Vec::from_iter(terms.into_iter().map(round)));
+    let mut sums = terms.slice(s![..bins])?;
+    sums.scatter_add(Expr::indices(&device(), len, 0) % bins as u64, terms.at(s![bins..]))?;
+    assert!(sums.to_vec()? == Vec::from_iter(want.into_iter().map(round)), "{len} in {bins}");
+    Ok(())
+}
+
+/// A long input first looks for one scale that serves all bins, which these sizes only just have or lack.
 #[apply(check)]
-fn wide_rows_are_added_with_the_bits_of_their_elements() -> clarray::Result<()> {
-    let (device, mut rng) = (device(), Philox::new(3));
-    let listed = max_elements() / 1000 + 6;
-    let at = rng.integers(&device, listed, -(listed as i32) / 3..listed as i32 / 3).eval()?;
-    for (axis, indices) in [(0, at.clone()), (1, at.clone()), (0, (&at % 2).eval()?)] {
-        let shape = |len: usize| if axis == 0 { [len, 2, 65] } else { [2, len, 130] };
-        let scales = rng.integers(&device, shape(listed), -40..40).cast::<f32>().exp2();
-        let values = rng.normal::<f32>(&device, shape(listed)) * scales;
-        let values = values.greater(1e11).select(f32::INFINITY, &values).with_im(-0.0).eval()?;
-        let first = rng.normal::<f32>(&device, shape(listed / 3 + 1)).with_im(-0.0).eval()?;
-        let (mut by_rows, mut singly) = (first.clone(), first);
-        by_rows.slice_mut(s![..;-1, .., ..])?.scatter_add_axis(axis, &indices, &values)?;
-        let each = indices
-            .insert_axis(1 - axis)?
-            .insert_axis(2)?
-            .broadcast_to(values.shape())?
-            .to_owned()?;
-        singly.slice_mut(s![..;-1, .., ..])?.scatter_add_along_axis(axis, each, &values)?;
-        let bits = |z: Array<Complex32>| -> clarray::Result<Vec<_>> {
-            Ok(z.to_vec()?.iter().map(|z| [z.re, z.im].map(f32::to_bits)).collect())
-        };
-        assert!(bits(by_rows)? == bits(singly)?, "along axis {axis}");
+fn a_sum_of_floats_of_like_size_is_correctly_rounded_at_any_scale() -> clarray::Result<()> {
+    let large = if max_elements() > 10_000 { 1 << 21 } else { 1000 };
+    for sizes in [[300, 100], [max_elements(), 10], [large, large / 200]] {
+        for apart in [3, 38] {
+            check_exact_sums(sizes, [24, apart], |sum| sum as f32)?;
+            if device().supports::<f64>() {
+                check_exact_sums(sizes, [53, apart + 2], |sum| sum as f64)?;
+            }
+        }
     }
-    let mut sums = Array::<f32>::zeros(&device, [listed, 130])?;
-    sums.scatter_add_axis(0, Expr::indices(&device, listed, 0), 1.0)?;
-    sums.scatter_add_axis(0, Expr::indices(&device, listed, 0) + 1u64, 2.0)?;
-    assert!(sums.take_error()?.unwrap().to_string().contains(&format!("index {listed}")));
-    assert_eq!(sums.sum()?.item()?, (130 * listed + 260 * (listed - 1)) as f32);
+    let at = Expr::indices(&device(), large, 0);
+    let least = (2.0 - f32::EPSILON) * 0.5f32.powi(39);
+    for (first, other) in [(0.0, least), (-0.0, -0.0), (least, 0.0), (0.0, f32::INFINITY)] {
+        let is_other = at.equal(7);
+        let mut sums = is_other.select(first, 0.0f32).eval()?;
+        sums.scatter_add(&at, is_other.select(other, 1.0f32))?;
+        let want = [1.0, first + other].map(f32::to_bits);
+        assert_eq!(Vec::from_iter(sums.at(s![6..8]).to_vec()?.into_iter().map(f32::to_bits)), want);
+    }
+    let mut sums = Array::<f32>::zeros(&device(), large)?;
+    sums.scatter_add(&at + 1u64, 2.0)?;
+    assert!(sums.take_error()?.unwrap().to_string().contains(&format!("index {large}")));
+    assert_eq!(sums.sum()?.item()?, 2.0 * (large - 1) as f32);
     Ok(())
 }
 

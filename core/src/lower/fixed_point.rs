@@ -2,14 +2,15 @@
 //!
 //! Each sum has a scale, from its largest term. Every term is cut into digits at that scale, and
 //! each place is summed in an `i64` of its own, which has room for all the carries. What lies below
-//! the last place is less in all than the rounding error of the largest term.
+//! the last place is less in all than the rounding error of the largest term. The total is rounded once,
+//! so any scale that loses nothing gives the same sum.
 
 use std::sync::Arc;
 
 use super::fields::Values;
 use super::floats::{format, power_of_two};
 use super::{Formula, Fragment};
-use crate::dtype::Prim;
+use crate::dtype::{Precision, Prim};
 use crate::few;
 use crate::ir::{Builder, Function, Val};
 
@@ -53,27 +54,60 @@ impl FixedPoint {
         (f64::from(self.width) + limit - largest.cast(Prim::I32)).min(limit)
     }
 
+    /// From the greatest and the least size of some terms that are not 0, to a [`MAGNITUDE`] at whose scale
+    /// none loses a bit. That is 0 if there is none, or the least is 0.
+    pub fn shared(self) -> Arc<Fragment> {
+        self.fragment("shared_scale", &|| {
+            let builder = Builder::default();
+            let (greatest, least) = (builder.arg(self.ty), builder.arg(self.ty));
+            let spare = f64::from(self.width) * self.places as f64 - format(self.ty).0 - 1.0;
+            let fits = magnitude(greatest).le(magnitude(least) + spare);
+            builder.finish(&[
+                (fits & greatest.is_finite() & least.gt(0.0)).select(magnitude(greatest), 0.0)
+            ])
+        })
+    }
+
+    fn finite_digits<'b>(self, x: Val<'b>, largest: Val<'b>) -> Values<'b> {
+        let (mut rest, width) = (x * power_of_two(self.scale(largest), self.ty), self.width as i32);
+        let digit = |place: i32| match self.ty.precision() {
+            Precision::Single => {
+                let digit = rest.trunc();
+                rest = (rest - digit) * 2f64.powi(width);
+                digit.cast(Prim::I32).cast(Prim::I64)
+            }
+            // Adding this rounds to the place, and leaves the digit in the low bits. A conversion is far slower.
+            Precision::Double => {
+                let shift = x.constant(1.5 * 2f64.powi(52 - place * width));
+                let shifted = rest + shift;
+                rest = rest - (shifted - shift);
+                shifted.bitcast(Prim::I64) - shift.bitcast(Prim::I64)
+            }
+        };
+        (0..self.places as i32).map(digit).collect()
+    }
+
     /// If a term is infinite or NaN, the first place counts the terms that are +∞ or NaN, and the
     /// second those that are -∞ or NaN.
     fn digits<'b>(self, x: Val<'b>, largest: Val<'b>) -> Values<'b> {
-        let is_special = self.is_special(largest);
-        let mut rest = is_special.select(0.0, x * power_of_two(self.scale(largest), self.ty));
-        let stays = [x.lt(f64::INFINITY), x.gt(f64::NEG_INFINITY)];
-        let digit = |place: usize| {
-            let digit = rest.trunc();
-            rest = (rest - digit) * 2f64.powi(self.width as i32);
-            stays.get(place).map_or(digit, |stays| stays.select(digit, 1.0))
-        };
-        let digits: Values<'b> = (0..self.places).map(digit).collect();
-        digits.into_iter().map(|digit| digit.cast(Prim::I32).cast(Prim::I64)).collect()
+        let mut digits = self.finite_digits(self.is_special(largest).select(0.0, x), largest);
+        for (digit, stays) in digits.iter_mut().zip([x.lt(f64::INFINITY), x.gt(f64::NEG_INFINITY)])
+        {
+            *digit = stays.select(*digit, 1.0);
+        }
+        digits
     }
 
     /// From a term and its sum's greatest [`MAGNITUDE`] to its digits, with the highest first.
-    pub fn split(self) -> Arc<Fragment> {
-        self.fragment("digits", &|| {
+    pub fn split(self, are_finite: bool) -> Arc<Fragment> {
+        self.fragment(if are_finite { "finite_digits" } else { "digits" }, &|| {
             let builder = Builder::default();
             let (x, largest) = (builder.arg(self.ty), builder.arg(Prim::U32));
-            builder.finish(&self.digits(x, largest))
+            builder.finish(&if are_finite {
+                self.finite_digits(x, largest)
+            } else {
+                self.digits(x, largest)
+            })
         })
     }
 
@@ -90,6 +124,22 @@ impl FixedPoint {
         places
     }
 
+    /// The float nearest to a number, in units of its first place. An `i64` takes as many of its bits as it
+    /// can, and is made odd if any are left, so that converting it rounds as the whole would.
+    fn rounded<'b>(self, places: Values<'b>) -> Val<'b> {
+        let (places, width) = (self.carried(places), f64::from(self.width));
+        let (mut top, zero) = (places[0], places[0].constant(0.0));
+        let (mut most, mut taken, mut left) = (zero + width, zero, zero);
+        for &place in &places[1..] {
+            let stored = (top.cast(Prim::F32).abs().bitcast(Prim::I32) >> 23.0).cast(Prim::I64);
+            let room = (127.0 + 60.0 - stored).max(0.0).min(most);
+            let high = place >> (width - room);
+            (top, left) = (top << room | high, left | (place - (high << (width - room))));
+            (most, taken) = (room.eq(width).select(room, 0.0), taken + room);
+        }
+        (top | left.min(1.0)).cast(self.ty) * power_of_two(-taken.cast(Prim::I32), self.ty)
+    }
+
     /// From a sum's first value, the greatest [`MAGNITUDE`] of that and the terms, and the sums of
     /// the terms' digits, to the sum.
     pub fn join(self) -> Arc<Fragment> {
@@ -103,15 +153,10 @@ impl FixedPoint {
         let own = self.digits(first, largest);
         let places: Values<'_> = added.iter().zip(own).map(|(&sum, digit)| sum + digit).collect();
 
-        let is_negative = self.carried(places.clone())[0].lt(0.0);
-        let size = self.carried(places.iter().map(|&sum| is_negative.select(-sum, sum)).collect());
-        let size = size.iter().rev().map(|place| place.cast(self.ty));
-        let size = size.reduce(|below, place| place + below * 0.5f64.powi(self.width as i32));
-        let size = size.expect("there are places") * power_of_two(-self.scale(largest), self.ty);
-
+        let finite = self.rounded(places.clone()) * power_of_two(-self.scale(largest), self.ty);
         let pull = |at: usize, end: f64| places[at].ne(0.0).select(first.constant(end), 0.0);
         let special = pull(0, f64::INFINITY) + pull(1, f64::NEG_INFINITY);
-        let sum = self.is_special(largest).select(special, is_negative.select(-size, size));
+        let sum = self.is_special(largest).select(special, finite);
 
         // If nothing is added the first value keeps its bits, but -0.0 yields to any other zero.
         let is_changed = added.iter().map(|sum| sum.ne(0.0)).reduce(|a, b| a | b);

@@ -143,7 +143,7 @@ hashes! {
         [0x9278_09d5_cbd5_fa5b, 0x48cc_feac_b9dd_87e5],
         [0x06c8_76f8_5446_b8cf, 0x9027_894e_43c2_9523];
     sampling, true:
-        [0xd502_54fb_6b0f_1815, 0x6e95_4bb9_59cd_821e],
+        [0xd502_54fb_6b0f_1815, 0xd7db_4260_7049_2ede],
         [0xd549_bfc5_1e1a_15c6, 0x1e55_580a_c5e2_7ce0];
     own_kernels, true:
         [0x68d9_f092_8656_8a32, 0x762b_d283_d856_f163],

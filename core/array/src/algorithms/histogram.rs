@@ -8,8 +8,7 @@ use clarray_core::lower::{Func, formulas};
 use clarray_core::shape::{broadcasts_to, checked_size};
 
 use super::Bins;
-use super::row_sums::row_sums;
-use super::scatter::scatter_add;
+use super::scatter_add::scatter_add;
 use crate::axes::IntoAxis;
 use crate::expr::{ArrayLike, Lookup, Operand};
 use crate::number::{Integer, Number, Primitive, Real};
@@ -53,17 +52,12 @@ fn sum_into_cells<T: Real, S: Number>(
 #[track_caller]
 fn add_at(
     operation: &'static str,
-    mut target: Target<'_>,
+    target: Target<'_>,
     lookup: Lookup,
     values: Graph,
 ) -> Result<()> {
     target.check_source(operation, &lookup.shape, &values)?;
     let values = values.cast(target.current().dtype);
-    if let Some((axis, indices)) = lookup.list(target.current())
-        && let Some(sums) = row_sums(target.current(), axis, &indices, &values)?
-    {
-        return target.assign(operation, sums);
-    }
     scatter_add(target, |array| lookup.positions(array), values)
 }
 

@@ -108,17 +108,6 @@ impl Lookup {
         Ok(self.checked(start, layout.axes().skip(axis)))
     }
 
-    /// The axis of `array` and its indices, if those are one list for all rows.
-    pub fn list(&self, array: &Node) -> Option<(usize, Graph)> {
-        let ([indices], axis) = (&self.indices[..], self.axis?) else { return None };
-        let len = *self.shape.get(axis)?;
-        let is_list = self.shape.len() == array.shape().len()
-            && indices.shape().len() == self.shape.len() - axis
-            && indices.shape().iter().product::<usize>() == len
-            && indices.shape()[0] == len;
-        Some((axis, is_list.then(|| indices.frame()?.reshape(&[len], false))?.ok()?))
-    }
-
     /// Where each row starts: the array's layout, with the indices' axes in place of their own.
     fn starts(&self, layout: &Layout, axis: usize) -> Layout {
         let own = axis..axis + self.indices.len();
