@@ -49,12 +49,6 @@ impl Movement {
     }
 }
 
-/// Whether memory runs along a kept axis, so that the rows which are reduced or scanned share their cache lines.
-#[inline]
-pub fn is_interleaved(geometry: &Geometry) -> bool {
-    geometry.kept().contains(&geometry.fast())
-}
-
 /// The most elements of a plane that is [tiny](tiny_plane), and of its rows.
 pub const TINY_PLANE: usize = 64;
 const TINY_ROW: usize = 8;

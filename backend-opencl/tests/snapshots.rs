@@ -173,6 +173,11 @@ snapshots! {
         let a = Array::<f32>::ones(d, [2048, 6])?;
         (&a / a.sum_axis(KeepDims(1))?).eval()
     };
+    rows_ragged(d) {
+        let a = Array::<f32>::ones(d, [8192, 1001])?;
+        ((&a - a.mean_axis(KeepDims(1))?) / a.std_axis(KeepDims(1), 0)?).eval()
+    };
+    reduce_ragged_rows(d) Array::<f32>::ones(d, [8192, 1001])?.var_axis(1, 0);
     map_rolled(d) {
         let a = square::<f32>(d);
         (a.roll(0, 1)? + a.roll(1, -1)?).eval()

@@ -10,7 +10,7 @@ use super::Reduce;
 use super::native::Native;
 use super::stack::Stack;
 use super::worker::Worker;
-use crate::blocks::{Blocks, divide, is_interleaved};
+use crate::blocks::{Blocks, divide};
 use crate::ops::ROWS;
 use crate::registers::LANES;
 use crate::streams::{Port, Walker};
@@ -25,7 +25,7 @@ const SHORT_RUNS: RangeInclusive<usize> = LANES / 16..=LANES / 4;
 /// The blocks of the kept axes. If memory runs along a reduced one, the steps come back to the same
 /// cache lines, so those must be few.
 fn blocks(reduce: &Reduce, geometry: &Geometry) -> Blocks {
-    let most = if is_interleaved(geometry) { usize::MAX } else { LANES };
+    let most = if geometry.is_interleaved() { usize::MAX } else { LANES };
     // With many inputs, the registers of a long block would not fit the cache.
     let most = if reduce.inputs.len() > 16 { LANES / 2 } else { most };
     let (lanes, kept) = (reduce.lanes().min(most), geometry.kept());

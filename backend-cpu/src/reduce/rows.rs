@@ -9,7 +9,7 @@ use super::native::Native;
 use super::routines::Search;
 use super::worker::{Lanes, Worker};
 use super::{Reduce, TASK};
-use crate::blocks::{Block, Blocks, divide, is_interleaved};
+use crate::blocks::{Block, Blocks, divide};
 use crate::ops::{self, Call, ROWS};
 use crate::registers::{LANES, LONGEST_FOLD, MOST_LANES};
 use crate::streams::Walker;
@@ -24,7 +24,7 @@ const TASKS: usize = 32;
 /// The blocks in one part of a row, which are a power of two. Interleaved rows stay in one task, so their
 /// parts are short enough to share the cache.
 fn part_len(reduce: &Reduce, geometry: &Geometry) -> usize {
-    let rows = if is_interleaved(geometry) { geometry.size(geometry.kept()).max(1) } else { 1 };
+    let rows = if geometry.is_interleaved() { geometry.size(geometry.kept()).max(1) } else { 1 };
     let blocks = match reduce.task_len(geometry) {
         TASK => PART,
         len => len.div_ceil(reduce.lanes()).min(PART),
@@ -43,7 +43,7 @@ pub unsafe fn run(reduce: &Reduce, launch: &Launch<'_>) {
     let geometry = launch.geometry;
     let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
     let (blocks, parts) = (reduce.blocks(geometry, reduce.lanes()), parts(reduce, geometry));
-    let share = if is_interleaved(geometry) {
+    let share = if geometry.is_interleaved() {
         rows
     } else if parts > 1 || rows == 1 {
         1

@@ -3,7 +3,7 @@
 use clarray_core::geometry::Geometry;
 use clarray_core::ir::{BinaryOp, KernelIr, Reducer};
 
-use crate::blocks::{Blocks, is_interleaved};
+use crate::blocks::Blocks;
 use crate::ops::{self, Prefix};
 use crate::reduce::worker::SCRATCH_FIELD;
 use crate::reduce::{Reduce, TASK, fieldwise};
@@ -47,7 +47,7 @@ impl Scan {
     pub fn divide(&self, geometry: &Geometry) -> Division {
         let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
         // The lanes follow memory, unless that would make blocks too short to pay for themselves.
-        let is_interleaved = is_interleaved(geometry);
+        let is_interleaved = geometry.is_interleaved();
         let along_rows = match is_interleaved {
             true if self.routines.is_exact => rows < len.min(32),
             true => rows < len.min(if self.prefixes.is_some() { 64 } else { 128 }),

@@ -28,6 +28,8 @@ pub struct Design {
     pub depth: usize,
     /// Whether neighbouring work-items of a reduction take neighbouring packets, and not neighbouring rounds.
     pub interleaves: bool,
+    /// Whether they read neighbouring elements, and then pass them on so that each has a round of neighbours.
+    pub passes_inputs: bool,
     /// Whether a whole round is first tried with [guesses](super::guess).
     pub guesses: bool,
     /// The most rounds that one work-item may make.
@@ -100,6 +102,7 @@ impl Design {
             width,
             depth,
             interleaves: true,
+            passes_inputs: false,
             guesses: false,
             rounds,
             run,

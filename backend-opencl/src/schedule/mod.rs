@@ -9,6 +9,7 @@ mod code;
 mod dense;
 mod design;
 mod draft;
+mod exchange;
 mod fourier;
 mod grid;
 mod groups;

@@ -52,6 +52,34 @@ pub fn fold_round<'b>(
     });
 }
 
+/// The same for one tree, whose missing nodes have any value, as its root then has if all are missing. Only the nodes that the last
+/// lies in depend on the count, so a compiler can work out the constants of all others.
+pub fn fold_first<'b>(code: Code<'b>, round: &Records<'b>, depth: usize, count: Index<'b>) {
+    let mut levels = vec![Vec::from_iter((0..depth).map(|u| round.read(code.index(u))))];
+    while let Some(level @ [_, _, ..]) = levels.last().map(Vec::as_slice) {
+        levels.push(level.chunks(2).map(|pair| code.combine(&pair[0], &pair[1])).collect());
+    }
+    round.write(code.index(0), &levels.pop().expect("it is the root")[0]);
+    code.when((count - 1).lt(depth - 1), || {
+        let last = (count - 1).named("last");
+        let bit = |level: usize| (last & (1 << level)).ne(0);
+        // The one that the higher bits of `last` choose.
+        let pick = |mut nodes: Vec<Vec<Val<'b>>>, level: usize| {
+            for level in level..depth.ilog2() as usize {
+                nodes =
+                    nodes.chunks(2).map(|pair| choose(bit(level), &pair[1], &pair[0])).collect();
+            }
+            nodes.remove(0)
+        };
+        let mut node = pick(levels[0].clone(), 0);
+        for (level, nodes) in levels.iter().enumerate() {
+            let left = pick(nodes.iter().step_by(2).cloned().collect(), level + 1);
+            node = choose(bit(level), &code.combine(&left, &node), &node);
+        }
+        round.write(code.index(0), &node);
+    });
+}
+
 /// Joins the `totals` of a sub-group's first `count` work-items, each of which has `len` side by
 /// side, into those of the first, and into its cells of the local memory that it gives. A barrier must
 /// come between two runs of it.

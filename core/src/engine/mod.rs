@@ -5,6 +5,7 @@ mod apply;
 pub mod assign;
 mod beside;
 mod budget;
+mod classes;
 mod command;
 mod compute;
 pub mod dense;

@@ -8,7 +8,7 @@ mod rows;
 mod transform;
 
 pub(crate) use rows::FILLING;
-pub use rows::RowLength;
+pub use rows::{Fill, RowLength};
 
 use std::ops::Range;
 
@@ -346,9 +346,17 @@ impl Geometry {
     /// Whether a stream whose elements have `size` bytes has runs along the fast axis that are not made of aligned vectors.
     pub(crate) fn is_ragged(&self, stream: usize, size: usize) -> bool {
         let others = (0..self.rank()).filter(|&axis| axis != self.fast && self.dims[axis] > 1);
+        // A single line has only one packet that is not whole.
+        let line = others.clone().next().map(|_| self.dims[self.fast] as isize);
         let strides = others.map(|axis| self.stride(stream, axis));
-        let mut distances = strides.chain([self.offset(stream), self.dims[self.fast] as isize]);
+        let mut distances = strides.chain([self.offset(stream)]).chain(line);
         self.stride(stream, self.fast) == 1 && distances.any(|it| it * size as isize % 16 != 0)
+    }
+
+    /// Whether memory runs along a kept axis, so that the rows which are reduced or scanned share their cache lines.
+    #[inline]
+    pub fn is_interleaved(&self) -> bool {
+        self.kept().contains(&self.fast)
     }
 
     /// The part of the geometry that a kernel is compiled for.

@@ -2,10 +2,10 @@
 
 use clarray_core::ir::{Space, Val};
 
-use crate::quirks::warp;
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::{Code, Records};
 use crate::schedule::draft::Callee;
+use crate::schedule::exchange::{Exchange, Order};
 use crate::schedule::grid::numbers;
 use crate::schedule::index::Index;
 use crate::schedule::streams::Streams;
@@ -50,8 +50,8 @@ pub struct Tiles<'b> {
 impl<'b> Tiles<'b> {
     /// The number of step `u` of this work-item's round, in the tile from `first` on.
     pub fn step(self, first: Index<'b>, u: Index<'b>) -> Index<'b> {
-        let SubGroup { id, size, .. } = self.sub;
-        first + if self.interleaves { u * size + id } else { id * self.depth + u }
+        let order = if self.interleaves { Order::Interleaved } else { Order::Neighbouring };
+        first + self.exchange().step(order, u)
     }
 
     /// Whether the steps of a round must go to other work-items before any are combined.
@@ -64,31 +64,9 @@ impl<'b> Tiles<'b> {
         fold_round(self.code, round, [self.depth, self.outputs], count);
     }
 
-    fn wait(self) {
-        match self.is_in_warp {
-            true => drop(self.code.intrinsic(&warp::BARRIER, &[])),
-            false => self.code.barrier(),
-        }
-    }
-
-    /// Gives each work-item neighbouring steps in place of interleaved ones.
-    fn exchange(self, round: &Records<'b>) {
-        let Tiles { code, sub, depth, .. } = self;
-        let len = depth * code.group_size();
-        // A long round would have many work-items read from one bank, if there were no gaps.
-        let gaps = if depth > 4 { len / 32 } else { 0 };
-        let cells = code.accumulators("cells", Space::Local(len + gaps));
-        let cell = |step: Index<'b>| {
-            let cell = sub.number * sub.size * depth + step;
-            if gaps > 0 { cell + (cell >> 5) } else { cell }
-        };
-        code.when(sub.size.gt(1), || {
-            code.unrolled("u", depth, |u| cells.write(cell(u * sub.size + sub.id), &round.read(u)));
-        });
-        self.wait();
-        code.when(sub.size.gt(1), || {
-            code.unrolled("u", depth, |u| round.write(u, &cells.read(cell(sub.id * depth + u))));
-        });
+    pub fn exchange(self) -> Exchange<'b> {
+        let Tiles { code, sub, depth, is_in_warp, .. } = self;
+        Exchange { code, sub, depth, is_in_warp }
     }
 
     /// Leaves the totals of the steps from `start` to `stop` with the first work-item. They are at
@@ -114,16 +92,16 @@ impl<'b> Tiles<'b> {
             }
             let left = (stop - first).min(tile).named("left");
             if self.exchanges() {
-                self.exchange(&round);
+                self.exchange().gather(&round);
                 self.fold_round(&round, Some((left - left.min(sub.id * depth)).named("own")));
             } else {
-                self.wait();
+                self.exchange().wait();
             }
             code.unrolled("k", outputs, |k| totals.write(k, &round.read(k)));
             let sharing = left.div_ceil(depth).named("sharing");
             if self.is_in_warp {
                 join_warp(code, sub, sharing, (&totals, outputs));
-                self.wait();
+                self.exchange().wait();
             } else {
                 join_totals(code, sub, sharing, (&totals, outputs));
             }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use clarray_core::geometry::{Access, Geometry, LayoutClass, RowLength};
-use clarray_core::ir::{KernelIr, Reducer, Stream};
+use clarray_core::geometry::{Access, Fill, Geometry, LayoutClass, RowLength};
+use clarray_core::ir::{BinaryOp, KernelIr, Op, Reducer, Stream};
 
 use super::fold::{Cut, Merge, merge};
 use super::lines::{self, LONGEST_PART, Lines, STRETCH};
@@ -13,6 +13,7 @@ use crate::quirks::Target;
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
+use crate::schedule::exchange::can_pass;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::guess::can_guess;
 use crate::schedule::index::Index;
@@ -72,11 +73,52 @@ fn fit_depth(design: &mut Design) {
     }
 }
 
+fn has_dear_joins(kernel: &KernelIr) -> bool {
+    let reducer = kernel.reducer().expect("a reduction has one");
+    reducer.locates.is_none()
+        && (kernel.body.results.len() > 1 || Reducer::fieldwise(&reducer.combine).is_none())
+}
+
+/// Has the work-items pass their inputs on, and says so, if they would otherwise have rounds that are not whole vectors and
+/// are slow for that. The divisions of a variance cost nothing only where a compiler knows the counts.
+fn pass_inputs(design: &mut Design, kernel: &KernelIr) -> bool {
+    let reducer = kernel.reducer().expect("a reduction has one");
+    let inputs = kernel.streams.iter().filter(|it| !it.is_output());
+    let bytes = inputs.map(|it| it.dtype().size().max(4)).sum::<usize>();
+    let pays = match design.class.rows {
+        RowLength::Many { fill: Fill::Whole, is_ragged: false } => false,
+        RowLength::Many { .. } if reducer.combine.has(|op| op == Op::Binary(BinaryOp::Div)) => true,
+        RowLength::Many { fill: Fill::Most | Fill::Whole, is_ragged: true } => {
+            has_dear_joins(kernel) || bytes > 4
+        }
+        RowLength::Ragged { .. } => has_dear_joins(kernel),
+        _ => false,
+    };
+    let mut tuning = design.tuning;
+    tuning.limit_groups(SMALL_GROUP);
+    let depth = (2 * design.copies)
+        .min(8 * tuning.held)
+        .min(1 << (HELD_BYTES / bytes.max(1)).max(1).ilog2());
+    let passes = pays
+        && !(reducer.is_exact || design.guesses || kernel.body.has(Op::is_effect))
+        && depth >= 16
+        && can_pass(depth, tuning);
+    if passes {
+        (design.tuning, design.width, design.depth) = (tuning, 1, depth);
+        (design.interleaves, design.passes_inputs, design.vectored) = (false, true, Vec::new());
+    }
+    passes
+}
+
 fn merge_design(kernel: &KernelIr, first: &Design) -> Design {
     let is_cheap = kernel.reducer().is_some_and(|it| it.combine.code.len() <= 8)
         && first.tuning.group_size >= 64;
-    let mut merge =
-        Design { depth: if is_cheap { 16 } else { 4 }, interleaves: true, ..first.clone() };
+    let mut merge = Design {
+        depth: if is_cheap { 16 } else { 4 },
+        interleaves: true,
+        passes_inputs: false,
+        ..first.clone()
+    };
     fit_depth(&mut merge);
     merge
 }
@@ -124,8 +166,11 @@ impl Reduce {
         let has_lines = (class.kept..last).contains(&class.fast);
         let access = class.access.iter().map(|_| Access::Strided).collect();
         let strided = LayoutClass { fast: last, access, ..class.clone() };
-        let design =
-            Design::new(kernel, if has_lines { &strided } else { class }, tuning, |design| {
+        let design = Design::new(
+            kernel,
+            if has_lines { &strided } else { class },
+            tuning,
+            |design| {
                 while tuning.serial
                     && design.width > 1
                     && design.width * design.accumulator > SERIAL_BYTES
@@ -144,15 +189,18 @@ impl Reduce {
                 let is_plain =
                     kernel.streams.len() == 2 && Reducer::fieldwise(&reducer.combine).is_some();
                 if design.guesses
-                    || matches!(class.rows, RowLength::Many { is_even } if !(is_even && is_plain))
+                    || matches!(class.rows, RowLength::Many { fill, .. } if !(fill == Fill::Whole && is_plain))
                 {
                     design.tuning.limit_groups(SMALL_GROUP);
                 }
+                if pass_inputs(design, kernel) {
+                    return;
+                }
+                if let RowLength::Ragged { .. } = class.rows {
+                    design.vectored.clear();
+                }
                 if let RowLength::Columns { is_long, is_ragged } = class.rows {
-                    let fields = kernel.body.result_types().len();
-                    let is_dear = reducer.locates.is_none()
-                        && (fields > 1 || Reducer::fieldwise(&reducer.combine).is_none());
-                    if is_long && (is_ragged || is_dear) {
+                    if is_long && (is_ragged || has_dear_joins(kernel)) {
                         // A tile's joins are as many for one column as for each of a packet's.
                         let most = 1 << (HELD_BYTES * design.width / bytes.max(1)).max(1).ilog2();
                         (design.width, design.depth) = (1, design.copies.min(most).min(16));
@@ -189,7 +237,8 @@ impl Reduce {
                     design.tuning.packs_numbers &= !is_deep || kernel.streams.len() < 3;
                     fit_depth(design);
                 }
-            });
+            },
+        );
         let merge = merge_design(kernel, &design);
         let narrow = (tuning.serial || design.along_kept() && design.width > 4).then(|| {
             let mut narrow = Design { width: 1, ..design.clone() };
@@ -206,7 +255,7 @@ impl Reduce {
         Reduce {
             has_short_parts: !(tuning.serial || reducer.is_exact || design.along_kept())
                 && Reducer::fieldwise(&reducer.combine).is_some(),
-            has_one_round: narrow.is_none() && design.copies >= 64,
+            has_one_round: narrow.is_none() && design.copies >= 64 && !design.passes_inputs,
             design,
             merge,
             narrow,

@@ -1,17 +1,18 @@
 //! The first launch of a reduction, which reads the elements.
 
-use clarray_core::geometry::{Access, RowLength};
+use clarray_core::geometry::{Access, Fill, RowLength};
 use clarray_core::ir::{BinaryOp, Op, Space, Stream, Val};
 
 use super::fold::{Cut, Tiles, finish};
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::{Records, choose};
 use crate::schedule::design::Design;
+use crate::schedule::exchange::Order;
 use crate::schedule::guess::Guesses;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Positions, Streams};
 use crate::schedule::sub_group::SubGroup;
-use crate::schedule::tree::{for_siblings, join_sub_group};
+use crate::schedule::tree::{fold_first, for_siblings, join_sub_group};
 
 /// The most tiles in one part.
 pub const MOST_TILES: usize = 256;
@@ -50,7 +51,8 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     let has_slot = slot.lt(cut.slots).named("has_slot");
     let stop = ((part + 1) * cut.part_len).min(cut.steps).named("stop");
     let end = stop.only_if(has_slot, 0).named("end");
-    let (mut number, mut column, mut vector_end) = (slot, None, end.min(cut.vectors));
+    let own_slot = if design.passes_inputs { slot.min(cut.slots - 1) } else { slot };
+    let (mut number, mut column, mut vector_end) = (own_slot, None, end.min(cut.vectors));
     if along_kept {
         let packet;
         (number, packet) = slot.div_rem(cut.packets, ["row", "packet"]);
@@ -70,6 +72,9 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };
     let levels = MOST_TILES.ilog2() as usize;
     let load = |first, round: &Records<'b>| {
+        if design.passes_inputs {
+            return walk.passed_round(first, stop, round);
+        }
         let mut is_whole = tiles.step(first, code.index(depth - 1)).lt(walk.vector_end);
         if walk.pads_rounds() {
             is_whole =
@@ -141,7 +146,7 @@ impl<'b> Walk<'_, 'b> {
     /// work-item of a row whose length is no power of two would wait for each of its loads in turn.
     fn pads_rounds(&self) -> bool {
         let (Tiles { code, interleaves, depth, .. }, design) = (self.tiles, self.streams.design);
-        design.class.rows == RowLength::Many { is_even: false }
+        matches!(design.class.rows, RowLength::Many { fill: Fill::Half | Fill::Most, .. })
             && interleaves
             && depth > 1
             && !code.draft.kernel.body.has(Op::is_effect)
@@ -202,6 +207,23 @@ impl<'b> Walk<'_, 'b> {
         } else if !self.tiles.exchanges() {
             self.tiles.fold_round(round, None);
         }
+    }
+
+    /// A round of elements that the sub-group reads side by side. Each past the `stop` is the last again.
+    fn passed_round(&self, first: Index<'b>, stop: Index<'b>, round: &Records<'b>) {
+        let (streams, Tiles { code, depth, .. }) = (self.streams, self.tiles);
+        let (held, exchange) = (streams.hold(&streams.inputs, depth), self.tiles.exchange());
+        code.unrolled("u", depth, |u| {
+            let step = (first + exchange.step(Order::Interleaved, u)).min(stop - 1).named("step");
+            held.write(u, &streams.read(&streams.inputs, &self.seek(step).1, None));
+        });
+        let words = exchange.words();
+        for &field in &held.0 {
+            exchange.pass(words, field, [Order::Interleaved, Order::Neighbouring]);
+        }
+        code.unrolled("u", depth, |u| round.write(u, &streams.element(&held.read(u))));
+        let own = stop - stop.min(self.tiles.step(first, code.index(0)));
+        fold_first(code, round, depth, own.named("own"));
     }
 
     /// A round in which some steps are missing, some packets are short or not aligned, or a guess failed.

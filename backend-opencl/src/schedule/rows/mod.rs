@@ -4,6 +4,7 @@
 //! all the stages. Otherwise each stage reads it again, from the cache.
 
 mod join;
+mod passing;
 mod plan;
 mod walk;
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Geometry, LayoutClass, RowLength};
-use clarray_core::ir::KernelIr;
+use clarray_core::ir::{KernelIr, Op};
 
 use super::walk::{Cut, Way, prefetch, walk};
 use crate::quirks::Target;
 use crate::schedule::code::entry;
-use crate::schedule::design::{Design, items_for, sizes_of};
+use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
+use crate::schedule::exchange::can_pass;
 use crate::schedule::grid::{Grid, Schedule};
 use crate::schedule::prefetch::Prefetch;
 use crate::schedule::streams::Streams;
@@ -71,7 +72,12 @@ impl Rows {
             });
             (name, design, way)
         };
-        let shared = |is_held| Way { is_held, is_alone: false, lanes: has_warps.then_some(LANES) };
+        let shared = |is_held| Way {
+            is_held,
+            is_alone: false,
+            passes: None,
+            lanes: has_warps.then_some(LANES),
+        };
         if let (RowLength::Short(len), false, true) = (class.rows, tuning.serial, is_light) {
             let (mut tuning, len) = (tuning, usize::from(len));
             tuning.limit_groups(SHORT_GROUP);
@@ -79,10 +85,28 @@ impl Rows {
             if len * widest <= SHORT_BYTES
                 && stored * (len | 1) * tuning.group_size <= tuning.local_room()
             {
-                let alone = Way { is_held: true, is_alone: true, lanes: None };
+                let alone = Way { is_held: true, is_alone: true, passes: None, lanes: None };
                 let ways = vec![way("short_rows", len, false, alone, tuning)];
                 return Rows { ways, prefetch: None };
             }
+        }
+        let is_stored = !kernel.body.results.is_empty();
+        let prefetch = Prefetch::new(kernel, class, tuning).filter(|_| is_stored);
+        let depth = 4 * tuning.held;
+        if let RowLength::Ragged { is_long } = class.rows
+            && class.reduced == 1
+            && is_light
+            && moving <= 4 * widest
+            && can_pass(depth, tuning)
+            && !kernel.functions().any(|function| function.has(Op::is_effect))
+        {
+            let passes = Some(if is_long { WARP } else { LANES }.min(tuning.group_size));
+            let passed =
+                |name, is_held| way(name, depth, false, Way { passes, ..shared(is_held) }, tuning);
+            return Rows {
+                ways: vec![passed("singles", true), passed("streamed", false)],
+                prefetch,
+            };
         }
         let singles = if is_light { 2 * tuning.held } else { tuning.held };
         let mut ways = vec![way("singles", singles, false, shared(true), tuning)];
@@ -92,8 +116,7 @@ impl Rows {
         }
         let elements = if is_light { 2 * tuning.held } else { 2 };
         ways.push(way("streamed", elements, false, shared(false), tuning));
-        let is_stored = !kernel.body.results.is_empty();
-        Rows { ways, prefetch: Prefetch::new(kernel, class, tuning).filter(|_| is_stored) }
+        Rows { ways, prefetch }
     }
 }
 
@@ -136,8 +159,8 @@ impl Schedule for Rows {
     fn grid(&self, step: usize, geometry: &Geometry) -> Grid {
         let ((_, design, way), group) = (&self.ways[step], self.tuning().group_size);
         let (rows, len) = (geometry.size(geometry.kept()), geometry.size(geometry.reduced()));
-        let size =
-            items_for(len.div_ceil(design.width * design.depth), group).max(way.lanes.unwrap_or(1));
+        let size = items_for(len.div_ceil(design.width * design.depth), group)
+            .max(way.passes.or(way.lanes).unwrap_or(1));
         let groups = rows.div_ceil(group / size);
         let [lead, wanted] =
             self.prefetch.as_ref().map_or([0; 2], |it| it.numbers(geometry, groups));

@@ -3,6 +3,7 @@
 use clarray_core::ir::{Function, Op, Space, Unroll, Val};
 
 use super::join;
+use super::passing::{Passing, Span};
 use crate::schedule::code::{Code, Record, Records};
 use crate::schedule::design::Design;
 use crate::schedule::draft::Callee;
@@ -33,6 +34,8 @@ pub struct Way {
     pub is_held: bool,
     /// Whether one work-item holds it.
     pub is_alone: bool,
+    /// If a work-item has neighbouring elements, the number that read and write them for one another.
+    pub passes: Option<usize>,
     /// On a device with warps, the neighbouring work-items that take neighbouring packets.
     pub lanes: Option<usize>,
 }
@@ -41,6 +44,7 @@ struct Row<'s, 'b> {
     streams: &'s Streams<'b>,
     sub: SubGroup<'b>,
     way: Way,
+    passing: Option<Passing<'b>>,
     start: Positions<'b>,
     /// Its length, which is 0 for a sub-group that is left over. A work-item that is alone has the last row again.
     len: Index<'b>,
@@ -70,6 +74,7 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
         streams,
         sub,
         way,
+        passing: way.passes.map(|lanes| Passing::new(streams, sub, lanes)),
         start,
         len: if way.is_alone { code.index(*depth) } else { len },
         stages: Vec::new(),
@@ -104,7 +109,10 @@ pub fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, way: Way) {
         _ if stored == 0 => {}
         Some(tile) if way.is_alone => row.store_together(tile, task * sub.count, cut.rows),
         Some(tile) => row.store(tile),
-        None => code.range("first", zero, len, span, |first| row.store(&mut row.tile(first))),
+        None => {
+            let end = if way.passes.is_some() { cut.len } else { len };
+            code.range("first", zero, end, span, |first| row.store(&mut row.tile(first)))
+        }
     }
     if stored < streams.outputs.len() {
         code.when(sub.id.eq(0) & len.gt(0), || {
@@ -151,6 +159,10 @@ impl<'b> Row<'_, 'b> {
         self.streams.seek(&self.start, "at", class.kept..class.kept + class.reduced, i)
     }
 
+    fn span(&self, tile: &Tile<'b>) -> Span<'_, 'b> {
+        Span { row: &self.start, first: tile.first, len: self.len }
+    }
+
     fn tile(&self, first: Index<'b>) -> Tile<'b> {
         let (streams, Design { width, depth, tuning, .. }) = (self.streams, self.streams.design);
         let inputs = (!tuning.serial).then(|| streams.hold(&streams.inputs, width * depth));
@@ -172,13 +184,16 @@ impl<'b> Row<'_, 'b> {
         let wanted = Vec::from_iter(
             streams.inputs.iter().enumerate().filter(is_used).map(|(_, port)| port.stream),
         );
-        if let Some(held) = &tile.inputs {
-            streams.code.unrolled("u", depth, |u| {
+        let is_wanted = &|stream| wanted.contains(&stream);
+        match (&tile.inputs, self.passing) {
+            (None, _) => {}
+            (Some(held), Some(passing)) => passing.read(streams, self.span(tile), held, is_wanted),
+            (Some(held), None) => streams.code.unrolled("u", depth, |u| {
                 let i = self.packet(tile.first, u);
-                streams.code.when(i.lt(self.len), || {
-                    streams.load_some(held, u, &self.at(i), &|stream| wanted.contains(&stream));
-                });
-            });
+                streams
+                    .code
+                    .when(i.lt(self.len), || streams.load_some(held, u, &self.at(i), is_wanted));
+            }),
         }
         tile.unread.retain(|stream| !wanted.contains(stream));
     }
@@ -232,6 +247,14 @@ impl<'b> Row<'_, 'b> {
         if tuning.serial {
             code.range("k", code.index(0), self.count(tile), 1, |k| nodes.write(k, &element(k)));
             join::alone(code, &nodes, self.count(tile));
+            return nodes;
+        }
+        if let Some(passing) = self.passing {
+            passing.fold(code, self.span(tile), &nodes, &element);
+            match self.way.lanes {
+                Some(_) => join::in_warps(code, self.sub, &nodes, [1, 1]),
+                None => join::in_local_memory(code, self.sub, &nodes, 1),
+            }
             return nodes;
         }
         code.unrolled("u", depth, |u| {
@@ -298,6 +321,9 @@ impl<'b> Row<'_, 'b> {
             return code.range("k", code.index(0), self.count(tile), 1, |k| {
                 streams.write(&self.at(tile.first + k), &element(k))
             });
+        }
+        if let Some(passing) = self.passing {
+            return passing.store(streams, self.span(tile), &element);
         }
         code.unrolled("u", depth, |u| {
             let i = self.packet(tile.first, u);

@@ -1,7 +1,7 @@
 //! Reductions that share a pass with one another, or with what uses them.
 
 use clarray::prelude::*;
-use clarray_conformance::subject::{device, isolated, max_elements};
+use clarray_conformance::subject::{device, isolated, max_elements, reference};
 
 use super::{Keep, bits, fused, noise};
 use crate::suite::launches::cost_of;
@@ -133,6 +133,37 @@ fn a_large_reduction_of_many_rows_has_the_bits_of_small_ones() -> clarray::Resul
             (0..3).all(|at| whole[at] == [&halves[0][at][..], &halves[1][at]].concat()),
             "rows of {len}"
         );
+    }
+    Ok(())
+}
+
+/// Their work-items pass elements to one another, of 1, 4 and 8 bytes.
+#[apply(check)]
+fn large_rows_without_aligned_vectors_have_the_bits_of_the_cpu_backend() -> clarray::Result<()> {
+    let all = |device: &Device, len: usize| {
+        let rows = 15 * max_elements() / len;
+        let g = noise(device, &[rows, len + 2], 0).slice(s![.., 1..-1])?;
+        let (gain, bias) = (noise(device, &[len], 1), noise(device, &[rows, 1], 2));
+        let (bytes, long) = ((&g * 99.0).cast::<u8>().eval()?, (&g * 1e12).cast::<i64>().eval()?);
+        let mixed = bytes.cast::<f32>() + long.cast::<f32>() * 1e-10;
+        let mut scaled = (&g + Expr::indices(device, [rows, len], 1).cast::<f32>()).eval()?;
+        scaled /= scaled.max_axis(KeepDims(1))?;
+        let scores = (&g - g.mean_axis(KeepDims(1))?) / g.std_axis(KeepDims(1), 0)?;
+        let results = [
+            (scores * gain + bias).eval()?,
+            (&mixed - mixed.sum_axis(KeepDims(1))?).eval()?,
+            scaled,
+            g.var_axis(1, 0)?.eval()?,
+            mixed.sum_axis(1)?.eval()?,
+            g.var(0)?.eval()?,
+            g.sum()?.eval()?,
+        ];
+        clarray::Result::Ok(results.map(bits))
+    };
+    for len in [64, 77, 1001, 4100, 9001] {
+        let (got, want) = (all(&device(), len)?, all(&reference(), len)?);
+        let wrong = (0..got.len()).find(|&at| got[at] != want[at]);
+        assert_eq!(wrong, None, "rows of {len}");
     }
     Ok(())
 }
