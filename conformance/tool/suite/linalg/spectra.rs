@@ -189,6 +189,16 @@ fn dependent_columns_of_any_length_leave_the_shortest_solution() -> Result<()> {
         solves(rows, &[[1.0, 0.0], [0.0, s], [0.0, 2.0 * s]], &[3.0, 0.4 / s, 0.8 / s])?;
         solves(rows, &[[1.0, 0.0], [2.0, 0.0], [0.0, s], [0.0, s]], &[])?;
     }
+    // One short column hardly depends on the others, and in the second system the shortest solution has terms that cancel.
+    for (a, b, want) in [
+        ([0.0f32, 1.0, 1.0, 1e-6, 0.0, 1e-3], [1.0f32, 0.01], [0.019, -9.0, 10.0]),
+        ([1.0, 1.0, 0.0, 0.0, 1e-3, 1e-4], [0.0, 1.0], [-980.39, 980.39, 196.08]),
+    ] {
+        let (a, b) =
+            (Array::from_shape_slice(&device(), [2, 3], &a)?, Array::from_slice(&device(), &b)?);
+        let (got, want) = (linalg::lstsq(a, b)?, Array::<f32>::from_slice(&device(), &want)?);
+        assert!(((&got - &want) / &want).norm_max()?.item()? < 1e-2, "{got} is not {want}");
+    }
     solves(2, &[[3.0, 2.0], [3e10, 2e10], [0.0, 0.0]], &[1e-20, 1e-10, 0.0])
 }
 

@@ -8,6 +8,7 @@ use super::checks::{Sides, any_of_each};
 use super::decompose::{decomposed, in_order, negligible};
 use super::qr;
 use super::triangular::Triangle;
+use crate::algorithms::Philox;
 use crate::element::Element;
 use crate::expr::ArrayLike;
 use crate::number::Inexact;
@@ -23,16 +24,18 @@ const SPREAD: f64 = 16.0;
 ///
 /// The unknown of a column that depends on no others is the same whatever it counts for. If that were far from
 /// the rest, rounding errors would seem to be a way to shorten the solution.
-fn weights(vt: &Tensor, is_lost: &Tensor, lengths: &Tensor, share: f64) -> Result<Tensor> {
-    let size = |rows: &Tensor| rows.reduce(Fold::Norm, &[2], true);
-    let in_lost_rows = size(&vt.masked(&is_lost.unary(UnaryOp::Not).with_axis(1), 0.0))?;
-    let missing = in_lost_rows.binary(BinaryOp::Max, &(&vt.real(1.0) - &size(vt)?));
-    let is_independent = missing.compare(BinaryOp::LessEqual, &vt.real(share));
+fn weights(kept: &Tensor, lengths: &Tensor, share: f64) -> Result<Tensor> {
+    // The null space has no part along such a column. A few vectors with no pattern show that, in little memory.
+    let probes = Philox::new(0).uniform::<f32>(kept.device(), [kept.len(1), 4]) - 0.5;
+    let probes = Tensor(probes.graph).cast(kept.0.dtype).eval()?;
+    let parts =
+        (&probes - &kept.h().matmul(&kept.matmul(&probes)?)?).reduce(Fold::Norm, &[1], false)?;
+    let is_independent = parts.with_axis(2).compare(BinaryOp::LessEqual, &kept.real(share / 2.0));
     let longest = lengths.masked(&is_independent, 0.0).reduce(Fold::Max, &[1], true)?;
     let weights = lengths / &longest.masked(&longest.is_zero(), 1.0);
     let near = weights
-        .binary(BinaryOp::Min, &vt.real(SPREAD))
-        .binary(BinaryOp::Max, &vt.real(1.0 / SPREAD));
+        .binary(BinaryOp::Min, &kept.real(SPREAD))
+        .binary(BinaryOp::Max, &kept.real(1.0 / SPREAD));
     Ok(weights.unless(&is_independent, &near).eval()?.t())
 }
 
@@ -40,21 +43,27 @@ fn weights(vt: &Tensor, is_lost: &Tensor, lengths: &Tensor, share: f64) -> Resul
 fn shortest(unit: &Tensor, lengths: &Tensor, c: &Tensor, share: f64) -> Result<[Tensor; 2]> {
     let [u, values, vt] = decomposed(unit)?;
     let is_lost = negligible(&values, share)?.eval()?;
-    let (weights, kept) =
-        (weights(&vt, &is_lost, lengths, share)?, vt.masked(&is_lost.with_axis(1), 0.0).eval()?);
+    let kept = vt.masked(&is_lost.with_axis(1), 0.0).eval()?;
+    let weights = weights(&kept, lengths, share)?;
     // What is left of the system says that `kept` times the result is `y`.
     let y = (&u.h().matmul(c)? / &values.with_axis(1)).masked(&is_lost.with_axis(1), 0.0).eval()?;
     // Reflections keep the digits of small rows if the large ones come first.
     let [_, order] = in_order(&weights.without_axis(1), true)?;
     let [q, r] = qr::both(&(&kept.h() * &weights).take_rows(&order)?)?;
-    let (r, parts) = (r.unless(&is_lost.with_axis(1), &r.identity()).copy()?, y.copy()?);
-    Triangle::Lower.divide(&r.t(), true, &parts)?;
+    let r = r.unless(&is_lost.with_axis(1), &r.identity()).copy()?;
     let [_, back] = in_order(&order.without_axis(1), false)?;
-    let least = (&q.matmul(&parts)?.take_rows(&back)? * &weights).eval()?;
+    let solution = |y: &Tensor| {
+        let parts = y.copy()?;
+        Triangle::Lower.divide(&r.t(), true, &parts)?;
+        (&q.matmul(&parts)?.take_rows(&back)? * &weights).eval()
+    };
+    let rest = |x: &Tensor| kept.matmul(x).map(|part| &y - &part);
+    let first = solution(&y)?;
+    let least = (&first + &solution(&rest(&first)?)?).eval()?;
     // If dependent columns differ too much in length, that fits badly. Then the shortest for lengths of 1 stands in.
     let size = |columns: &Tensor| columns.reduce(Fold::Norm, &[2], true);
-    let error = &size(&(&kept.matmul(&least)? - &y))? + &(&size(&least)? * &y.real(y.epsilon()));
-    let fits = error.compare(BinaryOp::LessEqual, &(&size(&y)? * &y.real(SPREAD * share)));
+    let error = &size(&rest(&least)?)? + &(&size(&least)? * &y.real(y.epsilon()));
+    let fits = error.compare(BinaryOp::LessEqual, &(&size(&y)? * &y.real(y.epsilon().sqrt())));
     Ok([kept.h().matmul(&y)?.unless(&fits, &least), any_of_each(&is_lost)?])
 }
 
@@ -102,7 +111,8 @@ fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
 /// [`solve`](super::solve).
 ///
 /// Columns count as dependent only if they are so to rounding once each has length 1. So a badly scaled
-/// problem, such as a polynomial of high degree, keeps all of them. It waits for the device to learn that.
+/// problem, such as a polynomial of high degree, keeps all of them. It waits for the device to learn that. Where the shortest
+/// solution would lose half the digits of the fit, it gives the shortest for such columns.
 ///
 /// ```
 /// # use clarray::{linalg, prelude::*};
