@@ -78,7 +78,7 @@ impl<'a, 'k> Combiner<'a, 'k> {
         element: &dyn Fn(usize, &[Val<'k>]) -> Fields<'k>,
     ) -> Vec<Fields<'k>> {
         let (k, zero) = (self.k, zeros(self.k, self.dtype));
-        let key_type = key(zero[0]).ty();
+        let key_type = key_type(zero[0].ty());
         let rounds =
             if let Combine::Rank(_) = self.pass.combine { key_type.bits() as usize } else { 1 };
         if rounds * self.pass.volume() > LONG {
@@ -195,14 +195,19 @@ impl<'a, 'k> Combiner<'a, 'k> {
 }
 
 /// An integer in the order of the value. The NaNs of negative sign wrap round, so that every NaN is above infinity.
-fn key(value: Val<'_>) -> Val<'_> {
-    match value.ty() {
-        Prim::Bool => value.cast(Prim::U8),
-        ty if ty.is_float() => {
-            let bits = value.bitcast(ty.signed());
-            unfolded(bits) - fractions(bits)
-        }
-        _ => value,
+pub fn key(value: Val<'_>) -> Val<'_> {
+    if !value.ty().is_float() {
+        return value.cast(key_type(value.ty()));
+    }
+    let bits = value.bitcast(key_type(value.ty()));
+    unfolded(bits) - fractions(bits)
+}
+
+pub fn key_type(ty: Prim) -> Prim {
+    match ty {
+        Prim::Bool => Prim::U8,
+        ty if ty.is_float() => ty.signed(),
+        ty => ty,
     }
 }
 

@@ -28,7 +28,13 @@ pub fn long_axis(image: &Image, pass: &Pass) -> Option<usize> {
         && pass.mask.is_none()
         && pass.growth[axis] == 0;
     let (len, lines) = (image.shape()[axis], image.graph.layout.len() / image.shape()[axis].max(1));
-    let longest = (4 * len).max(GROWTH / lines.max(1)).min((1usize << 31).saturating_sub(len));
+    // A rank takes several times the memory for each element, and counts them in 32 bits.
+    let longest = match pass.combine {
+        Combine::Rank(_) => {
+            len.max(GROWTH / 16 / lines.max(1)).min((1usize << 31).saturating_sub(len))
+        }
+        _ => (4 * len).max(GROWTH / lines.max(1)),
+    };
     (is_plain && (LONG..=longest).contains(&pass.sides[axis])).then_some(axis)
 }
 

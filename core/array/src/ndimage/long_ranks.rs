@@ -3,12 +3,15 @@
 //! The elements of a line are numbered in sorted order. Those numbers are then split by each of their bits in turn, and keep
 //! their order otherwise, as in a wavelet matrix. So the ones of a window that may still be the answer always lie side by side.
 
-use clarray_core::dtype::Prim;
+use clarray_core::dtype::{DType, Prim};
 use clarray_core::engine::sort::{Gives, sort};
 use clarray_core::engine::{Graph, copy};
 use clarray_core::error::Result;
+use clarray_core::few;
+use clarray_core::ir::Val;
 use clarray_core::shape::{Dims, product};
 
+use super::combine::{key, key_type};
 use super::image::{Image, Reader};
 use super::window::Pass;
 use crate::algorithms::WithInitial;
@@ -25,16 +28,21 @@ pub fn by_numbers(image: &Image, pass: &Pass, axis: usize, rank: usize) -> Resul
 
     let (mut grown, source) = (shape.clone(), image.source()?);
     grown[rank_of_image - 1] += side - 1;
-    let lines = routine::fill(image.operation, image.device(), image.graph.dtype, &grown, &|k| {
-        let reader = Reader::new(k, image, &source, Prim::U64);
-        let place = |own: usize| {
-            let at = k.coordinate(place_of(own)).single() - word(k, Prim::U64, pass.before[own]);
-            reader.place(own, at, pass.reach(image, own))
-        };
-        reader.read(&Vec::from_iter((0..rank_of_image).map(place)))
-    })?;
-    let lines = Tensor(lines).reshape(&[product(&shape) / len, len + side - 1])?.0;
-    let order = Array::<u64>::new(sort(&lines, &[1], false, Gives::Positions)?);
+    let padded = |dtype: DType, change: for<'k> fn(Val<'k>) -> Val<'k>| {
+        let lines = routine::fill(image.operation, image.device(), dtype, &grown, &|k| {
+            let reader = Reader::new(k, image, &source, Prim::U64);
+            let place = |own: usize| {
+                let at =
+                    k.coordinate(place_of(own)).single() - word(k, Prim::U64, pass.before[own]);
+                reader.place(own, at, pass.reach(image, own))
+            };
+            few![change(reader.read(&Vec::from_iter((0..rank_of_image).map(place)))[0])]
+        })?;
+        Tensor(lines).reshape(&[product(&shape) / len, len + side - 1]).map(|lines| lines.0)
+    };
+    let (dtype, keys) = (image.graph.dtype, DType::Prim(key_type(image.graph.dtype.part())));
+    let order = Array::<u64>::new(sort(&padded(keys, key)?, &[1], false, Gives::Positions)?);
+    let lines = padded(dtype, |element| element)?;
     let found = order.take_along_axis(1, numbers_of_rank(&order, side, rank)?)?;
     let values = Lookup::along(image.operation, &lines, 1, found.graph)?.take(&lines)?;
     let values = Tensor(copy(image.device(), values.shape(), &values)?).reshape(&shape)?;
