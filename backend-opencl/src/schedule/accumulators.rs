@@ -1,7 +1,7 @@
 //! The accumulators of a reduction or a scan: how they are combined, and where they are kept.
 
 use clarray_core::dtype::{DType, Prim};
-use clarray_core::ir::{BinaryOp, Intrinsic, Reducer, Space, Val};
+use clarray_core::ir::{BinaryOp, Intrinsic, Op, Reducer, Space, Val};
 
 use super::code::{Code, Memory, Record, Records};
 use super::draft::{Callee, Source};
@@ -60,6 +60,11 @@ impl<'b> Code<'b> {
     pub fn accumulators(self, name: &str, space: Space) -> Records<'b> {
         Records::new(self, name, &self.reducer().neutral.result_types(), space)
     }
+}
+
+/// Whether joining two accumulators takes a division, as for a variance. That costs nothing only where a compiler knows the counts.
+pub fn divides(reducer: &Reducer) -> bool {
+    reducer.combine.has(|op| op == Op::Binary(BinaryOp::Div))
 }
 
 /// The bits of a value, in an unsigned type that is at least as wide.

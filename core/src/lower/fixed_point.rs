@@ -35,7 +35,7 @@ pub struct FixedPoint {
 }
 
 impl FixedPoint {
-    /// For sums of a first value and at most `count` more. Up to 2^32, it is always the same.
+    /// For sums of a first value and at most `count` more. Below 2^32, it is always the same.
     pub fn new(ty: Prim, count: usize) -> FixedPoint {
         let carries = (usize::BITS - count.leading_zeros()).clamp(32, 62);
         let (width, precision) = (63 - carries, format(ty).0 as u32 + 1);

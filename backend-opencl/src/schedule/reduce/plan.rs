@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use clarray_core::geometry::{Access, Fill, Geometry, LayoutClass, RowLength};
-use clarray_core::ir::{BinaryOp, KernelIr, Op, Reducer, Stream};
+use clarray_core::ir::{KernelIr, Op, Reducer, Stream};
 
 use super::fold::{Cut, Merge, merge};
 use super::lines::{self, LONGEST_PART, Lines, STRETCH};
 use super::pairs::{self, Pairs};
 use super::walk::{MOST_TILES, one_round, reduce};
 use crate::quirks::Target;
+use crate::schedule::accumulators::divides;
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
@@ -80,14 +81,14 @@ fn has_dear_joins(kernel: &KernelIr) -> bool {
 }
 
 /// Has the work-items pass their inputs on, and says so, if they would otherwise have rounds that are not whole vectors and
-/// are slow for that. The divisions of a variance cost nothing only where a compiler knows the counts.
+/// are slow for that.
 fn pass_inputs(design: &mut Design, kernel: &KernelIr) -> bool {
     let reducer = kernel.reducer().expect("a reduction has one");
     let inputs = kernel.streams.iter().filter(|it| !it.is_output());
     let bytes = inputs.map(|it| it.dtype().size().max(4)).sum::<usize>();
     let pays = match design.class.rows {
         RowLength::Many { fill: Fill::Whole, is_ragged: false } => false,
-        RowLength::Many { .. } if reducer.combine.has(|op| op == Op::Binary(BinaryOp::Div)) => true,
+        RowLength::Many { .. } if divides(reducer) => true,
         RowLength::Many { fill: Fill::Most | Fill::Whole, is_ragged: true } => {
             has_dear_joins(kernel) || bytes > 4
         }

@@ -7,6 +7,7 @@ use clarray_core::ir::{KernelIr, Op};
 
 use super::walk::{Cut, Way, prefetch, walk};
 use crate::quirks::Target;
+use crate::schedule::accumulators::divides;
 use crate::schedule::code::entry;
 use crate::schedule::design::{Design, WARP, items_for, sizes_of};
 use crate::schedule::draft::Draft;
@@ -96,6 +97,7 @@ impl Rows {
         if let RowLength::Ragged { is_long } = class.rows
             && class.reduced == 1
             && is_light
+            && (is_long || widest <= 4 || kernel.stages().iter().any(|it| divides(&it.reducer)))
             && moving <= 4 * widest
             && can_pass(depth, tuning)
             && !kernel.functions().any(|function| function.has(Op::is_effect))
