@@ -184,7 +184,7 @@ fn dependent_columns_of_any_length_leave_the_shortest_solution() -> Result<()> {
         assert!(got.to_vec()?.into_iter().zip(want).all(is_near), "{columns:?} has {got}");
         Result::Ok(())
     };
-    for (rows, s) in [(2, 1e8), (3, 1e8), (6, 1e6), (6, 1e-8), (40, 1e3)] {
+    for (rows, s) in sizes(&[(3, 1e8)], &[(2, 1e8), (6, 1e6)], &[(6, 1e-8), (40, 1e3)]) {
         solves(rows, &[[1.0, 0.0], [0.0, 0.0], [0.0, s]], &[3.0, 0.0, 2.0 / s])?;
         solves(rows, &[[1.0, 0.0], [0.0, s], [0.0, 2.0 * s]], &[3.0, 0.4 / s, 0.8 / s])?;
         solves(rows, &[[1.0, 0.0], [2.0, 0.0], [0.0, s], [0.0, s]], &[])?;
@@ -200,6 +200,22 @@ fn dependent_columns_of_any_length_leave_the_shortest_solution() -> Result<()> {
         assert!(((&got - &want) / &want).norm_max()?.item()? < 1e-2, "{got} is not {want}");
     }
     solves(2, &[[3.0, 2.0], [3e10, 2e10], [0.0, 0.0]], &[1e-20, 1e-10, 0.0])
+}
+
+#[apply(check)]
+fn constant_columns_are_dependent_beyond_the_first_block() -> Result<()> {
+    for [rows, columns] in sizes(&[[40, 33]], &[[1000, 33]], &[[100, 40], [4000, 40]]) {
+        let column = Expr::indices(&device(), [rows, columns], 1);
+        let is_constant = column.equal(0) | column.equal(columns as u64 - 1);
+        let noise = Philox::new(1).normal::<f32>(&device(), [rows, columns]);
+        let x =
+            linalg::lstsq(is_constant.select(0.1, &noise), Expr::full(&device(), rows, 0.4f32))?;
+        assert!(
+            (x - is_constant.at(s![0]).select(2.0, 0.0f32)).norm_max()?.item()? < 1e-2,
+            "{rows} rows"
+        );
+    }
+    Ok(())
 }
 
 #[apply(check)]

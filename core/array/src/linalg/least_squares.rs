@@ -1,5 +1,7 @@
 //! Linear least squares.
 
+use clarray_core::engine::dense::BLOCK;
+use clarray_core::engine::product::PIECE;
 use clarray_core::error::Result;
 use clarray_core::ir::{BinaryOp, UnaryOp};
 use clarray_core::lower::Fold;
@@ -91,7 +93,10 @@ fn solve([a, b]: [Tensor; 2]) -> Result<Tensor> {
     // The rank is that of the columns at unit length, so it does not depend on their units.
     let lengths = r.reduce(Fold::Norm, &[2], true)?.eval()?;
     let divisors = lengths.masked(&lengths.is_zero(), f64::INFINITY);
-    let (unit, share) = ((&r / &divisors).copy()?, a.epsilon() * (16.0 + 2.0 * (n as f64).sqrt()));
+    // Columns after the first block have been through the chains of a product, whose errors add up if the terms are alike.
+    let chain = if n > BLOCK { rows.min(PIECE) } else { 0 };
+    let share = a.epsilon() * (16.0 + 2.0 * (n as f64).sqrt() + chain as f64 / 2.0);
+    let unit = (&r / &divisors).copy()?;
     if rows < n {
         return Ok(sides.answer(&shortest(&unit, &lengths, &c, share)?[0] / &divisors.t()));
     }
