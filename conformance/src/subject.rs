@@ -6,6 +6,7 @@
 //! | `CLARRAY_TEST_TUNING=miniature` | Give an OpenCL device a GPU's schedules, scaled down. |
 //! | `CLARRAY_TEST_SEED` | The seed of the generated cases. |
 //! | `CLARRAY_TEST_EFFORT` | A factor on the number of generated cases, and on the length of long runs. |
+//! | `CLARRAY_TEST_ELEMENTS` | The size of the larger arrays. |
 //! | `CLARRAY_TEST_DATA` | The folder of reference data from outside the project. |
 
 use std::any::Any;
@@ -56,7 +57,8 @@ pub fn and_reference(device: &Device) -> impl Iterator<Item = Device> {
 
 /// The most elements that a test should give to one kernel on the device under test.
 pub fn max_elements() -> usize {
-    if device().info().kind == DeviceKind::Simulator { 2_200 } else { 300_000 }
+    let usual = if device().info().kind == DeviceKind::Simulator { 2_200 } else { 300_000 };
+    variable("CLARRAY_TEST_ELEMENTS").unwrap_or(usual)
 }
 
 /// The seed of the generated cases.

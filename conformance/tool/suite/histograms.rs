@@ -54,8 +54,9 @@ fn counts_and_weighted_sums_are_those_of_a_loop() {
         let weights = (Expr::indices(device, len, 0) % 7).cast::<f32>() - 2.0;
         let want = spread.sums(|i| (i % 7) as f32 - 2.0);
         assert_eq!(x.bincount_weighted(bins, weights)?.to_vec()?, want);
-        let large = (Expr::indices(device, len, 0).cast::<i64>() - 9) << 26;
-        let want = spread.sums(|i| (i as i64 - 9) << 26);
+        let shift = i64::from(26.min(61 - 2 * (len + 1).ilog2()));
+        let large = (Expr::indices(device, len, 0).cast::<i64>() - 9) << shift;
+        let want = spread.sums(|i| (i as i64 - 9) << shift);
         assert_eq!(x.bincount_weighted(bins, large)?.to_vec()?, want);
         Ok(())
     });

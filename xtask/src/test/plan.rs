@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::drivers::{self, FILENAMES, VENDORS};
 use super::quick;
-use super::runs::{CPU, KNOWN, MPI, OPENCL, Run};
+use super::runs::{CPU, KNOWN, LARGE, MPI, OPENCL, Run};
 
 /// A run, as it stands on this machine.
 pub struct Planned {
@@ -64,6 +64,7 @@ impl Planner<'_> {
     pub fn plan(&self) -> Result<Vec<Planned>> {
         let (cpu, known) = if self.quick { (quick::CPU, quick::KNOWN) } else { (CPU, KNOWN) };
         let mut plan = vec![Planned::new(cpu, "cpu")];
+        plan.extend((!self.quick).then(|| Planned::new(LARGE, "cpu")));
         let mut libraries = drivers::libraries(self.all_drivers);
         let mut taken = Vec::new();
         for &run in known {

@@ -87,6 +87,15 @@ pub const MPI: Run = Run { name: "MPI", tests: Tests::Mpi, ..OPENCL };
 /// The run on the CPU backend.
 pub const CPU: Run = Run { name: "CPU backend", tests: Tests::All, ..OPENCL };
 
+/// The checks whose work the CPU backend divides in other ways from some half a million elements on.
+pub const LARGE: Run = Run {
+    name: "CPU backend, large",
+    tests: Tests::Suite,
+    variables: &[("CLARRAY_TEST_ELEMENTS", "2100000"), BRIEF],
+    filters: &["closures::", "histograms::", "reductions::", "scans::", "sorting::", "sparse::"],
+    ..OPENCL
+};
+
 /// The run on any driver that [`KNOWN`] does not name.
 pub const OPENCL: Run = Run {
     name: "OpenCL",

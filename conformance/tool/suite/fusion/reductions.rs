@@ -160,7 +160,9 @@ fn large_rows_without_aligned_vectors_have_the_bits_of_the_cpu_backend() -> clar
         ];
         clarray::Result::Ok(results.map(bits))
     };
-    for len in [64, 77, 1001, 4100, 9001] {
+    // Only a GPU has other programs for the rest.
+    let count = if device().info().kind == clarray::DeviceKind::Gpu { 5 } else { 2 };
+    for len in [64, 1001, 77, 4100, 9001].into_iter().take(count) {
         let (got, want) = (all(&device(), len)?, all(&reference(), len)?);
         let wrong = (0..got.len()).find(|&at| got[at] != want[at]);
         assert_eq!(wrong, None, "rows of {len}");
