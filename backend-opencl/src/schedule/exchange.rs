@@ -35,9 +35,10 @@ fn cells_for(depth: usize, group: usize) -> usize {
     depth * group + if depth > GAPLESS { depth * group / 32 } else { 0 }
 }
 
-/// Whether local memory has room to [pass](Exchange::pass) so many steps of each work-item.
+/// Whether local memory has room to [pass](Exchange::pass) so many steps of each work-item, and the driver for its loops.
 pub fn can_pass(depth: usize, tuning: Tuning) -> bool {
     !tuning.serial
+        && tuning.iteration_limit.is_none()
         && tuning.group_size > 1
         && cells_for(depth, tuning.group_size) * size_of::<u32>() <= tuning.local_room()
 }

@@ -9,6 +9,7 @@ mod fold;
 mod lines;
 mod pairs;
 mod plan;
+mod rounds;
 mod walk;
 
 pub use blocks::InBlocks;
