@@ -36,37 +36,29 @@ numbers! {
 /// How a sub-group takes its tiles. Each work-item has `depth` steps of a tile: a round.
 #[derive(Clone, Copy)]
 pub struct Tiles<'b> {
-    pub code: Code<'b>,
-    pub sub: SubGroup<'b>,
-    pub depth: usize,
+    pub exchange: Exchange<'b>,
     /// The accumulators that a step has side by side.
     pub outputs: usize,
     /// Whether neighbouring work-items take neighbouring steps, and not neighbouring rounds.
     pub interleaves: bool,
-    /// Whether the sub-group lies within a warp, and so needs no barrier of the group.
-    pub is_in_warp: bool,
 }
 
 impl<'b> Tiles<'b> {
     /// The number of step `u` of this work-item's round, in the tile from `first` on.
     pub fn step(self, first: Index<'b>, u: Index<'b>) -> Index<'b> {
         let order = if self.interleaves { Order::Interleaved } else { Order::Neighbouring };
-        first + self.exchange().step(order, u)
+        first + self.exchange.step(order, u)
     }
 
     /// Whether the steps of a round must go to other work-items before any are combined.
     pub fn exchanges(self) -> bool {
-        self.interleaves && !self.code.is_exact() && self.code.group_size() > 1 && self.depth > 1
+        let Exchange { code, depth, .. } = self.exchange;
+        self.interleaves && !code.is_exact() && code.group_size() > 1 && depth > 1
     }
 
     /// Combines the first `count` steps of a round, or all of them, into the first.
     pub fn fold_round(self, round: &Records<'b>, count: Option<Index<'b>>) {
-        fold_round(self.code, round, [self.depth, self.outputs], count);
-    }
-
-    pub fn exchange(self) -> Exchange<'b> {
-        let Tiles { code, sub, depth, is_in_warp, .. } = self;
-        Exchange { code, sub, depth, is_in_warp }
+        fold_round(self.exchange.code, round, [self.exchange.depth, self.outputs], count);
     }
 
     /// Leaves the totals of the steps from `start` to `stop` with the first work-item. They are at
@@ -78,7 +70,7 @@ impl<'b> Tiles<'b> {
         levels: usize,
         load: &dyn Fn(Index<'b>, &Records<'b>),
     ) -> Records<'b> {
-        let Tiles { code, sub, depth, outputs, .. } = self;
+        let Tiles { exchange: Exchange { code, sub, depth, is_in_warp }, outputs, .. } = self;
         let totals = code.accumulators("total", Space::Private(outputs));
         code.unrolled("k", outputs, |k| totals.write(k, &code.neutral()));
         let stack = Stack::new(code, levels, outputs, code.index(outputs));
@@ -92,16 +84,16 @@ impl<'b> Tiles<'b> {
             }
             let left = (stop - first).min(tile).named("left");
             if self.exchanges() {
-                self.exchange().gather(&round);
+                self.exchange.gather(&round);
                 self.fold_round(&round, Some((left - left.min(sub.id * depth)).named("own")));
             } else {
-                self.exchange().wait();
+                self.exchange.wait();
             }
             code.unrolled("k", outputs, |k| totals.write(k, &round.read(k)));
             let sharing = left.div_ceil(depth).named("sharing");
-            if self.is_in_warp {
+            if is_in_warp {
                 join_warp(code, sub, sharing, (&totals, outputs));
-                self.exchange().wait();
+                self.exchange.wait();
             } else {
                 join_totals(code, sub, sharing, (&totals, outputs));
             }
@@ -148,7 +140,8 @@ pub fn merge<'b>(streams: &Streams<'b>, task: Index<'b>) {
     let slot = (slot_group * sub.count + sub.number).named("slot");
     let stop = ((part + 1) * part_len).min(steps).named("stop");
     let end = stop.only_if(slot.lt(slots), 0).named("end");
-    let tiles = Tiles { code, sub, depth, outputs: 1, interleaves: true, is_in_warp: false };
+    let exchange = Exchange { code, sub, depth, is_in_warp: false };
+    let tiles = Tiles { exchange, outputs: 1, interleaves: true };
     let levels = code.index_type().bits() as usize;
     let totals = tiles.fold([part * part_len, stop], levels, &|first, round| {
         code.unrolled("u", depth, |u| {

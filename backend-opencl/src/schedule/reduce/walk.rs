@@ -7,7 +7,7 @@ use super::fold::{Cut, Tiles, finish};
 use crate::schedule::accumulators::Partials;
 use crate::schedule::code::{Records, choose};
 use crate::schedule::design::Design;
-use crate::schedule::exchange::Order;
+use crate::schedule::exchange::{Exchange, Order};
 use crate::schedule::guess::Guesses;
 use crate::schedule::index::Index;
 use crate::schedule::streams::{Positions, Streams};
@@ -67,7 +67,8 @@ fn walk<'b>(streams: &Streams<'b>, task: Index<'b>, is_short: bool) {
     let is_in_warp = code.has_warps() && !(is_short || along_kept || code.commutes());
     let (own, warps) = if is_in_warp { sub.by_warps() } else { (sub, SubGroup::single(code)) };
     let interleaves = !is_short && design.interleaves && (!along_kept || code.is_exact());
-    let tiles = Tiles { code, sub: own, depth, outputs, interleaves, is_in_warp };
+    let exchange = Exchange { code, sub: own, depth, is_in_warp };
+    let tiles = Tiles { exchange, outputs, interleaves };
     let walk =
         Walk { streams, tiles, row, column, end, vector_end: vector_end.named("vector_end") };
     let levels = MOST_TILES.ilog2() as usize;
@@ -145,9 +146,9 @@ impl<'b> Walk<'_, 'b> {
     /// Whether a round that lacks its last steps takes the last one again in their place. Otherwise every
     /// work-item of a row whose length is no power of two would wait for each of its loads in turn.
     fn pads_rounds(&self) -> bool {
-        let (Tiles { code, interleaves, depth, .. }, design) = (self.tiles, self.streams.design);
+        let (Exchange { code, depth, .. }, design) = (self.tiles.exchange, self.streams.design);
         matches!(design.class.rows, RowLength::Many { fill: Fill::Half | Fill::Most, .. })
-            && interleaves
+            && self.tiles.interleaves
             && depth > 1
             && !code.draft.kernel.body.has(Op::is_effect)
     }
@@ -211,8 +212,9 @@ impl<'b> Walk<'_, 'b> {
 
     /// A round of elements that the sub-group reads side by side. Each past the `stop` is the last again.
     fn passed_round(&self, first: Index<'b>, stop: Index<'b>, round: &Records<'b>) {
-        let (streams, Tiles { code, depth, .. }) = (self.streams, self.tiles);
-        let (held, exchange) = (streams.hold(&streams.inputs, depth), self.tiles.exchange());
+        let (streams, exchange @ Exchange { code, depth, .. }) =
+            (self.streams, self.tiles.exchange);
+        let held = streams.hold(&streams.inputs, depth);
         code.unrolled("u", depth, |u| {
             let step = (first + exchange.step(Order::Interleaved, u)).min(stop - 1).named("step");
             held.write(u, &streams.read(&streams.inputs, &self.seek(step).1, None));

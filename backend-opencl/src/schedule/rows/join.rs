@@ -26,8 +26,22 @@ pub fn alone<'b>(code: Code<'b>, nodes: &Records<'b>, count: Index<'b>) {
     );
 }
 
+/// Joins `depth` nodes of each work-item. A device with warps has `lanes`.
+pub fn in_sub_group<'b>(
+    code: Code<'b>,
+    sub: SubGroup<'b>,
+    nodes: &Records<'b>,
+    depth: usize,
+    lanes: Option<usize>,
+) {
+    match lanes {
+        Some(lanes) => in_warps(code, sub, nodes, [depth, lanes]),
+        None => in_local_memory(code, sub, nodes, depth),
+    }
+}
+
 /// For work-items that each have `depth` neighbouring nodes.
-pub fn in_local_memory<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b>, depth: usize) {
+fn in_local_memory<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b>, depth: usize) {
     fold_round(code, nodes, [depth, 1], None);
     if code.group_size() > 1 {
         let joined = join_sub_group(code, sub, sub.size, (nodes, 1)).expect("a group has several");
@@ -38,7 +52,7 @@ pub fn in_local_memory<'b>(code: Code<'b>, sub: SubGroup<'b>, nodes: &Records<'b
 }
 
 /// For work-items in warps, of which each so many `lanes` take neighbouring nodes in rotation.
-pub fn in_warps<'b>(
+fn in_warps<'b>(
     code: Code<'b>,
     sub: SubGroup<'b>,
     nodes: &Records<'b>,

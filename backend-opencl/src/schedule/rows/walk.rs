@@ -251,10 +251,7 @@ impl<'b> Row<'_, 'b> {
         }
         if let Some(passing) = self.passing {
             passing.fold(code, self.span(tile), &nodes, &element);
-            match self.way.lanes {
-                Some(_) => join::in_warps(code, self.sub, &nodes, [1, 1]),
-                None => join::in_local_memory(code, self.sub, &nodes, 1),
-            }
+            join::in_sub_group(code, self.sub, &nodes, 1, self.way.lanes.map(|_| 1));
             return nodes;
         }
         code.unrolled("u", depth, |u| {
@@ -267,12 +264,10 @@ impl<'b> Row<'_, 'b> {
                 nodes.write(u, &level[0]);
             });
         });
-        match self.way.lanes {
-            _ if self.way.is_alone => {
-                fold_round(code, &nodes, [depth.next_power_of_two(), 1], Some(self.len))
-            }
-            Some(lanes) => join::in_warps(code, self.sub, &nodes, [depth, lanes]),
-            None => join::in_local_memory(code, self.sub, &nodes, depth),
+        if self.way.is_alone {
+            fold_round(code, &nodes, [depth.next_power_of_two(), 1], Some(self.len));
+        } else {
+            join::in_sub_group(code, self.sub, &nodes, depth, self.way.lanes);
         }
         nodes
     }
